@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(sepia VERSION 0.1.0 DESCRIPTION "CPU profiler for x86-64 Linux" LANGUAGES C CXX)
+
+option(SEPIA_TESTS "Build the tests, their workloads and the benchmarks" OFF)
+option(SEPIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/settings.cmake)
+include(cmake/targets.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+foreach(folder common collector analyzer cli)
+    if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+
+if(SEPIA_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+
+include(packaging/install-driver.cmake OPTIONAL)

@@ -1,0 +1,10 @@
+// The commands of `sepia`, one file each. A command returns its exit status, or throws Error.
+#pragma once
+
+#include "cli/options.h"
+
+namespace sepia::cli {
+
+// int run_NAME(const Arguments& arguments);
+
+}  // namespace sepia::cli

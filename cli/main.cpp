@@ -1,0 +1,78 @@
+// Picks the command, and turns a failure into one message and an exit status.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <new>
+
+#include "cli/commands.h"
+#include "common/os/error.h"
+#include "common/os/files.h"
+
+namespace sepia::cli {
+namespace {
+
+struct Command {
+    const char* name;
+    const char* purpose;
+    int (*run)(const Arguments&);
+};
+
+std::vector<Command> commands() {
+    return {};
+}
+
+std::string usage() {
+    std::string text =
+        "Usage: sepia COMMAND [options]\n\nSepia is a CPU profiler for x86-64 Linux.\n\nCommands:\n";
+    for (const Command& command : commands())
+        text += fmt::format("  {:<10} {}\n", command.name, command.purpose);
+    return text +
+           "\nExamples:\n"
+           "  collect hotspots -- ./app          Profile ./app ('collect' is short for 'sepia collect')\n"
+           "  sepia report hotspots              Its hottest functions\n"
+           "  sepia report top-down              Its call tree\n"
+           "\nSee 'sepia COMMAND --help' for a command's options, and 'sepia --version' for the version.\n";
+}
+
+int dispatch(const std::string& program, Arguments arguments) {
+    if (!arguments.empty() && arguments.front() == "--version") {
+        fmt::print("sepia {}\n", SEPIA_VERSION);
+        return 0;
+    }
+    if (os::base_name(program) == "collect") arguments.insert(arguments.begin(), "collect");
+    if (arguments.empty()) {
+        os::write_all(STDERR_FILENO, usage());
+        return kExitFailure;
+    }
+    if (arguments.front() == "help" && arguments.size() > 1) arguments = {arguments[1], "--help"};
+    if (arguments.front() == "--help" || arguments.front() == "-h" || arguments.front() == "help") {
+        fmt::print("{}", usage());
+        return 0;
+    }
+
+    std::vector<std::string> names;
+    for (const Command& command : commands()) names.emplace_back(command.name);
+    const Command command = commands()[choose("command", arguments.front(), names)];
+    return command.run({arguments.begin() + 1, arguments.end()});
+}
+
+int fail(std::string_view message, int status) {
+    os::write_all(STDERR_FILENO, fmt::format("sepia: {}\n", message));
+    return status;
+}
+
+}  // namespace
+}  // namespace sepia::cli
+
+int main(int argc, char** argv) {
+    using namespace sepia;
+    try {
+        return cli::dispatch(argv[0], {argv + 1, argv + argc});
+    } catch (const Error& error) {
+        return cli::fail(error.what(), error.exit_status());
+    } catch (const std::bad_alloc&) {
+        return cli::fail("out of memory", kExitFailure);
+    } catch (const std::exception& error) {
+        return cli::fail(error.what(), kExitFailure);
+    }
+}

@@ -1,0 +1,50 @@
+// Gives locations their functions while collecting, from symbol tables alone, so that a killed run has its
+// names. It reads no DWARF and fetches nothing. It belongs to the writer's thread.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/elf/image.h"
+#include "common/os/progress.h"
+#include "common/result/part_writer.h"
+
+namespace sepia::finalize {
+
+// Where a module's names come from.
+struct CodeSource {
+    result::ModuleKind kind = result::ModuleKind::file;
+    std::string path;        // As the target sees it. For JIT code: "/tmp/perf-PID.map".
+    elf::SharedImage image;  // Of a file or the vDSO; null where there is a `problem`.
+    std::string problem;
+    uint32_t pid = 0;                      // For JIT code.
+    std::shared_ptr<os::Descriptor> root;  // The target's root directory (O_PATH), or null for our own.
+};
+
+class Namer {
+public:
+    using SourceId = uint32_t;
+
+    explicit Namer(std::vector<std::string> search_directories);
+    ~Namer();
+
+    // Cheap: nothing is read, and no module row made, before its first location. Ids count from 0.
+    SourceId add_source(CodeSource source);
+
+    // `address` is what ModuleKind describes, except that a kernel address is given as it was sampled.
+    // Never throws for a damaged module.
+    result::Location locate(SourceId source, uint64_t address);
+
+    // Reads what JITs have added to their maps. Returns the sources in which an address has a new meaning, so
+    // that their earlier locations must not be reused.
+    std::vector<SourceId> refresh_jit_names();
+
+    // Writes the modules, files and functions that are new or changed.
+    void flush(result::PartWriter& writer);
+
+    // Finalizes the finished part from the files that are still open here, deleted ones too.
+    void finalize(const std::string& part_path, os::Progress& progress);
+};
+
+}  // namespace sepia::finalize

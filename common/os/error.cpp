@@ -1,0 +1,17 @@
+#include "common/os/error.h"
+
+#include <cerrno>
+#include <system_error>
+
+namespace sepia {
+
+std::string errno_text(int number) {
+    return std::generic_category().message(number);
+}
+
+void throw_errno(const std::string& what) {
+    const int number = errno;
+    throw Error(what + ": " + errno_text(number));
+}
+
+}  // namespace sepia

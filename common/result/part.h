@@ -1,0 +1,52 @@
+// One file of a result, in memory. Samples stay compressed until they are visited.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/result/rows.h"
+
+namespace sepia::result {
+
+struct SampleChunk {
+    uint64_t rows = 0;
+    std::string bytes;
+};
+
+struct Part {
+    std::string path;
+    Run run;
+    std::vector<Note> notes;
+    std::vector<Event> events;
+    std::vector<Count> counts;
+    std::vector<Process> processes;
+    std::vector<Thread> threads;
+    std::vector<Module> modules;
+    std::vector<File> files = std::vector<File>(1);
+    std::vector<Function> functions;
+    std::vector<SourceFrame> source_frames = std::vector<SourceFrame>(1);
+    std::vector<Location> locations;
+    std::vector<StackNode> stacks = std::vector<StackNode>(kStackRoots);
+    std::vector<SampleChunk> sample_chunks;
+};
+
+// Reads a part without writing to it, and checks that every id names a row. Throws Error, with the path,
+// for a file that is unreadable, foreign, damaged or of a newer format.
+Part read_part(const std::string& path);
+
+// Decodes the samples a chunk at a time, in order of time but for rare stragglers, with their ids checked.
+void for_each_sample_chunk(const Part& part, const std::function<void(std::span<const Sample>)>& visit);
+
+uint64_t count_samples(const Part& part);
+void add_samples(Part& part, std::span<const Sample> samples);
+
+// How each stack begins, by stack id.
+std::vector<StackRoot> stack_roots(const Part& part);
+
+inline uint64_t weight_of(const Sample& sample, const Event& event) {
+    return event.measures_cpu_time ? sample.cpu_time : sample.period;
+}
+
+}  // namespace sepia::result

@@ -1,0 +1,223 @@
+// The rows of a result. A row's id is its index in its table. docs/result-format.md describes how they are
+// stored.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/os/clock.h"
+
+namespace sepia::result {
+
+using EventId = uint32_t;
+using ProcessId = uint32_t;
+using ThreadId = uint32_t;
+using ModuleId = uint32_t;
+using FileId = uint32_t;
+using FunctionId = uint32_t;
+using SourceFrameId = uint32_t;
+using LocationId = uint32_t;
+using StackId = uint32_t;
+
+// Row 0 of the files and of the source frames is blank, and stands for "none".
+inline constexpr FileId kNoFile = 0;
+inline constexpr SourceFrameId kNoSourceFrame = 0;
+
+enum class State : uint8_t {
+    collecting,  // Still running, or its collector was killed.
+    collected,   // All samples are in, with function names but no lines.
+    finalized,
+};
+
+enum class StackMode : uint8_t { full, frame_pointers, none };
+
+struct Run {
+    State state = State::collecting;
+    std::string sepia_version;
+    std::string analysis;        // "hotspots", "events", ...
+    std::string command;         // Quoted as for a shell.
+    std::string backend;         // "driver", "perf", "timer" or "import".
+    std::string backend_reason;  // Why this backend, and not one before it.
+    StackMode stacks = StackMode::full;
+    uint32_t stack_copy_bytes = 0;  // The most of a stack that one sample could carry.
+
+    std::string host;
+    std::string kernel;
+    std::string cpu_model;  // "GenuineIntel-6-97-2": vendor, family in decimal, model and stepping in hex.
+    std::string cpu_name;
+    uint32_t cpu_count = 0;
+    uint32_t threads_per_core = 0;
+
+    Nanoseconds start_monotonic = 0;
+    Nanoseconds start_realtime = 0;
+    Nanoseconds elapsed = 0;                 // Up to the last commit, while collecting.
+    std::optional<Nanoseconds> user_time;    // The target's and its descendants', by the kernel's accounts.
+    std::optional<Nanoseconds> system_time;  // Likewise.
+    std::optional<Nanoseconds> collector_time;
+    std::optional<int32_t> exit_status;  // 128 + its signal, if one killed the target.
+
+    uint64_t lost_samples = 0;      // A ring or the collector's queue was full.
+    uint64_t lost_records = 0;      // Mappings, names, forks and exits, likewise.
+    uint64_t throttles = 0;         // Times that sampling was held back for interrupting too often.
+    uint64_t shortened_stacks = 0;  // Samples whose stack copy the collector cut in order to keep up.
+};
+
+// Something that the collection gave up or ran into, with its fix, for the summary.
+struct Note {
+    std::string text;
+};
+
+// One event on one PMU. A hybrid CPU has a row of the same name for each core type.
+struct Event {
+    std::string name;
+    std::string unit;  // Of a period: "ns", "cycles" or "events".
+    std::string pmu;
+    std::string core_type;           // "core", "atom" or "lowpower"; empty for a software event.
+    uint32_t group = 0;              // Events of one group were on the PMU together.
+    uint64_t period = 0;             // The fixed period, or 0.
+    uint64_t frequency = 0;          // Samples asked for in a second of CPU time, or 0.
+    bool measures_cpu_time = false;  // Its samples carry nanoseconds.
+    bool user = true;
+    bool kernel = true;
+    uint32_t precise = 0;
+};
+
+// An event's total over an interval, unscaled. It was on the PMU for `running` out of `enabled`.
+struct Count {
+    EventId event = 0;
+    uint32_t repetition = 0;
+    std::optional<uint32_t> cpu;  // Absent for all CPUs together.
+    Nanoseconds start = 0;        // From the run's start.
+    Nanoseconds end = 0;
+    uint64_t value = 0;
+    Nanoseconds enabled = 0;
+    Nanoseconds running = 0;
+};
+
+// One program image: an exec starts a new row with the same pid. Only sampled ones are stored.
+struct Process {
+    uint32_t pid = 0;
+    std::string name;
+    std::string cgroup;
+};
+
+struct Thread {
+    ProcessId process = 0;
+    uint32_t tid = 0;
+    std::string name;  // The last that it had.
+};
+
+enum class ModuleKind : uint8_t {
+    file,     // Its locations hold ELF addresses; file offsets if it has a `problem`.
+    vdso,     // ELF addresses.
+    kernel,   // Offsets from the module's first symbol, so that a result gives away no kernel address.
+    jit,      // One process's anonymous executable memory, by runtime address.
+    unknown,  // Runtime addresses that no mapping covers.
+};
+
+// The best source of function names that was found.
+enum class SymbolSource : uint8_t { none, exported_only, full };
+
+struct Module {
+    ModuleKind kind = ModuleKind::file;
+    std::string name;  // "libc.so.6", "[vdso]", "vmlinux"
+    std::string path;
+    std::string build_id;  // Lower-case hex, or empty; then size and time tell whether a file is still it.
+    uint64_t file_size = 0;
+    Nanoseconds modified = 0;
+    SymbolSource symbols = SymbolSource::none;
+    bool has_lines = false;
+    std::string problem;  // Why it could not be read, or empty.
+};
+
+struct File {
+    std::string path;
+};
+
+// (module, full_name, file) tells functions apart. Inlined copies and compiler clones share their origin's
+// row.
+struct Function {
+    ModuleId module = 0;
+    std::string name;       // Bare: "ns::f<int>", or "libfoo.so+0x1a40".
+    std::string full_name;  // With its parameters.
+    FileId file = kNoFile;  // Where it is declared.
+    uint32_t line = 0;
+    uint64_t start = 0;  // Its own code, in the module's addresses. Both 0 where it was only seen inlined.
+    uint64_t size = 0;
+    bool named = true;  // False for "module+0xSTART".
+};
+
+// A source line within a function, which may be inlined at another source frame with a lower id.
+struct SourceFrame {
+    FunctionId function = 0;
+    FileId file = kNoFile;
+    uint32_t line = 0;
+    SourceFrameId inlined_at = kNoSourceFrame;
+};
+
+// A sampled instruction, or the last byte of a call instruction on a stack.
+struct Location {
+    ModuleId module = 0;
+    uint64_t address = 0;
+    FunctionId function = 0;                // The one whose machine code holds it.
+    SourceFrameId source = kNoSourceFrame;  // The innermost. Its chain ends in a frame of `function`.
+};
+
+// How a stack begins. The first kStackRoots stack ids are these, and have no location.
+enum class StackRoot : uint8_t {
+    complete,
+    kernel_only,  // No user side, as in exec and exit.
+    // The rest are truncated, and say why.
+    not_collected,     // --stacks none
+    copy_too_short,    // The stack is deeper than what the sample carries.
+    no_unwind_info,    // Code with neither unwind tables nor a frame pointer.
+    no_frame_pointer,  // --stacks fp met a function without one.
+    unmapped_code,     // An address in no known mapping.
+    below_stack,       // The frame's address is in the red zone, which was not copied.
+    bad_unwind_info,   // The tables ask for what cannot be computed, or lead backwards.
+    stack_unreadable,  // The kernel could not copy the stack, as when its page is being faulted in.
+    too_deep,          // More frames than the unwinder's limit.
+};
+inline constexpr StackId kStackRoots = 16;
+
+constexpr bool is_truncated(StackRoot root) {
+    return root >= StackRoot::not_collected;
+}
+
+// The stack `caller`, which has a lower id, and one more call. Equal stacks may have several ids.
+struct StackNode {
+    StackId caller = 0;
+    LocationId location = 0;
+};
+
+struct Sample {
+    uint64_t microseconds = 0;  // From the run's start.
+    uint64_t period = 0;        // The events that it stands for.
+    Nanoseconds cpu_time = 0;   // The CPU time that it stands for, if its event measures that.
+    ThreadId thread = 0;
+    uint32_t cpu = 0;
+    EventId event = 0;
+    StackId callers = 0;
+    LocationId leaf = 0;
+};
+
+// A cache behind the SQL views, with inlined functions apart. Weights are nanoseconds where the event
+// measures CPU time, and periods otherwise.
+struct FunctionTotal {
+    EventId event = 0;
+    FunctionId function = 0;
+    uint64_t self_samples = 0;
+    uint64_t self_weight = 0;
+    uint64_t total_weight = 0;  // Recursion counts once.
+};
+
+// Likewise, by thread.
+struct ThreadTotal {
+    EventId event = 0;
+    ThreadId thread = 0;
+    uint64_t samples = 0;
+    uint64_t weight = 0;
+};
+
+}  // namespace sepia::result

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# What the build needs, and how to run it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+# shellcheck source=packages.sh
+source "$root/scripts/lib/packages.sh"
+
+# need_package_list PURPOSE NAME: installs the packages in scripts/packages/NAME.txt.
+need_package_list() {
+    local packages
+    mapfile -t packages < <(grep -Ev '^(#|$)' "$root/scripts/packages/$2.txt")
+    need_packages "$1" "${packages[@]}"
+}
+
+# configure DIRECTORY CMAKE_ARGUMENT...
+configure() {
+    local directory=$root/$1
+    shift
+    cmake -S "$root" -B "$directory" -G Ninja --log-level=WARNING "$@" >/dev/null
+}
+
+# compile DIRECTORY [TARGET...]
+compile() {
+    local directory=$root/$1
+    shift
+    ninja -C "$directory" -j "$(nproc)" "$@"
+}

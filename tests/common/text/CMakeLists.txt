@@ -1,0 +1,1 @@
+sepia_unit_tests(text_tests sepia_text)
