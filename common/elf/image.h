@@ -40,4 +40,7 @@ private:
 
 using SharedImage = std::shared_ptr<const Image>;
 
+// Null where the path is no regular file that can be read.
+SharedImage open_image(const std::string& path);
+
 }  // namespace sepia::elf
