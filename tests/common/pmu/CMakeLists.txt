@@ -1,0 +1,1 @@
+sepia_unit_tests(pmu_tests sepia_pmu rapidcheck)
