@@ -1,0 +1,150 @@
+"""Runs shell scripts in the test machine, with one boot for all the tests that ask for the same machine.
+
+    @in_guest("uname -r", on=[Machine(kernel="6.1"), Machine(kernel="6.12")])
+    def test_boots_the_kernel_asked_for(guest, machine):
+        assert guest.output.startswith(machine.kernel)
+
+conftest.py supplies the `guest` fixture. docs/test-machine.md has the rules for scripts.
+"""
+
+import functools
+import subprocess
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+VM = ROOT / "scripts" / "vm"
+BOOT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The options of scripts/vm. Each distinct value costs a boot."""
+
+    kernel: str = "6.1"
+    pmu: str = "intel"
+    cpus: int = 2
+    icount: bool = False
+    append: str = ""
+
+    def __str__(self) -> str:
+        words = [self.kernel, self.pmu, f"{self.cpus}cpu", "icount" * self.icount, self.append]
+        return "-".join(word for word in words if word)
+
+    def options(self) -> list[str]:
+        return ["--kernel", self.kernel, "--pmu", self.pmu, "--cpus", str(self.cpus),
+                "--append", self.append] + ["--icount"] * self.icount
+
+
+@dataclass(frozen=True)
+class Case:
+    script: str
+    timeout: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+    kernel_log: str  # what the kernel logged during this case, as `dmesg --decode` prints it
+    boot_log: str
+    files: Path  # the script's $CASE_FILES
+
+    @property
+    def output(self) -> str:
+        """The stdout of a script that must have succeeded."""
+        assert self.status == 0, f"the guest's script ended with status {self.status}"
+        return self.stdout
+
+    @property
+    def kernel_complaints(self) -> list[str]:
+        """Lines that tell of a bug: warnings with a trace, oopses, stray NMIs, bad MSR accesses, stalls."""
+        signs = ("WARNING:", "BUG:", "Oops", "Call Trace:", "general protection", "unchecked MSR access",
+                 "NMI received for unknown reason", "LOCKUP", "detected stall", "blocked for more than")
+        return [line for line in self.kernel_log.splitlines() if any(sign in line for sign in signs)]
+
+
+def in_guest(script, on=Machine(), timeout=120):
+    """Marks a test as the judge of a bash script, on one machine or on each of several.
+
+    The script is text, or a function that returns it. That function runs on the host before the boot, so it
+    can build things, and takes by name any of the test's parameters (`machine` too) and session fixtures.
+    """
+    machines = [on] if isinstance(on, Machine) else list(on)
+
+    def mark(test):
+        test = pytest.mark.parametrize("machine", machines, ids=str)(test)
+        return pytest.mark.guest(script=script, timeout=timeout)(test)
+
+    return mark
+
+
+@functools.cache
+def kernel_headers(kernel: str) -> Path:
+    """The headers of "6.1", "6.12-rt", "6.1-cloud" and so on, for building on the host."""
+    command = [VM, "--print-headers", *kernel.split("-")]
+    return Path(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
+
+
+def read(path: Path) -> str:
+    return path.read_text(errors="replace") if path.exists() else ""
+
+
+class Boots:
+    """Runs one machine's cases in order. After a case that crashes or hangs it, the rest get a new boot."""
+
+    def __init__(self, machine: Machine, cases: list[Case], directory: Path):
+        self.machine = machine
+        self.directory = directory
+        self.places = {case: directory / f"{number:04}" for number, case in enumerate(cases)}
+        self.results: dict[Case, Outcome | str] = {}  # text says why there is no outcome
+        self.lock = threading.Lock()
+        self.process: subprocess.Popen | None = None
+        self.stopped = False
+
+    def run(self) -> dict[Case, Outcome | str]:
+        for case, place in self.places.items():
+            place.mkdir()
+            (place / "files").mkdir()
+            (place / "files").chmod(0o777)
+            (place / "script").write_text(case.script)
+            (place / "timeout").write_text(f"{case.timeout}\n")
+        while waiting := [case for case in self.places if case not in self.results]:
+            self.gather(waiting, self.boot(waiting))
+        return self.results
+
+    def stop(self) -> None:
+        with self.lock:
+            self.stopped = True
+            if self.process:
+                self.process.terminate()
+
+    def boot(self, cases: list[Case]) -> str:
+        seconds = BOOT_SECONDS + sum(case.timeout for case in cases)
+        command = [VM, *self.machine.options(), "--timeout", str(seconds), "--share", self.directory, "--",
+                   ROOT / "tests/vm/machine/run-cases", self.directory]
+        with self.lock:
+            if self.stopped:
+                return "The tests were interrupted."
+            self.process = subprocess.Popen(command + [self.places[case].name for case in cases], cwd=ROOT,
+                                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        return self.process.communicate()[0].decode(errors="replace")
+
+    def gather(self, cases: list[Case], messages: str) -> None:
+        boot_log = read(self.directory / "boot_log")
+        started = [case for case in cases if (self.places[case] / "stdout").exists()]
+        if not started:
+            self.results |= dict.fromkeys(cases, f"The machine did not start.\n{messages}")
+        for case in started:
+            place = self.places[case]
+            stdout, stderr, log, status = (read(place / n) for n in ("stdout", "stderr", "log", "status"))
+            if status.strip().isdigit():
+                self.results[case] = Outcome(int(status), stdout, stderr, log, boot_log, place / "files")
+            else:
+                why = f"The script took over {case.timeout} s" if status else "The machine stopped"
+                self.results[case] = (f"{why}.\n--- stdout\n{stdout}\n--- stderr\n{stderr}\n"
+                                      f"--- kernel\n{log}{messages}")

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Joins the model to QEMU's CPUs and local APICs. The variable SEPIA_PMU names the model. */
+/* QEMU needs its headers in this order. */
+// clang-format off
+#include "qemu/osdep.h"
+#include "qemu/error-report.h"
+#include "qemu/main-loop.h"
+#include "cpu.h"
+#include "exec/exec-all.h"
+#include "exec/helper-proto.h"
+#include "hw/i386/apic_internal.h"
+#include "sysemu/reset.h"
+#include "tcg/helper-tcg.h"
+// clang-format on
+
+#include "qemu_hooks.h"
+#include "pmu.h"
+
+enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9 };
+
+/* Each belongs to its CPU's thread. */
+static struct processor {
+    struct pmu pmu;
+    unsigned counted_ahead[RING_COUNT]; /* instructions of abandoned blocks, to be left out later */
+} QEMU_ALIGNED(64) processors[MAX_CPUS];
+
+/* Entries are added under the iothread lock and never change. The first is the default. */
+static struct profile {
+    struct test_machine_rates given;
+    uint64_t rates[CORE_KINDS][SIGNAL_COUNT];
+} profiles[MAX_PROFILES];
+static unsigned profile_count;
+
+static uint64_t tallies[TEST_MACHINE_DEFINE_PROFILE];
+static const char* model;
+static const struct vendor_operations* vendor; /* NULL with no PMU */
+
+static CPUX86State* registers(CPUState* cpu) {
+    return cpu->env_ptr;
+}
+
+static enum ring current_ring(const CPUX86State* env) {
+    return env->hflags & HF_CPL_MASK ? RING_USER : RING_KERNEL;
+}
+
+static void add_profile(const struct test_machine_rates* rates) {
+    struct profile* profile = &profiles[profile_count];
+    if (rates) {
+        profile->given = *rates;
+    }
+    for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
+        rates_derive(rates, &core_for(model, kind)->pipeline, profile->rates[kind]);
+    }
+    qatomic_store_release(&profile_count, profile_count + 1);
+}
+
+static uint64_t define_profile(CPUState* cpu, target_ulong address) {
+    struct test_machine_rates rates;
+    if (cpu_memory_rw_debug(cpu, address, &rates, sizeof rates, false) != 0 || !rates_are_valid(&rates)) {
+        return 0;
+    }
+    qemu_mutex_lock_iothread();
+    unsigned index = 1;
+    while (index < profile_count && memcmp(&profiles[index].given, &rates, sizeof rates) != 0) {
+        index++;
+    }
+    if (index == profile_count && index < MAX_PROFILES) {
+        add_profile(&rates);
+    }
+    qemu_mutex_unlock_iothread();
+    return index < MAX_PROFILES ? TEST_MACHINE_PROFILE_BASE + index : 0;
+}
+
+/* Power-on and waking from S3 lose the registers. INIT, which CPU hotplug uses, keeps them. */
+static void reset(void* unused) {
+    for (unsigned i = 0; i < MAX_CPUS; i++) {
+        pmu_reset(&processors[i].pmu, core_for(model, i));
+    }
+}
+
+static void start(void) {
+    model = getenv("SEPIA_PMU") ? getenv("SEPIA_PMU") : "none";
+    const struct core* core = core_for(model, 0);
+    if (!core) {
+        error_report("SEPIA_PMU names no PMU model: %s", model);
+        exit(1);
+    }
+    if (core->vendor != VENDOR_NONE) {
+        vendor = core->vendor == VENDOR_INTEL ? &intel_operations : &amd_operations;
+    }
+    add_profile(NULL);
+    qemu_register_reset(reset, NULL);
+}
+type_init(start);
+
+static void interrupt(CPUState* cpu, struct pmu* pmu) {
+    if (vendor->on_interrupt) {
+        vendor->on_interrupt(pmu);
+    }
+    qemu_mutex_lock_iothread();
+    uint32_t* entry = &APIC_COMMON(X86_CPU(cpu)->apic_state)->lvt[APIC_LVT_PERFORM];
+    if (!(*entry & APIC_LVT_MASKED) && (*entry >> 8 & 7) == APIC_DM_NMI) {
+        *entry |= vendor->interrupt_masks_lvt ? APIC_LVT_MASKED : 0;
+        qatomic_inc(&tallies[TEST_MACHINE_INTERRUPTS]);
+        /* Under -icount, QEMU lets only an I/O instruction raise an interrupt. */
+        const uint32_t could_do_io = cpu->can_do_io;
+        cpu->can_do_io = 1;
+        cpu_interrupt(cpu, CPU_INTERRUPT_NMI);
+        cpu->can_do_io = could_do_io;
+    }
+    qemu_mutex_unlock_iothread();
+}
+
+/* A block is counted as it starts, and an NMI that it causes arrives as it ends. */
+void helper_pmu_block(CPUX86State* env, uint32_t instructions) {
+    CPUState* cpu = env_cpu(env);
+    struct processor* processor = &processors[cpu->cpu_index];
+    const enum ring ring = current_ring(env);
+
+    if (unlikely(processor->counted_ahead[ring])) {
+        const unsigned counted = MIN(processor->counted_ahead[ring], instructions);
+        processor->counted_ahead[ring] -= counted;
+        instructions -= counted;
+    }
+    if (processor->pmu.wiring[ring].count == 0) {
+        return;
+    }
+    uint64_t profile = ring == RING_USER ? env->segs[R_GS].base - TEST_MACHINE_PROFILE_BASE : 0;
+    if (profile >= qatomic_load_acquire(&profile_count)) {
+        profile = 0;
+    }
+    const uint64_t* rates = profiles[profile].rates[cpu->cpu_index % CORE_KINDS];
+    const unsigned overflows = pmu_count(&processor->pmu, ring, rates, instructions);
+    if (unlikely(overflows)) {
+        qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
+        interrupt(cpu, &processor->pmu);
+    }
+}
+
+/* Taking them off the counters could undo an overflow, so the next blocks count for less instead. */
+void pmu_hook_abandon(CPUState* cpu, int instructions) {
+    processors[cpu->cpu_index].counted_ahead[current_ring(registers(cpu))] += MAX(instructions, 0);
+}
+
+static struct cpuid answer_request(CPUState* cpu, uint32_t request) {
+    uint64_t answer = 0;
+    if (request < ARRAY_SIZE(tallies)) {
+        answer = qatomic_read(&tallies[request]);
+    } else if (request == TEST_MACHINE_DEFINE_PROFILE) {
+        answer = define_profile(cpu, registers(cpu)->regs[R_EDX]);
+    }
+    return (struct cpuid){.eax = answer, .ebx = TEST_MACHINE_SIGNATURE, .edx = answer >> 32};
+}
+
+void pmu_hook_cpuid(CPUState* cpu, uint32_t* eax, uint32_t* ebx, uint32_t* ecx, uint32_t* edx) {
+    const uint32_t leaf = registers(cpu)->regs[R_EAX];
+    const uint32_t subleaf = registers(cpu)->regs[R_ECX];
+    struct cpuid answer = {*eax, *ebx, *ecx, *edx};
+    if (leaf == TEST_MACHINE_LEAF) {
+        answer = answer_request(cpu, subleaf);
+    } else if (vendor) {
+        vendor->cpuid(processors[cpu->cpu_index].pmu.core, leaf, subleaf, &answer);
+    }
+    *eax = answer.eax;
+    *ebx = answer.ebx;
+    *ecx = answer.ecx;
+    *edx = answer.edx;
+}
+
+/* The other vendor's registers fault too. DEBUGCTL is the exception: every x86-64 CPU has it. */
+static bool is_pmu_register(uint32_t msr) {
+    if (msr == MSR_DEBUGCTL) {
+        return vendor == &intel_operations;
+    }
+    return intel_operations.claims(msr) || amd_operations.claims(msr);
+}
+
+static void finish_access(CPUState* cpu, bool accepted, uintptr_t host_pc) {
+    qatomic_inc(&tallies[TEST_MACHINE_ACCESSES]);
+    if (!accepted) {
+        qatomic_inc(&tallies[TEST_MACHINE_FAULTS]);
+        raise_exception_err_ra(registers(cpu), EXCP0D_GPF, 0, host_pc);
+    }
+}
+
+static void set_edx_eax(CPUX86State* env, uint64_t value) {
+    env->regs[R_EAX] = (uint32_t)value;
+    env->regs[R_EDX] = value >> 32;
+}
+
+bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
+    CPUX86State* env = registers(cpu);
+    const uint32_t msr = env->regs[R_ECX];
+    uint64_t value = 0;
+    if (msr == MSR_IA32_MISC_ENABLE && vendor == &intel_operations) {
+        /* Performance monitoring is available; the branch trace store and PEBS are not. */
+        value = env->msr_ia32_misc_enable | 1 << 7 | 1 << 11 | 1 << 12;
+    } else if (is_pmu_register(msr)) {
+        finish_access(cpu, vendor && vendor->read(&processors[cpu->cpu_index].pmu, msr, &value), host_pc);
+    } else {
+        return false;
+    }
+    set_edx_eax(env, value);
+    return true;
+}
+
+bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
+    CPUX86State* env = registers(cpu);
+    struct pmu* pmu = &processors[cpu->cpu_index].pmu;
+    const uint32_t msr = env->regs[R_ECX];
+    if (!is_pmu_register(msr)) {
+        return false;
+    }
+    const uint64_t value = env->regs[R_EDX] << 32 | (uint32_t)env->regs[R_EAX];
+    finish_access(cpu, vendor && vendor->write(pmu, msr, value), host_pc);
+    vendor->rewire(pmu);
+    return true;
+}
+
+void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc) {
+    CPUX86State* env = registers(cpu);
+    uint64_t value = 0;
+    finish_access(cpu, vendor && vendor->rdpmc(&processors[cpu->cpu_index].pmu, env->regs[R_ECX], &value),
+                  host_pc);
+    set_edx_eax(env, value);
+}
