@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/os/error.h"
 #include "common/result/rows.h"
 
 namespace sepia::result {
@@ -38,6 +39,8 @@ Part read_part(const std::string& path);
 
 // Decodes the samples a chunk at a time, in order of time but for rare stragglers, with their ids checked.
 void for_each_sample_chunk(const Part& part, const std::function<void(std::span<const Sample>)>& visit);
+
+Error damaged_part(const std::string& path, const std::string& how);
 
 uint64_t count_samples(const Part& part);
 void add_samples(Part& part, std::span<const Sample> samples);

@@ -39,10 +39,9 @@ public:
 private:
     struct Tables;
     std::unique_ptr<Tables> tables_;
-
-    friend void write_part(const std::string& path, const Part& part);
 };
 
+// Never overwrites.
 void write_part(const std::string& path, const Part& part);
 
 // In one transaction, replaces the run, modules, files, functions, source frames, locations and totals in
@@ -50,7 +49,7 @@ void write_part(const std::string& path, const Part& part);
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,
                      std::span<const ThreadTotal> threads);
 
-// Sets the collector's CPU time, which is known only after finalizing.
-void rewrite_run(const std::string& path, const Run& run);
+// The collector's CPU time is known only after finalizing.
+void rewrite_collector_time(const std::string& path, Nanoseconds time);
 
 }  // namespace sepia::result

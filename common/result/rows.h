@@ -177,9 +177,15 @@ enum class StackRoot : uint8_t {
     below_stack,       // The frame's address is in the red zone, which was not copied.
     bad_unwind_info,   // The tables ask for what cannot be computed, or lead backwards.
     stack_unreadable,  // The kernel could not copy the stack, as when its page is being faulted in.
+    other_stack,       // The callers are on another stack, as under sigaltstack.
     too_deep,          // More frames than the unwinder's limit.
 };
 inline constexpr StackId kStackRoots = 16;
+
+// Whether `id` is a root in use, or a node of a table with `rows` rows.
+constexpr bool is_stack_id(StackId id, size_t rows) {
+    return id <= static_cast<StackId>(StackRoot::too_deep) || (id >= kStackRoots && id < rows);
+}
 
 constexpr bool is_truncated(StackRoot root) {
     return root >= StackRoot::not_collected;

@@ -1,0 +1,107 @@
+#include "common/result/database.h"
+
+#include <sqlite3.h>
+
+#include <cerrno>
+
+namespace sepia::result {
+namespace {
+
+constexpr int kLargestValueBytes = 64 << 20;
+constexpr int kDefaultPatienceMilliseconds = 30'000;
+
+[[noreturn]] void throw_last_error(sqlite3* connection) {
+    using Kind = DatabaseError::Kind;
+    const int extended = sqlite3_extended_errcode(connection);
+    const int primary = extended & 0xff;
+    const int cause =
+        primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN ? sqlite3_system_errno(connection) : 0;
+    Kind kind = Kind::other;
+    if (primary == SQLITE_BUSY) kind = Kind::busy;
+    if (primary == SQLITE_NOTADB) kind = Kind::not_a_database;
+    if (primary == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+        kind = Kind::disk_full;
+    if (extended == SQLITE_READONLY_ROLLBACK) kind = Kind::needs_rollback;
+    throw DatabaseError(cause != 0 ? errno_text(cause) : sqlite3_errmsg(connection), kind);
+}
+
+}  // namespace
+
+Statement::Statement(sqlite3* connection, const std::string& sql) : statement_(nullptr, sqlite3_finalize) {
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v3(connection, sql.c_str(), -1, SQLITE_PREPARE_NO_VTAB, &prepared, nullptr) !=
+        SQLITE_OK) {
+        throw_last_error(connection);
+    }
+    statement_.reset(prepared);
+}
+
+void Statement::bind_null(int parameter) {
+    sqlite3_bind_null(statement_.get(), parameter);
+}
+
+void Statement::bind_integer(int parameter, int64_t value) {
+    sqlite3_bind_int64(statement_.get(), parameter, value);
+}
+
+void Statement::bind_text(int parameter, std::string_view text) {
+    sqlite3_bind_text64(statement_.get(), parameter, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+}
+
+void Statement::bind_blob(int parameter, std::string_view bytes) {
+    sqlite3_bind_blob64(statement_.get(), parameter, bytes.data(), bytes.size(), SQLITE_STATIC);
+}
+
+bool Statement::step() {
+    if (sqlite3_step(statement_.get()) == SQLITE_ROW) return true;
+    if (sqlite3_reset(statement_.get()) != SQLITE_OK) throw_last_error(sqlite3_db_handle(statement_.get()));
+    return false;
+}
+
+bool Statement::is_null(int column) const {
+    return sqlite3_column_type(statement_.get(), column) == SQLITE_NULL;
+}
+
+int64_t Statement::integer(int column) const {
+    return sqlite3_column_int64(statement_.get(), column);
+}
+
+std::string_view Statement::bytes(int column) const {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+    return {data, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sqlite3_close_v2) {
+    // Debian's SQLite would take a relative name that starts with "file:" for a URI.
+    const std::string name = path.starts_with('/') ? path : "./" + path;
+    const int flags =
+        SQLITE_OPEN_NOMUTEX | (mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    sqlite3* opened = nullptr;
+    const int status = sqlite3_open_v2(name.c_str(), &opened, flags, nullptr);
+    connection_.reset(opened);
+    if (status != SQLITE_OK) throw_last_error(opened);
+
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+    sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+    sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLargestValueBytes);
+    set_patience(kDefaultPatienceMilliseconds);
+}
+
+void Database::execute(const std::string& sql) {
+    if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
+        throw_last_error(connection_.get());
+    }
+}
+
+int64_t Database::query_integer(const std::string& sql) {
+    Statement statement = prepare(sql);
+    return statement.step() ? statement.integer(0) : 0;
+}
+
+void Database::set_patience(int milliseconds) {
+    sqlite3_busy_timeout(connection_.get(), milliseconds);
+}
+
+}  // namespace sepia::result

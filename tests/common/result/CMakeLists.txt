@@ -1,0 +1,1 @@
+sepia_unit_tests(result_tests sepia_result rapidcheck)
