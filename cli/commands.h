@@ -5,6 +5,6 @@
 
 namespace sepia::cli {
 
-// int run_NAME(const Arguments& arguments);
+int run_report(const Arguments& arguments);
 
 }  // namespace sepia::cli

@@ -18,7 +18,9 @@ struct Command {
 };
 
 std::vector<Command> commands() {
-    return {};
+    return {
+        {"report", "Print a report of a result", run_report},
+    };
 }
 
 std::string usage() {

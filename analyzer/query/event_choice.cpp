@@ -1,0 +1,108 @@
+#include "analyzer/query/event_choice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/os/error.h"
+#include "common/text/nearest.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+namespace {
+
+std::string qualified_name(const result::Event& event) {
+    return event.core_type.empty() ? event.name : event.core_type + "/" + event.name;
+}
+
+std::string label_of(const result::Event& event, const result::Part& part) {
+    const bool is_hybrid = std::any_of(part.events.begin(), part.events.end(), [&event](const auto& other) {
+        return other.name == event.name && other.core_type != event.core_type;
+    });
+    return is_hybrid ? qualified_name(event) : event.name;
+}
+
+bool is_named(const result::Event& event, const std::string& typed) {
+    const std::string name = text::lower_case(typed);
+    return name == text::lower_case(event.name) || name == text::lower_case(qualified_name(event));
+}
+
+// `typed` as the part spells it: "cycles" also finds "cycles:u", if there is nothing closer.
+std::string wanted_name(const result::Part& part, const std::string& typed) {
+    const auto& events = part.events;
+    if (events.empty()) return typed;
+    if (typed.empty()) {
+        const auto first = std::find_if(events.begin(), events.end(), is_sampled);
+        return (first == events.end() ? events.front() : *first).name;
+    }
+    std::string wanted = typed;
+    for (const result::Event& event : events) {
+        if (is_named(event, typed)) return typed;
+        if (wanted == typed && text::lower_case(event.name).starts_with(text::lower_case(typed) + ":")) {
+            wanted = event.name;
+        }
+    }
+    return wanted;
+}
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+}
+
+}  // namespace
+
+uint32_t EventChoice::own_series(const result::Event& event, const std::string& label) {
+    std::vector<Series>& all = profile_.series;
+    for (uint32_t index = 0; index < all.size(); ++index) {
+        const result::Event& other = all[index].event;
+        if (qualified_name(other) == qualified_name(event) && other.group == event.group &&
+            other.measures_cpu_time == event.measures_cpu_time) {
+            return index;
+        }
+    }
+    if (!all.empty() && !profile_.query.every_event) return kNone;
+    const Unit unit = event.measures_cpu_time ? Unit::nanoseconds : Unit::events;
+    all.push_back({event, label, profile_.query.weight == Weight::samples ? Unit::samples : unit});
+    return all.size() - 1;
+}
+
+std::vector<uint32_t> EventChoice::series_of(const result::Part& part) {
+    const std::string wanted = wanted_name(part, profile_.query.event);
+    std::vector<uint32_t> series;
+    for (const result::Event& event : part.events) {
+        const std::string label = label_of(event, part);
+        add_once(known_, event.name);
+        add_once(known_, label);
+        const bool is_wanted = profile_.query.every_event || is_named(event, wanted);
+        series.push_back(is_wanted ? own_series(event, label) : kNone);
+        if (!is_wanted || series.back() != kNone) continue;
+
+        // Only nanoseconds mean the same on every core type and backend.
+        Series& chosen = profile_.series.front();
+        if (event.measures_cpu_time && chosen.event.measures_cpu_time) {
+            series.back() = 0;
+            chosen.label = chosen.event.name;
+        } else if (qualified_name(event) == qualified_name(chosen.event)) {
+            // In another group: it saw the run at other times, with the same periods.
+            if (event.measures_cpu_time == chosen.event.measures_cpu_time) series.back() = 0;
+        } else {
+            add_once(left_out_, label);
+        }
+    }
+    return series;
+}
+
+void EventChoice::finish() {
+    if (profile_.series.empty() && !profile_.query.every_event) {
+        if (!profile_.query.event.empty())
+            throw Error(text::unknown_name("event", profile_.query.event, known_));
+        profile_.series.emplace_back();
+    }
+    for (const std::string& label : left_out_) {
+        profile_.warnings.push_back(
+            fmt::format("This is {} alone, since {} cannot be added to it. For that one, use --event {}",
+                        profile_.series.front().label, label, label));
+    }
+}
+
+}  // namespace sepia::analyzer

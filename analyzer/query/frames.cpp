@@ -1,0 +1,146 @@
+#include "analyzer/query/frames.h"
+
+#include <fmt/core.h>
+
+#include "common/os/files.h"
+
+namespace sepia::analyzer {
+namespace {
+
+// Gives each item whose label is not alone in its scope a longer one.
+template <class Item, class ScopeOf, class Lengthen>
+void lengthen_ambiguous(std::vector<Item>& items, ScopeOf scope_of, Lengthen lengthen) {
+    const auto key_of = [&](const Item& item) { return fmt::format("{} {}", scope_of(item), item.label); };
+    std::unordered_map<std::string, uint32_t> uses;
+    for (const Item& item : items) ++uses[key_of(item)];
+    for (Item& item : items) {
+        if (uses[key_of(item)] > 1) item.label = lengthen(item.row);
+    }
+}
+
+const std::string& longest_name(const result::Function& function) {
+    return function.full_name.empty() ? function.name : function.full_name;
+}
+
+}  // namespace
+
+std::string module_identity(const result::Module& module) {
+    if (!module.build_id.empty()) return module.build_id;
+    return fmt::format("{} {} {} {} {}", static_cast<int>(module.kind), module.file_size, module.modified,
+                       module.name, module.path);
+}
+
+size_t Frames::FrameHash::operator()(const Frame& frame) const {
+    return hash_ids(uint64_t{frame.function} << 32 | frame.line,
+                    uint64_t{frame.file} << 32 | (frame.module ^ frame.group));
+}
+
+void Frames::begin(const result::Part& part) {
+    part_ = &part;
+    part_modules_.assign(part.modules.size(), kNone);
+    part_files_.assign(part.files.size(), kNone);
+    part_functions_.assign(part.functions.size(), kNone);
+    part_chains_.assign(part.locations.size(), kNone);
+}
+
+FrameId Frames::intern(const Frame& frame) {
+    const auto [entry, is_new] = frames_.try_emplace(frame, profile_.frames.size());
+    if (is_new) profile_.frames.push_back(frame);
+    return entry->second;
+}
+
+uint32_t Frames::module_id(result::ModuleId id) {
+    if (part_modules_[id] != kNone) return part_modules_[id];
+    const result::Module& module = part_->modules[id];
+    const auto [entry, is_new] = modules_.try_emplace(module_identity(module), profile_.modules.size());
+    if (is_new) profile_.modules.push_back({module, module.name});
+    return part_modules_[id] = entry->second;
+}
+
+uint32_t Frames::file_id(result::FileId id) {
+    if (id == result::kNoFile || part_files_[id] != kNone) return part_files_[id];
+    const auto [entry, is_new] = files_.try_emplace(part_->files[id].path, profile_.files.size());
+    if (is_new) profile_.files.push_back(entry->first);
+    return part_files_[id] = entry->second;
+}
+
+uint32_t Frames::function_id(result::FunctionId id) {
+    if (part_functions_[id] != kNone) return part_functions_[id];
+    result::Function function = part_->functions[id];
+    function.module = module_id(function.module);
+    function.file = file_id(function.file);
+    const auto [entry, is_new] = functions_.try_emplace(
+        fmt::format("{} {} {}", function.module, function.file, longest_name(function)), functions_.size());
+    if (is_new) profile_.functions.push_back({function, function.name});
+    return part_functions_[id] = entry->second;
+}
+
+FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu) {
+    const Query& query = profile_.query;
+    const result::Thread& thread = part_->threads[thread_id];
+    const result::Process& process = part_->processes[thread.process];
+    Group group;
+    if (query.has(Key::thread) || query.has(Key::process)) {
+        group = {.host = part_->run.host, .pid = process.pid};
+    }
+    if (query.has(Key::process)) group.process = process.name;
+    if (query.has(Key::thread)) group.tid = thread.tid;
+    if (query.has(Key::thread) || query.has(Key::thread_name)) group.thread = thread.name;
+    if (query.has(Key::cpu)) group.cpu = cpu;
+    if (query.has(Key::cgroup)) group.cgroup = process.cgroup;
+    const std::string identity =
+        fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5} {6} {7}", '\0', group.host, group.process, group.thread,
+                    group.cgroup, group.pid, group.tid, group.cpu);
+    const auto [entry, is_new] = groups_.try_emplace(identity, profile_.groups.size());
+    if (is_new) profile_.groups.push_back(group);
+    return intern({.kind = FrameKind::group, .group = entry->second});
+}
+
+FrameId Frames::code_frame(result::ModuleId module, const result::SourceFrame& source) {
+    const Query& query = profile_.query;
+    Frame frame;
+    if (query.has(Key::function)) frame.function = function_id(source.function);
+    if (query.has(Key::function) || query.has(Key::module)) frame.module = module_id(module);
+    if (query.has(Key::source_file) || query.has(Key::source_line)) frame.file = file_id(source.file);
+    if (query.has(Key::source_line)) frame.line = source.line;
+    return intern(frame);
+}
+
+ChainId Frames::make_chain(const result::Location& location) {
+    std::vector<result::SourceFrame> sources;  // Innermost first.
+    for (auto id = location.source; id != result::kNoSourceFrame; id = sources.back().inlined_at) {
+        sources.push_back(part_->source_frames[id]);
+    }
+    if (sources.empty()) sources.push_back({.function = location.function});
+    if (!profile_.query.inlined) sources = {sources.back()};
+    if (profile_.query.callers == Callers::none) sources.resize(1);
+
+    ChainId chain = kNone;
+    for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
+        chain = chain_builder_.child(chain, code_frame(location.module, *source));
+    }
+    return chain;
+}
+
+void Frames::assign_labels() {
+    const auto everywhere = [](const ProfileModule&) { return 0; };
+    lengthen_ambiguous(profile_.modules, everywhere, [](const result::Module& module) {
+        return module.path.empty() ? module.name : module.path;
+    });
+    lengthen_ambiguous(profile_.modules, everywhere, [](const result::Module& module) {
+        if (module.build_id.empty()) return fmt::format("{} (of {})", module.name, module.modified / kSecond);
+        return fmt::format("{} ({:.8})", module.name, module.build_id);
+    });
+
+    const auto in_module = [](const ProfileFunction& function) { return function.row.module; };
+    lengthen_ambiguous(profile_.functions, in_module, longest_name);
+    for (const bool whole_path : {false, true}) {
+        lengthen_ambiguous(profile_.functions, in_module, [&](const result::Function& function) {
+            if (function.file == kNone) return longest_name(function);
+            const std::string& path = profile_.files[function.file];
+            return fmt::format("{} [{}]", longest_name(function), whole_path ? path : os::base_name(path));
+        });
+    }
+}
+
+}  // namespace sepia::analyzer

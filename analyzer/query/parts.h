@@ -1,0 +1,34 @@
+// The parts of a result, visited one at a time so that memory does not grow with their number.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "common/result/part.h"
+
+namespace sepia::analyzer {
+
+class Parts {
+public:
+    // `result` is what -r takes. Throws Error where there is none.
+    explicit Parts(const std::string& result, bool shows_progress = true);
+    Parts(std::string name, std::vector<result::Part> parts);
+
+    void for_each(const std::function<void(const result::Part&)>& visit) const;
+
+    // Every sample of a part that is being visited.
+    void for_each_chunk(const result::Part& part,
+                        const std::function<void(std::span<const result::Sample>)>& visit) const;
+
+    const std::string& name() const { return name_; }
+
+private:
+    std::string name_;
+    std::vector<std::string> paths_;
+    // A lone part is read once, so that all passes see the same while it is still being collected.
+    std::vector<result::Part> loaded_;
+    bool shows_progress_ = false;
+};
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,123 @@
+#include "analyzer/query/profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/query/event_choice.h"
+#include "analyzer/query/frames.h"
+#include "analyzer/query/part_fold.h"
+#include "common/os/files.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+namespace {
+
+// What the parts have in common, for the warnings.
+struct Seen {
+    std::vector<std::string> unfinished;
+    size_t parts = 0;
+    bool unfinalized = false;
+    Nanoseconds elapsed = 0;
+    FilterBits matched = 0;
+};
+
+void warn_of_state(const Seen& seen, const std::string& result, Profile& profile) {
+    if (!seen.unfinished.empty()) {
+        const size_t others = seen.unfinished.size() - 1;
+        profile.warnings.push_back(fmt::format(
+            "{}{} is unfinished: its collector is still running, or was killed. This shows what it had "
+            "written. If it has ended, 'sepia finalize' adds source lines and inlined functions.",
+            seen.parts == 1 ? result : seen.unfinished.front(),
+            others == 0 ? "" : fmt::format(", like {} more of the {} parts,", others, seen.parts)));
+    } else if (seen.unfinalized) {
+        profile.warnings.push_back(fmt::format(
+            "{} has no source lines or inlined functions yet: 'sepia finalize' adds them.", result));
+    }
+}
+
+void warn_of_selection(const Seen& seen, Profile& profile) {
+    const Query& query = profile.query;
+    Amount selected;
+    Amount unfiltered;
+    for (const Series& series : profile.series) {
+        selected += series.selected;
+        unfiltered += series.unfiltered;
+    }
+    if (unfiltered.samples == 0) return;
+    const size_t before = profile.warnings.size();
+    for (size_t index = 0; index < query.filters.size(); ++index) {
+        if ((seen.matched >> index & 1) != 0) continue;
+        const Filter& filter = query.filters[index];
+        const bool may_be_caller = filter.key == Key::function;
+        profile.warnings.push_back(
+            fmt::format("--filter {}: no sample matches '{}'. To see what there is, use --group-by {}{}.",
+                        filter_text(filter), filter.pattern,
+                        key_name(filter.key == Key::stack ? Key::function : filter.key),
+                        may_be_caller ? "; to match callers too, use the key 'stack'" : ""));
+    }
+    if (selected.samples != 0 || profile.warnings.size() > before) return;
+    profile.warnings.push_back(query.time.is_everything()
+                                   ? "No sample passes all of the filters."
+                                   : fmt::format("No sample{} lies in the time range. The run took {:.3f} s.",
+                                                 query.filters.empty() ? "" : " that passes the filters",
+                                                 to_seconds(seen.elapsed)));
+}
+
+std::string group_label(const Group& group, const Query& query) {
+    std::vector<std::string> words;
+    for (const Key key : query.keys) {
+        if (key == Key::thread) words.push_back(fmt::format("{} (tid {})", group.thread, group.tid));
+        if (key == Key::thread_name) words.push_back(group.thread);
+        if (key == Key::process) words.push_back(fmt::format("{} (pid {})", group.process, group.pid));
+        if (key == Key::cpu) words.push_back(fmt::format("CPU {}", group.cpu));
+        if (key == Key::cgroup) words.push_back(group.cgroup.empty() ? "[no cgroup]" : group.cgroup);
+        if (key == Key::rank) words.emplace_back("[no rank]");
+    }
+    return text::join(words, ", ");
+}
+
+}  // namespace
+
+Profile run_query(const Parts& parts, const Query& query) {
+    Profile profile{.query = query};
+    Frames frames(profile);
+    EventChoice events(profile);
+    TreeBuilder tree(profile.nodes);
+    Seen seen;
+    parts.for_each([&](const result::Part& part) {
+        PartFold fold(part, events.series_of(part), profile, frames, tree);
+        parts.for_each_chunk(part, [&fold](std::span<const result::Sample> samples) { fold.add(samples); });
+        seen.matched |= fold.matched_filters();
+        ++seen.parts;
+        seen.elapsed = std::max(seen.elapsed, part.run.elapsed);
+        seen.unfinalized |= part.run.state == result::State::collected && !part.locations.empty();
+        if (part.run.state == result::State::collecting) seen.unfinished.push_back(part.path);
+    });
+    warn_of_state(seen, parts.name(), profile);
+    events.finish();
+    warn_of_selection(seen, profile);
+    for (Series& series : profile.series) series.self.resize(profile.nodes.size());
+    frames.assign_labels();
+    return profile;
+}
+
+std::string frame_label(const Profile& profile, FrameId id) {
+    const Frame& frame = profile.frames[id];
+    if (frame.kind == FrameKind::truncated) return "[truncated]";
+    if (frame.kind == FrameKind::kernel_only) return "[kernel]";
+    if (frame.kind == FrameKind::group) return group_label(profile.groups[frame.group], profile.query);
+
+    std::string source = frame.file == kNone ? "" : profile.files[frame.file];
+    if (frame.line != 0) source += fmt::format(":{}", frame.line);
+    if (frame.function != kNone) {
+        const std::string& name = profile.functions[frame.function].label;
+        return source.empty() ? name : fmt::format("{} at {}", name, os::base_name(source));
+    }
+    if (profile.query.has(Key::source_file) || profile.query.has(Key::source_line)) {
+        return source.empty() ? "[no source]" : source;
+    }
+    return profile.modules[frame.module].label;
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,80 @@
+// A question put to a result: which samples count, what each weighs, and what tells rows apart.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sepia::analyzer {
+
+enum class Key : uint8_t {
+    // Of code: these tell a stack's frames apart.
+    function,
+    module,
+    source_file,
+    source_line,
+    // Of a sample: these split the profile into groups.
+    thread,
+    thread_name,
+    process,
+    cpu,
+    cgroup,
+    rank,
+    // For filters alone: any function on the stack.
+    stack,
+};
+
+constexpr bool is_code_key(Key key) {
+    return key <= Key::source_line;
+}
+
+struct Filter {
+    Key key = Key::function;
+    std::string pattern;  // A glob, or the very name.
+    bool negated = false;
+};
+
+// Microseconds from the run's start; `to` is outside.
+struct TimeRange {
+    uint64_t from = 0;
+    uint64_t to = UINT64_MAX;
+
+    bool is_everything() const { return from == 0 && to == UINT64_MAX; }
+};
+
+enum class Weight : uint8_t {
+    cpu,  // Nanoseconds where the event measures CPU time, and events otherwise.
+    samples,
+};
+
+enum class Callers : uint8_t {
+    all,
+    merged,  // Calls of a function to itself make one frame.
+    none,    // Only the frame where the sample was taken, which is quicker.
+};
+
+struct Query {
+    std::string event;         // NAME or CORE_TYPE/NAME; empty for the first.
+    bool every_event = false;  // Instead, a series for each event on each core type.
+    Weight weight = Weight::cpu;
+    std::vector<Key> keys;  // With no key of code, stacks have no frames.
+    std::vector<Filter> filters;
+    TimeRange time;
+    bool inlined = true;  // Inlined functions are frames of their own.
+    Callers callers = Callers::all;
+
+    bool has(Key key) const;
+    bool has_code_key() const;
+    bool has_sample_key() const;
+};
+
+std::string key_name(Key key);
+std::string filter_text(const Filter& filter);
+
+// These read what the user typed, and throw Error with the fix.
+std::vector<Key> parse_keys(std::string_view typed);  // KEY,KEY...
+Filter parse_filter(std::string_view typed);          // KEY=VALUE or KEY!=VALUE
+TimeRange parse_time_range(std::string_view typed);   // FROM:TO in seconds; either may be left out.
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,144 @@
+#include "analyzer/query/selection.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "common/os/error.h"
+
+namespace sepia::analyzer {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool filters_on(const Query& query, Key key) {
+    return std::any_of(query.filters.begin(), query.filters.end(),
+                       [key](const Filter& filter) { return filter.key == key; });
+}
+
+// The filters on `key` that match any of a thing's names. C++ names hold `*` and `[`, so the very name
+// counts.
+FilterBits match(const Query& query, Key key, const Names& names) {
+    FilterBits bits = 0;
+    for (size_t index = 0; index < query.filters.size(); ++index) {
+        const Filter& filter = query.filters[index];
+        const auto matches = [&filter](const std::string& name) {
+            return name == filter.pattern || ::fnmatch(filter.pattern.c_str(), name.c_str(), 0) == 0;
+        };
+        if (filter.key == key && std::any_of(names.begin(), names.end(), matches))
+            bits |= FilterBits{1} << index;
+    }
+    return bits;
+}
+
+template <class Row, class NamesOf>
+std::vector<FilterBits> match_rows(const Query& query, Key key, const std::vector<Row>& rows,
+                                   NamesOf names_of) {
+    std::vector<FilterBits> bits(rows.size());
+    if (!filters_on(query, key)) return bits;
+    for (size_t id = 0; id < rows.size(); ++id) bits[id] = match(query, key, names_of(rows[id]));
+    return bits;
+}
+
+// "/src/a.c", "src/a.c" and "a.c".
+Names path_endings(const std::string& path, const std::string& suffix = "") {
+    if (path.empty()) return {};
+    Names names{path + suffix};
+    for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+        names.push_back(path.substr(slash + 1) + suffix);
+    }
+    return names;
+}
+
+Names function_names(const result::Function& function) {
+    return {function.name, function.full_name};
+}
+
+FilterBits match_thread(const Query& query, const result::Thread& thread, const result::Process& process) {
+    return match(query, Key::thread, {thread.name, std::to_string(thread.tid)}) |
+           match(query, Key::thread_name, {thread.name}) |
+           match(query, Key::process, {process.name, std::to_string(process.pid)}) |
+           match(query, Key::cgroup, {process.cgroup});
+}
+
+}  // namespace
+
+Selection::Selection(const result::Part& part, const Query& query)
+    : query_(query), filters_cpu_(filters_on(query, Key::cpu)) {
+    if (query.filters.empty()) return;
+    if (query.filters.size() > kMostFilters) {
+        throw Error(fmt::format("--filter can be given at most {} times. A glob can stand for many names.",
+                                kMostFilters));
+    }
+    alternatives_.resize(static_cast<size_t>(Key::stack) + 1);
+    for (size_t index = 0; index < query.filters.size(); ++index) {
+        const Filter& filter = query.filters[index];
+        (filter.negated ? unwanted_ : alternatives_[static_cast<size_t>(filter.key)]) |= FilterBits{1}
+                                                                                         << index;
+    }
+    std::erase(alternatives_, 0);
+    for (const result::Thread& thread : part.threads) {
+        by_thread_.push_back(match_thread(query, thread, part.processes[thread.process]));
+    }
+    match_code(part);
+}
+
+void Selection::match_code(const result::Part& part) {
+    const auto functions = match_rows(query_, Key::function, part.functions, function_names);
+    const auto on_stack = match_rows(query_, Key::stack, part.functions, function_names);
+    const auto modules = match_rows(query_, Key::module, part.modules, [](const result::Module& module) {
+        return Names{module.name, module.path};
+    });
+    const auto files = match_rows(query_, Key::source_file, part.files,
+                                  [](const result::File& file) { return path_endings(file.path); });
+    const auto lines =
+        match_rows(query_, Key::source_line, part.source_frames, [&part](const result::SourceFrame& frame) {
+            Names names = path_endings(part.files[frame.file].path, fmt::format(":{}", frame.line));
+            if (frame.line != 0) names.push_back(std::to_string(frame.line));
+            return names;
+        });
+
+    // For each source frame: the one that is shown for it, and what its chain of inlined calls matches.
+    std::vector<result::SourceFrameId> shown(part.source_frames.size());
+    std::vector<FilterBits> chains(part.source_frames.size());
+    for (result::SourceFrameId id = 1; id < part.source_frames.size(); ++id) {
+        const result::SourceFrame& frame = part.source_frames[id];
+        shown[id] =
+            query_.inlined || frame.inlined_at == result::kNoSourceFrame ? id : shown[frame.inlined_at];
+        if (query_.inlined) chains[id] = on_stack[frame.function] | chains[frame.inlined_at];
+    }
+    const auto stack_bits = [&](const result::Location& location) {
+        return on_stack[location.function] | chains[location.source];
+    };
+
+    for (const result::Location& location : part.locations) {
+        const result::SourceFrameId source = shown[location.source];
+        const result::SourceFrame& frame = part.source_frames[source];
+        const bool has_source = source != result::kNoSourceFrame;
+        const result::FunctionId function = has_source ? frame.function : location.function;
+        by_location_.push_back(functions[function] | modules[location.module] | files[frame.file] |
+                               lines[source] | stack_bits(location));
+    }
+    if (!filters_on(query_, Key::stack)) return;
+    by_stack_.resize(part.stacks.size());
+    for (result::StackId id = result::kStackRoots; id < part.stacks.size(); ++id) {
+        by_stack_[id] =
+            by_stack_[part.stacks[id].caller] | stack_bits(part.locations[part.stacks[id].location]);
+    }
+}
+
+bool Selection::passes_filters(const result::Sample& sample) {
+    FilterBits bits = by_location_[sample.leaf] | by_thread_[sample.thread];
+    if (!by_stack_.empty()) bits |= by_stack_[sample.callers];
+    if (filters_cpu_) {
+        const auto [cpu, is_new] = by_cpu_.try_emplace(sample.cpu);
+        if (is_new) cpu->second = match(query_, Key::cpu, {std::to_string(sample.cpu)});
+        bits |= cpu->second;
+    }
+    matched_ |= bits;
+    return (bits & unwanted_) == 0 && std::all_of(alternatives_.begin(), alternatives_.end(),
+                                                  [bits](FilterBits wanted) { return (bits & wanted) != 0; });
+}
+
+}  // namespace sepia::analyzer

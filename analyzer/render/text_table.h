@@ -1,0 +1,22 @@
+// Lays a table out in aligned columns that fit the screen.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analyzer/render/output.h"
+#include "analyzer/render/report.h"
+
+namespace sepia::analyzer {
+
+// Select Graphic Rendition parameters.
+inline constexpr std::string_view kBold = "1";
+inline constexpr std::string_view kFaint = "2";
+inline constexpr std::string_view kBoldYellow = "1;33";
+
+std::string painted(std::string_view text, std::string_view rendition, const Screen& screen);
+
+// Writes nothing for a table without rows or titles.
+void write_text_table(const Table& table, Output& output);
+
+}  // namespace sepia::analyzer

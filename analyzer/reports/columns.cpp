@@ -1,0 +1,187 @@
+#include "analyzer/reports/columns.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/render/numbers.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+namespace {
+
+std::string weight_text(const Series& series, uint64_t weight) {
+    if (series.unit == Unit::nanoseconds) return format_seconds(to_seconds(weight)) + " of CPU time";
+    return counted(weight, series.unit == Unit::samples ? "sample" : "event");
+}
+
+Value weight_value(const Series& series, uint64_t weight) {
+    return series.unit == Unit::nanoseconds ? Value(to_seconds(weight)) : Value(weight);
+}
+
+std::string weight_key(const Series& series, const std::string& prefix) {
+    return prefix + (series.unit == Unit::nanoseconds ? "_seconds" : "_count");
+}
+
+std::string selection_text(const Query& query, const Series& series) {
+    std::vector<std::string> terms;
+    for (const Filter& filter : query.filters) terms.push_back(filter_text(filter));
+    const auto seconds = [](uint64_t microseconds) { return to_seconds(microseconds * kMicrosecond); };
+    if (query.time.from != 0) terms.push_back(fmt::format("from {:g} s", seconds(query.time.from)));
+    if (query.time.to != UINT64_MAX) terms.push_back(fmt::format("until {:g} s", seconds(query.time.to)));
+    return fmt::format("{}: {} of {}. Percentages are of this selection.", text::join(terms, ", "),
+                       format_percent(percent_of(series.selected.weight, series.unfiltered.weight)),
+                       weight_text(series, series.unfiltered.weight));
+}
+
+Value text_or_null(const std::string& text) {
+    return text.empty() ? Value() : Value(text);
+}
+
+// One list of the key columns, so that titles and cells cannot drift apart. `add` takes a column's key,
+// title and style, and a function that gives its cell.
+template <class Add>
+void group_columns(const Query& query, const Group& group, Add add) {
+    if (query.has(Key::rank)) add("rank", "Rank", Style::text, [] { return Value(); });
+    if (query.has(Key::cgroup))
+        add("cgroup", "Cgroup", Style::path, [&] { return text_or_null(group.cgroup); });
+    if (query.has(Key::cpu)) add("cpu", "CPU", Style::text, [&] { return uint64_t{group.cpu}; });
+    if (query.has(Key::process) || query.has(Key::thread)) {
+        add("pid", query.has(Key::process) ? "PID" : "", Style::text, [&] { return uint64_t{group.pid}; });
+    }
+    if (query.has(Key::process)) add("process", "Process", Style::text, [&] { return group.process; });
+    if (query.has(Key::thread)) add("tid", "TID", Style::text, [&] { return uint64_t{group.tid}; });
+    if (query.has(Key::thread) || query.has(Key::thread_name)) {
+        add("thread", "Thread", Style::text, [&] { return group.thread; });
+    }
+}
+
+template <class Add>
+void code_columns(const Profile& profile, const Frame& frame, Add add) {
+    const Query& query = profile.query;
+    const auto path_of = [&](uint32_t file) { return file == kNone ? Value() : Value(profile.files[file]); };
+    const auto of_function = [&](auto cell) {
+        return [&, cell] {
+            return frame.function == kNone ? Value() : Value(cell(profile.functions[frame.function].row));
+        };
+    };
+    const bool by_source = query.has(Key::source_file) || query.has(Key::source_line);
+    if (query.has(Key::function)) {
+        add("function", "", Style::symbol, [&] {
+            if (frame.kind == FrameKind::truncated) return Value("[truncated]");
+            if (frame.kind == FrameKind::kernel_only) return Value("[kernel]");
+            return of_function([](auto& function) { return function.name; })();
+        });
+        add("full_name", "", Style::symbol, of_function([](auto& function) { return function.full_name; }));
+        add("start_address", "", Style::text, of_function([](auto& function) {
+                return text_or_null(
+                    function.start == 0 && function.size == 0 ? "" : fmt::format("{:#x}", function.start));
+            }));
+    }
+    if (query.has(Key::function) || query.has(Key::module)) {
+        add("module", "Module", Style::text,
+            [&] { return frame.module == kNone ? Value() : Value(profile.modules[frame.module].label); });
+    }
+    if (by_source) {
+        add("source_file", "Source file", Style::path, [&] { return path_of(frame.file); });
+    } else if (query.has(Key::function)) {
+        add("source_file", "", Style::path,
+            of_function([&](auto& function) { return path_of(function.file); }));
+    }
+    if (query.has(Key::source_line)) {
+        add("source_line", "Line", Style::text,
+            [&] { return frame.line == 0 ? Value() : Value(uint64_t{frame.line}); });
+    }
+}
+
+bool module_is_finest(const Query& query) {
+    return !query.has(Key::function) && !query.has(Key::source_file) && !query.has(Key::source_line);
+}
+
+}  // namespace
+
+Section heading(const std::string& title, const Parts& parts, const Profile& profile) {
+    const Series& series = profile.series.front();
+    const std::string samples = counted(series.selected.samples, "sample");
+    const std::string of_event = series.label.empty() ? "" : " of " + series.label;
+    const std::string weight =
+        series.unit == Unit::samples ? "" : weight_text(series, series.selected.weight) + " in ";
+
+    Section section{.title = title};
+    section.facts = {{"result", parts.name(), "Result"},
+                     {"event", text_or_null(series.label)},
+                     {"samples", series.selected.samples, "Total", weight + samples + of_event},
+                     {weight_key(series, "total"), weight_value(series, series.selected.weight)},
+                     {weight_key(series, "unfiltered"), weight_value(series, series.unfiltered.weight)}};
+    if (!profile.query.filters.empty() || !profile.query.time.is_everything()) {
+        section.facts.push_back({.label = "Filter", .text = selection_text(profile.query, series)});
+    }
+    for (const std::string& warning : profile.warnings) section.notes.push_back({warning, true});
+    if (series.unfiltered.samples == 0) {
+        section.notes.push_back(
+            {fmt::format("There are no samples{}. See 'sepia report summary'.", of_event), true});
+    }
+    return section;
+}
+
+void add_key_columns(const Query& query, Layout layout, std::vector<Column>& columns) {
+    const auto add = [&](std::string_view key, const char* title, Style style, const auto&) {
+        const bool shown = layout == Layout::flat || (key == "module" && !module_is_finest(query));
+        const char* missing = layout == Layout::flat && key != "source_line" ? "[unknown]" : "";
+        columns.push_back({std::string(key), shown ? title : "", style, missing});
+    };
+    group_columns(query, {}, add);
+    code_columns({.query = query}, {}, add);
+    if (query.has(Key::function)) {
+        columns.push_back({.title = "Function", .style = Style::symbol, .tree = layout == Layout::tree});
+    } else if (layout == Layout::tree) {
+        columns.push_back({"name", module_is_finest(query) ? "Module" : "Source", Style::path, "", true});
+    }
+}
+
+void add_key_cells(const Profile& profile, Layout layout, FrameId group, FrameId id,
+                   std::vector<Value>& cells) {
+    const auto add = [&cells](const char*, const char*, Style, const auto& cell) {
+        cells.emplace_back(cell());
+    };
+    const Frame& frame = profile.frames[id];
+    group_columns(profile.query, profile.groups[profile.frames[group].group], add);
+    code_columns(profile, frame, add);
+    if (layout == Layout::tree) {
+        cells.emplace_back(frame_label(profile, id));
+    } else if (profile.query.has(Key::function)) {
+        cells.emplace_back(frame.function == kNone ? "" : profile.functions[frame.function].label);
+    }
+}
+
+void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
+                        std::vector<Column>& columns) {
+    const bool is_time = series.unit == Unit::nanoseconds;
+    const char* noun = is_time ? "Time" : series.unit == Unit::samples ? "Samples" : "Events";
+    columns.push_back({key + "_percent", title, Style::percent});
+    // Text has room for the absolute figure of the first weight alone.
+    columns.push_back(
+        {weight_key(series, key), columns.size() == 1 ? noun : "", is_time ? Style::seconds : Style::count});
+}
+
+void add_weight_cells(const Series& series, uint64_t weight, std::vector<Value>& cells) {
+    cells.emplace_back(percent_of(weight, series.selected.weight));
+    cells.push_back(weight_value(series, weight));
+}
+
+bool named_before(const Profile& profile, FrameId one, FrameId other) {
+    const Frame& first = profile.frames[one];
+    const Frame& second = profile.frames[other];
+    if (first.function != kNone && second.function != kNone) {
+        return std::tie(profile.functions[first.function].label, first.line, one) <
+               std::tie(profile.functions[second.function].label, second.line, other);
+    }
+    if (first.function != second.function) return first.function != kNone;
+    return std::pair(frame_label(profile, one), one) < std::pair(frame_label(profile, other), other);
+}
+
+Note left_out_note(uint64_t count, const std::string& noun, uint64_t weight, const Series& series) {
+    return {fmt::format("Left out: {}, with {} of the total. --limit 0 shows all.",
+                        counted(count, "more " + noun),
+                        format_percent(percent_of(weight, series.selected.weight)))};
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,69 @@
+#include "analyzer/reports/hotspots.h"
+
+#include <algorithm>
+
+#include "analyzer/query/totals.h"
+#include "analyzer/reports/columns.h"
+
+namespace sepia::analyzer {
+namespace {
+
+constexpr uint64_t kTextRows = 30;
+
+}  // namespace
+
+Query hotspots_query(const Request& request) {
+    Query query = request.query;
+    if (query.keys.empty()) query.keys = {Key::function};
+    query.callers = Callers::merged;  // The sums are the same, and the tree is smaller.
+    return query;
+}
+
+Section hotspots_section(const Profile& profile, const Request& request, uint64_t text_limit) {
+    const Series& series = profile.series.front();
+    std::vector<FrameTotal> totals = frame_totals(profile, series);
+    const auto weights = [&request](const FrameTotal& row) {
+        return request.order == Order::self ? std::pair(row.self.weight, row.total.weight)
+                                            : std::pair(row.total.weight, row.self.weight);
+    };
+    size_t shown = std::min<uint64_t>(totals.size(), request.row_limit(text_limit));
+    std::partial_sort(totals.begin(), totals.begin() + shown, totals.end(), [&](auto& one, auto& other) {
+        if (weights(one) != weights(other)) return weights(one) > weights(other);
+        if (one.frame != other.frame) return named_before(profile, one.frame, other.frame);
+        return named_before(profile, one.group, other.group);
+    });
+    // Unless asked for, mere callers would only pad a short table.
+    const bool hides_callers =
+        request.format == Format::text && !request.limit && request.order == Order::self;
+    while (hides_callers && shown > 0 && totals[shown - 1].self.samples == 0) --shown;
+
+    const bool has_totals = profile.query.has_code_key();
+    Table table;
+    add_weight_columns(series, "self", has_totals ? "Self" : "Share", table.columns);
+    add_weight_columns(series, "total", has_totals ? "Total" : "", table.columns);
+    table.columns.push_back({"samples", "", Style::count});
+    add_key_columns(profile.query, Layout::flat, table.columns);
+    uint64_t shown_weight = 0;
+    for (const FrameTotal& total : std::span(totals).first(shown)) {
+        std::vector<Value>& cells = table.rows.emplace_back().cells;
+        add_weight_cells(series, total.self.weight, cells);
+        add_weight_cells(series, total.total.weight, cells);
+        cells.emplace_back(total.self.samples);
+        add_key_cells(profile, Layout::flat, total.group, total.frame, cells);
+        shown_weight += total.self.weight;
+    }
+
+    Section section{.table = std::move(table)};
+    if (shown < totals.size()) {
+        section.notes.push_back(
+            left_out_note(totals.size() - shown, "row", series.selected.weight - shown_weight, series));
+    }
+    return section;
+}
+
+Report hotspots_report(const Parts& parts, const Request& request) {
+    const Profile profile = run_query(parts, hotspots_query(request));
+    return {"hotspots", {heading("Hotspots", parts, profile), hotspots_section(profile, request, kTextRows)}};
+}
+
+}  // namespace sepia::analyzer

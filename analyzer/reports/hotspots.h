@@ -1,0 +1,17 @@
+// `report hotspots`: a flat table of where the samples were taken.
+#pragma once
+
+#include "analyzer/query/profile.h"
+#include "analyzer/reports/request.h"
+
+namespace sepia::analyzer {
+
+Report hotspots_report(const Parts& parts, const Request& request);
+
+// The table, and a note on the rows beyond the limit.
+Section hotspots_section(const Profile& profile, const Request& request, uint64_t text_limit);
+
+// The request's query, by function if it has no keys.
+Query hotspots_query(const Request& request);
+
+}  // namespace sepia::analyzer

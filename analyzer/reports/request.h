@@ -1,0 +1,31 @@
+// What the user asked of a report. Each report is a function from the parts and this to a Report.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/query/parts.h"
+#include "analyzer/query/query.h"
+#include "analyzer/render/render.h"
+
+namespace sepia::analyzer {
+
+enum class Order : uint8_t { self, total };
+
+struct Request {
+    Query query;
+    Format format = Format::text;
+    std::optional<uint64_t> limit;  // 0 for none.
+    Order order = Order::self;
+
+    // The most rows to show: only text has a limit of its own.
+    uint64_t row_limit(uint64_t for_text) const {
+        const uint64_t rows = limit.value_or(format == Format::text ? for_text : 0);
+        return rows == 0 ? UINT64_MAX : rows;
+    }
+
+    // Text may then fold recursion and long chains of calls.
+    bool is_abridged_text() const { return format == Format::text && limit != uint64_t{0}; }
+};
+
+}  // namespace sepia::analyzer

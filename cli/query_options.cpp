@@ -1,0 +1,41 @@
+#include "cli/query_options.h"
+
+#include <fmt/core.h>
+
+#include "common/os/error.h"
+#include "common/text/split.h"
+
+namespace sepia::cli {
+
+void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
+    options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest one here.",
+                 paths.result);
+    options.text("output,o", "FILE", "Write to FILE instead of standard output.", paths.output);
+    options.value(
+        "filter", "KEY=VALUE",
+        "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
+        "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, and stack "
+        "for any function on the stack.",
+        [&query](const std::string& typed) { query.filters.push_back(analyzer::parse_filter(typed)); });
+    options.value("time-filter", "FROM:TO",
+                  "Keep a range of seconds from the start. Either end may be left out.",
+                  [&query](const std::string& typed) { query.time = analyzer::parse_time_range(typed); });
+    options.text("event", "NAME", "The event to show. Default: the first.", query.event);
+    options.choice("weight", {"cpu", "samples"},
+                   "Weigh a sample by the CPU time or events that it stands for (default), or as one.",
+                   [&query](size_t choice) { query.weight = static_cast<analyzer::Weight>(choice); });
+    options.choice("inline", {"on", "off"},
+                   "Show inlined functions (default), or count them in their callers.",
+                   [&query](size_t choice) { query.inlined = choice == 0; });
+}
+
+size_t choose_kind(const Options& options, const std::string& noun, const std::vector<std::string>& kinds,
+                   Paths& paths) {
+    const Arguments& operands = options.operands(paths.result.empty() ? 2 : 1);
+    if (operands.empty())
+        throw Error(fmt::format("which {}? Name one of: {}", noun, text::join(kinds, ", ")));
+    if (operands.size() == 2) paths.result = operands[1];
+    return choose(noun, operands[0], kinds);
+}
+
+}  // namespace sepia::cli

@@ -1,0 +1,23 @@
+// The options that every command which reads a result shares.
+#pragma once
+
+#include <string>
+
+#include "analyzer/query/query.h"
+#include "cli/options.h"
+
+namespace sepia::cli {
+
+struct Paths {
+    std::string result;
+    std::string output;
+};
+
+// -r, -o, and the options that select and weigh samples.
+void add_query_options(Options& options, Paths& paths, analyzer::Query& query);
+
+// Of the operands KIND [RESULT], returns the index of KIND among `kinds`, and takes RESULT as -r.
+size_t choose_kind(const Options& options, const std::string& noun, const std::vector<std::string>& kinds,
+                   Paths& paths);
+
+}  // namespace sepia::cli

@@ -1,0 +1,68 @@
+// `sepia report`: reads a result and prints one report of it.
+#include <fmt/core.h>
+
+#include "analyzer/reports/hotspots.h"
+#include "cli/commands.h"
+#include "cli/query_options.h"
+
+namespace sepia::cli {
+namespace {
+
+struct Kind {
+    const char* name;
+    const char* purpose;
+    analyzer::Report (*make)(const analyzer::Parts&, const analyzer::Request&);
+};
+
+constexpr Kind kKinds[] = {
+    {"hotspots", "The functions that took the most time", analyzer::hotspots_report},
+};
+
+Help help() {
+    std::string description = "Reads a result and prints a report. KIND is one of:";
+    for (const Kind& kind : kKinds) description += fmt::format("\n  {:<12} {}", kind.name, kind.purpose);
+    return {"sepia report", "KIND [options]", description,
+            "  sepia report hotspots --group-by source-line --filter function=parse\n"
+            "  sepia report top-down -r r003hs --filter 'stack=Parser::*' --time-filter 2:5\n"
+            "  sepia report hotspots --group-by thread,module --format csv -o modules.csv"};
+}
+
+void add_report_options(Options& options, analyzer::Request& request) {
+    options.value("group-by", "KEY,...",
+                  "What tells rows apart: any keys of --filter but stack. Repeatable. Default: function.",
+                  [&query = request.query](const std::string& typed) {
+                      for (const analyzer::Key key : analyzer::parse_keys(typed)) {
+                          if (!query.has(key)) query.keys.push_back(key);
+                      }
+                  });
+    options.choice("format", {"text", "csv", "json"}, "Default: text.",
+                   [&request](size_t choice) { request.format = static_cast<analyzer::Format>(choice); });
+    options.choice("sort", {"self", "total"},
+                   "Order hotspots by their own time (default), or with their callees'.",
+                   [&request](size_t choice) { request.order = static_cast<analyzer::Order>(choice); });
+}
+
+}  // namespace
+
+int run_report(const Arguments& arguments) {
+    Paths paths;
+    analyzer::Request request;
+    uint64_t limit = UINT64_MAX;
+    Options options(help());
+    add_query_options(options, paths, request.query);
+    add_report_options(options, request);
+    options.number("limit", "N", "Show the N heaviest rows; 0 for all, which is the default but in text.",
+                   limit);
+    if (!options.parse(arguments)) return 0;
+    if (limit != UINT64_MAX) request.limit = limit;
+
+    std::vector<std::string> names;
+    for (const Kind& kind : kKinds) names.emplace_back(kind.name);
+    const Kind& kind = kKinds[choose_kind(options, "report", names, paths)];
+    const analyzer::Report report = kind.make(analyzer::Parts(paths.result), request);
+    analyzer::Output output(paths.output);
+    analyzer::render(report, request.format, output);
+    return 0;
+}
+
+}  // namespace sepia::cli
