@@ -18,7 +18,7 @@ struct CodeSource {
     std::string path;        // As the target sees it. For JIT code: "/tmp/perf-PID.map".
     elf::SharedImage image;  // Of a file or the vDSO; null where there is a `problem`.
     std::string problem;
-    uint32_t pid = 0;                      // For JIT code.
+    uint32_t pid = 0;                      // For JIT code, as we see it.
     std::shared_ptr<os::Descriptor> root;  // The target's root directory (O_PATH), or null for our own.
 };
 
@@ -45,6 +45,12 @@ public:
 
     // Finalizes the finished part from the files that are still open here, deleted ones too.
     void finalize(const std::string& part_path, os::Progress& progress);
+
+private:
+    struct Source;
+    struct State;
+
+    std::unique_ptr<State> state_;
 };
 
 }  // namespace sepia::finalize

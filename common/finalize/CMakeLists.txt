@@ -1,0 +1,1 @@
+sepia_library(sepia_finalize sepia_result sepia_symbols)

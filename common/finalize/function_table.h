@@ -1,0 +1,29 @@
+// Gives each distinct file and function of a result its row.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "common/result/rows.h"
+#include "common/symbols/function.h"
+
+namespace sepia::finalize {
+
+class FunctionTable {
+public:
+    result::FileId add_file(const std::string& path);
+
+    // A function that is known already gains the line and extent that its row lacks.
+    result::FunctionId add_function(result::ModuleId module, const symbols::Function& function);
+
+    const std::vector<result::File>& files() const { return files_; }
+    const std::vector<result::Function>& functions() const { return functions_; }
+
+private:
+    std::vector<result::File> files_ = std::vector<result::File>(1);
+    std::vector<result::Function> functions_;
+    std::unordered_map<std::string, result::FileId> file_ids_;
+    std::unordered_map<std::string, result::FunctionId> function_ids_;
+};
+
+}  // namespace sepia::finalize

@@ -1,0 +1,25 @@
+// Turns a linker's name for a function into the programmer's.
+#pragma once
+
+#include <string_view>
+
+#include "common/symbols/function.h"
+
+namespace sepia::symbols {
+
+inline constexpr size_t kLongestMangledName = 8 << 10;
+inline constexpr size_t kLongestDemangledName = 256 << 10;
+
+bool is_mangled(std::string_view symbol);
+
+// A function with only its two names. C++ and Rust names are demangled; the rest, and those beyond the limits
+// above, stay as they are.
+Function demangle(std::string_view symbol);
+
+// Without the suffixes of compiler clones: "f" for "f.part.0.cold".
+std::string_view origin_name(std::string_view symbol);
+
+// False where the name alone shows that it means one function throughout the program.
+bool may_be_static(std::string_view symbol);
+
+}  // namespace sepia::symbols

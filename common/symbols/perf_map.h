@@ -1,0 +1,69 @@
+// The names that a JIT compiler writes to /tmp/perf-PID.map, one "START SIZE NAME" a line, in hex.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "common/os/descriptor.h"
+#include "common/symbols/function.h"
+
+namespace sepia::symbols {
+
+class PerfMap {
+public:
+    static constexpr size_t kLongestLine = 64 << 10;
+    static constexpr uint64_t kLargestFile = uint64_t{1} << 30;
+
+    struct Entry {
+        uint64_t start = 0;
+        uint64_t size = 0;
+        std::string name;
+    };
+
+    // The file need not exist yet. It must belong to us, to root or to `owner`.
+    PerfMap(std::string path, const os::Descriptor* target_root, std::optional<uid_t> owner);
+
+    // Reads the whole lines that were added, or all of a file that was written anew. True if there were any.
+    bool refresh();
+
+    // Also takes a last line that has no end, for when the writer has gone.
+    void finish();
+
+    // The latest entry that covers the address, or null.
+    const Entry* find(uint64_t address) const;
+
+    // Why the file is not used, or empty.
+    const std::string& problem() const { return problem_; }
+
+private:
+    struct Piece {
+        uint64_t end = 0;
+        std::shared_ptr<const Entry> entry;
+    };
+
+    os::Descriptor open_if_changed();
+    bool continues(const os::Descriptor& file) const;
+    void take(std::string_view bytes);
+    void add_line(std::string_view line);
+    void split_at(uint64_t address);
+
+    std::string path_;
+    std::string name_;          // From `directory_`.
+    os::Descriptor directory_;  // Keeps a container's own /tmp in reach after the container has gone.
+    std::optional<uid_t> owner_;
+    std::string problem_;
+    std::tuple<ino_t, off_t, time_t, long> version_{};
+    uint64_t offset_ = 0;
+    std::string last_bytes_;  // Before `offset_`.
+    std::string open_line_;
+    uint64_t lines_added_ = 0;
+    std::map<uint64_t, Piece> pieces_;  // By start. They never overlap.
+};
+
+Function function_of(const PerfMap::Entry& entry);
+
+}  // namespace sepia::symbols
