@@ -9,6 +9,8 @@
 #include "exec/exec-all.h"
 #include "exec/helper-proto.h"
 #include "hw/i386/apic_internal.h"
+#include "migration/register.h"
+#include "migration/qemu-file-types.h"
 #include "sysemu/reset.h"
 #include "tcg/helper-tcg.h"
 // clang-format on
@@ -78,7 +80,26 @@ static void reset(void* unused) {
     }
 }
 
+/* scripts/vm saves a machine that has just booted, when no profile has been defined yet. */
+static void save(QEMUFile* file, void* unused) {
+    qemu_put_buffer(file, (const uint8_t*)processors, sizeof processors);
+    qemu_put_buffer(file, (const uint8_t*)tallies, sizeof tallies);
+}
+
+static int load(QEMUFile* file, void* unused, int version) {
+    qemu_get_buffer(file, (uint8_t*)processors, sizeof processors);
+    qemu_get_buffer(file, (uint8_t*)tallies, sizeof tallies);
+    for (unsigned i = 0; i < MAX_CPUS; i++) {
+        processors[i].pmu.core = core_for(model, i);
+        if (vendor) {
+            vendor->rewire(&processors[i].pmu);
+        }
+    }
+    return 0;
+}
+
 static void start(void) {
+    static const SaveVMHandlers snapshot = {.save_state = save, .load_state = load};
     model = getenv("SEPIA_PMU") ? getenv("SEPIA_PMU") : "none";
     const struct core* core = core_for(model, 0);
     if (!core) {
@@ -90,6 +111,7 @@ static void start(void) {
     }
     add_profile(NULL);
     qemu_register_reset(reset, NULL);
+    register_savevm_live("sepia-pmu", 0, 1, &snapshot, NULL);
 }
 type_init(start);
 
