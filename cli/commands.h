@@ -5,6 +5,7 @@
 
 namespace sepia::cli {
 
+int run_collect(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 
 }  // namespace sepia::cli

@@ -19,6 +19,7 @@ struct Command {
 
 std::vector<Command> commands() {
     return {
+        {"collect", "Run a program and store its profile", run_collect},
         {"report", "Print a report of a result", run_report},
     };
 }

@@ -1,0 +1,111 @@
+// sepia collect ANALYSIS [options] -- COMMAND...
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "collector/backends/backend.h"
+#include "collector/collection.h"
+#include "common/os/error.h"
+#include "common/os/files.h"
+
+namespace sepia::cli {
+namespace {
+
+constexpr uint64_t kHighestFrequency = 100'000;
+constexpr uint64_t kLargestStackCopy = 1 << 20;
+
+Help help() {
+    std::string description =
+        "Runs COMMAND, with its threads and children, and stores its profile.\n\nAnalyses:";
+    for (const collector::Analysis& analysis : collector::analyses()) {
+        description += fmt::format("\n  {:<18} {}", analysis.name, analysis.purpose);
+    }
+    return {"collect", "ANALYSIS [options] -- COMMAND...", description,
+            "  collect hotspots -- ./app --its-flag\n"
+            "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
+            "  collect events -e instructions:u --period 100003 -- ./app\n"
+            "  collect events -e cycles,instructions --count --repeat 5 -- ./app\n\n"
+            "The exit status is the target's, or 128 + its signal; 125 where Sepia itself failed;\n"
+            "126 and 127 as in a shell."};
+}
+
+const collector::Analysis& choose_analysis(const std::string& typed) {
+    std::vector<std::string> names;
+    for (const collector::Analysis& analysis : collector::analyses()) names.emplace_back(analysis.name);
+    return collector::analyses()[choose("analysis", typed, names)];
+}
+
+void check_together(const collector::Request& request, const collector::AnalysisOptions& chosen) {
+    if (!request.analysis->takes_events && (!chosen.events.empty() || chosen.period != 0 || chosen.count)) {
+        throw Error(
+            fmt::format("{} chooses its own events. For -e, --period and --count, use: collect events",
+                        request.analysis->name));
+    }
+    if (chosen.period != 0 && chosen.frequency != 0) throw Error("give either --period or -F, not both");
+    if (chosen.count && (chosen.period != 0 || chosen.frequency != 0)) {
+        throw Error("--count takes no samples, so leave out --period and -F");
+    }
+    if (request.repetitions > 1 && !chosen.count) throw Error("--repeat goes with: collect events --count");
+    for (const std::string& directory : request.search_directories) {
+        if (!os::is_directory(directory))
+            throw Error(fmt::format("--search-dir {} is not a directory", directory));
+    }
+}
+
+}  // namespace
+
+int run_collect(const Arguments& arguments) {
+    collector::Request request;
+    collector::AnalysisOptions chosen;
+    uint64_t stack_size = 0;
+    bool quiet = false;
+    const auto backends = collector::backend_choices();
+
+    Options options(help());
+    options.text("result-dir,r", "DIR", "The result directory. Default: the next free name, such as r000hs.",
+                 request.result);
+    options.number("frequency,F", "HZ", "Samples per second of CPU time. Default: 1000.", chosen.frequency, 1,
+                   kHighestFrequency);
+    options.flag("quiet,q", "No summary and no progress.", quiet);
+    options.choice("backend", backends, "Default: auto, the first that works.",
+                   [&](size_t index) { request.backend = backends[index]; });
+    options.choice("stacks", {"full", "fp", "none"},
+                   "Default: full, which needs no frame pointers. fp follows them, and costs less.",
+                   [&](size_t index) { chosen.stacks = static_cast<result::StackMode>(index); });
+    options.number("stack-size", "BYTES",
+                   "The most of a stack to copy for a sample. The perf backend stops at 64 KiB.", stack_size,
+                   256, kLargestStackCopy);
+    options.list("search-dir", "DIR", "Look for debug files here too. Repeatable.",
+                 request.search_directories);
+    options.list("event,e", "EVENT", "An event, with :u for user or :k for kernel code alone. Repeatable.",
+                 chosen.events);
+    options.number("period", "N", "Take a sample every N events.", chosen.period, 1, INT64_MAX);
+    options.flag("count", "Only count the events, with no samples.", chosen.count);
+    options.number("repeat", "N", "With --count: run the command N times.", request.repetitions, 1, 10'000);
+
+    const auto separator = std::find(arguments.begin(), arguments.end(), "--");
+    if (!options.parse({arguments.begin(), separator})) return 0;
+    const Arguments& operands = options.operands();
+    if (operands.empty()) throw Error("name an analysis. For example: collect hotspots -- ./app");
+    request.analysis = &choose_analysis(operands.front());
+    if (separator != arguments.end()) {
+        options.operands(1);
+        request.command.assign(separator + 1, arguments.end());
+    } else if (operands.size() > 1) {
+        // Without the separator, the command's own options would be taken for ours.
+        throw Error(
+            fmt::format("put -- before the command: collect {} -- {}", request.analysis->name, operands[1]));
+    }
+    if (request.command.empty()) {
+        throw Error(fmt::format("name a command to profile: collect {} -- ./app", request.analysis->name));
+    }
+    check_together(request, chosen);
+
+    chosen.stack_copy_bytes = static_cast<uint32_t>(stack_size);
+    request.plan = request.analysis->plan(chosen);
+    request.show_progress = !quiet;
+    const collector::Outcome outcome = collector::collect(request);
+    return outcome.exit_status;
+}
+
+}  // namespace sepia::cli

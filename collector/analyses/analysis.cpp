@@ -1,0 +1,31 @@
+#include "collector/analyses/analysis.h"
+
+namespace sepia::collector {
+namespace {
+
+constexpr Analysis kAnalyses[] = {
+    {"hotspots", "hs", "CPU time by function and stack", false, plan_hotspots},
+    {"events", "ev", "Samples or totals of the events named with -e", true, plan_events},
+};
+
+}  // namespace
+
+std::span<const Analysis> analyses() {
+    return kAnalyses;
+}
+
+Plan start_plan(const AnalysisOptions& options) {
+    return {.stacks = options.stacks.value_or(result::StackMode::full),
+            .stack_copy_bytes = options.stack_copy_bytes};
+}
+
+PlannedEvent sampled(pmu::Event event, const AnalysisOptions& options) {
+    const bool is_clock = event.unit == "ns";
+    PlannedEvent planned{.event = std::move(event), .period = options.period, .measures_cpu_time = is_clock};
+    if (options.period != 0) return planned;
+    planned.frequency = options.frequency != 0 ? options.frequency : kDefaultFrequency;
+    if (is_clock) planned.period = kSecond / planned.frequency;
+    return planned;
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,99 @@
+#include "collector/backends/perf/attributes.h"
+
+#include <sys/syscall.h>
+
+#include <cerrno>
+
+#include "collector/backends/perf/decoder.h"
+#include "common/os/error.h"
+
+namespace sepia::collector::perf {
+namespace {
+
+// PERF_FORMAT_LOST, which headers older than Linux 6.0 lack.
+constexpr uint64_t kFormatLost = 1U << 4;
+
+perf_event_attr shared_attributes() {
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.disabled = 1;
+    attributes.enable_on_exec = 1;
+    attributes.inherit = 1;
+    attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    attributes.sample_id_all = 1;
+    attributes.sample_type = kFieldsOfEveryRecord;
+    attributes.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID | kFormatLost;
+    attributes.watermark = 1;
+    return attributes;
+}
+
+}  // namespace
+
+perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks,
+                                 const RingSizes& sizes) {
+    const pmu::Event& event = planned.event;
+    perf_event_attr attributes = shared_attributes();
+    attributes.type = event.perf_type;
+    attributes.config = event.perf_config;
+    attributes.config1 = event.perf_config1;
+    attributes.config2 = event.perf_config2;
+    attributes.exclude_user = event.user ? 0 : 1;
+    attributes.exclude_kernel = event.kernel ? 0 : 1;
+    attributes.precise_ip = event.precise;
+    attributes.wakeup_watermark = sizes.sample_ring / 4;
+    if (!planned.is_sampled()) return attributes;
+
+    attributes.sample_type |= PERF_SAMPLE_IP;
+    if (planned.period != 0) {
+        // Without PERF_SAMPLE_PERIOD: with it, a software event ignores its period and samples every time.
+        attributes.sample_period = planned.period;
+    } else {
+        attributes.freq = 1;
+        attributes.sample_freq = planned.frequency;
+        attributes.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    if (stacks == result::StackMode::none) return attributes;
+
+    attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.exclude_callchain_user = stacks == result::StackMode::full ? 1 : 0;
+    attributes.sample_regs_user = kSampledRegisters;
+    attributes.sample_stack_user = sizes.stack_copy;
+    return attributes;
+}
+
+perf_event_attr task_attributes() {
+    perf_event_attr attributes = shared_attributes();
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = PERF_COUNT_SW_DUMMY;
+    attributes.exclude_kernel = 1;
+    attributes.mmap = 1;
+    attributes.mmap2 = 1;
+    attributes.comm = 1;
+    attributes.comm_exec = 1;
+    attributes.task = 1;
+    attributes.wakeup_watermark = 1;  // At once: a mapped file must be opened before it is deleted.
+    return attributes;
+}
+
+os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader) {
+    const auto attempt = [&] {
+        return static_cast<int>(
+            ::syscall(SYS_perf_event_open, &attributes, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
+    };
+    int event = attempt();
+    if (event < 0 && errno == EINVAL && (attributes.read_format & kFormatLost) != 0) {
+        attributes.read_format &= ~kFormatLost;
+        event = attempt();
+    }
+    return os::Descriptor(event);
+}
+
+Reading read_event(const os::Descriptor& event) {
+    Reading reading;
+    if (::read(event.get(), &reading, sizeof reading) < 0) throw_errno("cannot read a perf event");
+    return reading;
+}
+
+}  // namespace sepia::collector::perf

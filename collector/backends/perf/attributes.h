@@ -1,0 +1,33 @@
+// Turns planned events into perf_event_attr, and opens them.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "collector/backends/perf/ring_budget.h"
+#include "collector/plan.h"
+#include "common/os/descriptor.h"
+
+namespace sepia::collector::perf {
+
+perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks,
+                                 const RingSizes& sizes);
+
+// An event that counts nothing, and reports mappings, names, forks and exits.
+perf_event_attr task_attributes();
+
+// Empty, with errno set, on failure. Drops from `attributes` what an older kernel does not know.
+os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader = -1);
+
+struct Reading {
+    uint64_t value = 0;
+    Nanoseconds enabled = 0;
+    Nanoseconds running = 0;
+    uint64_t id = 0;
+    uint64_t lost = 0;  // Always 0 before Linux 6.0.
+};
+
+// Includes what the event's inherited copies counted.
+Reading read_event(const os::Descriptor& event);
+
+}  // namespace sepia::collector::perf

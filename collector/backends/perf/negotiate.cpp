@@ -1,0 +1,125 @@
+#include "collector/backends/perf/negotiate.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+
+#include <cerrno>
+
+#include "collector/backends/perf/attributes.h"
+#include "common/os/capabilities.h"
+#include "common/os/files.h"
+
+namespace sepia::collector::perf {
+namespace {
+
+constexpr unsigned kHighestPrecision = 3;
+
+bool is_denial(int error) {
+    return error == EACCES || error == EPERM;
+}
+
+// 0, or the errno of opening it.
+int try_event(const PlannedEvent& planned, const Plan& plan, const Target& target) {
+    perf_event_attr attributes = event_attributes(planned, plan.stacks, {.stack_copy = 8});
+    const int cpu = planned.event.cpus.empty() ? -1 : planned.event.cpus.front();
+    return open_event(attributes, target.pid, cpu) ? 0 : errno;
+}
+
+PlannedEvent negotiate_event(PlannedEvent planned, const Plan& plan, const Target& target) {
+    pmu::Event& event = planned.event;
+    int error = try_event(planned, plan, target);
+    if (is_denial(error) && event.kernel && event.user && !event.kernel_required) {
+        event.kernel = false;
+        error = try_event(planned, plan, target);
+    }
+    if (error != 0) throw refusal_for(error, planned);
+
+    // A precise sample has the address of the overflow, but the registers and stack of the later interrupt.
+    // Unwinding that mixture gives wrong callers, so only flat profiles are made precise unasked.
+    if (planned.measures_cpu_time && event.registers && event.precise == 0 &&
+        plan.stacks == result::StackMode::none) {
+        for (event.precise = kHighestPrecision; event.precise > 0; --event.precise) {
+            if (try_event(planned, plan, target) == 0) break;
+        }
+    }
+    return planned;
+}
+
+Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan, const Target& target) {
+    Setup setup;
+    bool lost_kernel = false;
+    for (const PlannedEvent& planned : events) {
+        setup.events.push_back(negotiate_event(planned, plan, target));
+        // For CPU time the summary says this itself, with how much time it concerns.
+        lost_kernel |=
+            planned.event.kernel && !setup.events.back().event.kernel && !planned.measures_cpu_time;
+    }
+    if (lost_kernel) {
+        setup.notes.emplace_back(
+            "Events in kernel mode were left out, as this user may not measure the kernel. To include them, "
+            "run: sudo sysctl kernel.perf_event_paranoid=1");
+    }
+    return setup;
+}
+
+Refusal denial(int error, const PlannedEvent& planned) {
+    const int64_t paranoid = os::read_number("/proc/sys/kernel/perf_event_paranoid").value_or(2);
+    const int needed = planned.event.kernel ? 1 : 2;
+    const bool privileged = os::has_capability(CAP_PERFMON) || os::has_capability(CAP_SYS_ADMIN);
+    const bool filtered = ::prctl(PR_GET_SECCOMP) != 0;
+    // Only Debian's and Ubuntu's kernels know levels above 2. A filter's usual answer is EPERM, theirs
+    // EACCES.
+    if (paranoid > needed && !privileged && (error == EACCES || !filtered)) {
+        return {fmt::format("perf_event_open is denied{} at perf_event_paranoid={}",
+                            planned.event.kernel_required ? " for kernel mode" : "", paranoid),
+                fmt::format("Run: sudo sysctl kernel.perf_event_paranoid={}", needed)};
+    }
+    if (filtered) {
+        return {"perf_event_open is denied by a seccomp filter",
+                "Allow that call in the sandbox; for Docker, add --cap-add PERFMON to 'docker run'."};
+    }
+    return {fmt::format("perf_event_open is denied ({})", errno_text(error)),
+            "Check kernel.perf_event_paranoid, and the SELinux or AppArmor policy."};
+}
+
+}  // namespace
+
+Setup negotiate(const Plan& plan, const Target& target) {
+    try {
+        return negotiate_events(plan.events, plan, target);
+    } catch (const Refusal& refusal) {
+        if (plan.fallback.empty()) throw;
+        Setup setup = negotiate_events(plan.fallback, plan, target);
+        setup.notes.push_back(fmt::format("Sampled {} in place of {}: {}. {}",
+                                          plan.fallback.front().event.name, plan.events.front().event.name,
+                                          refusal.what(), refusal.fix()));
+        return setup;
+    }
+}
+
+Refusal refusal_for(int error, const PlannedEvent& planned) {
+    const std::string& name = planned.event.name;
+    if (is_denial(error) || (error == ENOSYS && ::prctl(PR_GET_SECCOMP) != 0)) return denial(error, planned);
+    if (error == ENOSYS)
+        return {"this kernel has no perf_event_open", "Use one built with CONFIG_PERF_EVENTS."};
+    if (error == EMFILE) {
+        return {"too few file descriptors for an event on each CPU",
+                "Raise 'ulimit -n', or name fewer events."};
+    }
+    if (error == EBUSY) return {"another program holds the PMU", "Wait for it to finish."};
+    const int64_t most = os::read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(INT64_MAX);
+    if (error == EINVAL && planned.period == 0 && planned.frequency > static_cast<uint64_t>(most)) {
+        return {fmt::format("-F {} is above the kernel's limit of {}", planned.frequency, most),
+                "Lower -F, or raise kernel.perf_event_max_sample_rate."};
+    }
+    if (planned.event.precise != 0) {
+        return {fmt::format("this machine cannot sample {} that precisely ({})", name, errno_text(error)),
+                "Leave out the p modifiers. Virtual machines seldom offer precise sampling."};
+    }
+    return {fmt::format("this machine cannot {} {} ({})", planned.is_sampled() ? "sample" : "count", name,
+                        errno_text(error)),
+            "The CPU may lack the event, or its group may need more counters than there are."};
+}
+
+}  // namespace sepia::collector::perf

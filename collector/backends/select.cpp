@@ -1,0 +1,50 @@
+// open_backend: tries the backends in order of preference.
+#include <fmt/core.h>
+
+#include "collector/backends/backend.h"
+#include "collector/backends/perf/perf_backend.h"
+#include "common/text/split.h"
+
+namespace sepia::collector {
+namespace {
+
+struct Candidate {
+    const char* name;
+    std::unique_ptr<Backend> (*open)(const Plan&, const Target&);  // Throws Refusal.
+};
+
+constexpr Candidate kCandidates[] = {
+    {"perf", perf::open},
+};
+
+}  // namespace
+
+std::vector<std::string> backend_choices() {
+    std::vector<std::string> names{"auto"};
+    for (const Candidate& candidate : kCandidates) names.emplace_back(candidate.name);
+    return names;
+}
+
+ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target) {
+    std::vector<std::string> reasons;
+    std::string fixes;
+    for (const Candidate& candidate : kCandidates) {
+        if (choice != "auto" && choice != candidate.name) continue;
+        try {
+            const std::string reason = choice != "auto"  ? "chosen with --backend"
+                                       : reasons.empty() ? "the first choice, and it works here"
+                                                         : text::join(reasons, "; ");
+            return {candidate.open(plan, target), candidate.name, reason};
+        } catch (const Refusal& refusal) {
+            if (choice != "auto") {
+                throw Error(fmt::format("cannot collect with the {} backend: {}. {}", choice, refusal.what(),
+                                        refusal.fix()));
+            }
+            reasons.push_back(fmt::format("{}: {}", candidate.name, refusal.what()));
+            fixes += fmt::format("\n  {}. {}", reasons.back(), refusal.fix());
+        }
+    }
+    throw Error("cannot collect, because no backend works here." + fixes);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,47 @@
+#include "collector/describe_run.h"
+
+#include <sys/utsname.h>
+
+#include "common/pmu/cpu.h"
+#include "common/text/split.h"
+
+namespace sepia::collector {
+namespace {
+
+std::string shell_quoted(const std::string& word) {
+    const auto is_plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 ||
+               std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string::npos;
+    };
+    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+    return quoted + "'";
+}
+
+}  // namespace
+
+result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
+    std::vector<std::string> words(request.command.size());
+    std::transform(request.command.begin(), request.command.end(), words.begin(), shell_quoted);
+    utsname system{};
+    ::uname(&system);
+    const pmu::Cpu cpu = pmu::this_cpu();
+    return {.sepia_version = SEPIA_VERSION,
+            .analysis = request.analysis->name,
+            .command = text::join(words, " "),
+            .backend = chosen.name,
+            .backend_reason = chosen.reason,
+            .stacks = request.plan.stacks,
+            .stack_copy_bytes = chosen.backend->setup().stack_copy_bytes,
+            .host = system.nodename,
+            .kernel = system.release,
+            .cpu_model = cpu.model,
+            .cpu_name = cpu.name,
+            .cpu_count = cpu.count,
+            .threads_per_core = cpu.threads_per_core,
+            .start_monotonic = os::now(),
+            .start_realtime = os::read_clock(CLOCK_REALTIME)};
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,52 @@
+#include "collector/launch/signals.h"
+
+#include <sys/signalfd.h>
+
+#include "common/os/error.h"
+
+namespace sepia::collector {
+
+Signals::Signals() {
+    set_disposition(SIGCHLD, SIG_DFL);  // Were it ignored, the target's exit status would be thrown away.
+    set_disposition(SIGPIPE, SIG_IGN);
+    set_disposition(SIGXFSZ, SIG_IGN);
+
+    sigset_t watched;
+    sigemptyset(&watched);
+    for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+        sigaddset(&watched, number);
+    struct sigaction hangup {};
+    ::sigaction(SIGHUP, nullptr, &hangup);
+    if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // Not under nohup.
+
+    ::pthread_sigmask(SIG_BLOCK, &watched, &former_mask_);
+    descriptor_ = os::Descriptor(::signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!descriptor_) throw_errno("cannot watch for signals");
+}
+
+void Signals::set_disposition(int number, sighandler_t handler) {
+    former_dispositions_.emplace_back(number, std::signal(number, handler));
+}
+
+std::optional<Signals::Received> Signals::next() {
+    signalfd_siginfo info{};
+    if (::read(descriptor_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+    const auto number = static_cast<int>(info.ssi_signo);
+    return Received{number, info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
+}
+
+void Signals::restore() const {
+    for (const auto& [number, handler] : former_dispositions_) std::signal(number, handler);
+    ::sigprocmask(SIG_SETMASK, &former_mask_, nullptr);
+}
+
+void Signals::allow_interrupt() {
+    while (next()) {
+    }
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    ::pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,27 @@
+#include "collector/pipeline/clock_rate.h"
+
+#include <algorithm>
+
+namespace sepia::collector {
+
+ClockRate::ClockRate(double nominal_hertz, Nanoseconds sampling_interval)
+    : interval_(sampling_interval),
+      cycles_per_nanosecond_(nominal_hertz > 0 ? nominal_hertz / kSecond : 2.5) {}
+
+Nanoseconds ClockRate::cpu_time(uint64_t cycles, Nanoseconds gap) {
+    // A much shorter gap is from the first, tiny periods of frequency mode, and is mostly the interrupt
+    // itself.
+    if (cycles > 0 && gap > interval_ / 2 && gap < interval_ * 4) {
+        rates_[rates_seen_++ % rates_.size()] = static_cast<float>(cycles) / static_cast<float>(gap);
+        if (rates_seen_ < 32 || rates_seen_ % 32 == 0) {
+            auto rates = rates_;
+            const size_t count = std::min<uint64_t>(rates_seen_, rates.size());
+            float* percentile = rates.data() + count * 9 / 10;
+            std::nth_element(rates.data(), percentile, rates.data() + count);
+            cycles_per_nanosecond_ = *percentile;
+        }
+    }
+    return static_cast<Nanoseconds>(static_cast<double>(cycles) / cycles_per_nanosecond_);
+}
+
+}  // namespace sepia::collector

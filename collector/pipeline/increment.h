@@ -1,0 +1,29 @@
+// What one commit adds to a result: the resolving thread fills it, and the writing thread stores it.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "collector/records.h"
+#include "common/finalize/namer.h"
+
+namespace sepia::collector {
+
+struct UnnamedLocation {
+    finalize::Namer::SourceId source = 0;
+    uint64_t address = 0;
+};
+
+// Sources, locations and stacks get their ids by their order, across increments.
+struct Increment {
+    std::vector<finalize::CodeSource> sources;
+    std::vector<std::pair<result::ProcessId, result::Process>> processes;
+    std::vector<std::pair<result::ThreadId, result::Thread>> threads;
+    std::vector<UnnamedLocation> locations;
+    std::vector<result::StackNode> stacks;
+    std::vector<result::Sample> samples;
+    Losses losses;
+    Nanoseconds horizon = 0;
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,79 @@
+#include "collector/pipeline/pipeline.h"
+
+namespace sepia::collector {
+namespace {
+
+constexpr Nanoseconds kCommitInterval = 400 * kMillisecond;
+constexpr size_t kMostRowsPerCommit = 1 << 18;
+constexpr size_t kSpareBatches = 4;
+
+constexpr size_t kShedStacksAtBytes = 128 << 20;
+constexpr size_t kShedSamplesAtBytes = 256 << 20;
+constexpr size_t kShedStackCopy = 1024;
+
+}  // namespace
+
+Pipeline::Pipeline(ResolverSettings settings, Recorder& recorder)
+    : resolver_(std::move(settings)),
+      recorder_(recorder),
+      resolving_([this] { run_stage(&Pipeline::resolve_batches, resolving_failure_); }),
+      recording_([this] { run_stage(&Pipeline::record_increments, recording_failure_); }) {}
+
+RecordBatch Pipeline::empty_batch() {
+    RecordBatch batch = spare_batches_.try_receive().value_or(RecordBatch());
+    batch.stack_limit = backlog_bytes_ > kShedStacksAtBytes ? kShedStackCopy : SIZE_MAX;
+    return batch;
+}
+
+void Pipeline::submit(RecordBatch batch) {
+    if (backlog_bytes_ > kShedSamplesAtBytes) batch.drop_samples();
+    backlog_bytes_ += batch.memory();
+    batches_.send(std::move(batch));
+}
+
+void Pipeline::finish() {
+    join();
+    if (recording_failure_) std::rethrow_exception(recording_failure_);
+    if (resolving_failure_) std::rethrow_exception(resolving_failure_);
+}
+
+void Pipeline::join() {
+    batches_.close();
+    if (resolving_.joinable()) resolving_.join();
+    if (recording_.joinable()) recording_.join();
+}
+
+void Pipeline::run_stage(void (Pipeline::*stage)(), std::exception_ptr& failure) {
+    try {
+        (this->*stage)();
+    } catch (...) {
+        failure = std::current_exception();
+        failed_ = true;
+        batches_.close();
+    }
+    increments_.close();
+}
+
+void Pipeline::resolve_batches() {
+    Nanoseconds next_commit = os::now() + kCommitInterval / 2;
+    while (auto batch = batches_.receive()) {
+        while (const auto source = stale_sources_.try_receive()) resolver_.forget_locations(*source);
+        resolver_.resolve(*batch);
+        if (batch->horizon >= next_commit || resolver_.pending_rows() > kMostRowsPerCommit) {
+            next_commit = batch->horizon + kCommitInterval;
+            if (!increments_.send(resolver_.take_increment())) return;
+        }
+        backlog_bytes_ -= batch->memory();
+        batch->clear();
+        if (spare_batches_.size() < kSpareBatches) spare_batches_.send(std::move(*batch));
+    }
+    increments_.send(resolver_.take_increment());
+}
+
+void Pipeline::record_increments() {
+    while (auto increment = increments_.receive()) {
+        for (const auto source : recorder_.commit(std::move(*increment))) stale_sources_.send(source);
+    }
+}
+
+}  // namespace sepia::collector

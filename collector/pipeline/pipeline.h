@@ -1,0 +1,57 @@
+// Runs the resolver and the recorder on a thread each, so that draining never waits for files or SQLite.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <thread>
+
+#include "collector/pipeline/channel.h"
+#include "collector/pipeline/recorder.h"
+#include "collector/pipeline/resolver.h"
+
+namespace sepia::collector {
+
+// Its methods are for the draining thread. Under overload it sheds stack depth first and samples next, counts
+// both, and never drops a task record.
+class Pipeline {
+public:
+    Pipeline(ResolverSettings settings, Recorder& recorder);
+    Pipeline(const Pipeline&) = delete;
+    Pipeline& operator=(const Pipeline&) = delete;
+    ~Pipeline() { join(); }
+
+    RecordBatch empty_batch();
+    void submit(RecordBatch batch);
+
+    // True once a stage has stopped, as on a full disk.
+    bool failed() const { return failed_; }
+
+    // Waits until all is committed. Throws what stopped a stage.
+    void finish();
+
+    // After finish.
+    std::vector<uint32_t> living_processes() const { return resolver_.living_processes(); }
+
+private:
+    void resolve_batches();
+    void record_increments();
+    void run_stage(void (Pipeline::*stage)(), std::exception_ptr& failure);
+    void join();
+
+    Resolver resolver_;
+    Recorder& recorder_;
+
+    Channel<RecordBatch> batches_;  // Bounded through `backlog_bytes_`, since sending must not wait.
+    std::atomic<size_t> backlog_bytes_ = 0;
+    Channel<RecordBatch> spare_batches_;
+    Channel<Increment> increments_{16};
+    Channel<finalize::Namer::SourceId> stale_sources_;
+
+    std::atomic<bool> failed_ = false;
+    std::exception_ptr resolving_failure_;
+    std::exception_ptr recording_failure_;
+    std::thread resolving_;
+    std::thread recording_;
+};
+
+}  // namespace sepia::collector

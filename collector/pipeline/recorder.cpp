@@ -1,0 +1,77 @@
+#include "collector/pipeline/recorder.h"
+
+namespace sepia::collector {
+namespace {
+
+result::Event to_row(const PlannedEvent& planned) {
+    const pmu::Event& event = planned.event;
+    return {.name = event.name,
+            .unit = event.unit,
+            .pmu = event.pmu,
+            .core_type = event.core_type,
+            .group = planned.group,
+            .period = planned.period,
+            .frequency = planned.frequency,
+            .measures_cpu_time = planned.measures_cpu_time,
+            .user = event.user,
+            .kernel = event.kernel,
+            .precise = event.precise};
+}
+
+}  // namespace
+
+Recorder::Recorder(const std::string& part_path, const result::Run& run,
+                   const std::vector<PlannedEvent>& events, std::vector<std::string> search_directories)
+    : path_(part_path),
+      run_(run),
+      writer_(std::in_place, part_path, run),
+      namer_(std::move(search_directories)) {
+    for (result::EventId id = 0; id < events.size(); ++id) writer_->put(id, to_row(events[id]));
+    writer_->commit();
+}
+
+void Recorder::add_note(const std::string& text) {
+    writer_->put(notes_++, result::Note{text});
+}
+
+void Recorder::add_count(const result::Count& count) {
+    writer_->put(counts_++, count);
+}
+
+std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
+    for (finalize::CodeSource& source : increment.sources) namer_.add_source(std::move(source));
+    auto stale_sources = namer_.refresh_jit_names();
+    std::vector<result::Location> locations;
+    locations.reserve(increment.locations.size());
+    for (const auto& [source, address] : increment.locations)
+        locations.push_back(namer_.locate(source, address));
+
+    run_.elapsed = std::max(increment.horizon, run_.start_monotonic) - run_.start_monotonic;
+    run_.lost_samples += increment.losses.samples;
+    run_.lost_records += increment.losses.task_records;
+    run_.throttles += increment.losses.throttles;
+    run_.shortened_stacks += increment.losses.shortened_stacks;
+
+    namer_.flush(*writer_);
+    for (const auto& [id, process] : increment.processes) writer_->put(id, process);
+    for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);
+    writer_->append(locations);
+    writer_->append(increment.stacks);
+    writer_->append(increment.samples);
+    writer_->put(run_);
+    writer_->commit();
+    return stale_sources;
+}
+
+void Recorder::finish() {
+    run_.state = result::State::collected;
+    writer_->put(run_);
+    writer_->finish();
+    writer_.reset();
+}
+
+void Recorder::finalize(os::Progress& progress) {
+    namer_.finalize(path_, progress);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,38 @@
+// Names the locations of each increment, and commits it to the result.
+#pragma once
+
+#include "collector/pipeline/increment.h"
+#include "collector/plan.h"
+
+namespace sepia::collector {
+
+// Belongs to the writing thread while the pipeline runs, and to the caller before and after.
+class Recorder {
+public:
+    Recorder(const std::string& part_path, const result::Run& run, const std::vector<PlannedEvent>& events,
+             std::vector<std::string> search_directories);
+
+    // Stored with the next commit.
+    result::Run& run() { return run_; }
+    void add_note(const std::string& text);
+    void add_count(const result::Count& count);
+
+    // Returns the sources whose earlier locations must not be reused.
+    std::vector<finalize::Namer::SourceId> commit(Increment increment);
+
+    // Closes the result as collected.
+    void finish();
+
+    // After that: adds lines and inlined functions.
+    void finalize(os::Progress& progress);
+
+private:
+    std::string path_;
+    result::Run run_;
+    std::optional<result::PartWriter> writer_;
+    finalize::Namer namer_;
+    uint32_t notes_ = 0;
+    uint32_t counts_ = 0;
+};
+
+}  // namespace sepia::collector

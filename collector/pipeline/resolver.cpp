@@ -1,0 +1,147 @@
+#include "collector/pipeline/resolver.h"
+
+#include "collector/tracking/live_process.h"
+#include "collector/unwind/unwinder.h"
+#include "common/pmu/cpu.h"
+
+namespace sepia::collector {
+namespace {
+
+using result::StackRoot;
+
+SharedModule special_module(result::ModuleKind kind) {
+    return std::make_shared<CodeModule>(finalize::CodeSource{.kind = kind});
+}
+
+// SYSCALL leaves the return address in rcx. A system call that finds no stack has taken the process's memory
+// away: it is an exec or an exit.
+bool has_lost_its_memory(const unwind::UserState& user, const TrackedThread& thread) {
+    return user.stack.empty() &&
+           (thread.exited || user.registers[unwind::rcx] == user.registers[unwind::rip]);
+}
+
+}  // namespace
+
+Resolver::Resolver(ResolverSettings settings)
+    : settings_(std::move(settings)),
+      tasks_(settings_.search_directories),
+      kernel_(special_module(result::ModuleKind::kernel)),
+      unknown_(special_module(result::ModuleKind::unknown)) {
+    for (const PlannedEvent& planned : settings_.events) {
+        auto& rate = clock_rates_.emplace_back();
+        if (!planned.measures_cpu_time || planned.event.unit == "ns") continue;
+        const int cpu = planned.event.cpus.empty() ? 0 : planned.event.cpus.front();
+        rate.emplace(pmu::nominal_hertz(cpu), kSecond / std::max<uint64_t>(planned.frequency, 1));
+    }
+}
+
+void Resolver::resolve(RecordBatch& batch) {
+    batch.sort_by_time();
+    auto task = batch.tasks.begin();
+    for (const SampleRecord& sample : batch.samples) {
+        for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
+        add_sample(sample);
+    }
+    for (; task != batch.tasks.end(); ++task) apply(*task);
+    output_.losses += batch.losses;
+    output_.horizon = batch.horizon;
+}
+
+Increment Resolver::take_increment() {
+    Increment taken = std::exchange(output_, {});
+    output_.horizon = taken.horizon;
+    output_.samples.reserve(taken.samples.size() + taken.samples.size() / 4);
+    return taken;
+}
+
+void Resolver::apply(const TaskRecord& record) {
+    tasks_.apply(record);
+    if (!std::holds_alternative<NameRecord>(record.change)) return;
+    if (TrackedThread& thread = tasks_.thread(record.pid, record.tid); thread.row) write_thread(thread);
+}
+
+// Only sampled tasks get rows, so a storm of short ones costs the result nothing.
+result::ThreadId Resolver::write_thread(TrackedThread& thread) {
+    TrackedProcess& process = *thread.process;
+    if (!process.row || thread.tid == process.pid) {
+        if (!process.row) process.cgroup = live::cgroup(thread.tid);
+        if (!process.row) process.row = next_process_++;
+        output_.processes.push_back({*process.row, {process.pid, process.name, process.cgroup}});
+    }
+    if (!thread.row) thread.row = next_thread_++;
+    output_.threads.push_back({*thread.row, {*process.row, thread.tid, thread.name}});
+    return *thread.row;
+}
+
+result::LocationId Resolver::locate(AddressSpace& code, RuntimeAddress address) {
+    const Mapping* mapping = code.find(address);
+    return mapping != nullptr ? stacks_.location(mapping->module, mapping->offset_of(address))
+                              : stacks_.location(unknown_, address);
+}
+
+StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& thread) {
+    user_frames_.clear();
+    if (record.stacks == nullptr) return StackRoot::not_collected;
+    if (!record.stacks->has_user_state)
+        return record.in_kernel ? StackRoot::kernel_only : StackRoot::stack_unreadable;
+
+    const unwind::UserState& user = record.stacks->user;
+    TrackedProcess& process = *thread.process;
+    if (record.in_kernel && has_lost_its_memory(user, thread)) return StackRoot::kernel_only;
+    if (record.in_kernel && process.in_exec && process.code.find(user.registers[unwind::rip]) == nullptr) {
+        return StackRoot::kernel_only;
+    }
+    process.in_exec = false;
+
+    const unwind::Outcome outcome =
+        settings_.stacks == result::StackMode::full
+            ? unwind::unwind(user, process.code, user_frames_)
+            : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_);
+    const RuntimeAddress copy_end = user.stack_start + user.stack.size();
+    if (outcome.root == StackRoot::stack_unreadable && !user.stack.empty() &&
+        copy_end != thread.last_unreadable_page) {
+        thread.last_unreadable_page = copy_end;
+        live::make_stack_copyable(
+            thread.tid, copy_end,
+            std::min(outcome.wanted + 1, user.stack_start + settings_.stack_copy_bytes));
+    }
+    return outcome.root;
+}
+
+void Resolver::add_sample(const SampleRecord& record) {
+    TrackedThread& thread = tasks_.thread(record.pid, record.tid);
+    AddressSpace& code = thread.process->code;
+
+    // The leaf is the sampled address, which a precise sample has apart from its registers.
+    auto callers = static_cast<result::StackId>(find_user_frames(record, thread));
+    for (size_t frame = user_frames_.size(); frame > (record.in_kernel ? 0 : 1); --frame) {
+        callers = stacks_.stack(callers, locate(code, user_frames_[frame - 1]));
+    }
+    if (record.in_kernel && record.stacks != nullptr) {
+        const auto chain = record.stacks->kernel_chain;
+        for (size_t frame = chain.size(); frame > 1; --frame) {
+            callers = stacks_.stack(callers, stacks_.location(kernel_, chain[frame - 1] - 1));
+        }
+    }
+
+    Nanoseconds cpu_time = settings_.events[record.event].measures_cpu_time ? record.period : 0;
+    if (auto& rate = clock_rates_[record.event]) {
+        cpu_time =
+            rate->cpu_time(record.period, record.cpu == thread.last_cpu ? record.time - thread.last_time : 0);
+        thread.last_time = record.time;
+        thread.last_cpu = record.cpu;
+    }
+
+    output_.samples.push_back({
+        .microseconds = (std::max(record.time, settings_.start) - settings_.start) / kMicrosecond,
+        .period = record.period,
+        .cpu_time = cpu_time,
+        .thread = thread.row ? *thread.row : write_thread(thread),
+        .cpu = record.cpu,
+        .event = record.event,
+        .callers = callers,
+        .leaf = record.in_kernel ? stacks_.location(kernel_, record.address) : locate(code, record.address),
+    });
+}
+
+}  // namespace sepia::collector

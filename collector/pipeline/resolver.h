@@ -1,0 +1,52 @@
+// Turns records into rows: follows the target's tasks, unwinds each sample, and interns its stack.
+#pragma once
+
+#include "collector/pipeline/clock_rate.h"
+#include "collector/pipeline/stack_table.h"
+#include "collector/plan.h"
+#include "collector/tracking/task_table.h"
+
+namespace sepia::collector {
+
+struct ResolverSettings {
+    std::vector<PlannedEvent> events;
+    result::StackMode stacks = result::StackMode::full;
+    uint32_t stack_copy_bytes = 0;
+    Nanoseconds start = 0;
+    std::vector<std::string> search_directories;
+};
+
+// Belongs to the resolving thread.
+class Resolver {
+public:
+    explicit Resolver(ResolverSettings settings);
+
+    void resolve(RecordBatch& batch);
+
+    // All that was resolved since the last call.
+    Increment take_increment();
+    size_t pending_rows() const { return output_.samples.size() + output_.stacks.size(); }
+
+    void forget_locations(finalize::Namer::SourceId source) { stacks_.forget_locations(source); }
+    std::vector<uint32_t> living_processes() const { return tasks_.living_processes(); }
+
+private:
+    void apply(const TaskRecord& record);
+    void add_sample(const SampleRecord& record);
+    result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);
+    result::LocationId locate(AddressSpace& code, RuntimeAddress address);
+    result::ThreadId write_thread(TrackedThread& thread);
+
+    ResolverSettings settings_;
+    Increment output_;
+    TaskTable tasks_;
+    StackTable stacks_{output_};
+    std::vector<std::optional<ClockRate>> clock_rates_;  // By event, for those that count cycles.
+    SharedModule kernel_;
+    SharedModule unknown_;
+    result::ProcessId next_process_ = 0;
+    result::ThreadId next_thread_ = 0;
+    std::vector<RuntimeAddress> user_frames_;  // Of the sample in hand, innermost first.
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,42 @@
+// Gives locations and stacks their ids, and lists the new ones in an Increment.
+#pragma once
+
+#include "collector/pipeline/increment.h"
+#include "collector/tracking/code_module.h"
+
+namespace sepia::collector {
+
+class StackTable {
+public:
+    // The table of stacks starts afresh at `most_stacks`, so memory stays flat. A stack seen again after that
+    // merely gets a second id.
+    explicit StackTable(Increment& output, size_t most_stacks = 190'000)
+        : output_(output), most_stacks_(most_stacks) {}
+
+    result::LocationId location(const SharedModule& module, uint64_t offset) {
+        return module->locations.find_or_make(offset, [&] { return add_location(module, offset); });
+    }
+
+    result::StackId stack(result::StackId caller, result::LocationId location) {
+        if (stacks_.size() == most_stacks_) stacks_.clear();
+        return stacks_.find_or_make(uint64_t{caller} << 32 | location, [&] {
+            output_.stacks.push_back({caller, location});
+            return next_stack_++;
+        });
+    }
+
+    // For a JIT that has reused its memory.
+    void forget_locations(finalize::Namer::SourceId source);
+
+private:
+    result::LocationId add_location(const SharedModule& module, uint64_t offset);
+
+    Increment& output_;
+    size_t most_stacks_;
+    std::vector<std::weak_ptr<CodeModule>> sources_;
+    FlatMap<result::StackId> stacks_;
+    result::LocationId next_location_ = 0;
+    result::StackId next_stack_ = result::kStackRoots;
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,117 @@
+// What every backend yields. Nothing after the backends knows which one ran.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "collector/unwind/user_state.h"
+#include "common/os/clock.h"
+
+namespace sepia::collector {
+
+// The stacks of a sample, as addresses, as registers and bytes, or both. It lives in its batch.
+struct SampleStacks {
+    std::span<const RuntimeAddress> kernel_chain;  // The sampled address, then return addresses.
+    std::span<const RuntimeAddress> user_chain;    // Likewise, found by following frame pointers.
+    bool has_user_state = false;                   // False where there is no user side.
+    unwind::UserState user;
+};
+
+struct SampleRecord {
+    Nanoseconds time = 0;
+    uint64_t period = 0;
+    RuntimeAddress address = 0;
+    SampleStacks* stacks = nullptr;  // Null under --stacks none.
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    uint32_t cpu = 0;
+    uint16_t event = 0;  // An index into the events of the backend's Setup.
+    bool in_kernel = false;
+};
+
+// Executable memory. It replaces whatever was mapped there.
+struct MappingRecord {
+    RuntimeAddress start = 0;
+    uint64_t length = 0;
+    FileOffset offset{};
+    uint64_t device = 0;      // As makedev gives it.
+    uint64_t inode = 0;       // 0 for anonymous memory.
+    uint64_t generation = 0;  // The inode's, or 0 where that is not known.
+    std::string path;         // In the target's own root; or "[vdso]"; or anything else for anonymous memory.
+};
+
+// A new thread, or a new process where `parent_pid` differs from the record's pid.
+struct ForkRecord {
+    uint32_t parent_pid = 0;
+    uint32_t parent_tid = 0;
+};
+
+// Comes before the new program's mappings.
+struct ExecRecord {
+    std::string name;
+};
+
+struct NameRecord {
+    std::string name;
+};
+
+// Of one thread.
+struct ExitRecord {};
+
+struct TaskRecord {
+    Nanoseconds time = 0;
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    std::variant<MappingRecord, ForkRecord, ExecRecord, NameRecord, ExitRecord> change;
+};
+
+struct Losses {
+    uint64_t samples = 0;
+    uint64_t task_records = 0;
+    uint64_t throttles = 0;
+    uint64_t shortened_stacks = 0;
+
+    Losses& operator+=(const Losses& more);
+};
+
+// Records from any number of CPUs, in any order, with the memory that they point into.
+class RecordBatch {
+public:
+    std::vector<SampleRecord> samples;
+    std::vector<TaskRecord> tasks;
+    Losses losses;
+    Nanoseconds horizon = 0;  // No later batch holds anything that a record up to this time depends on.
+
+    SampleStacks* new_stacks();
+    std::span<const std::byte> copy(std::span<const std::byte> bytes);
+    std::span<const RuntimeAddress> copy(std::span<const RuntimeAddress> addresses);
+
+    // Copies no more of a stack than `stack_limit` allows, and counts those that it cuts.
+    void copy_stack(std::span<const std::byte> bytes, unwind::UserState& into);
+    size_t stack_limit = SIZE_MAX;
+
+    size_t memory() const;
+    void sort_by_time();
+
+    // Counts them as lost, and frees their memory.
+    void drop_samples();
+
+    // Keeps some memory for the next use.
+    void clear();
+
+private:
+    std::byte* allocate(size_t size);
+
+    struct Block {
+        std::unique_ptr<std::byte[]> bytes;
+        size_t size = 0;
+    };
+    std::vector<Block> blocks_;
+    size_t block_ = 0;   // The one being filled,
+    size_t filled_ = 0;  // and how far.
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,45 @@
+#include "collector/tracking/address_space.h"
+
+#include <algorithm>
+
+namespace sepia::collector {
+
+void AddressSpace::map(Mapping mapping) {
+    if (mapping.end <= mapping.start) return;
+    const auto first = std::partition_point(mappings_.begin(), mappings_.end(),
+                                            [&](const Mapping& old) { return old.end <= mapping.start; });
+    const auto last = std::partition_point(first, mappings_.end(),
+                                           [&](const Mapping& old) { return old.start < mapping.end; });
+
+    std::vector<Mapping> pieces;
+    if (first != last && first->start < mapping.start) {
+        pieces.push_back({first->start, mapping.start, first->offset, first->module});
+    }
+    const RuntimeAddress end = mapping.end;
+    pieces.push_back(std::move(mapping));
+    if (first != last && last[-1].end > end) {
+        pieces.push_back({end, last[-1].end, last[-1].offset_of(end), last[-1].module});
+    }
+    mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.end());
+}
+
+const Mapping* AddressSpace::search(RuntimeAddress address) {
+    const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
+                                            [&](const Mapping& mapping) { return mapping.end <= address; });
+    if (found == mappings_.end() || !found->holds(address)) return nullptr;
+    last_found_ = found - mappings_.begin();
+    return &*found;
+}
+
+unwind::FrameRule AddressSpace::rule_at(RuntimeAddress address) {
+    const Mapping* mapping = find(address);
+    return mapping != nullptr ? mapping->module->rule_at(mapping->offset_of(address)) : unwind::FrameRule{};
+}
+
+unwind::CallSite AddressSpace::call_before(RuntimeAddress address) {
+    const Mapping* mapping = find(address - 1);
+    return mapping != nullptr ? mapping->module->call_before(mapping->offset_of(address))
+                              : unwind::CallSite::none;
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,49 @@
+// A body of code that samples can land in: a file, the vDSO, the kernel, or one process's JIT code.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "collector/unwind/rule_cache.h"
+#include "common/finalize/namer.h"
+
+namespace sepia::collector {
+
+// Belongs to the resolving thread. Its addresses are file offsets where it has a file, else runtime
+// addresses.
+class CodeModule {
+public:
+    CodeModule(finalize::CodeSource source, std::vector<std::string> search_directories = {});
+
+    // With its `problem` up to date.
+    const finalize::CodeSource& source() const { return source_; }
+
+    unwind::FrameRule rule_at(uint64_t offset) {
+        return readable() ? rules_->rule_at(FileOffset{offset})
+                          : unwind::FrameRule{unwind::FrameRule::Kind::missing};
+    }
+
+    unwind::CallSite call_before(uint64_t offset) {
+        return readable() ? rules_->call_before(FileOffset{offset}) : unwind::CallSite::unreadable;
+    }
+
+    // The address that a result stores for `offset`.
+    uint64_t stored_address(uint64_t offset);
+
+    // What the result knows of it so far; see StackTable.
+    std::optional<finalize::Namer::SourceId> source_id;
+    FlatMap<result::LocationId> locations;
+
+private:
+    bool readable() { return rules_ != nullptr || (source_.image != nullptr && parse()); }
+    bool parse();
+
+    finalize::CodeSource source_;
+    std::vector<std::string> search_directories_;
+    std::unique_ptr<elf::ElfFile> file_;
+    std::unique_ptr<unwind::RuleCache> rules_;
+};
+
+using SharedModule = std::shared_ptr<CodeModule>;
+
+}  // namespace sepia::collector

@@ -1,0 +1,101 @@
+#include "collector/tracking/task_table.h"
+
+namespace sepia::collector {
+namespace {
+
+// A thread can be sampled in the kernel for a while after its exit record.
+constexpr Nanoseconds kKeptAfterExit = kSecond;
+
+}  // namespace
+
+void TaskTable::apply(const TaskRecord& record) {
+    forget_exited(record.time);
+    std::visit([&](const auto& change) { apply(record, change); }, record.change);
+}
+
+std::vector<uint32_t> TaskTable::living_processes() const {
+    std::vector<uint32_t> pids;
+    pids.reserve(processes_.size());
+    for (const auto& [pid, process] : processes_) pids.push_back(pid);
+    return pids;
+}
+
+TrackedThread& TaskTable::find_thread(uint32_t pid, uint32_t tid) {
+    const auto known = threads_.find(tid);
+    if (known != threads_.end() && known->second.process->pid == pid) return known->second;
+    const auto found = processes_.find(pid);
+    const auto process = found != processes_.end() ? found->second : start_process(pid, "[unknown]");
+    return start_thread(tid, process->name, process);
+}
+
+TrackedThread& TaskTable::start_thread(uint32_t tid, std::string name,
+                                       std::shared_ptr<TrackedProcess> process) {
+    process->living_threads.insert(tid);
+    return threads_[tid] = {.tid = tid, .name = std::move(name), .process = std::move(process)};
+}
+
+std::shared_ptr<TrackedProcess> TaskTable::start_process(uint32_t pid, std::string name) {
+    return processes_[pid] =
+               std::make_shared<TrackedProcess>(TrackedProcess{.pid = pid, .name = std::move(name)});
+}
+
+void TaskTable::retire(TrackedThread& thread, Nanoseconds time) {
+    thread.exited = true;
+    exits_.emplace_back(time, thread.tid);
+}
+
+void TaskTable::forget_exited(Nanoseconds now) {
+    for (; !exits_.empty() && exits_.front().first + kKeptAfterExit < now; exits_.pop_front()) {
+        const auto thread = threads_.find(exits_.front().second);
+        if (thread != threads_.end() && thread->second.exited) threads_.erase(thread);
+        last_ = nullptr;
+    }
+}
+
+void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
+    TrackedProcess& process = *thread(record.pid, record.tid).process;
+    const RuntimeAddress end = mapping.start + mapping.length;
+    if (SharedModule module = modules_.module_for(record.tid, mapping)) {
+        const bool is_vdso = module->source().kind == result::ModuleKind::vdso;
+        process.code.map({mapping.start, end, is_vdso ? 0 : raw(mapping.offset), std::move(module)});
+        return;
+    }
+    if (!process.jit) process.jit = modules_.new_jit_module(record.pid, record.tid);
+    process.code.map({mapping.start, end, mapping.start, process.jit});
+}
+
+void TaskTable::apply(const TaskRecord& record, const ForkRecord& fork) {
+    const TrackedThread& parent = thread(fork.parent_pid, fork.parent_tid);
+    auto process = parent.process;
+    if (record.pid != fork.parent_pid) {
+        process = start_process(record.pid, parent.name);
+        process->code = parent.process->code;
+    }
+    start_thread(record.tid, parent.name, process);
+}
+
+void TaskTable::apply(const TaskRecord& record, const ExecRecord& exec) {
+    // A thread that is not the first takes over the first one's id, and its own never exits.
+    if (const auto former = processes_.find(record.pid); former != processes_.end()) {
+        for (const uint32_t tid : former->second->living_threads) {
+            if (const auto found = threads_.find(tid); found != threads_.end())
+                retire(found->second, record.time);
+        }
+    }
+    start_thread(record.tid, exec.name, start_process(record.pid, exec.name)).process->in_exec = true;
+}
+
+void TaskTable::apply(const TaskRecord& record, const NameRecord& name) {
+    TrackedThread& renamed = thread(record.pid, record.tid);
+    renamed.name = name.name;
+    if (record.tid == record.pid) renamed.process->name = name.name;
+}
+
+void TaskTable::apply(const TaskRecord& record, const ExitRecord&) {
+    TrackedThread& exiting = thread(record.pid, record.tid);
+    retire(exiting, record.time);
+    exiting.process->living_threads.erase(record.tid);
+    if (exiting.process->living_threads.empty()) processes_.erase(record.pid);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,74 @@
+// The living threads and processes of the target, as its task records describe them.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "collector/tracking/address_space.h"
+#include "collector/tracking/module_registry.h"
+
+namespace sepia::collector {
+
+// One program image. An exec makes a new one.
+struct TrackedProcess {
+    uint32_t pid = 0;
+    std::string name;
+    std::string cgroup;  // Read when it is first sampled.
+    AddressSpace code;
+    SharedModule jit;
+    std::unordered_set<uint32_t> living_threads;
+    bool in_exec = false;  // Its user registers may still be the former program's.
+    std::optional<result::ProcessId> row;
+};
+
+struct TrackedThread {
+    uint32_t tid = 0;
+    std::string name;
+    std::shared_ptr<TrackedProcess> process;
+    bool exited = false;
+    std::optional<result::ThreadId> row;
+
+    // Its previous sample.
+    Nanoseconds last_time = 0;
+    uint32_t last_cpu = 0;
+    RuntimeAddress last_unreadable_page = 0;
+};
+
+class TaskTable {
+public:
+    explicit TaskTable(std::vector<std::string> search_directories)
+        : modules_(std::move(search_directories)) {}
+
+    void apply(const TaskRecord& record);
+
+    // Makes one up where its fork was never seen.
+    TrackedThread& thread(uint32_t pid, uint32_t tid) {
+        if (last_ == nullptr || last_->tid != tid || last_->process->pid != pid)
+            last_ = &find_thread(pid, tid);
+        return *last_;
+    }
+
+    std::vector<uint32_t> living_processes() const;
+
+private:
+    TrackedThread& find_thread(uint32_t pid, uint32_t tid);
+    TrackedThread& start_thread(uint32_t tid, std::string name, std::shared_ptr<TrackedProcess> process);
+    std::shared_ptr<TrackedProcess> start_process(uint32_t pid, std::string name);
+    void retire(TrackedThread& thread, Nanoseconds time);
+    void forget_exited(Nanoseconds now);
+
+    void apply(const TaskRecord& record, const MappingRecord& mapping);
+    void apply(const TaskRecord& record, const ForkRecord& fork);
+    void apply(const TaskRecord& record, const ExecRecord& exec);
+    void apply(const TaskRecord& record, const NameRecord& name);
+    void apply(const TaskRecord& record, const ExitRecord& exit);
+
+    ModuleRegistry modules_;
+    std::unordered_map<uint32_t, TrackedThread> threads_;
+    std::unordered_map<uint32_t, std::shared_ptr<TrackedProcess>> processes_;  // Those with a living thread.
+    std::deque<std::pair<Nanoseconds, uint32_t>> exits_;
+    TrackedThread* last_ = nullptr;
+};
+
+}  // namespace sepia::collector

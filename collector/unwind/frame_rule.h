@@ -1,0 +1,75 @@
+// How to get from a frame to its caller's, at one instruction.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "collector/unwind/user_state.h"
+
+namespace sepia::unwind {
+
+// One operation of a DWARF expression, decoded.
+struct Operation {
+    uint8_t code = 0;
+    uint64_t first = 0;
+    uint64_t second = 0;
+    uint64_t offset = 0;  // In the encoded expression, which is what branches count in.
+};
+
+using Expression = std::vector<Operation>;
+
+struct RegisterRule {
+    enum class Kind : uint8_t { unchanged, undefined, saved_at, value_of };
+
+    Kind kind = Kind::undefined;
+    Expression expression;
+};
+
+// For PLT stubs, realigned stacks, signal frames and 32-bit code.
+struct GeneralRule {
+    Expression frame_address;
+    std::array<RegisterRule, kRegisterCount> registers;  // By the file's own DWARF numbers.
+    uint8_t return_column = rip;
+    bool is_signal_frame = false;
+};
+
+inline constexpr std::array kCalleeSaved{rbx, rbp, r12, r13, r14, r15};
+inline constexpr size_t kSavedRbp = 1;
+
+struct FrameRule {
+    enum class Kind : uint8_t {
+        unmapped,
+        missing,    // No unwind entry covers the address.
+        invalid,    // One does, but it cannot be decoded.
+        outermost,  // There is no caller.
+        simple,     // The frame address is `base` + `offset`, and the return address lies just below it.
+        inferred,   // As simple, but read off the instruction. So it holds only where a thread was
+                    // interrupted.
+        general,
+    };
+
+    Kind kind = Kind::unmapped;
+    Register base = rsp;
+    int32_t offset = 0;
+    std::array<int16_t, kCalleeSaved.size()> saved{};  // From the frame address; 0 for unchanged.
+    const GeneralRule* general = nullptr;
+};
+
+// What precedes an address that might be a return address.
+enum class CallSite : uint8_t {
+    none,
+    unreadable,            // JIT code, or a file that could not be opened.
+    calls_described_code,  // A direct call to a function that has an unwind entry.
+    calls_other_code,
+};
+
+// What the unwinder may ask about a process's code.
+class RuleSource {
+public:
+    virtual ~RuleSource() = default;
+    virtual FrameRule rule_at(RuntimeAddress address) = 0;
+    virtual CallSite call_before(RuntimeAddress address) = 0;
+};
+
+}  // namespace sepia::unwind

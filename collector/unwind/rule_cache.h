@@ -1,0 +1,35 @@
+// One file's unwind rules, worked out the first time that each address is asked for.
+#pragma once
+
+#include "collector/unwind/cfi_decoder.h"
+#include "common/containers/flat_map.h"
+
+namespace sepia::unwind {
+
+// Keyed by exact offset, as the ranges that libdw 0.188 gives for a rule can be wrong.
+class RuleCache {
+public:
+    RuleCache(const elf::ElfFile& file, std::vector<std::string> search_directories)
+        : file_(file), decoder_(file, std::move(search_directories)) {}
+
+    FrameRule rule_at(FileOffset offset) {
+        return rules_.find_or_make(raw(offset), [&] { return work_out_rule(offset); });
+    }
+
+    CallSite call_before(FileOffset offset) {
+        return call_sites_.find_or_make(raw(offset), [&] { return read_call_site(offset); });
+    }
+
+private:
+    FrameRule work_out_rule(FileOffset offset);
+    FrameRule infer_from_code(ElfAddress address);
+    bool is_entry_code(ElfAddress address);
+    CallSite read_call_site(FileOffset offset);
+
+    const elf::ElfFile& file_;
+    CfiDecoder decoder_;
+    FlatMap<FrameRule> rules_;
+    FlatMap<CallSite> call_sites_;
+};
+
+}  // namespace sepia::unwind

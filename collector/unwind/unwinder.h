@@ -1,0 +1,27 @@
+// Registers, stack bytes and rules in; frames out. It does no I/O, and never guesses a caller.
+#pragma once
+
+#include <vector>
+
+#include "collector/unwind/frame_rule.h"
+#include "common/result/rows.h"
+
+namespace sepia::unwind {
+
+inline constexpr size_t kMostFrames = 16384;
+
+struct Outcome {
+    result::StackRoot root = result::StackRoot::complete;
+    RuntimeAddress wanted = 0;  // For stack_unreadable: what it needed to read.
+};
+
+// Replaces `frames` with the interrupted instruction and then, for each caller, the last byte of its call.
+Outcome unwind(const UserState& state, RuleSource& rules, std::vector<RuntimeAddress>& frames);
+
+// The same from a `chain` that was found through frame pointers, and a copy of just the stack's top. The
+// chain skips the caller of a function that keeps no frame pointer, so it is followed only while the rules
+// say that it is right.
+Outcome unwind_with_chain(const UserState& state, std::span<const RuntimeAddress> chain, RuleSource& rules,
+                          std::vector<RuntimeAddress>& frames);
+
+}  // namespace sepia::unwind
