@@ -21,6 +21,7 @@ std::vector<Command> commands() {
     return {
         {"collect", "Run a program and store its profile", run_collect},
         {"report", "Print a report of a result", run_report},
+        {"export", "Write a result in another tool's format", run_export},
     };
 }
 

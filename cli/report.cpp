@@ -1,7 +1,10 @@
 // `sepia report`: reads a result and prints one report of it.
 #include <fmt/core.h>
 
+#include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
+#include "analyzer/reports/summary.h"
+#include "analyzer/reports/trees.h"
 #include "cli/commands.h"
 #include "cli/query_options.h"
 
@@ -15,7 +18,11 @@ struct Kind {
 };
 
 constexpr Kind kKinds[] = {
+    {"summary", "What ran, its hottest functions, and how far to trust them", analyzer::summary_report},
     {"hotspots", "The functions that took the most time", analyzer::hotspots_report},
+    {"callstacks", "The heaviest whole stacks", analyzer::callstacks_report},
+    {"top-down", "The call tree, from its roots", analyzer::top_down_report},
+    {"bottom-up", "The hot functions, each with its callers", analyzer::bottom_up_report},
 };
 
 Help help() {

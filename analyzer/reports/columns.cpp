@@ -111,15 +111,18 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
                      {"samples", series.selected.samples, "Total", weight + samples + of_event},
                      {weight_key(series, "total"), weight_value(series, series.selected.weight)},
                      {weight_key(series, "unfiltered"), weight_value(series, series.unfiltered.weight)}};
-    if (!profile.query.filters.empty() || !profile.query.time.is_everything()) {
-        section.facts.push_back({.label = "Filter", .text = selection_text(profile.query, series)});
-    }
+    add_filter_fact(profile, section.facts);
     for (const std::string& warning : profile.warnings) section.notes.push_back({warning, true});
     if (series.unfiltered.samples == 0) {
         section.notes.push_back(
             {fmt::format("There are no samples{}. See 'sepia report summary'.", of_event), true});
     }
     return section;
+}
+
+void add_filter_fact(const Profile& profile, std::vector<Fact>& facts) {
+    if (profile.query.filters.empty() && profile.query.time.is_everything()) return;
+    facts.push_back({.label = "Filter", .text = selection_text(profile.query, profile.series.front())});
 }
 
 void add_key_columns(const Query& query, Layout layout, std::vector<Column>& columns) {
@@ -167,21 +170,12 @@ void add_weight_cells(const Series& series, uint64_t weight, std::vector<Value>&
     cells.push_back(weight_value(series, weight));
 }
 
-bool named_before(const Profile& profile, FrameId one, FrameId other) {
-    const Frame& first = profile.frames[one];
-    const Frame& second = profile.frames[other];
-    if (first.function != kNone && second.function != kNone) {
-        return std::tie(profile.functions[first.function].label, first.line, one) <
-               std::tie(profile.functions[second.function].label, second.line, other);
-    }
-    if (first.function != second.function) return first.function != kNone;
-    return std::pair(frame_label(profile, one), one) < std::pair(frame_label(profile, other), other);
-}
-
 Note left_out_note(uint64_t count, const std::string& noun, uint64_t weight, const Series& series) {
-    return {fmt::format("Left out: {}, with {} of the total. --limit 0 shows all.",
-                        counted(count, "more " + noun),
-                        format_percent(percent_of(weight, series.selected.weight)))};
+    const std::string share =
+        weight == 0 ? "no samples of their own"
+                    : format_percent(percent_of(weight, series.selected.weight)) + " of the total";
+    return {
+        fmt::format("Left out: {}, with {}. --limit 0 shows all.", counted(count, "more " + noun), share)};
 }
 
 }  // namespace sepia::analyzer

@@ -12,6 +12,9 @@ namespace sepia::analyzer {
 // Says what was weighed and selected, with the profile's warnings.
 Section heading(const std::string& title, const Parts& parts, const Profile& profile);
 
+// Says what the filters and the time range kept, if there are any.
+void add_filter_fact(const Profile& profile, std::vector<Fact>& facts);
+
 // The columns that name a row, by the query's keys, and one row's cells for them. In a tree, text has one
 // column for all keys, beside the module.
 enum class Layout : uint8_t { flat, tree };
@@ -23,9 +26,6 @@ void add_key_cells(const Profile& profile, Layout layout, FrameId group, FrameId
 void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
                         std::vector<Column>& columns);
 void add_weight_cells(const Series& series, uint64_t weight, std::vector<Value>& cells);
-
-// Orders frames of equal weight, so that a report does not depend on the order of its samples.
-bool named_before(const Profile& profile, FrameId one, FrameId other);
 
 // "12 more rows, with 3.0% of the total, are left out. ..."
 Note left_out_note(uint64_t count, const std::string& noun, uint64_t weight, const Series& series);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/branches.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/reports/columns.h"
 

@@ -26,6 +26,14 @@ struct Request {
 
     // Text may then fold recursion and long chains of calls.
     bool is_abridged_text() const { return format == Format::text && limit != uint64_t{0}; }
+
+    // For a report of stacks: their frames are functions, unless a key of code says otherwise.
+    Query stack_query() const {
+        Query stacks = query;
+        if (!stacks.has_code_key()) stacks.keys.push_back(Key::function);
+        stacks.callers = is_abridged_text() ? Callers::merged : Callers::all;
+        return stacks;
+    }
 };
 
 }  // namespace sepia::analyzer

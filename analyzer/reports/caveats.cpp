@@ -1,0 +1,248 @@
+#include "analyzer/reports/caveats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/render/numbers.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+namespace {
+
+using result::StackRoot;
+using Notes = std::vector<Note>;
+
+constexpr uint64_t kSamplesToRank = 200;
+constexpr double kPercentThatMatters = 1;
+constexpr double kCoverageTolerance = 0.1;
+// Starting and ending any program costs a few milliseconds that no sample can see.
+constexpr Nanoseconds kTimeThatMatters = 20 * kMillisecond;
+constexpr size_t kMostModules = 4;
+
+std::string seconds(Nanoseconds time) {
+    return format_seconds(to_seconds(time));
+}
+
+Truncation describe(StackRoot root, const result::Run& run) {
+    switch (root) {
+        case StackRoot::not_collected:
+            return {"not_collected", "no stack collected", "Collect with --stacks full."};
+        case StackRoot::copy_too_short: {
+            const bool is_most = run.stack_copy_bytes >= 60 * 1024 && run.shortened_stacks == 0;
+            return {"copy_too_short",
+                    fmt::format("deeper than the {} KiB copied", (run.stack_copy_bytes + 512) / 1024),
+                    is_most ? "Build with -fno-omit-frame-pointer, and collect with --stacks fp."
+                            : "A lower -F and a higher 'ulimit -l' leave room for a longer copy."};
+        }
+        case StackRoot::no_unwind_info:
+            return {
+                "no_unwind_info", "code without unwind tables",
+                "Build it with -fasynchronous-unwind-tables, or have the JIT compiler keep frame pointers."};
+        case StackRoot::no_frame_pointer:
+            return {"no_frame_pointer", "code without frame pointers", "Collect with --stacks full."};
+        case StackRoot::unmapped_code:
+            return {"unmapped_code", "an address in no known mapping",
+                    run.lost_records != 0 ? "Records of mappings were lost: lower -F."
+                                          : "Assembly or coroutines that switch stacks need CFI directives."};
+        case StackRoot::below_stack:
+            return {"below_stack", "a frame kept in the red zone",
+                    "perf_event_open cannot copy the red zone, which some assembly uses; the driver can."};
+        case StackRoot::bad_unwind_info:
+            return {"bad_unwind_info", "unusable unwind tables",
+                    "Hand-written assembly needs true CFI directives."};
+        case StackRoot::stack_unreadable:
+            return {"stack_unreadable", "a stack that the kernel could not read",
+                    "That happens while a stack's pages are faulted in, as in many short processes."};
+        case StackRoot::too_deep:
+            return {"too_deep", "more frames than the unwinder's limit", "Look for runaway recursion."};
+        default:
+            return {"unknown", "an unknown reason", ""};
+    }
+}
+
+void on_waiting(const RunFigures& figures, Notes& notes) {
+    const auto used = figures.cpu_time();
+    if (!used || figures.run.elapsed < 10 * kTimeThatMatters || 2 * *used >= figures.run.elapsed) return;
+    notes.push_back(
+        {fmt::format("The target mostly waited: it ran for {} of {}.{}", seconds(*used),
+                     seconds(figures.run.elapsed),
+                     figures.sampled.empty()
+                         ? ""
+                         : " Only running code is sampled, so time spent sleeping, on locks, on I/O or "
+                           "in line for a CPU is not in this profile."),
+         true});
+}
+
+void on_sample_count(const RunFigures& figures, Notes& notes) {
+    if (figures.sampled.empty() && !figures.counted.empty()) return;
+    const uint64_t samples = figures.sampled.empty() ? 0 : figures.sampled.front().samples;
+    if (samples >= kSamplesToRank) return;
+    const bool has_period = !figures.sampled.empty() && figures.sampled.front().event.frequency == 0 &&
+                            !figures.sampled.front().event.measures_cpu_time;
+    const std::string fix =
+        fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
+    if (samples == 0) {
+        notes.push_back(
+            {fmt::format("No samples {}. {}",
+                         figures.samples == 0 ? "were taken" : "of " + figures.sampled.front().event.name,
+                         fix),
+             true});
+        return;
+    }
+    // The 95% interval of a share of one half.
+    notes.push_back(
+        {fmt::format("Too few samples to rank functions: with {}, a share can be off by {:.0f} points. {}",
+                     samples, 98 / std::sqrt(samples), fix),
+         true});
+}
+
+void on_losses(const RunFigures& figures, Notes& notes) {
+    const result::Run& run = figures.run;
+    const double lost = percent_of(run.lost_samples, figures.samples + run.lost_samples);
+    if (lost >= kPercentThatMatters) {
+        notes.push_back(
+            {fmt::format("{} of the samples were lost to full buffers, so busy phases may look too "
+                         "light. Lower -F, raise 'ulimit -l', or use --stacks fp.",
+                         format_percent(lost)),
+             true});
+    }
+    if (run.lost_records != 0) {
+        notes.push_back(
+            {"Records of mappings or processes were lost, so some samples may have no name or a wrong "
+             "one. Lower -F, or raise 'ulimit -l'.",
+             true});
+    }
+    if (run.throttles != 0) {
+        notes.push_back(
+            {"Sampling was throttled for interrupting too often, which leaves gaps. Sample less often.",
+             true});
+    }
+}
+
+void on_stacks(const RunFigures& figures, Notes& notes) {
+    for (const Truncation& reason : truncations(figures)) {
+        const double percent = percent_of(reason.samples, figures.user_stacks());
+        if (percent < kPercentThatMatters || reason.samples < 3) break;
+        notes.push_back(
+            {fmt::format("{} of the stacks are truncated ({}), so their outer callers' totals are too "
+                         "low. {}",
+                         format_percent(percent), reason.cause, reason.fix),
+             percent >= 5});
+    }
+}
+
+std::string kernel_time_fix(const RunFigures& figures) {
+    if (figures.timed_event()->event.name.ends_with(":u")) return "to sample it, leave out ':u'";
+    if (figures.run.backend != "perf") return "to sample it, run as root on the perf backend or the driver";
+    return "to sample it, run as root, or first run 'sudo sysctl kernel.perf_event_paranoid=1'";
+}
+
+void on_coverage(const RunFigures& figures, Notes& notes) {
+    const auto coverage = figures.coverage();
+    if (!coverage || std::abs(*coverage - 1) <= kCoverageTolerance) return;
+    const result::Run& run = figures.run;
+    const auto& [event, samples, sampled] = *figures.timed_event();
+    const Nanoseconds accounted = *figures.cpu_time();
+    const Nanoseconds gap = std::max(sampled, accounted) - std::min(sampled, accounted);
+    if (gap < kTimeThatMatters) return;
+    if (*coverage > 1) {
+        notes.push_back(
+            {fmt::format("The samples stand for {}, but the kernel charged the target {}. Its accounts "
+                         "leave out processes that were not waited for, and time taken by a hypervisor.",
+                         seconds(sampled), seconds(accounted))});
+        return;
+    }
+
+    std::vector<std::string> causes;
+    double unexplained = gap;
+    const auto explains = [&](double time) { return unexplained -= time, time >= gap / 5.0; };
+    if (!event.kernel && explains(*run.system_time)) {
+        causes.push_back(fmt::format("{} in the kernel was not sampled: {}.", seconds(*run.system_time),
+                                     kernel_time_fix(figures)));
+    }
+    if (!event.user && explains(*run.user_time)) {
+        causes.push_back(fmt::format("{} in user space was not sampled.", seconds(*run.user_time)));
+    }
+    const double lost = static_cast<double>(sampled) / std::max<uint64_t>(samples, 1) * run.lost_samples;
+    if (explains(lost))
+        causes.push_back(fmt::format("Lost samples stand for about {}.", format_seconds(lost / kSecond)));
+    if (unexplained >= gap / 2.0) {
+        causes.push_back(fmt::format("{} most likely went {}.", format_seconds(unexplained / kSecond),
+                                     run.throttles != 0
+                                         ? "by while sampling was throttled"
+                                         : "to processes or threads that ended within a sampling "
+                                           "period or two; a higher -F sees more of them"));
+    }
+    notes.push_back({fmt::format("The samples cover only {} of the CPU time. {}",
+                                 format_percent(100 * *coverage), text::join(causes, " ")),
+                     true});
+}
+
+std::string symbols_fix(const result::Module& module) {
+    switch (module.kind) {
+        case result::ModuleKind::jit:
+            return "That is generated code: have its runtime write /tmp/perf-PID.map, as 'node "
+                   "--perf-basic-prof' does.";
+        case result::ModuleKind::kernel:
+            return "Kernel symbols were hidden: collect as root.";
+        case result::ModuleKind::unknown:
+            return "Those addresses lie in no mapping that the collector saw.";
+        case result::ModuleKind::vdso:
+            return "That is the kernel's code for reading clocks.";
+        default:
+            if (!module.problem.empty()) return fmt::format("It could not be read: {}.", module.problem);
+            return "To get them, install the debug package (-dbgsym, -debuginfo) or set DEBUGINFOD_URLS, and "
+                   "run "
+                   "'sepia finalize'; add --search-dir DIR for an unstripped copy.";
+    }
+}
+
+void on_symbols(const RunFigures& figures, Notes& notes) {
+    std::vector<std::pair<std::string, std::vector<std::string>>> by_fix;
+    for (const auto& [module, weight] : figures.unnamed) {
+        const double percent = percent_of(weight, figures.sampled.front().weight);
+        if (percent < kPercentThatMatters) break;
+        const std::string fix = symbols_fix(module);
+        auto same =
+            std::find_if(by_fix.begin(), by_fix.end(), [&fix](auto& entry) { return entry.first == fix; });
+        if (same == by_fix.end()) same = by_fix.insert(same, {fix, {}});
+        same->second.push_back(fmt::format("{} ({})", module.name, format_percent(percent)));
+    }
+    for (auto& [fix, names] : by_fix) {
+        if (names.size() > kMostModules) {
+            names[kMostModules - 1] = fmt::format("and {} more", names.size() - kMostModules + 1);
+            names.resize(kMostModules);
+        }
+        notes.push_back({fmt::format("Symbols are missing for {}. {}", text::join(names, ", "), fix)});
+    }
+}
+
+}  // namespace
+
+std::vector<Truncation> truncations(const RunFigures& figures) {
+    std::vector<Truncation> reasons;
+    if (figures.run.stacks == result::StackMode::none) return reasons;
+    for (size_t index = 0; index < figures.roots.size(); ++index) {
+        const auto root = static_cast<StackRoot>(index);
+        if (!is_truncated(root) || figures.roots[index] == 0) continue;
+        reasons.push_back(describe(root, figures.run));
+        reasons.back().samples = figures.roots[index];
+    }
+    std::stable_sort(reasons.begin(), reasons.end(), [](const Truncation& one, const Truncation& other) {
+        return one.samples > other.samples;
+    });
+    return reasons;
+}
+
+std::vector<Note> caveats(const RunFigures& figures) {
+    Notes notes;
+    for (const auto add : {on_waiting, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
+        add(figures, notes);
+    }
+    for (const std::string& note : figures.notes) notes.push_back({note});
+    return notes;
+}
+
+}  // namespace sepia::analyzer

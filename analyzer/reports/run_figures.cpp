@@ -1,0 +1,169 @@
+#include "analyzer/reports/run_figures.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "analyzer/query/event_choice.h"
+#include "analyzer/query/frames.h"
+
+namespace sepia::analyzer {
+namespace {
+
+using result::StackRoot;
+
+void add_run(const result::Run& run, result::Run& sum) {
+    // Unknown in one part is unknown in all.
+    for (const auto time :
+         {&result::Run::user_time, &result::Run::system_time, &result::Run::collector_time}) {
+        if (sum.*time && run.*time) {
+            *(sum.*time) += *(run.*time);
+        } else {
+            (sum.*time).reset();
+        }
+    }
+    // Ranks run side by side, and intervals one after the other.
+    const Nanoseconds end = std::max(sum.start_realtime + sum.elapsed, run.start_realtime + run.elapsed);
+    sum.start_realtime = std::min(sum.start_realtime, run.start_realtime);
+    sum.elapsed = end - sum.start_realtime;
+    sum.state = std::min(sum.state, run.state);
+    if (sum.exit_status.value_or(0) == 0 && run.exit_status) sum.exit_status = run.exit_status;
+    sum.lost_samples += run.lost_samples;
+    sum.lost_records += run.lost_records;
+    sum.throttles += run.throttles;
+    sum.shortened_stacks += run.shortened_stacks;
+}
+
+template <class Row, class Matches>
+Row& row_for(const result::Event& event, std::vector<Row>& rows, Matches matches) {
+    const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
+        return row.event.name == event.name && matches(row.event);
+    });
+    return found != rows.end() ? *found : rows.emplace_back(Row{event});
+}
+
+void add_counts(const result::Part& part, RunFigures& figures) {
+    std::vector<CountedEvent> sums(part.events.size());
+    std::vector<std::set<uint32_t>> repetitions(part.events.size());
+    for (const result::Count& count : part.counts) {
+        CountedEvent& sum = sums[count.event];
+        if (count.running != 0)
+            sum.scaled += count.value * (static_cast<double>(count.enabled) / count.running);
+        sum.enabled += count.enabled;
+        sum.running += count.running;
+        repetitions[count.event].insert(count.repetition);
+    }
+    std::set<std::pair<std::string, std::string>> seen;
+    for (result::EventId id = 0; id < part.events.size(); ++id) {
+        const result::Event& event = part.events[id];
+        // An event that stands in several groups counted the same run in each.
+        if (repetitions[id].empty() || !seen.emplace(event.name, event.core_type).second) continue;
+        CountedEvent& row = row_for(event, figures.counted, [&event](const auto& other) {
+            return other.core_type == event.core_type;
+        });
+        row.scaled += sums[id].scaled / repetitions[id].size();
+        row.enabled += sums[id].enabled;
+        row.running += sums[id].running;
+    }
+}
+
+// Returns the first event's weight without a name, by module.
+std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, RunFigures& figures) {
+    const std::vector<StackRoot> roots = result::stack_roots(part);
+    std::vector<bool> is_named;
+    is_named.reserve(part.locations.size());
+    for (const result::Location& place : part.locations)
+        is_named.push_back(part.functions[place.function].named);
+    const auto first = std::find_if(part.events.begin(), part.events.end(), is_sampled);
+    std::vector<bool> is_first;
+    for (const result::Event& event : part.events) {
+        is_first.push_back(event.name == (first == part.events.end() ? part.events.front() : *first).name);
+    }
+
+    std::vector<Amount> amounts(part.events.size());
+    std::vector<uint64_t> unnamed(part.modules.size());
+    parts.for_each_chunk(part, [&](std::span<const result::Sample> samples) {
+        for (const result::Sample& sample : samples) {
+            const uint64_t weight = weight_of(sample, part.events[sample.event]);
+            amounts[sample.event] += {weight, 1};
+            ++figures.roots[static_cast<size_t>(roots[sample.callers])];
+            if (!is_named[sample.leaf] && is_first[sample.event])
+                unnamed[part.locations[sample.leaf].module] += weight;
+        }
+    });
+    for (result::EventId id = 0; id < part.events.size(); ++id) {
+        if (!is_sampled(part.events[id]) && amounts[id].samples == 0) continue;
+        SampledEvent& row = row_for(part.events[id], figures.sampled, [](const auto&) { return true; });
+        row.samples += amounts[id].samples;
+        row.weight += amounts[id].weight;
+        figures.samples += amounts[id].samples;
+    }
+    return unnamed;
+}
+
+}  // namespace
+
+RunFigures measure_run(const Parts& parts) {
+    RunFigures figures;
+    std::unordered_map<std::string, size_t> modules;
+    std::set<std::string> notes;
+    parts.for_each([&](const result::Part& part) {
+        if (figures.parts++ == 0) {
+            figures.run = part.run;
+        } else {
+            add_run(part.run, figures.run);
+        }
+        for (const result::Note& note : part.notes) {
+            if (notes.insert(note.text).second) figures.notes.push_back(note.text);
+        }
+        add_counts(part, figures);
+        const std::vector<uint64_t> unnamed = add_samples(parts, part, figures);
+        for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
+            if (unnamed[id] == 0) continue;
+            const auto [entry, is_new] =
+                modules.try_emplace(module_identity(part.modules[id]), modules.size());
+            if (is_new) figures.unnamed.push_back({part.modules[id]});
+            figures.unnamed[entry->second].weight += unnamed[id];
+        }
+    });
+    std::stable_sort(
+        figures.unnamed.begin(), figures.unnamed.end(),
+        [](const UnnamedCode& one, const UnnamedCode& other) { return one.weight > other.weight; });
+    return figures;
+}
+
+const SampledEvent* RunFigures::timed_event() const {
+    const auto found = std::find_if(sampled.begin(), sampled.end(),
+                                    [](const SampledEvent& row) { return row.event.measures_cpu_time; });
+    return found == sampled.end() ? nullptr : &*found;
+}
+
+std::optional<Nanoseconds> RunFigures::cpu_time() const {
+    if (!run.user_time || !run.system_time) return std::nullopt;
+    return *run.user_time + *run.system_time;
+}
+
+std::optional<double> RunFigures::coverage() const {
+    const Nanoseconds accounted = cpu_time().value_or(0);
+    if (timed_event() == nullptr || accounted == 0) return std::nullopt;
+    return static_cast<double>(timed_event()->weight) / accounted;
+}
+
+uint64_t RunFigures::user_stacks() const {
+    return samples - roots[static_cast<size_t>(StackRoot::kernel_only)];
+}
+
+std::optional<double> RunFigures::complete_stacks() const {
+    if (run.stacks == result::StackMode::none || user_stacks() == 0) return std::nullopt;
+    return static_cast<double>(roots[static_cast<size_t>(StackRoot::complete)]) / user_stacks();
+}
+
+std::optional<double> RunFigures::achieved_rate() const {
+    if (sampled.empty() || !cpu_time()) return std::nullopt;
+    const result::Event& event = sampled.front().event;
+    const Nanoseconds time = (event.user ? *run.user_time : 0) + (event.kernel ? *run.system_time : 0);
+    if (time == 0) return std::nullopt;
+    return sampled.front().samples / to_seconds(time);
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,62 @@
+// The figures of a whole collection, over all of its parts, that say how far to trust its profile.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/query/parts.h"
+
+namespace sepia::analyzer {
+
+// One event, on all core types.
+struct SampledEvent {
+    result::Event event;
+    uint64_t samples = 0;
+    uint64_t weight = 0;
+};
+
+// One event on one core type, as the mean of the repetitions.
+struct CountedEvent {
+    result::Event event;
+    double scaled = 0;  // To the time for which it was enabled.
+    Nanoseconds enabled = 0;
+    Nanoseconds running = 0;
+};
+
+// The first event's weight in a module's functions without a name.
+struct UnnamedCode {
+    result::Module module;
+    uint64_t weight = 0;
+};
+
+struct RunFigures {
+    result::Run run;  // The first part's, with the times and losses of all.
+    uint64_t parts = 0;
+    std::vector<std::string> notes;
+    std::vector<SampledEvent> sampled;
+    std::vector<CountedEvent> counted;
+    std::vector<UnnamedCode> unnamed;  // The heaviest first.
+    uint64_t samples = 0;
+    std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
+
+    // The first event whose samples carry time, or null.
+    const SampledEvent* timed_event() const;
+
+    // By the kernel's accounts.
+    std::optional<Nanoseconds> cpu_time() const;
+
+    // Sampled over accounted time. It may exceed 1.
+    std::optional<double> coverage() const;
+
+    uint64_t user_stacks() const;
+    std::optional<double> complete_stacks() const;
+
+    // Samples of the first event in a second of the CPU time in which it could be sampled.
+    std::optional<double> achieved_rate() const;
+};
+
+RunFigures measure_run(const Parts& parts);
+
+}  // namespace sepia::analyzer

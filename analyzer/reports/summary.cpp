@@ -1,0 +1,226 @@
+#include "analyzer/reports/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/render/characters.h"
+#include "analyzer/render/numbers.h"
+#include "analyzer/reports/caveats.h"
+#include "analyzer/reports/columns.h"
+#include "analyzer/reports/hotspots.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+namespace {
+
+using Facts = std::vector<Fact>;
+
+constexpr uint64_t kTextRows = 10;
+constexpr size_t kCommandWidth = 160;
+constexpr size_t kMostReasons = 3;
+
+Value seconds_or_null(const std::optional<Nanoseconds>& time) {
+    return time ? Value(to_seconds(*time)) : Value();
+}
+
+std::string seconds(Nanoseconds time) {
+    return format_seconds(to_seconds(time));
+}
+
+void add_run_facts(const Parts& parts, const RunFigures& figures, Facts& facts) {
+    const result::Run& run = figures.run;
+    std::string command(head(run.command, kCommandWidth));
+    if (command.size() < run.command.size()) command += " ...";
+    if (run.exit_status.value_or(0) != 0) command += fmt::format("  (exit status {})", *run.exit_status);
+    constexpr const char* kStates[] = {"collecting", "collected", "finalized"};
+    facts = {
+        {"result", parts.name(), "Result",
+         figures.parts > 1 ? fmt::format("{}, in {} parts", parts.name(), figures.parts) : ""},
+        {"parts", figures.parts},
+        {"state", kStates[static_cast<size_t>(run.state)]},
+        {"analysis", run.analysis},
+        {"command", run.command, command.empty() ? "" : "Command", command},
+        {"exit_status", run.exit_status ? Value(static_cast<uint64_t>(*run.exit_status)) : Value()},
+        {"host", run.host},
+        {"kernel", run.kernel},
+        {"cpu_name", run.cpu_name},
+        {"backend", run.backend, "Backend",
+         run.backend_reason.empty() ? "" : fmt::format("{}: {}", run.backend, run.backend_reason)},
+        {"backend_reason", run.backend_reason},
+    };
+}
+
+void add_time_facts(const RunFigures& figures, Facts& facts) {
+    const result::Run& run = figures.run;
+    std::optional<Nanoseconds> used = figures.cpu_time();
+    std::string text = "unknown";
+    if (used) {
+        text = fmt::format("{} ({} user, {} system)", seconds(*used), seconds(*run.user_time),
+                           seconds(*run.system_time));
+    } else if (figures.timed_event() != nullptr) {
+        used = figures.timed_event()->weight;
+        text = seconds(*used) + " by the samples";
+    }
+    if (run.collector_time) text += "; the collector took " + seconds(*run.collector_time);
+    facts.insert(facts.end(), {{"elapsed_seconds", to_seconds(run.elapsed), "Elapsed", seconds(run.elapsed)},
+                               {"cpu_seconds", seconds_or_null(used), "CPU time", text},
+                               {"user_seconds", seconds_or_null(run.user_time)},
+                               {"system_seconds", seconds_or_null(run.system_time)},
+                               {"collector_cpu_seconds", seconds_or_null(run.collector_time)}});
+}
+
+std::string samples_text(const RunFigures& figures) {
+    std::vector<std::string> events;
+    for (const auto& [event, samples, weight] : figures.sampled) {
+        std::string text = fmt::format("{} of {}", format_count(samples), event.name);
+        if (events.empty() && samples != 0 && figures.achieved_rate()) {
+            text += fmt::format(" at {} Hz", format_count(std::llround(*figures.achieved_rate())));
+            if (event.frequency != 0) text += fmt::format(" ({} asked)", format_count(event.frequency));
+        }
+        if (event.user != event.kernel) text += event.user ? ", user space only" : ", kernel only";
+        events.push_back(std::move(text));
+    }
+    const result::Run& run = figures.run;
+    std::string losses = (run.lost_samples == 0 ? "none" : format_count(run.lost_samples)) + " lost";
+    if (run.throttles != 0) losses += ", throttled " + counted(run.throttles, "time");
+    events.push_back(std::move(losses));
+    return text::join(events, "; ");
+}
+
+std::string stacks_text(const RunFigures& figures) {
+    if (figures.run.stacks == result::StackMode::none) return "not collected";
+    const auto complete = figures.complete_stacks();
+    if (!complete) return "none in user space";
+    std::string text = format_percent(100 * *complete) + " complete";
+    std::vector<Truncation> reasons = truncations(figures);
+    reasons.resize(std::min(reasons.size(), kMostReasons));
+    for (const Truncation& reason : reasons) {
+        text += fmt::format("; {} {}", format_percent(percent_of(reason.samples, figures.user_stacks())),
+                            reason.cause);
+    }
+    if (figures.run.shortened_stacks != 0) {
+        text += fmt::format("; {} copied in part, to keep up", format_count(figures.run.shortened_stacks));
+    }
+    return text;
+}
+
+void add_sample_facts(const RunFigures& figures, Facts& facts) {
+    const result::Run& run = figures.run;
+    const result::Event event = figures.sampled.empty() ? result::Event() : figures.sampled.front().event;
+    const SampledEvent* timed = figures.timed_event();
+    std::optional<double> coverage = figures.coverage();
+    if (coverage) coverage = std::min(*coverage, 1.0);
+    const bool any = figures.samples != 0;
+    facts.insert(
+        facts.end(),
+        {{"event", figures.sampled.empty() ? Value() : Value(event.name)},
+         {"samples", figures.samples, figures.sampled.empty() ? "" : "Samples", samples_text(figures)},
+         {"requested_hz", event.frequency == 0 ? Value() : Value(event.frequency)},
+         {"achieved_hz", value_or_null(figures.achieved_rate())},
+         {"lost_samples", run.lost_samples},
+         {"lost_records", run.lost_records},
+         {"throttles", run.throttles},
+         {"shortened_stacks", run.shortened_stacks},
+         {"complete_stacks", value_or_null(figures.complete_stacks()), any ? "Stacks" : "",
+          stacks_text(figures)},
+         {"sampled_seconds", timed == nullptr ? Value() : Value(to_seconds(timed->weight))},
+         {"cpu_time_coverage", value_or_null(coverage), any && timed != nullptr ? "Coverage" : "",
+          coverage ? format_percent(100 * *coverage) + " of the CPU time" : ""}});
+}
+
+Section counts_section(const RunFigures& figures) {
+    Table table{.key = figures.sampled.empty() && !figures.counted.empty() ? kMainTable : "counts",
+                .columns = {{"count", "Count", Style::count, "not counted"},
+                            {"counted_percent", "Counted for", Style::percent},
+                            {"event"},
+                            {"core_type"},
+                            {"", "Event"}}};
+    for (const auto& [event, scaled, enabled, running] : figures.counted) {
+        const bool is_hybrid =
+            std::any_of(figures.counted.begin(), figures.counted.end(), [&event = event](auto& other) {
+                return other.event.name == event.name && other.event.core_type != event.core_type;
+            });
+        table.rows.push_back(
+            {{running == 0 ? Value() : Value(std::round(scaled)), percent_of(running, enabled), event.name,
+              event.core_type, is_hybrid ? event.core_type + "/" + event.name : event.name}});
+    }
+    return {.table = std::move(table)};
+}
+
+// Text has these in its facts and notes.
+void add_data_tables(const RunFigures& figures, Report& report) {
+    Table events{"events", {{"event"}, {"samples"}}};
+    for (const SampledEvent& row : figures.sampled) events.rows.push_back({{row.event.name, row.samples}});
+    Table reasons{"truncated_stacks", {{"reason"}, {"samples"}}};
+    for (const Truncation& reason : truncations(figures))
+        reasons.rows.push_back({{reason.key, reason.samples}});
+    Table modules{"modules_without_symbols", {{"module"}, {"path"}, {"build_id"}, {"percent"}}};
+    for (const auto& [module, weight] : figures.unnamed) {
+        modules.rows.push_back({{module.name, module.path, module.build_id,
+                                 percent_of(weight, figures.sampled.front().weight)}});
+    }
+    for (Table* table : {&events, &reasons, &modules})
+        report.sections.push_back({.table = std::move(*table)});
+}
+
+std::string shell_word(const std::string& text) {
+    const auto is_plain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("/._-+").find(letter) != std::string_view::npos;
+    };
+    if (std::all_of(text.begin(), text.end(), is_plain)) return text;
+    std::string word = "'";
+    for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+    return word + "'";
+}
+
+Section next_commands(const Parts& parts, const RunFigures& figures) {
+    Section section{.title = "Next"};
+    const auto add = [&](const char* purpose, std::string_view command) {
+        section.facts.push_back(
+            {.label = purpose, .text = fmt::format("sepia {} -r {}", command, shell_word(parts.name()))});
+    };
+    add("Functions", "report hotspots");
+    if (figures.run.stacks == result::StackMode::none) return section;
+    add("Callers", "report bottom-up");
+    add("Call tree", "report top-down");
+    return section;
+}
+
+}  // namespace
+
+Report summary_report(const Parts& parts, const Request& request) {
+    const RunFigures figures = measure_run(parts);
+    const Profile profile = run_query(parts, hotspots_query(request));
+
+    Section overview{.title = "Summary"};
+    add_run_facts(parts, figures, overview.facts);
+    add_time_facts(figures, overview.facts);
+    add_sample_facts(figures, overview.facts);
+    Report report{"summary", {std::move(overview), counts_section(figures)}};
+
+    if (!figures.sampled.empty() || figures.counted.empty()) {
+        Section hottest = hotspots_section(profile, request, kTextRows);
+        hottest.title =
+            figures.sampled.size() > 1 ? "Hottest, by " + profile.series.front().label : "Hottest";
+        add_filter_fact(profile, hottest.facts);
+        hottest.notes.clear();
+        report.sections.push_back(std::move(hottest));
+    }
+    Section trust;
+    for (const std::string& warning : profile.warnings) trust.notes.push_back({warning, true});
+    for (Note& note : caveats(figures)) trust.notes.push_back(std::move(note));
+    report.sections.push_back(std::move(trust));
+    add_data_tables(figures, report);
+    if (figures.samples != 0) report.sections.push_back(next_commands(parts, figures));
+    return report;
+}
+
+void print_summary(const std::string& result, int descriptor) {
+    Output output(descriptor);
+    render(summary_report(Parts(result), {}), Format::text, output);
+}
+
+}  // namespace sepia::analyzer
