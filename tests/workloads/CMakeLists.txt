@@ -1,0 +1,30 @@
+# Programs with known answers, built as they would be shipped: optimised, and without frame pointers.
+
+# sepia_workload(NAME SOURCE FLAG...): the flags go to the compiler and the linker alike.
+function(sepia_workload name source)
+    add_executable(workload_${name} ${source})
+    target_compile_options(workload_${name} PRIVATE -O2 -Wall -Wextra -Werror -fomit-frame-pointer ${ARGN})
+    target_compile_definitions(workload_${name} PRIVATE _GNU_SOURCE)
+    target_link_options(workload_${name} PRIVATE ${ARGN})
+    set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
+foreach(linker bfd gold lld mold)
+    sepia_workload(shares-${linker}-pie shares.c -fuse-ld=${linker} -fPIE -pie)
+    sepia_workload(shares-${linker}-nopie shares.c -fuse-ld=${linker} -fno-PIE -no-pie)
+    sepia_workload(shares-${linker}-static shares.c -fuse-ld=${linker} -static)
+    sepia_workload(stacks-${linker} stacks.c -fuse-ld=${linker} -pthread)
+endforeach()
+sepia_workload(shares-frame-pointers shares.c -fno-omit-frame-pointer)
+sepia_workload(shares-debug-frame shares.c -g -fno-asynchronous-unwind-tables)
+sepia_workload(undescribed undescribed.c)
+sepia_workload(lifetimes lifetimes.c -pthread)
+sepia_workload(deny-perf deny_perf.c)
+sepia_workload(freestanding-32 freestanding.c -m32 -ffreestanding -nostdlib -static)
+
+foreach(name first second)
+    add_library(workload_plugin_${name} MODULE plugin.c)
+    target_compile_options(workload_plugin_${name} PRIVATE -O2)
+    target_compile_definitions(workload_plugin_${name} PRIVATE PLUGIN_WORK=${name}_plugin_work)
+    set_target_properties(workload_plugin_${name} PROPERTIES OUTPUT_NAME plugin-${name} PREFIX "")
+endforeach()
