@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "analyzer/reports/summary.h"
 #include "cli/commands.h"
 #include "collector/backends/backend.h"
 #include "collector/collection.h"
@@ -105,6 +106,7 @@ int run_collect(const Arguments& arguments) {
     request.plan = request.analysis->plan(chosen);
     request.show_progress = !quiet;
     const collector::Outcome outcome = collector::collect(request);
+    if (outcome.complete && !quiet) analyzer::print_summary(outcome.result, STDERR_FILENO);
     return outcome.exit_status;
 }
 

@@ -25,3 +25,18 @@ compile() {
     shift
     ninja -C "$directory" -j "$(nproc)" "$@"
 }
+
+build_programs() {
+    need_package_list "build Sepia" build
+    configure build
+    compile build sepia
+    chmod a+rx "$root/build" "$root/build/bin" "$root/build/bin/sepia" # Whatever the umask.
+}
+
+# Everything in build/: the programs, the tests, their workloads and the benchmarks.
+build_tests() {
+    need_package_list "build Sepia" build
+    need_package_list "build and run the tests" test
+    configure build -DSEPIA_TESTS=ON
+    compile build
+}
