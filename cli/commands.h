@@ -8,5 +8,6 @@ namespace sepia::cli {
 int run_collect(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_export(const Arguments& arguments);
+int run_finalize(const Arguments& arguments);
 
 }  // namespace sepia::cli

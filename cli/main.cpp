@@ -22,6 +22,7 @@ std::vector<Command> commands() {
         {"collect", "Run a program and store its profile", run_collect},
         {"report", "Print a report of a result", run_report},
         {"export", "Write a result in another tool's format", run_export},
+        {"finalize", "Add names and lines to a result, from debug files", run_finalize},
     };
 }
 

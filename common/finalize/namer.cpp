@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
+#include "common/finalize/finalize.h"
 #include "common/finalize/function_table.h"
-#include "common/finalize/totals.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/symbols/debug_files.h"
@@ -73,6 +73,7 @@ struct Namer::State {
     std::set<ModuleId> unwritten_modules;
     size_t files_written = 1;
     size_t functions_written = 0;
+    std::vector<std::string> warnings;
 
     ModuleId add_module(result::Module module) {
         unwritten_modules.insert(modules.size());
@@ -232,11 +233,17 @@ void Namer::flush(result::PartWriter& writer) {
     }
 }
 
-void Namer::finalize(const std::string& part_path, os::Progress&) {
-    result::Part part = result::read_part(part_path);
-    part.run.state = result::State::finalized;
-    const Totals totals = add_up(part);
-    result::rewrite_symbols(part, totals.functions, totals.threads);
+void Namer::finalize(const std::string& part_path, os::Progress& progress) {
+    std::map<ModuleId, OpenModule> open_modules;
+    for (const Source& source : state_->sources) {
+        if (!source.module) continue;
+        open_modules[*source.module] = {source.code.image, source.code.root.get(), source.perf_map.get()};
+    }
+    state_->warnings = finalize_part(part_path, state_->search_directories, open_modules, progress).warnings;
+}
+
+const std::vector<std::string>& Namer::warnings() const {
+    return state_->warnings;
 }
 
 }  // namespace sepia::finalize

@@ -46,6 +46,9 @@ public:
     // Finalizes the finished part from the files that are still open here, deleted ones too.
     void finalize(const std::string& part_path, os::Progress& progress);
 
+    // What finalizing could not fetch or read, each with its fix.
+    const std::vector<std::string>& warnings() const;
+
 private:
     struct Source;
     struct State;

@@ -1,0 +1,45 @@
+// The DWARF of one ELF file, opened for reading lines and scopes.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <memory>
+#include <vector>
+
+#include "common/elf/elf_file.h"
+#include "common/symbols/debug_files.h"
+
+namespace sepia::symbols {
+
+// Belongs to one thread at a time.
+class DwarfFile {
+public:
+    // Throws Error where the file has no DWARF that can be read.
+    explicit DwarfFile(const elf::SharedImage& image);
+
+    const elf::ElfFile& elf() const { return elf_; }
+    Dwarf* handle() const { return dwarf_.get(); }
+
+    // Decompressed; empty if absent. `name` is what follows ".debug_".
+    std::string_view section(std::string_view name) const;
+
+    // The file into which dwz moved what this one has in common with others, if it did.
+    const std::optional<DebugIdentity>& wanted_supplement() const { return wanted_supplement_; }
+    void add_supplement(const elf::SharedImage& image);
+    const DwarfFile* supplement() const { return supplement_.get(); }
+
+private:
+    struct End {
+        void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
+    };
+
+    void decompress(const elf::Section& section);
+
+    elf::ElfFile elf_;
+    std::vector<std::unique_ptr<char[]>> decompressed_;
+    std::optional<DebugIdentity> wanted_supplement_;
+    std::unique_ptr<DwarfFile> supplement_;
+    std::unique_ptr<Dwarf, End> dwarf_;
+};
+
+}  // namespace sepia::symbols
