@@ -108,7 +108,7 @@ def test_a_killed_collector_leaves_a_named_result_and_a_running_target(sepia):
     result.path.rename(sepia.directory / "moved")
     moved = Result(sepia, "moved")
     assert moved.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
-    assert moved.summary()["cpu_seconds"] is None
+    assert moved.summary()["cpu_time_coverage"] is None
 
     sepia.run("finalize", "-r", "moved")
     assert moved.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)

@@ -25,5 +25,5 @@ def unpack_package(directory):
 def test_collect_works_from_the_path(sepia, install):
     programs = install(sepia.directory)
     process = subprocess.run(["collect", "hotspots", "--", WORKLOADS / "shares-bfd-pie", "0.2"],
-                             env={"PATH": programs}, cwd=sepia.directory, capture_output=True, text=True)
+                             env={"PATH": str(programs)}, cwd=sepia.directory, capture_output=True, text=True)
     assert process.returncode == 0 and "sixty" in process.stderr, process.stderr

@@ -14,9 +14,8 @@ def assert_all_under(stacks, function, pattern, least=50):
     """Every sample in or under `function` has the stack `pattern`, but for a rare one that says it is cut."""
     through = stacks.through(function)
     assert through.total() >= least, stacks
-    right = through.count(pattern)
-    assert right + through.count(r"\[truncated\]") == through.total(), through
-    assert right >= 0.97 * through.total(), through
+    assert through.count(rf"{pattern}|\[truncated\]") == through.total(), through
+    assert through.share(pattern) >= 0.97, through
 
 
 def assert_shares(stacks, root=MAIN):

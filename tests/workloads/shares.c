@@ -4,13 +4,14 @@
 
 #include "burn.h"
 
-#define SHARE(name, caller, tenths) \
-    KEPT void name(long unit) {     \
-        SPIN((tenths)*unit);        \
-    }                               \
-    KEPT void caller(long unit) {   \
-        name(unit);                 \
-        STAY();                     \
+// Aligned alike, since a loop's speed depends on where it lies in a cache line.
+#define SHARE(name, caller, tenths)                          \
+    KEPT __attribute__((aligned(64))) void name(long unit) { \
+        SPIN((tenths)*unit);                                 \
+    }                                                        \
+    KEPT void caller(long unit) {                            \
+        name(unit);                                          \
+        STAY();                                              \
     }
 
 SHARE(sixty, call_sixty, 6)

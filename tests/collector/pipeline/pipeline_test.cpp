@@ -1,0 +1,87 @@
+#include "collector/pipeline/pipeline.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "tests/support/paths.h"
+
+namespace sepia::collector {
+namespace {
+
+constexpr uint32_t kPid = 5'000'000;
+
+TEST(Pipeline, ASampleMeetsTheStateOfItsOwnTimeWhateverRingItCameThrough) {
+    const os::TemporaryDirectory directory;
+    const std::vector<PlannedEvent> events{
+        {.event = {.unit = "ns"}, .period = 10, .measures_cpu_time = true}};
+    Recorder recorder(directory / "result.db", {}, events, {});
+    Pipeline pipeline({.events = events}, recorder);
+
+    RecordBatch batch = pipeline.empty_batch();
+    for (const Nanoseconds time : {4000, 6000, 2000}) {
+        batch.samples.push_back({.time = time, .period = 10, .address = 0x1234, .pid = kPid, .tid = kPid});
+    }
+    batch.tasks.push_back({5000, kPid, kPid, ExecRecord{"second"}});
+    batch.tasks.push_back({1000, kPid, kPid, ExecRecord{"first"}});
+    batch.tasks.push_back({3000, kPid, kPid, MappingRecord{.start = 0x1000, .length = 0x1000}});
+    batch.losses.samples = 9;
+    pipeline.submit(std::move(batch));
+    pipeline.finish();
+    recorder.finish();
+
+    const result::Part part = result::read_part(directory / "result.db");
+    std::vector<std::pair<std::string, result::ModuleKind>> seen;
+    result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {
+        for (const result::Sample& sample : samples) {
+            seen.emplace_back(part.threads[sample.thread].name,
+                              part.modules[part.locations[sample.leaf].module].kind);
+        }
+    });
+    using enum result::ModuleKind;
+    EXPECT_EQ(seen, (decltype(seen){{"first", unknown}, {"first", jit}, {"second", unknown}}));
+    EXPECT_EQ(part.run.lost_samples, 9);
+}
+
+TEST(RecordBatch, CountsWhatItSheds) {
+    RecordBatch batch;
+    batch.stack_limit = 16;
+    unwind::UserState state;
+    batch.copy_stack(std::vector<std::byte>(100), state);
+    EXPECT_EQ(state.stack.size(), 16);
+    EXPECT_TRUE(state.stack_was_cut);
+    EXPECT_EQ(batch.losses.shortened_stacks, 1);
+
+    batch.samples.resize(3);
+    batch.drop_samples();
+    EXPECT_EQ(batch.losses.samples, 3);
+    EXPECT_EQ(batch.memory(), 0);
+}
+
+TEST(StackTable, StacksStayRightWhenItStartsAfresh) {
+    Increment output;
+    StackTable table(output, 5);
+    std::mt19937 random(1);
+    for (int round = 0; round < 200; ++round) {
+        std::vector<result::LocationId> calls(1 + random() % 8);
+        result::StackId stack = 0;
+        for (result::LocationId& call : calls) stack = table.stack(stack, call = random() % 2);
+        for (; !calls.empty(); calls.pop_back()) {
+            const result::StackNode& node = output.stacks.at(stack - result::kStackRoots);
+            ASSERT_EQ(node.location, calls.back());
+            stack = node.caller;
+        }
+        ASSERT_EQ(stack, 0);
+    }
+}
+
+TEST(ClockRate, FindsTheRealRateDespiteSleepsAndAWrongNominalOne) {
+    ClockRate rate(2e9, kMillisecond);
+    EXPECT_EQ(rate.cpu_time(2, 5 * kMicrosecond), 1);
+    for (int sample = 0; sample < 200; ++sample)
+        rate.cpu_time(4'000'000, (sample % 2 == 0 ? 1 : 3) * kMillisecond);
+    EXPECT_EQ(rate.cpu_time(4'000'000, kSecond), kMillisecond);
+}
+
+}  // namespace
+}  // namespace sepia::collector
