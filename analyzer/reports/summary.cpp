@@ -146,6 +146,10 @@ Section counts_section(const RunFigures& figures) {
             {{running == 0 ? Value() : Value(std::round(scaled)), percent_of(running, enabled), event.name,
               event.core_type, is_hybrid ? event.core_type + "/" + event.name : event.name}});
     }
+    // Beside the samples of the same events, counts would only lengthen the text.
+    if (figures.counted.size() <= figures.sampled.size()) {
+        for (Column& column : table.columns) column.title.clear();
+    }
     return {.table = std::move(table)};
 }
 

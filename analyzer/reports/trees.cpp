@@ -19,6 +19,7 @@ struct Direction {
     bool from_leaves;
     // What text shows by default.
     uint64_t rows;
+    uint64_t roots;
     double least_percent;
 
     // Never more than its parent's, so that the rows which rank highest form a tree. Far callers rank lower,
@@ -28,10 +29,10 @@ struct Direction {
     }
 };
 
-constexpr Direction kTopDown{"top-down", "Top-down: callees below their callers", walk_top_down, false, 80,
-                             0.5};
-constexpr Direction kBottomUp{"bottom-up", "Bottom-up: callers below the hot code", walk_bottom_up, true, 60,
-                              0.1};
+constexpr Direction kTopDown{
+    "top-down", "Top-down: callees below their callers", walk_top_down, false, 80, 30, 0.5};
+constexpr Direction kBottomUp{
+    "bottom-up", "Bottom-up: callers below the hot code", walk_bottom_up, true, 60, 12, 0.1};
 
 struct Excerpt {
     std::vector<Line> lines;
@@ -76,9 +77,11 @@ Excerpt take_excerpt(const Profile& profile, const Direction& direction, const R
     const bool folds = !request.limit && !direction.from_leaves;
     Leaders leaders(folds ? UINT64_MAX : limit);
     Excerpt excerpt;
+    uint64_t roots = 0;
     direction.walk(profile, series, [&](const Branch& branch) {
-        const bool wanted =
-            (branch.depth == 0 || branch.total.weight >= least) && leaders.admit(direction.rank(branch));
+        const bool is_shown =
+            branch.depth == 0 ? request.limit || roots++ < direction.roots : branch.total.weight >= least;
+        const bool wanted = is_shown && leaders.admit(direction.rank(branch));
         excerpt.is_whole &= wanted;
         if (wanted) excerpt.lines.push_back({branch});
         return wanted ? Next::descend : Next::skip;
