@@ -40,7 +40,9 @@ void Frames::begin(const result::Part& part) {
     part_modules_.assign(part.modules.size(), kNone);
     part_files_.assign(part.files.size(), kNone);
     part_functions_.assign(part.functions.size(), kNone);
-    part_chains_.assign(part.locations.size(), kNone);
+    function_frames_.assign(part.functions.size(), kNone);
+    part_chains_.assign(part.locations.size(), {});
+    links_.clear();
 }
 
 FrameId Frames::intern(const Frame& frame) {
@@ -98,26 +100,31 @@ FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu) {
 
 FrameId Frames::code_frame(result::ModuleId module, const result::SourceFrame& source) {
     const Query& query = profile_.query;
+    const bool by_source = query.has(Key::source_file) || query.has(Key::source_line);
+    const bool by_function_alone = !by_source && part_->functions[source.function].module == module;
+    FrameId& known = function_frames_[source.function];
+    if (by_function_alone && known != kNone) return known;
+
     Frame frame;
     if (query.has(Key::function)) frame.function = function_id(source.function);
     if (query.has(Key::function) || query.has(Key::module)) frame.module = module_id(module);
-    if (query.has(Key::source_file) || query.has(Key::source_line)) frame.file = file_id(source.file);
+    if (by_source) frame.file = file_id(source.file);
     if (query.has(Key::source_line)) frame.line = source.line;
-    return intern(frame);
+    return by_function_alone ? known = intern(frame) : intern(frame);
 }
 
-ChainId Frames::make_chain(const result::Location& location) {
-    std::vector<result::SourceFrame> sources;  // Innermost first.
-    for (auto id = location.source; id != result::kNoSourceFrame; id = sources.back().inlined_at) {
-        sources.push_back(part_->source_frames[id]);
-    }
-    if (sources.empty()) sources.push_back({.function = location.function});
-    if (!profile_.query.inlined) sources = {sources.back()};
-    if (profile_.query.callers == Callers::none) sources.resize(1);
-
-    ChainId chain = kNone;
-    for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-        chain = chain_builder_.child(chain, code_frame(location.module, *source));
+Chain Frames::make_chain(const result::Location& location) {
+    if (location.source == result::kNoSourceFrame) return {code_frame(location.module, {location.function})};
+    Chain chain;
+    for (auto id = location.source; id != result::kNoSourceFrame; id = part_->source_frames[id].inlined_at) {
+        const result::SourceFrame& source = part_->source_frames[id];
+        if (!profile_.query.inlined && source.inlined_at != result::kNoSourceFrame) continue;
+        if (chain.frame != kNone) {
+            links_.push_back(chain);
+            chain.rest = links_.size() - 1;
+        }
+        chain.frame = code_frame(location.module, source);
+        if (profile_.query.callers == Callers::none) break;
     }
     return chain;
 }

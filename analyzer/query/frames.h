@@ -13,9 +13,11 @@ namespace sepia::analyzer {
 // Equal for the same binary in any part: its build id, or else its path, size and time.
 std::string module_identity(const result::Module& module);
 
-// The frames of one location: more than one where calls were inlined. A chain is a node of a tree of
-// frames, whose parent is the frame that it was inlined into.
-using ChainId = NodeId;
+// The frames of one location, from the outermost on: more than one where calls were inlined.
+struct Chain {
+    FrameId frame = kNone;
+    uint32_t rest = kNone;  // For Frames::rest_of.
+};
 
 class Frames {
 public:
@@ -27,12 +29,15 @@ public:
     FrameId group_frame(result::ThreadId thread, uint32_t cpu);
     FrameId marker_frame(FrameKind kind) { return intern({.kind = kind}); }
 
-    ChainId chain_of(result::LocationId location) {
-        ChainId& chain = part_chains_[location];
-        if (chain == kNone) chain = make_chain(part_->locations[location]);
+    Chain chain_of(result::LocationId location) {
+        Chain& chain = part_chains_[location];
+        if (chain.frame == kNone) chain = make_chain(part_->locations[location]);
         return chain;
     }
-    const Node& link(ChainId chain) const { return chains_[chain]; }
+    void prefetch_chain(result::LocationId location) const { __builtin_prefetch(&part_chains_[location]); }
+
+    // Without its first frame. At the end, the frame is kNone.
+    Chain rest_of(Chain chain) const { return chain.rest == kNone ? Chain() : links_[chain.rest]; }
 
     // After the last part.
     void assign_labels();
@@ -43,7 +48,7 @@ private:
     };
     using Index = std::unordered_map<std::string, uint32_t>;
 
-    ChainId make_chain(const result::Location& location);
+    Chain make_chain(const result::Location& location);
     FrameId code_frame(result::ModuleId module, const result::SourceFrame& source);
     FrameId intern(const Frame& frame);
     uint32_t module_id(result::ModuleId id);
@@ -53,12 +58,12 @@ private:
     Profile& profile_;
     Index modules_, files_, functions_, groups_;
     std::unordered_map<Frame, FrameId, FrameHash> frames_;
-    std::vector<Node> chains_;
-    TreeBuilder chain_builder_{chains_};
 
     // By the current part's ids; kNone until first needed.
     const result::Part* part_ = nullptr;
-    std::vector<uint32_t> part_modules_, part_files_, part_functions_, part_chains_;
+    std::vector<uint32_t> part_modules_, part_files_, part_functions_;
+    std::vector<FrameId> function_frames_;  // Where the function alone decides the frame.
+    std::vector<Chain> part_chains_, links_;
 };
 
 }  // namespace sepia::analyzer

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analyzer/query/huge_pages.h"
 #include "analyzer/query/profile.h"
 
 namespace sepia::analyzer {
@@ -51,14 +52,14 @@ private:
     }
 
     void grow() {
-        std::vector<Slot> old(2 * slots_.size());
+        LargeVector<Slot> old(2 * slots_.size());
         old.swap(slots_);
         for (const Slot& slot : old) {
             if (slot.id != kNone) slots_[position(slot.one, slot.other)] = slot;
         }
     }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(64);
+    LargeVector<Slot> slots_ = LargeVector<Slot>(64);
     size_t size_ = 0;
 };
 

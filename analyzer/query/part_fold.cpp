@@ -7,7 +7,7 @@ namespace {
 
 // Nearly every look-up misses the cache. A batch goes through each table together, after asking for all of
 // its slots, so that the misses overlap.
-constexpr size_t kBatch = 128;
+constexpr size_t kBatch = 256;
 
 }  // namespace
 
@@ -23,19 +23,22 @@ PartFold::PartFold(const result::Part& part, std::vector<uint32_t> series, Profi
       has_frames_(profile.query.has_code_key()),
       // A module or a file that calls itself says nothing.
       merges_repeats_(profile.query.callers == Callers::merged ||
-                      !(profile.query.has(Key::function) || profile.query.has(Key::source_line))) {
+                      !(profile.query.has(Key::function) || profile.query.has(Key::source_line))),
+      stacks_(part.stacks.size()) {
     frames_.begin(part);
 }
 
 void PartFold::add(std::span<const result::Sample> samples) {
     for (size_t start = 0; start < samples.size(); start += kBatch) {
         select(samples.subspan(start, std::min(kBatch, samples.size() - start)));
-        if (has_frames_) find_nodes();
-        for (const Pending& sample : pending_) {
-            std::vector<Amount>& self = profile_.series[sample.series].self;
-            if (self.size() <= sample.node) self.resize(profile_.nodes.size());
-            self[sample.node] += {sample.weight, 1};
-        }
+        if (has_frames_ && profile_.query.callers != Callers::none) follow_callers();
+        if (has_frames_) follow_leaves();
+        for (Series& series : profile_.series) series.self.resize(profile_.nodes.size());
+        const auto self_of = [this](const Pending& sample) {
+            return &profile_.series[sample.series].self[sample.place.node];
+        };
+        for (const Pending& sample : pending_) __builtin_prefetch(self_of(sample));
+        for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, 1};
     }
 }
 
@@ -50,22 +53,32 @@ void PartFold::select(std::span<const result::Sample> samples) {
         series.unfiltered += {weight, 1};
         if (!selection_.accepts(sample)) continue;
         series.selected += {weight, 1};
-        pending_.push_back({weight, index, sample.callers, has_frames_ ? frames_.chain_of(sample.leaf) : 0,
-                            group_node(sample)});
+        pending_.push_back({weight, index, sample.callers, sample.leaf, {group_node(sample)}});
+        __builtin_prefetch(&stacks_[sample.callers]);
+        frames_.prefetch_chain(sample.leaf);
     }
 }
 
-void PartFold::find_nodes() {
-    if (profile_.query.callers != Callers::none) {
-        for (const Pending& sample : pending_) stacks_.prefetch(sample.node, sample.callers);
-        for (Pending& sample : pending_) sample.node = stack_node(sample.node, sample.callers);
+void PartFold::follow_callers() {
+    if (profile_.groups.size() > 1) {
+        for (const Pending& sample : pending_) shared_stacks_.prefetch(sample.place.node, sample.callers);
     }
-    for (const Pending& sample : pending_) leaves_.prefetch(sample.node, sample.leaf);
     for (Pending& sample : pending_) {
-        const NodeId known = leaves_.find(sample.node, sample.leaf);
-        sample.node = known != kNone
-                          ? known
-                          : leaves_.insert(sample.node, sample.leaf, chain_node(sample.node, sample.leaf));
+        const Place known = find_stack(sample.place.node, sample.callers);
+        sample.place = known.node != kNone ? known : add_stack(sample.place.node, sample.callers);
+    }
+}
+
+void PartFold::follow_leaves() {
+    for (Pending& sample : pending_) {
+        sample.chain = frames_.chain_of(sample.leaf);
+        descending_.push_back(&sample);
+    }
+    while (!descending_.empty()) {
+        for (const Pending* sample : descending_) tree_.prefetch(sample->place.node, sample->chain.frame);
+        for (Pending* sample : descending_) sample->place = step(sample->place, sample->chain.frame);
+        std::erase_if(descending_, [](const Pending* sample) { return sample->chain.rest == kNone; });
+        for (Pending* sample : descending_) sample->chain = frames_.rest_of(sample->chain);
     }
 }
 
@@ -76,40 +89,49 @@ NodeId PartFold::group_node(const result::Sample& sample) {
     return groups_.insert(sample.thread, cpu, tree_.child(kNone, frames_.group_frame(sample.thread, cpu)));
 }
 
-NodeId PartFold::stack_node(NodeId group, result::StackId stack) {
-    NodeId node = stacks_.find(group, stack);
-    for (; node == kNone && stack >= result::kStackRoots; node = stacks_.find(group, stack)) {
+PartFold::Place PartFold::find_stack(NodeId group, result::StackId stack) const {
+    if (stacks_[stack].group == group || stacks_[stack].group == kNone) return stacks_[stack].place;
+    // A stack ends in the same frame in every group.
+    return {shared_stacks_.find(group, stack), stacks_[stack].place.frame};
+}
+
+void PartFold::remember_stack(NodeId group, result::StackId stack, Place place) {
+    if (stacks_[stack].group == kNone) {
+        stacks_[stack] = {group, place};
+    } else {
+        shared_stacks_.insert(group, stack, place.node);
+    }
+}
+
+PartFold::Place PartFold::add_stack(NodeId group, result::StackId stack) {
+    Place place;
+    for (; place.node == kNone && stack >= result::kStackRoots; place = find_stack(group, stack)) {
         missing_stacks_.push_back(stack);
         stack = part_.stacks[stack].caller;
     }
-    if (node == kNone)
-        node = stacks_.insert(group, stack, root_node(group, static_cast<result::StackRoot>(stack)));
+    if (place.node == kNone) {
+        place = root_of(group, static_cast<result::StackRoot>(stack));
+        remember_stack(group, stack, place);
+    }
     for (; !missing_stacks_.empty(); missing_stacks_.pop_back()) {
         stack = missing_stacks_.back();
-        node = stacks_.insert(group, stack, chain_node(node, frames_.chain_of(part_.stacks[stack].location)));
+        Chain chain = frames_.chain_of(part_.stacks[stack].location);
+        for (; chain.frame != kNone; chain = frames_.rest_of(chain)) place = step(place, chain.frame);
+        remember_stack(group, stack, place);
     }
-    return node;
+    return place;
 }
 
-NodeId PartFold::root_node(NodeId group, result::StackRoot root) {
-    if (root == result::StackRoot::complete) return group;
+PartFold::Place PartFold::root_of(NodeId group, result::StackRoot root) {
+    if (root == result::StackRoot::complete) return {group};
     const FrameKind kind = is_truncated(root) ? FrameKind::truncated : FrameKind::kernel_only;
-    return tree_.child(group, frames_.marker_frame(kind));
+    return {tree_.child(group, frames_.marker_frame(kind))};
 }
 
-NodeId PartFold::chain_node(NodeId caller, ChainId chain) {
-    for (; chain != kNone; chain = frames_.link(chain).parent)
-        chain_frames_.push_back(frames_.link(chain).frame);
-    NodeId node = caller;
-    for (; !chain_frames_.empty(); chain_frames_.pop_back()) {
-        const FrameId frame = chain_frames_.back();
-        if (merges_repeats_ && profile_.nodes[node].frame == frame) {
-            profile_.merged_recursion |= profile_.frames[frame].function != kNone;
-        } else {
-            node = tree_.child(node, frame);
-        }
-    }
-    return node;
+PartFold::Place PartFold::step(Place caller, FrameId frame) {
+    if (!merges_repeats_ || caller.frame != frame) return {tree_.child(caller.node, frame), frame};
+    profile_.merged_recursion |= profile_.frames[frame].function != kNone;
+    return caller;
 }
 
 }  // namespace sepia::analyzer

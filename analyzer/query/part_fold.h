@@ -21,21 +21,36 @@ public:
     FilterBits matched_filters() const { return selection_.matched(); }
 
 private:
-    // A selected sample on its way to its node.
+    // A node with its frame, which saves looking that up.
+    struct Place {
+        NodeId node = kNone;
+        FrameId frame = kNone;
+    };
+
+    // A selected sample on its way down to its node.
     struct Pending {
         uint64_t weight = 0;
         uint32_t series = 0;
         result::StackId callers = 0;
-        ChainId leaf = 0;
-        NodeId node = 0;
+        result::LocationId leaf = 0;
+        Place place;
+        Chain chain;  // The frames still to go.
+    };
+
+    struct KnownStack {
+        NodeId group = kNone;
+        Place place;
     };
 
     void select(std::span<const result::Sample> samples);
-    void find_nodes();
+    void follow_callers();
+    void follow_leaves();
     NodeId group_node(const result::Sample& sample);
-    NodeId stack_node(NodeId group, result::StackId stack);
-    NodeId root_node(NodeId group, result::StackRoot root);
-    NodeId chain_node(NodeId caller, ChainId chain);
+    Place find_stack(NodeId group, result::StackId stack) const;
+    void remember_stack(NodeId group, result::StackId stack, Place place);
+    Place add_stack(NodeId group, result::StackId stack);
+    Place root_of(NodeId group, result::StackRoot root);
+    Place step(Place caller, FrameId frame);
 
     const result::Part& part_;
     const std::vector<uint32_t> series_;
@@ -47,12 +62,12 @@ private:
     const bool has_frames_;
     const bool merges_repeats_;
 
-    IdMap groups_;  // By thread and CPU.
-    IdMap stacks_;  // By group and stack.
-    IdMap leaves_;  // By the caller's node and chain.
+    IdMap groups_;                    // By thread and CPU.
+    LargeVector<KnownStack> stacks_;  // By id, for the first group that had the stack: mostly the only one.
+    IdMap shared_stacks_;             // By group and id, for the others.
     std::vector<Pending> pending_;
+    std::vector<Pending*> descending_;
     std::vector<result::StackId> missing_stacks_;
-    std::vector<FrameId> chain_frames_;
 };
 
 }  // namespace sepia::analyzer

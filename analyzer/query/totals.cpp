@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "analyzer/query/huge_pages.h"
+
 namespace sepia::analyzer {
 
 std::vector<Amount> subtree_totals(const std::vector<Node>& nodes, std::vector<Amount> self) {
@@ -23,7 +25,7 @@ std::vector<FrameTotal> frame_totals(const Profile& profile, const Series& serie
     // Walking the tree in preorder visits memory at random. Working out each node's place in that order
     // takes two sweeps instead, whose cache misses overlap.
     const std::vector<Node>& nodes = profile.nodes;
-    std::vector<uint32_t> next(nodes.size(), 1);  // First a subtree's size, then where its next child goes.
+    LargeVector<uint32_t> next(nodes.size(), 1);  // First a subtree's size, then where its next child goes.
     for (size_t id = nodes.size(); id-- > 0;) {
         if (nodes[id].parent != kNone) next[nodes[id].parent] += next[id];
     }
@@ -32,7 +34,7 @@ std::vector<FrameTotal> frame_totals(const Profile& profile, const Series& serie
         uint32_t end = 0;  // Of its subtree.
         Amount before;     // First its own amount, then the sum over all earlier places.
     };
-    std::vector<Visit> preorder(nodes.size() + 1);
+    LargeVector<Visit> preorder(nodes.size() + 1);
     uint32_t next_root = 0;
     for (size_t id = 0; id < nodes.size(); ++id) {
         uint32_t& free_place = nodes[id].parent == kNone ? next_root : next[nodes[id].parent];

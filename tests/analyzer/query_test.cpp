@@ -58,6 +58,21 @@ TEST(Query, GroupsByEachKey) {
     EXPECT_EQ(weigh(parts, {.keys = {Key::cpu}}), (Weights{{"CPU 0", 900}, {"CPU 1", 100}}));
 }
 
+TEST(Query, KeepsGroupsApartThatShareAStack) {
+    MadePart made;
+    made.add("main f f", 3);
+    made.next.thread = 1;
+    result::add_samples(made.part, std::vector(2, made.next));
+    const Profile profile =
+        run_query(made.parts(), {.keys = {Key::thread, Key::function}, .callers = Callers::merged});
+    std::string walked;
+    walk_top_down(profile, profile.series.front(), [&](const Branch& branch) {
+        walked += frame_label(profile, branch.frame) + " " + std::to_string(branch.total.samples) + "; ";
+        return Next::descend;
+    });
+    EXPECT_EQ(walked, "app (tid 10) 3; main 3; f 3; worker (tid 11) 2; main 2; f 2; ");
+}
+
 TEST(Query, KeepsOverloadsAndNamesakesApart) {
     MadePart made;
     made.add("f(int)", 1);
@@ -207,6 +222,12 @@ TEST(Sums, AgreeWithCountingEachStackByHand) {
         }
         RC_ASSERT(weigh(made.parts(), {.callers = Callers::none}) == self);
         const Profile profile = run_query(made.parts(), {.keys = {Key::function}});
+        const Profile by_thread = run_query(made.parts(), {.keys = {Key::thread, Key::function}});
+        Weights summed;
+        for (const FrameTotal& row : frame_totals(by_thread, by_thread.series.front())) {
+            summed[frame_label(by_thread, row.frame)] += row.total.weight / kMillisecond;
+        }
+        RC_ASSERT(summed == total);
         RC_ASSERT(paths_of(profile, walk_top_down) == top_down);
         RC_ASSERT(paths_of(profile, walk_bottom_up) == bottom_up);
     }));
