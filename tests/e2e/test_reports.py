@@ -28,7 +28,8 @@ def by_function(report):
 def on_terminal(profile, **environment):
     reader, writer = pty.openpty()
     environment = {"PATH": os.environ["PATH"], "TERM": "xterm", **environment}
-    profile.sepia.run("report", "hotspots", "--limit", 3, capture_output=False, stdout=writer, env=environment)
+    streams = {"capture_output": False, "stdout": writer}
+    profile.sepia.run("report", "hotspots", "--limit", 3, env=environment, **streams)
     shown = os.read(reader, 4096)
     os.close(reader)
     os.close(writer)
@@ -52,14 +53,16 @@ def test_the_summary_has_its_promised_figures(profile):
 
 
 def test_folded_counts_are_nominal_periods(profile):
-    assert profile.stacks().total() == pytest.approx(profile.report("hotspots")["total_seconds"] * 2000, abs=1)
+    seconds = profile.report("hotspots")["total_seconds"]
+    assert profile.stacks().total() == pytest.approx(seconds * 2000, abs=1)
 
 
 def test_hotspots_agree_with_the_totals_that_finalizing_stored(profile):
     with sqlite3.connect(f"file:{profile.path}/result.db?mode=ro", uri=True) as database:
-        stored = database.execute("SELECT self_samples, self_weight, total_weight FROM function_totals").fetchall()
+        stored = list(database.execute("SELECT self_samples, self_weight, total_weight FROM function_totals"))
     rows = profile.report("hotspots")["rows"]
-    found = [(row["samples"], round(row["self_seconds"] * 1e9), round(row["total_seconds"] * 1e9)) for row in rows]
+    found = [(row["samples"], round(row["self_seconds"] * 1e9), round(row["total_seconds"] * 1e9))
+             for row in rows]
     assert sorted(found) == sorted(stored)
 
 
