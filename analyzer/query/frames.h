@@ -34,7 +34,7 @@ public:
         if (chain.frame == kNone) chain = make_chain(part_->locations[location]);
         return chain;
     }
-    void prefetch_chain(result::LocationId location) const { __builtin_prefetch(&part_chains_[location]); }
+    void prefetch_chain(result::LocationId location) const { fetch_ahead(&part_chains_[location]); }
 
     // Without its first frame. At the end, the frame is kNone.
     Chain rest_of(Chain chain) const { return chain.rest == kNone ? Chain() : links_[chain.rest]; }

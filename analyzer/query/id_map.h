@@ -10,6 +10,11 @@
 
 namespace sepia::analyzer {
 
+// Not __builtin_prefetch: GCC 12 takes a function that does nothing else for pure, and drops its calls.
+inline void fetch_ahead(const void* address) {
+    asm volatile("prefetcht0 (%0)" : : "r"(address));
+}
+
 inline uint64_t hash_ids(uint64_t one, uint64_t other) {
     const auto product = static_cast<__uint128_t>(one ^ 0x9E3779B97F4A7C15) * (other ^ 0xD6E8FEB86659FD93);
     const uint64_t mixed = static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
@@ -32,7 +37,12 @@ public:
         return slot.id;
     }
 
-    void prefetch(uint32_t one, uint32_t other) const { __builtin_prefetch(&slots_[home(one, other)]); }
+    // A search often runs on into the next cache line.
+    void prefetch(uint32_t one, uint32_t other) const {
+        const size_t index = home(one, other);
+        fetch_ahead(&slots_[index]);
+        fetch_ahead(&slots_[(index + 4) & (slots_.size() - 1)]);
+    }
 
 private:
     struct Slot {

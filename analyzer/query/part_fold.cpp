@@ -7,7 +7,7 @@ namespace {
 
 // Nearly every look-up misses the cache. A batch goes through each table together, after asking for all of
 // its slots, so that the misses overlap.
-constexpr size_t kBatch = 256;
+constexpr size_t kBatch = 64;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void PartFold::add(std::span<const result::Sample> samples) {
         const auto self_of = [this](const Pending& sample) {
             return &profile_.series[sample.series].self[sample.place.node];
         };
-        for (const Pending& sample : pending_) __builtin_prefetch(self_of(sample));
+        for (const Pending& sample : pending_) fetch_ahead(self_of(sample));
         for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, 1};
     }
 }
@@ -54,7 +54,7 @@ void PartFold::select(std::span<const result::Sample> samples) {
         if (!selection_.accepts(sample)) continue;
         series.selected += {weight, 1};
         pending_.push_back({weight, index, sample.callers, sample.leaf, {group_node(sample)}});
-        __builtin_prefetch(&stacks_[sample.callers]);
+        fetch_ahead(&stacks_[sample.callers]);
         frames_.prefetch_chain(sample.leaf);
     }
 }

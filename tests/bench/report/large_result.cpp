@@ -14,7 +14,6 @@ constexpr uint32_t kPlacesInFunction = 10;
 constexpr uint32_t kModules = 20;
 constexpr uint32_t kThreads = 16;
 constexpr uint32_t kOuterFrames = 15;
-constexpr uint64_t kSamplesPerStack = 20;
 
 // Below `count`, with half of the draws in the first sixteenth.
 uint32_t skewed(std::mt19937_64& random, size_t count) {
@@ -47,7 +46,7 @@ void add_code(Part& part, std::mt19937_64& random) {
 
 }  // namespace
 
-Part large_result(uint64_t samples) {
+Part large_result(uint64_t samples, uint64_t stacks) {
     std::mt19937_64 random(1);
     Part part;
     part.run = {.state = State::finalized, .backend = "perf", .elapsed = samples * kMillisecond / kThreads};
@@ -68,8 +67,7 @@ Part large_result(uint64_t samples) {
     push_call(static_cast<StackId>(StackRoot::complete));
     while (part.stacks.size() < kStackRoots + kOuterFrames) push_call(part.stacks.size() - 1);
     const StackId outer = part.stacks.size() - 1;
-    while (part.stacks.size() < samples / kSamplesPerStack)
-        push_call(outer + random() % (part.stacks.size() - outer));
+    while (part.stacks.size() < stacks) push_call(outer + random() % (part.stacks.size() - outer));
 
     std::vector<Sample> batch;
     for (uint64_t index = 0; index < samples; ++index) {

@@ -5,7 +5,8 @@
 
 namespace sepia::bench {
 
-// 20,000 functions with inlined calls, 16 threads, and a stack for every 20 samples.
-result::Part large_result(uint64_t samples);
+// 20,000 functions with inlined calls, and 16 threads. Each sample is drawn afresh, with none of the
+// locality in time that a real program has.
+result::Part large_result(uint64_t samples, uint64_t stacks);
 
 }  // namespace sepia::bench

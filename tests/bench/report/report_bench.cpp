@@ -1,5 +1,5 @@
 // Times each report on a large result, beside merely reading and decoding that result.
-// Usage: report_bench [SAMPLES [FILE]]. With FILE, it only writes the result there.
+// Usage: report_bench [SAMPLES [STACKS [FILE]]]. With FILE, it only writes the result there.
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -56,16 +56,16 @@ void become_sepia(std::string_view command, const std::string& result) {
     throw_errno("cannot run " + words[0]);
 }
 
-void compare(uint64_t samples) {
+void compare(uint64_t samples, uint64_t stacks) {
     const os::TemporaryDirectory directory;
     const std::string path = directory / "result.db";
-    measure([&] { result::write_part(path, large_result(samples)); });
+    measure([&] { result::write_part(path, large_result(samples, stacks)); });
     const Cost floor = measure([&] { result::for_each_sample_chunk(result::read_part(path), [](auto) {}); });
     const auto print = [&floor](std::string_view name, const Cost& cost) {
         fmt::print("{:<44} {:6.2f} s {:5.1f}x {:5} MiB\n", name, cost.cpu_seconds,
                    cost.cpu_seconds / floor.cpu_seconds, cost.mebibytes);
     };
-    fmt::print("CPU time and peak memory for {} samples\n", samples);
+    fmt::print("CPU time and peak memory for {} samples on {} stacks\n", samples, stacks);
     print("reading and decoding alone", floor);
     for (const char* command : kCommands) print(command, measure([&] { become_sepia(command, path); }));
 }
@@ -77,11 +77,12 @@ int main(int argc, char** argv) {
     using namespace sepia;
     try {
         const auto samples = text::parse_integer<uint64_t>(argc > 1 ? argv[1] : "10000000");
-        if (!samples || argc > 3) throw Error("usage: report_bench [SAMPLES [FILE]]");
-        if (argc == 3) {
-            result::write_part(argv[2], bench::large_result(*samples));
+        const auto stacks = text::parse_integer<uint64_t>(argc > 2 ? argv[2] : "50000");
+        if (!samples || !stacks || argc > 4) throw Error("usage: report_bench [SAMPLES [STACKS [FILE]]]");
+        if (argc == 4) {
+            result::write_part(argv[3], bench::large_result(*samples, *stacks));
         } else {
-            bench::compare(*samples);
+            bench::compare(*samples, *stacks);
         }
         return 0;
     } catch (const std::exception& error) {
