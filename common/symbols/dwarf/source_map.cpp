@@ -145,6 +145,8 @@ private:
     uint32_t add_function(Dwarf_Die& entry, Dwarf_Die& use) {
         const auto [by_entry, is_new_entry] = entry_ids_.try_emplace(entry.addr, 0);
         if (!is_new_entry) return by_entry->second;
+        // Its entries refer to a file of `dwz --dwarf-5`, which is not read.
+        if (file_.elf().has_section(".debug_sup")) return 0;
         // Every unit repeats the inline functions that it uses.
         const std::string_view mangled = mangled_name(entry);
         const bool is_global = !mangled.empty() && !may_be_static(mangled);

@@ -1,0 +1,1 @@
+sepia_unit_tests(elf_tests sepia_elf sepia_text)

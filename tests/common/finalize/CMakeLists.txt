@@ -1,0 +1,1 @@
+sepia_unit_tests(finalize_tests sepia_finalize rapidcheck)

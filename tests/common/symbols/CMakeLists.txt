@@ -1,0 +1,1 @@
+sepia_unit_tests(symbols_tests sepia_symbols rapidcheck)
