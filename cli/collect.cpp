@@ -4,6 +4,7 @@
 
 #include "analyzer/reports/summary.h"
 #include "cli/commands.h"
+#include "cli/scope_options.h"
 #include "collector/backends/backend.h"
 #include "collector/collection.h"
 #include "common/os/error.h"
@@ -13,6 +14,7 @@ namespace sepia::cli {
 namespace {
 
 constexpr uint64_t kHighestFrequency = 100'000;
+constexpr uint64_t kContinuousFrequency = 49;  // Not in step with anything that runs on round numbers.
 constexpr uint64_t kLargestStackCopy = 1 << 20;
 
 Help help() {
@@ -24,6 +26,8 @@ Help help() {
     return {"collect", "ANALYSIS [options] -- COMMAND...", description,
             "  collect hotspots -- ./app --its-flag\n"
             "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
+            "  collect hotspots --pid 1234 --duration 10\n"
+            "  collect hotspots --continuous --cgroup nginx.service -r /var/lib/sepia/nginx\n"
             "  collect events -e instructions:u --period 100003 -- ./app\n"
             "  collect events -e cycles,instructions --count --repeat 5 -- ./app\n\n"
             "The exit status is the target's, or 128 + its signal; 125 where Sepia itself failed;\n"
@@ -47,6 +51,10 @@ void check_together(const collector::Request& request, const collector::Analysis
         throw Error("--count takes no samples, so leave out --period and -F");
     }
     if (request.repetitions > 1 && !chosen.count) throw Error("--repeat goes with: collect events --count");
+    if (request.repetitions > 1 && request.scope.is_given())
+        throw Error("--repeat needs a command as the target");
+    if (chosen.count && request.schedule.continuous)
+        throw Error("--continuous takes samples, so leave out --count");
     for (const std::string& directory : request.search_directories) {
         if (!os::is_directory(directory))
             throw Error(fmt::format("--search-dir {} is not a directory", directory));
@@ -59,7 +67,6 @@ int run_collect(const Arguments& arguments) {
     collector::Request request;
     collector::AnalysisOptions chosen;
     uint64_t stack_size = 0;
-    bool quiet = false;
     const auto backends = collector::backend_choices();
 
     Options options(help());
@@ -67,7 +74,7 @@ int run_collect(const Arguments& arguments) {
                  request.result);
     options.number("frequency,F", "HZ", "Samples per second of CPU time. Default: 1000.", chosen.frequency, 1,
                    kHighestFrequency);
-    options.flag("quiet,q", "No summary and no progress.", quiet);
+    options.flag("quiet,q", "No summary and no progress.", request.quiet);
     options.choice("backend", backends, "Default: auto, the first that works.",
                    [&](size_t index) { request.backend = backends[index]; });
     options.choice("stacks", {"full", "fp", "none"},
@@ -83,6 +90,7 @@ int run_collect(const Arguments& arguments) {
     options.number("period", "N", "Take a sample every N events.", chosen.period, 1, INT64_MAX);
     options.flag("count", "Only count the events, with no samples.", chosen.count);
     options.number("repeat", "N", "With --count: run the command N times.", request.repetitions, 1, 10'000);
+    ScopeOptions scope(options, request);
 
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");
     if (!options.parse({arguments.begin(), separator})) return 0;
@@ -97,17 +105,19 @@ int run_collect(const Arguments& arguments) {
         throw Error(
             fmt::format("put -- before the command: collect {} -- {}", request.analysis->name, operands[1]));
     }
-    if (request.command.empty()) {
+    scope.check_and_apply();
+    if (request.command.empty() && !request.scope.is_given()) {
         throw Error(fmt::format("name a command to profile: collect {} -- ./app", request.analysis->name));
     }
     check_together(request, chosen);
 
     chosen.stack_copy_bytes = static_cast<uint32_t>(stack_size);
+    if (request.schedule.continuous && chosen.frequency == 0 && chosen.period == 0)
+        chosen.frequency = kContinuousFrequency;
     request.plan = request.analysis->plan(chosen);
-    request.show_progress = !quiet;
-    const collector::Outcome outcome = collector::collect(request);
-    if (outcome.complete && !quiet) analyzer::print_summary(outcome.result, STDERR_FILENO);
-    return outcome.exit_status;
+    request.plan.may_load_driver = !request.schedule.continuous;
+    request.on_finished = [](const std::string& result) { analyzer::print_summary(result, STDERR_FILENO); };
+    return collector::collect(request);
 }
 
 }  // namespace sepia::cli

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "collector/describe_run.h"
-#include "collector/launch/supervisor.h"
+#include "collector/pipeline/part_series.h"
+#include "collector/session/scope.h"
+#include "collector/session/session.h"
 #include "common/os/files.h"
 #include "common/result/directory.h"
 
@@ -27,113 +29,139 @@ bool changes_identity(const std::string& program) {
            ((status.st_mode & S_ISGID) != 0 && status.st_gid != ::getegid());
 }
 
+void say(const std::string& text) {
+    os::write_all(STDERR_FILENO, fmt::format("sepia: {}\n", text));
+}
+
 class Collection {
 public:
     explicit Collection(const Request& request)
         : request_(request),
-          program_(find_program(request.command.front())),
+          program_(request.command.empty() ? "" : find_program(request.command.front())),
+          target_(request.scope.is_given() ? find_target(request.scope, notes_) : Target{}),
           descriptor_limit_(raise_descriptor_limit()),
-          directory_(result::create_directory(request.result, request.analysis->suffix)) {}
+          directory_(result::create_directory(request.result, request.analysis->suffix,
+                                              request.schedule.continuous.has_value())) {
+        target_.paused = request.schedule.start_paused;
+    }
 
     Collection(const Collection&) = delete;
     Collection& operator=(const Collection&) = delete;
     ~Collection() {
-        if (!target_ran_) result::discard(directory_);
+        if (!has_begun_) result::discard(directory_, parts_ ? parts_->current().path() : "");
     }
 
-    Outcome run() {
-        Outcome outcome{directory_.path};
-        for (uint32_t repetition = 0; repetition < request_.repetitions; ++repetition) {
-            if (!run_target(repetition, outcome) || outcome.exit_status != 0) break;
+    int run() {
+        try {
+            measure_repeatedly();
+            finish();
+        } catch (const Error& error) {
+            if (!has_begun_ || !child_ || child_->is_held()) throw;
+            say(fmt::format("{}\nCollection has stopped. {} keeps what was written until now{}.",
+                            error.what(), directory_.path,
+                            supervisor_->is_over() ? "" : ", and the target was left running"));
+            supervisor_->wait();
+            return kExitFailure;
         }
-        if (!outcome.complete) return outcome;
-
-        recorder_->run().exit_status = outcome.exit_status;
-        recorder_->finish();
-        signals_.allow_interrupt();
-        os::Progress progress(request_.show_progress);
-        recorder_->finalize(progress);
-        result::rewrite_collector_time(directory_.part_path(), os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
-        return outcome;
+        return supervisor_->wait();
     }
 
 private:
+    void measure_repeatedly() {
+        ControlServer control(directory_.path);
+        if (control.is_taken()) {
+            throw Error(fmt::format("another collector is writing to {}. Name another directory with -r DIR.",
+                                    directory_.path));
+        }
+        uint32_t repetition = 0;
+        do {
+            measure(repetition, control);
+        } while (++repetition < request_.repetitions && supervisor_->exit_status() == 0 &&
+                 !supervisor_->was_interrupted());
+    }
+
     void start_result(const ChosenBackend& chosen) {
         const Setup& setup = chosen.backend->setup();
-        recorder_.emplace(directory_.part_path(), describe_run(request_, chosen), setup.events,
-                          request_.search_directories);
-        for (const std::string& note : setup.notes) recorder_->add_note(note);
-        if (changes_identity(program_)) {
-            recorder_->add_note(fmt::format(
-                "{} is setuid or setgid, and sampling stops where a program gains privileges. Profile a copy "
-                "without those bits, or run the collector as its owner.",
-                program_));
+        notes_.insert(notes_.end(), setup.notes.begin(), setup.notes.end());
+        if (target_.scope == Scope::launched && changes_identity(program_)) {
+            notes_.push_back(
+                fmt::format("{} is setuid or setgid, and a program that gains privileges cannot be sampled. "
+                            "Profile a copy "
+                            "without those bits, or run the collector as its owner.",
+                            program_));
+        }
+        parts_.emplace(request_, directory_.path, describe_run(request_, chosen), setup.events, notes_);
+        if (!request_.quiet && !child_ && !request_.schedule.duration) {
+            say(fmt::format("collecting into {0}. To stop, press Ctrl-C or run: sepia control stop -r {0}",
+                            directory_.path));
         }
     }
 
-    // False where no further repetition should follow.
-    bool run_target(uint32_t repetition, Outcome& outcome) {
-        Child child(program_, request_.command, signals_, descriptor_limit_);
-        ChosenBackend chosen = open_backend(request_.backend, request_.plan, {child.pid()});
-        if (!recorder_) start_result(chosen);
-        result::Run& run = recorder_->run();
-        const Nanoseconds origin = run.start_monotonic;
+    void measure(uint32_t repetition, ControlServer& control) {
+        if (!program_.empty()) child_.emplace(program_, request_.command, signals_, descriptor_limit_);
+        Child* child = child_ ? &*child_ : nullptr;
+        supervisor_.emplace(signals_, child);
+        if (target_.scope == Scope::launched) target_.pid = child_->pid();
+        ChosenBackend chosen = open_backend(request_.backend, request_.plan, target_);
+        if (!parts_) start_result(chosen);
+
         const Setup& setup = chosen.backend->setup();
+        const Nanoseconds origin = parts_->current().run().start_monotonic;
+        const std::string part_path = parts_->current().path();
         Pipeline pipeline(
-            {setup.events, run.stacks, setup.stack_copy_bytes, origin, request_.search_directories},
-            *recorder_);
+            {setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin, request_.search_directories,
+             target_.scope != Scope::launched,
+             request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_)},
+            [this](Increment increment) { return parts_->record(std::move(increment)); });
+        CpuMeter meter(target_, child);
+        Session session(request_.schedule, part_path,
+                        {*chosen.backend, pipeline, *supervisor_, meter, control});
 
         const Nanoseconds start = os::now();
-        child.release();
-        target_ran_ = true;
-        Supervisor supervisor(signals_, child);
-        try {
-            supervisor.collect(*chosen.backend, pipeline);
-            const Nanoseconds end = os::now();
-            std::vector<result::Count> counts = chosen.backend->counts();
-            chosen.backend.reset();
-            pipeline.finish();
-            for (result::Count& count : counts) {
-                count.repetition = repetition;
-                count.start = start - origin;
-                count.end = end - origin;
-                recorder_->add_count(count);
-            }
-        } catch (const Error& error) {
-            chosen.backend.reset();
-            os::write_all(STDERR_FILENO,
-                          fmt::format("sepia: {}\nCollection has stopped. {} keeps what was written "
-                                      "until now, and the target was left running.\n",
-                                      error.what(), directory_.path));
-            supervisor.wait();
-            outcome = {directory_.path, kExitFailure, false};
-            return false;
+        if (child != nullptr) child->release(setup.environment);
+        has_begun_ = true;
+        session.run();
+        const Nanoseconds end = os::now();
+        std::vector<result::Count> counts = chosen.backend->counts();
+        chosen.backend.reset();
+        pipeline.finish();
+        if (request_.schedule.continuous) return;  // The counts are of all intervals together.
+        for (result::Count& count : counts) {
+            count.repetition = repetition;
+            count.start = start - origin;
+            count.end = end - origin;
+            parts_->current().add_count(count);
         }
-
-        add_cpu_time(child.cpu_time());
-        for (const uint32_t pid : pipeline.living_processes()) add_cpu_time(live::cpu_time(pid));
-        outcome.exit_status = supervisor.exit_status();
-        return !supervisor.was_interrupted();
     }
 
-    void add_cpu_time(const live::CpuTime& time) {
-        result::Run& run = recorder_->run();
-        run.user_time = run.user_time.value_or(0) + time.user;
-        run.system_time = run.system_time.value_or(0) + time.system;
+    void finish() {
+        const bool command_runs_on = child_ && !supervisor_->is_over();
+        parts_->current().run().exit_status = supervisor_->exit_status();
+        parts_->finish([&] {
+            if (!command_runs_on) signals_.allow_interrupt();
+        });
+        if (request_.quiet) return;
+        // A week of intervals would take long to read, so the summary is of the last.
+        request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path);
+        if (command_runs_on) say("the result is finished. Waiting for the command to exit.");
     }
 
     const Request& request_;
+    std::vector<std::string> notes_;
     std::string program_;
+    Target target_;
     rlimit descriptor_limit_;
     Signals signals_;
     result::NewDirectory directory_;
-    std::optional<Recorder> recorder_;
-    bool target_ran_ = false;
+    std::optional<Child> child_;
+    std::optional<Supervisor> supervisor_;
+    std::optional<PartSeries> parts_;
+    bool has_begun_ = false;
 };
 
 }  // namespace
 
-Outcome collect(const Request& request) {
+int collect(const Request& request) {
     return Collection(request).run();
 }
 

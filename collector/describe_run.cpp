@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "collector/session/scope.h"
 #include "common/pmu/cpu.h"
 #include "common/text/split.h"
 
@@ -24,6 +25,8 @@ std::string shell_quoted(const std::string& word) {
 result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
     std::vector<std::string> words(request.command.size());
     std::transform(request.command.begin(), request.command.end(), words.begin(), shell_quoted);
+    if (request.scope.is_given())
+        words.insert(words.begin(), describe_scope(request.scope) + (words.empty() ? "" : " --"));
     utsname system{};
     ::uname(&system);
     const pmu::Cpu cpu = pmu::this_cpu();

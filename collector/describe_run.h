@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/backends/backend.h"
-#include "collector/collection.h"
+#include "collector/request.h"
 
 namespace sepia::collector {
 

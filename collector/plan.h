@@ -17,6 +17,7 @@ struct PlannedEvent {
     bool measures_cpu_time = false;
 
     bool is_sampled() const { return period != 0 || frequency != 0; }
+    bool samples_cpu_time() const { return is_sampled() && measures_cpu_time; }
 };
 
 struct Plan {
@@ -24,6 +25,7 @@ struct Plan {
     std::vector<PlannedEvent> fallback;  // What serves as well where the PMU turns out to be unusable.
     result::StackMode stacks = result::StackMode::full;
     uint32_t stack_copy_bytes = 0;  // The most of a stack to copy for a sample; 0 leaves it to the backend.
+    bool may_load_driver = true;    // Where it is installed but not loaded.
 
     bool only_counts() const {
         return std::none_of(events.begin(), events.end(),

@@ -97,6 +97,8 @@ void RecordBatch::clear() {
     samples.clear();
     tasks.clear();
     losses = {};
+    notes.clear();
+    part_end.reset();
     blocks_.resize(std::min(blocks_.size(), kBlocksKept));
     block_ = filled_ = 0;
 }

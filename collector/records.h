@@ -1,7 +1,9 @@
 // What every backend yields. Nothing after the backends knows which one ran.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -61,11 +63,21 @@ struct NameRecord {
 // Of one thread.
 struct ExitRecord {};
 
+// These two are about the collection, not about a task.
+struct PauseRecord {
+    bool paused = true;
+};
+
+struct MarkRecord {
+    std::string name;
+};
+
 struct TaskRecord {
     Nanoseconds time = 0;
     uint32_t pid = 0;
     uint32_t tid = 0;
-    std::variant<MappingRecord, ForkRecord, ExecRecord, NameRecord, ExitRecord> change;
+    std::variant<MappingRecord, ForkRecord, ExecRecord, NameRecord, ExitRecord, PauseRecord, MarkRecord>
+        change;
 };
 
 struct Losses {
@@ -77,12 +89,31 @@ struct Losses {
     Losses& operator+=(const Losses& more);
 };
 
+struct CpuTime {
+    Nanoseconds user = 0;
+    Nanoseconds system = 0;
+
+    CpuTime operator+(const CpuTime& more) const { return {user + more.user, system + more.system}; }
+
+    // Never below zero: a process that vanishes unreaped takes its time out of the accounts.
+    CpuTime since(const CpuTime& earlier) const {
+        return {user - std::min(user, earlier.user), system - std::min(system, earlier.system)};
+    }
+};
+
+struct PartEnd {
+    CpuTime target_time;  // While it was being collected.
+    bool is_last = true;  // Or else another part begins at the horizon.
+};
+
 // Records from any number of CPUs, in any order, with the memory that they point into.
 class RecordBatch {
 public:
     std::vector<SampleRecord> samples;
     std::vector<TaskRecord> tasks;
     Losses losses;
+    std::vector<std::string> notes;   // For the summary.
+    std::optional<PartEnd> part_end;  // In the last batch of a part.
     Nanoseconds horizon = 0;  // No later batch holds anything that a record up to this time depends on.
 
     SampleStacks* new_stacks();

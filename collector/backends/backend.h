@@ -13,9 +13,20 @@
 
 namespace sepia::collector {
 
-// Whom to measure: a child that is held before its exec, from that exec on, with all its descendants.
+enum class Scope : uint8_t {
+    launched,   // The child `pid`, which is held before its exec: from that exec on, with its descendants.
+    processes,  // Every thread of the running `processes`, and the descendants that they get from now on.
+    cgroup,     // Whatever runs in `cgroup`, even after that is removed and made again.
+    system,
+};
+
+// Whom to measure. Tasks that exist already need no records from a backend: those are made up from /proc.
 struct Target {
     pid_t pid = 0;
+    Scope scope = Scope::launched;
+    std::vector<uint32_t> processes;
+    std::string cgroup;   // A directory of the cgroup file system.
+    bool paused = false;  // To begin with.
 };
 
 // Thrown by a backend that cannot carry out a plan here.
@@ -33,7 +44,8 @@ private:
 struct Setup {
     std::vector<PlannedEvent> events;
     uint32_t stack_copy_bytes = 0;
-    std::vector<std::string> notes;  // What it gave up, and how to get that back.
+    std::vector<std::string> environment;  // NAME=VALUE, for a launched child.
+    std::vector<std::string> notes;        // What it gave up, and how to get that back.
 };
 
 // Belongs to the draining thread. Destroying it ends the measurement and leaves the target running.
@@ -50,10 +62,18 @@ public:
     // The caller read that time before this call, so whatever came before it has been written.
     virtual void drain(RecordBatch& batch) = 0;
 
+    // Task records go on while it is paused. Samples of a pause are dropped later in any case, by their time.
+    virtual void pause() = 0;
+    virtual void resume() = 0;
+
+    // Samples CPU time so often from now on. False where it cannot change that.
+    virtual bool set_frequency(uint64_t /*samples_per_second*/) { return false; }
+
     // Ends the measurement. One more drain follows, which also reports the last losses.
     virtual void stop() = 0;
 
-    // After stop: each event's total, with `event`, `value`, `enabled` and `running` set.
+    // After stop: the total of each event that is no sampled CPU time, with `event`, `value`, `enabled` and
+    // `running` set.
     virtual std::vector<result::Count> counts() = 0;
 };
 

@@ -40,6 +40,18 @@ Nanoseconds to_nanoseconds(const timeval& time) {
     return time.tv_sec * kSecond + time.tv_usec * kMicrosecond;
 }
 
+// In the child. It exits if the collector does, or gives up, before releasing it.
+void wait_at_gate(int gate) {
+    while (true) {
+        const ssize_t size = ::recv(gate, nullptr, 0, MSG_PEEK | MSG_TRUNC);
+        if (size <= 0) ::_exit(kExitFailure);
+        char* entry = new char[size];  // The environment keeps it.
+        if (::recv(gate, entry, size, 0) != size) ::_exit(kExitFailure);
+        if (size == 1) return;
+        ::putenv(entry);
+    }
+}
+
 }  // namespace
 
 std::string find_program(const std::string& name) {
@@ -71,7 +83,7 @@ Child::Child(const std::string& program, const std::vector<std::string>& command
     arguments.push_back(nullptr);
 
     int ends[2];
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         throw_errno("cannot start the target");
     gate_ = os::Descriptor(ends[0]);
     const os::Descriptor childs_end(ends[1]);
@@ -83,8 +95,7 @@ Child::Child(const std::string& program, const std::vector<std::string>& command
     if (pid_ > 0) return;
 
     gate_.close();
-    char go = 0;
-    if (::read(childs_end.get(), &go, 1) != 1) ::_exit(kExitFailure);
+    wait_at_gate(childs_end.get());
     ::setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     signals.restore();
     ::execvp(program.c_str(), arguments.data());  // Which, unlike execv, runs a script that has no #! line.
@@ -99,7 +110,9 @@ Child::~Child() {
     ::waitpid(pid_, nullptr, 0);
 }
 
-void Child::release() {
+void Child::release(const std::vector<std::string>& environment) {
+    for (const std::string& entry : environment)
+        ::send(gate_.get(), entry.c_str(), entry.size() + 1, MSG_NOSIGNAL);
     int error = 0;
     ::send(gate_.get(), "", 1, MSG_NOSIGNAL);
     if (::recv(gate_.get(), &error, sizeof error, MSG_WAITALL) == sizeof error)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collector/launch/signals.h"
-#include "collector/tracking/live_process.h"
+#include "collector/records.h"
 
 namespace sepia::collector {
 
@@ -24,9 +24,11 @@ public:
     ~Child();  // Ends one that is still held; leaves a released one alone.
 
     pid_t pid() const { return pid_; }
+    bool is_held() const { return static_cast<bool>(gate_); }
 
-    // Lets it exec. Throws Error with status 127 or 126 where that fails.
-    void release();
+    // Lets it exec, with the NAME=VALUE entries added to its environment. Throws Error with status 127 or 126
+    // where that fails.
+    void release(const std::vector<std::string>& environment);
 
     // Collects whichever of it and its orphaned descendants have ended, without waiting.
     void reap();
@@ -35,14 +37,15 @@ public:
     std::optional<int> exit_status() const { return exit_status_; }
 
     // Of all that were reaped, with the children that they waited for.
-    live::CpuTime cpu_time() const { return cpu_time_; }
+    CpuTime cpu_time() const { return cpu_time_; }
 
 private:
     std::string program_;
     pid_t pid_ = 0;
-    os::Descriptor gate_;  // A byte sent lets it exec; what comes back is the errno of a failed exec.
+    os::Descriptor
+        gate_;  // Entries and then an empty one let it exec; what comes back is the errno of a failed exec.
     std::optional<int> exit_status_;
-    live::CpuTime cpu_time_;
+    CpuTime cpu_time_;
 };
 
 }  // namespace sepia::collector

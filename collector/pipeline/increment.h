@@ -14,14 +14,18 @@ struct UnnamedLocation {
     uint64_t address = 0;
 };
 
-// Sources, locations and stacks get their ids by their order, across increments.
+// Sources, locations, stacks and labels get their ids by their order, across increments.
 struct Increment {
     std::vector<finalize::CodeSource> sources;
     std::vector<std::pair<result::ProcessId, result::Process>> processes;
     std::vector<std::pair<result::ThreadId, result::Thread>> threads;
     std::vector<UnnamedLocation> locations;
     std::vector<result::StackNode> stacks;
+    std::vector<result::Label> labels;
+    std::vector<result::Span> spans;
     std::vector<result::Sample> samples;
+    std::vector<std::string> notes;
+    std::optional<PartEnd> part_end;  // Ids start afresh after this increment.
     Losses losses;
     Nanoseconds horizon = 0;
 };

@@ -13,9 +13,9 @@ constexpr size_t kShedStackCopy = 1024;
 
 }  // namespace
 
-Pipeline::Pipeline(ResolverSettings settings, Recorder& recorder)
+Pipeline::Pipeline(ResolverSettings settings, Record record)
     : resolver_(std::move(settings)),
-      recorder_(recorder),
+      record_(std::move(record)),
       resolving_([this] { run_stage(&Pipeline::resolve_batches, resolving_failure_); }),
       recording_([this] { run_stage(&Pipeline::record_increments, recording_failure_); }) {}
 
@@ -59,7 +59,8 @@ void Pipeline::resolve_batches() {
     while (auto batch = batches_.receive()) {
         while (const auto source = stale_sources_.try_receive()) resolver_.forget_locations(*source);
         resolver_.resolve(*batch);
-        if (batch->horizon >= next_commit || resolver_.pending_rows() > kMostRowsPerCommit) {
+        if (batch->part_end || batch->horizon >= next_commit ||
+            resolver_.pending_rows() > kMostRowsPerCommit) {
             next_commit = batch->horizon + kCommitInterval;
             if (!increments_.send(resolver_.take_increment())) return;
         }
@@ -67,12 +68,11 @@ void Pipeline::resolve_batches() {
         batch->clear();
         if (spare_batches_.size() < kSpareBatches) spare_batches_.send(std::move(*batch));
     }
-    increments_.send(resolver_.take_increment());
 }
 
 void Pipeline::record_increments() {
     while (auto increment = increments_.receive()) {
-        for (const auto source : recorder_.commit(std::move(*increment))) stale_sources_.send(source);
+        for (const auto source : record_(std::move(*increment))) stale_sources_.send(source);
     }
 }
 

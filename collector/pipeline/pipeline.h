@@ -3,10 +3,10 @@
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <thread>
 
 #include "collector/pipeline/channel.h"
-#include "collector/pipeline/recorder.h"
 #include "collector/pipeline/resolver.h"
 
 namespace sepia::collector {
@@ -15,7 +15,10 @@ namespace sepia::collector {
 // both, and never drops a task record.
 class Pipeline {
 public:
-    Pipeline(ResolverSettings settings, Recorder& recorder);
+    // Does what Recorder::commit does, on the writing thread.
+    using Record = std::function<std::vector<finalize::Namer::SourceId>(Increment)>;
+
+    Pipeline(ResolverSettings settings, Record record);
     Pipeline(const Pipeline&) = delete;
     Pipeline& operator=(const Pipeline&) = delete;
     ~Pipeline() { join(); }
@@ -26,11 +29,8 @@ public:
     // True once a stage has stopped, as on a full disk.
     bool failed() const { return failed_; }
 
-    // Waits until all is committed. Throws what stopped a stage.
+    // After the batch that ends the last part: waits until all is committed. Throws what stopped a stage.
     void finish();
-
-    // After finish.
-    std::vector<uint32_t> living_processes() const { return resolver_.living_processes(); }
 
 private:
     void resolve_batches();
@@ -39,7 +39,7 @@ private:
     void join();
 
     Resolver resolver_;
-    Recorder& recorder_;
+    Record record_;
 
     Channel<RecordBatch> batches_;  // Bounded through `backlog_bytes_`, since sending must not wait.
     std::atomic<size_t> backlog_bytes_ = 0;

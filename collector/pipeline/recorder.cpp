@@ -1,5 +1,7 @@
 #include "collector/pipeline/recorder.h"
 
+#include "common/finalize/totals.h"
+
 namespace sepia::collector {
 namespace {
 
@@ -52,11 +54,19 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     run_.throttles += increment.losses.throttles;
     run_.shortened_stacks += increment.losses.shortened_stacks;
 
+    if (increment.part_end) {
+        run_.user_time = run_.user_time.value_or(0) + increment.part_end->target_time.user;
+        run_.system_time = run_.system_time.value_or(0) + increment.part_end->target_time.system;
+    }
+
     namer_.flush(*writer_);
+    for (const std::string& note : increment.notes) add_note(note);
+    for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
     for (const auto& [id, process] : increment.processes) writer_->put(id, process);
     for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);
     writer_->append(locations);
     writer_->append(increment.stacks);
+    writer_->append(increment.spans);
     writer_->append(increment.samples);
     writer_->put(run_);
     writer_->commit();
@@ -68,6 +78,12 @@ void Recorder::finish() {
     writer_->put(run_);
     writer_->finish();
     writer_.reset();
+}
+
+void Recorder::add_totals() {
+    const result::Part part = result::read_part(path_);
+    const finalize::Totals totals = finalize::add_up(part);
+    result::rewrite_symbols(part, totals.functions, totals.threads);
 }
 
 void Recorder::finalize(os::Progress& progress) {

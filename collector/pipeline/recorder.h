@@ -12,6 +12,8 @@ public:
     Recorder(const std::string& part_path, const result::Run& run, const std::vector<PlannedEvent>& events,
              std::vector<std::string> search_directories);
 
+    const std::string& path() const { return path_; }
+
     // Stored with the next commit.
     result::Run& run() { return run_; }
     void add_note(const std::string& text);
@@ -26,6 +28,9 @@ public:
     // After that: adds lines and inlined functions.
     void finalize(os::Progress& progress);
 
+    // Or, far cheaper, just the totals behind the SQL views.
+    void add_totals();
+
 private:
     std::string path_;
     result::Run run_;
@@ -33,6 +38,7 @@ private:
     finalize::Namer namer_;
     uint32_t notes_ = 0;
     uint32_t counts_ = 0;
+    result::LabelId labels_ = 1;
 };
 
 }  // namespace sepia::collector

@@ -27,6 +27,7 @@ Resolver::Resolver(ResolverSettings settings)
       tasks_(settings_.search_directories),
       kernel_(special_module(result::ModuleKind::kernel)),
       unknown_(special_module(result::ModuleKind::unknown)) {
+    if (settings_.attaches) tasks_.adopt_strangers();
     for (const PlannedEvent& planned : settings_.events) {
         auto& rate = clock_rates_.emplace_back();
         if (!planned.measures_cpu_time || planned.event.unit == "ns") continue;
@@ -36,15 +37,26 @@ Resolver::Resolver(ResolverSettings settings)
 }
 
 void Resolver::resolve(RecordBatch& batch) {
+    for (const uint32_t pid : std::exchange(settings_.running_processes, {})) tasks_.adopt(pid);
     batch.sort_by_time();
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
         for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
-        add_sample(sample);
+        if (!timeline_.is_paused()) add_sample(sample);
     }
     for (; task != batch.tasks.end(); ++task) apply(*task);
     output_.losses += batch.losses;
+    output_.notes.insert(output_.notes.end(), batch.notes.begin(), batch.notes.end());
     output_.horizon = batch.horizon;
+    output_.part_end = batch.part_end;
+    if (batch.part_end) end_part();
+}
+
+void Resolver::end_part() {
+    timeline_.end_part(output_.horizon);
+    stacks_.start_afresh();
+    tasks_.forget_rows();
+    next_process_ = next_thread_ = 0;
 }
 
 Increment Resolver::take_increment() {
@@ -56,6 +68,7 @@ Increment Resolver::take_increment() {
 
 void Resolver::apply(const TaskRecord& record) {
     tasks_.apply(record);
+    timeline_.apply(record);
     if (!std::holds_alternative<NameRecord>(record.change)) return;
     if (TrackedThread& thread = tasks_.thread(record.pid, record.tid); thread.row) write_thread(thread);
 }
@@ -133,7 +146,7 @@ void Resolver::add_sample(const SampleRecord& record) {
     }
 
     output_.samples.push_back({
-        .microseconds = (std::max(record.time, settings_.start) - settings_.start) / kMicrosecond,
+        .microseconds = timeline_.microseconds(record.time),
         .period = record.period,
         .cpu_time = cpu_time,
         .thread = thread.row ? *thread.row : write_thread(thread),

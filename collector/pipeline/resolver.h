@@ -3,6 +3,7 @@
 
 #include "collector/pipeline/clock_rate.h"
 #include "collector/pipeline/stack_table.h"
+#include "collector/pipeline/timeline.h"
 #include "collector/plan.h"
 #include "collector/tracking/task_table.h"
 
@@ -14,6 +15,8 @@ struct ResolverSettings {
     uint32_t stack_copy_bytes = 0;
     Nanoseconds start = 0;
     std::vector<std::string> search_directories;
+    bool attaches = false;  // Processes may be running already, and are then looked up in /proc;
+    std::vector<uint32_t> running_processes;  // these at once, before they can exit.
 };
 
 // Belongs to the resolving thread.
@@ -28,10 +31,10 @@ public:
     size_t pending_rows() const { return output_.samples.size() + output_.stacks.size(); }
 
     void forget_locations(finalize::Namer::SourceId source) { stacks_.forget_locations(source); }
-    std::vector<uint32_t> living_processes() const { return tasks_.living_processes(); }
 
 private:
     void apply(const TaskRecord& record);
+    void end_part();
     void add_sample(const SampleRecord& record);
     result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);
     result::LocationId locate(AddressSpace& code, RuntimeAddress address);
@@ -41,6 +44,7 @@ private:
     Increment output_;
     TaskTable tasks_;
     StackTable stacks_{output_};
+    Timeline timeline_{output_, settings_.start};
     std::vector<std::optional<ClockRate>> clock_rates_;  // By event, for those that count cycles.
     SharedModule kernel_;
     SharedModule unknown_;

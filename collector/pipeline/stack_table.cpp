@@ -14,7 +14,20 @@ result::LocationId StackTable::add_location(const SharedModule& module, uint64_t
 }
 
 void StackTable::forget_locations(finalize::Namer::SourceId source) {
-    if (const SharedModule module = sources_.at(source).lock()) module->locations.clear();
+    if (source >= sources_.size()) return;  // It was of the part before.
+    if (const SharedModule module = sources_[source].lock()) module->locations.clear();
+}
+
+void StackTable::start_afresh() {
+    for (const auto& source : std::exchange(sources_, {})) {
+        if (const SharedModule module = source.lock()) {
+            module->source_id.reset();
+            module->locations = {};
+        }
+    }
+    stacks_.clear();
+    next_location_ = 0;
+    next_stack_ = result::kStackRoots;
 }
 
 }  // namespace sepia::collector

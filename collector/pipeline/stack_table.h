@@ -28,6 +28,9 @@ public:
     // For a JIT that has reused its memory.
     void forget_locations(finalize::Namer::SourceId source);
 
+    // For a new part.
+    void start_afresh();
+
 private:
     result::LocationId add_location(const SharedModule& module, uint64_t offset);
 

@@ -5,12 +5,14 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include <cerrno>
 
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/processes.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::live {
@@ -51,6 +53,23 @@ std::string view_key(const std::string& process_directory) {
         return "";
     }
     return fmt::format("{}:{}:{}", mounts.st_ino, root.st_dev, root.st_ino);
+}
+
+// A line of /proc/PID/maps: START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH
+std::optional<MappingRecord> parse_executable_mapping(std::string_view line) {
+    const auto fields = text::words(line);
+    if (fields.size() < 5 || fields[1].find('x') == std::string_view::npos) return std::nullopt;
+    const auto hex = [](std::string_view digits) {
+        return text::parse_integer<uint64_t>(digits, 16).value_or(0);
+    };
+    const auto range = text::split(fields[0], '-');
+    const auto device = text::split(fields[3], ':');
+    return MappingRecord{.start = hex(range.front()),
+                         .length = hex(range.back()) - hex(range.front()),
+                         .offset = FileOffset{hex(fields[2])},
+                         .device = makedev(hex(device.front()), hex(device.back())),
+                         .inode = text::parse_integer<uint64_t>(fields[4]).value_or(0),
+                         .path = fields.size() > 5 ? std::string(fields[5].begin(), line.end()) : ""};
 }
 
 }  // namespace
@@ -120,16 +139,27 @@ std::string cgroup(uint32_t tid) {
     return "";
 }
 
-CpuTime cpu_time(uint32_t pid) {
-    // After the name, which may hold anything, come fields 3 on of proc(5); the times are 14 to 17.
-    const std::string stat = read_proc(pid, "stat");
-    const auto fields = text::words(std::string_view(stat).substr(stat.rfind(')') + 1));
-    if (fields.size() < 15) return {};
-    const auto time = [&](size_t field) {
-        return text::parse_integer<uint64_t>(fields[field - 3]).value_or(0) *
-               (kSecond / ::sysconf(_SC_CLK_TCK));
+std::vector<TaskRecord> describe_process(uint32_t pid, Nanoseconds time) {
+    const auto name_of = [](uint32_t tid) {
+        const std::string line = read_proc(tid, "comm");
+        return line.substr(0, line.size() - 1);
     };
-    return {time(14) + time(16), time(15) + time(17)};
+    const std::vector<uint32_t> tids = os::threads_of(pid);
+    if (tids.empty()) return {};
+    std::vector<TaskRecord> records{{time, pid, pid, ExecRecord{name_of(pid)}}};
+    for (const uint32_t tid : tids) {
+        if (tid == pid) continue;
+        records.push_back({time, pid, tid, ForkRecord{pid, pid}});
+        records.push_back({time, pid, tid, NameRecord{name_of(tid)}});
+    }
+    for (const uint32_t tid : tids) {
+        const std::string maps = read_proc(tid, "maps");
+        for (const std::string_view line : text::split(maps, '\n')) {
+            if (auto mapping = parse_executable_mapping(line)) records.push_back({time, pid, tid, *mapping});
+        }
+        if (!maps.empty()) break;
+    }
+    return records;
 }
 
 }  // namespace sepia::collector::live

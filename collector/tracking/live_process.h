@@ -33,12 +33,7 @@ std::optional<uint32_t> innermost_pid(uint32_t tid);
 
 std::string cgroup(uint32_t tid);
 
-struct CpuTime {
-    Nanoseconds user = 0;
-    Nanoseconds system = 0;
-};
-
-// Its own and its waited-for children's, to the clock tick.
-CpuTime cpu_time(uint32_t pid);
+// Records that would have led to its present threads and mappings; none where it is gone.
+std::vector<TaskRecord> describe_process(uint32_t pid, Nanoseconds time);
 
 }  // namespace sepia::collector::live

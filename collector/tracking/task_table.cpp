@@ -1,10 +1,17 @@
 #include "collector/tracking/task_table.h"
 
+#include "collector/tracking/live_process.h"
+
 namespace sepia::collector {
 namespace {
 
 // A thread can be sampled in the kernel for a while after its exit record.
 constexpr Nanoseconds kKeptAfterExit = kSecond;
+
+// The kernel reports the idle task as 0, and one that has already given up its id as -1.
+const char* name_of_stranger(uint32_t pid) {
+    return pid == 0 ? "swapper" : pid == UINT32_MAX ? "[exiting]" : "[unknown]";
+}
 
 }  // namespace
 
@@ -13,18 +20,27 @@ void TaskTable::apply(const TaskRecord& record) {
     std::visit([&](const auto& change) { apply(record, change); }, record.change);
 }
 
-std::vector<uint32_t> TaskTable::living_processes() const {
-    std::vector<uint32_t> pids;
-    pids.reserve(processes_.size());
-    for (const auto& [pid, process] : processes_) pids.push_back(pid);
-    return pids;
+void TaskTable::adopt(uint32_t pid) {
+    for (const TaskRecord& record : live::describe_process(pid, 0)) apply(record);
+}
+
+void TaskTable::forget_rows() {
+    for (auto& [tid, thread] : threads_) {
+        thread.row.reset();
+        thread.process->row.reset();
+    }
 }
 
 TrackedThread& TaskTable::find_thread(uint32_t pid, uint32_t tid) {
-    const auto known = threads_.find(tid);
-    if (known != threads_.end() && known->second.process->pid == pid) return known->second;
+    const auto find_known = [&] {
+        const auto known = threads_.find(tid);
+        return known != threads_.end() && known->second.process->pid == pid ? &known->second : nullptr;
+    };
+    if (adopts_strangers_ && find_known() == nullptr && !processes_.contains(pid)) adopt(pid);
+    if (TrackedThread* known = find_known()) return *known;
     const auto found = processes_.find(pid);
-    const auto process = found != processes_.end() ? found->second : start_process(pid, "[unknown]");
+    const auto process =
+        found != processes_.end() ? found->second : start_process(pid, name_of_stranger(pid));
     return start_thread(tid, process->name, process);
 }
 

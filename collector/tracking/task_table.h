@@ -49,7 +49,14 @@ public:
         return *last_;
     }
 
-    std::vector<uint32_t> living_processes() const;
+    // Takes a running process's threads and mappings from /proc.
+    void adopt(uint32_t pid);
+
+    // From now on, does so for each process that turns up without having been forked.
+    void adopt_strangers() { adopts_strangers_ = true; }
+
+    // For a new part, which starts with no rows.
+    void forget_rows();
 
 private:
     TrackedThread& find_thread(uint32_t pid, uint32_t tid);
@@ -63,12 +70,14 @@ private:
     void apply(const TaskRecord& record, const ExecRecord& exec);
     void apply(const TaskRecord& record, const NameRecord& name);
     void apply(const TaskRecord& record, const ExitRecord& exit);
+    void apply(const TaskRecord&, const auto& /*about_no_task*/) {}
 
     ModuleRegistry modules_;
     std::unordered_map<uint32_t, TrackedThread> threads_;
     std::unordered_map<uint32_t, std::shared_ptr<TrackedProcess>> processes_;  // Those with a living thread.
     std::deque<std::pair<Nanoseconds, uint32_t>> exits_;
     TrackedThread* last_ = nullptr;
+    bool adopts_strangers_ = false;
 };
 
 }  // namespace sepia::collector

@@ -1,1 +1,1 @@
-sepia_library(sepia_os fmt::fmt Threads::Threads)
+sepia_library(sepia_os sepia_text fmt::fmt Threads::Threads)

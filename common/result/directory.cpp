@@ -10,6 +10,7 @@
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/result/database.h"
+#include "common/result/intervals.h"
 #include "common/text/split.h"
 
 namespace sepia::result {
@@ -89,9 +90,12 @@ std::vector<std::string> newest_result() {
 
 }  // namespace
 
-NewDirectory create_directory(const std::string& requested, const std::string& suffix) {
+NewDirectory create_directory(const std::string& requested, const std::string& suffix, bool adds_intervals) {
     if (requested.empty()) return create_numbered(suffix);
-    if (!parts_in(requested).empty()) {
+    const auto is_in_the_way = [&](const std::string& part) {
+        return !adds_intervals || !interval_start(part);
+    };
+    if (const auto parts = parts_in(requested); std::any_of(parts.begin(), parts.end(), is_in_the_way)) {
         throw Error(
             fmt::format("{} already holds a result, and a result is never overwritten. "
                         "Name another directory with -r DIR, or remove that one.",
@@ -107,9 +111,11 @@ NewDirectory create_directory(const std::string& requested, const std::string& s
     return {requested, created};
 }
 
-void discard(const NewDirectory& directory) {
-    ::unlink(directory.part_path().c_str());
-    ::unlink((directory.part_path() + "-journal").c_str());
+void discard(const NewDirectory& directory, const std::string& part) {
+    if (!part.empty()) {
+        ::unlink(part.c_str());
+        ::unlink((part + "-journal").c_str());
+    }
     if (directory.created) ::rmdir(directory.path.c_str());
 }
 

@@ -16,11 +16,12 @@ struct NewDirectory {
 };
 
 // Makes `requested`, or if that is empty the next free name such as r000hs. Throws Error where it holds a
-// result already or cannot be written.
-NewDirectory create_directory(const std::string& requested, const std::string& suffix);
+// result already or cannot be written. Intervals may be added to other intervals.
+NewDirectory create_directory(const std::string& requested, const std::string& suffix,
+                              bool adds_intervals = false);
 
-// Takes back a result that never got any data.
-void discard(const NewDirectory& directory);
+// Takes back a result that never got any data. `part` is the path of its file, if that was made.
+void discard(const NewDirectory& directory, const std::string& part);
 
 // The part files of `result`, a directory or a part; if that is empty, of the newest result in the current
 // directory. Throws Error where there is none.

@@ -13,7 +13,8 @@ Error damaged_part(const std::string& path, const std::string& how) {
 void for_each_sample_chunk(const Part& part, const std::function<void(std::span<const Sample>)>& visit) {
     const auto is_sound = [&](const Sample& sample) {
         return sample.thread < part.threads.size() && sample.event < part.events.size() &&
-               sample.leaf < part.locations.size() && is_stack_id(sample.callers, part.stacks.size());
+               sample.leaf < part.locations.size() && sample.labels < part.labels.size() &&
+               is_stack_id(sample.callers, part.stacks.size());
     };
     std::vector<Sample> samples;
     for (const SampleChunk& chunk : part.sample_chunks) {

@@ -30,6 +30,8 @@ struct Part {
     std::vector<SourceFrame> source_frames = std::vector<SourceFrame>(1);
     std::vector<Location> locations;
     std::vector<StackNode> stacks = std::vector<StackNode>(kStackRoots);
+    std::vector<Label> labels = std::vector<Label>(1);
+    std::vector<Span> spans;
     std::vector<SampleChunk> sample_chunks;
 };
 

@@ -51,7 +51,12 @@ void require_all(const char* table, const std::vector<Row>& rows, size_t first, 
 }
 
 void check_references(const Part& part) {
-    if (part.files.empty()) throw Error("the table of files is empty");
+    if (part.files.empty() || part.labels.empty()) throw Error("a table lacks its first row");
+    require_all("labels", part.labels, 1, [&](const Label& row, size_t id) { return row.outer < id; });
+    require_all("spans", part.spans, 0, [&](const Span& row, size_t) {
+        return row.label < part.labels.size() &&
+               (row.thread == kEveryThread || row.thread < part.threads.size());
+    });
     require_all("counts", part.counts, 0,
                 [&](const Count& row, size_t) { return row.event < part.events.size(); });
     require_all("threads", part.threads, 0,
@@ -83,11 +88,13 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
     part.modules = read_table<Module>(database);
     part.files = read_table<File>(database);
     part.functions = read_table<Function>(database);
+    part.labels = read_table<Label>(database);
 
     const uint64_t most_rows = std::min(kMostRows, file_size * kMostRowsPerFileByte);
     read_chunks(database, most_rows, part.source_frames);
     read_chunks(database, most_rows, part.locations);
     read_chunks(database, most_rows, part.stacks);
+    read_chunks(database, most_rows, part.spans);
     for_each_chunk(database, Schema<Sample>::kChunkKind, [&](uint64_t rows, std::string_view bytes) {
         part.sample_chunks.push_back({rows, std::string(bytes)});
     });

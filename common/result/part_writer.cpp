@@ -113,24 +113,35 @@ Database open_for_writing(const std::string& path) {
     return database;
 }
 
-// Returns with a transaction open.
-Database create(const std::string& path) {
+// Leaves a transaction open.
+void create_schema(Database& database) {
+    database.execute(fmt::format(
+        "PRAGMA page_size = 2048; PRAGMA auto_vacuum = FULL; BEGIN;"
+        "PRAGMA application_id = {}; PRAGMA user_version = {};"
+        "CREATE TABLE chunks(id INTEGER PRIMARY KEY, kind TEXT, first_row INTEGER, row_count INTEGER,"
+        " data BLOB, UNIQUE(kind, first_row))",
+        kApplicationId, kFormatVersion));
+    [&]<class... Rows>(Rows...) { (create_table<Rows>(database), ...); }(
+        Run{}, Note{}, Event{}, Count{}, Process{}, Thread{}, Module{}, File{}, Function{}, Label{},
+        FunctionTotal{}, ThreadTotal{});
+    database.execute(views_sql());
+}
+
+template <class Fill>
+Database create(const std::string& path, Fill fill) {
     if (!os::Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) {
         throw_errno("cannot create " + path);
     }
-    Database database = open_for_writing(path);
-    database.execute(
-        fmt::format("PRAGMA page_size = 2048; PRAGMA auto_vacuum = FULL; BEGIN;"
-                    "PRAGMA application_id = {}; PRAGMA user_version = {};"
-                    "CREATE TABLE chunks(id INTEGER PRIMARY KEY, kind TEXT, first_row INTEGER, row_count "
-                    "INTEGER, data BLOB,"
-                    " UNIQUE(kind, first_row))",
-                    kApplicationId, kFormatVersion));
-    [&]<class... Rows>(Rows...) { (create_table<Rows>(database), ...); }(
-        Run{}, Note{}, Event{}, Count{}, Process{}, Thread{}, Module{}, File{}, Function{}, FunctionTotal{},
-        ThreadTotal{});
-    database.execute(views_sql());
-    return database;
+    try {
+        Database database = open_for_writing(path);
+        create_schema(database);
+        fill(database);
+        database.execute("COMMIT");
+        return database;
+    } catch (const Error&) {
+        ::unlink(path.c_str());  // Or it would pass for a result.
+        throw;
+    }
 }
 
 }  // namespace
@@ -141,15 +152,19 @@ struct PartWriter::Tables {
     std::map<std::string_view, Statement> puts;  // By table.
     ChunkStream<Location> locations;
     ChunkStream<StackNode> stacks;
+    ChunkStream<Span> spans;
     ChunkStream<Sample> samples;
 };
 
 PartWriter::PartWriter(const std::string& path, const Run& run) {
     writing(path, [&] {
-        tables_ = std::make_unique<Tables>(Tables{path, create(path)});
-        replace_run(tables_->database, run);
-        replace_table(tables_->database, Part().files);
-        tables_->database.execute("COMMIT; BEGIN");
+        const auto fill = [&](Database& database) {
+            replace_run(database, run);
+            replace_table(database, Part().files);
+            replace_table(database, Part().labels);
+        };
+        tables_ = std::make_unique<Tables>(Tables{path, create(path, fill)});
+        tables_->database.execute("BEGIN");
         tables_->database.set_patience(0);
     });
 }
@@ -175,6 +190,7 @@ template void PartWriter::put(uint32_t, const Thread&);
 template void PartWriter::put(uint32_t, const Module&);
 template void PartWriter::put(uint32_t, const File&);
 template void PartWriter::put(uint32_t, const Function&);
+template void PartWriter::put(uint32_t, const Label&);
 
 void PartWriter::put(const Run& run) {
     put(0, run);
@@ -188,6 +204,10 @@ void PartWriter::append(std::span<const StackNode> stacks) {
     writing(tables_->path, [&] { tables_->stacks.append(tables_->database, stacks); });
 }
 
+void PartWriter::append(std::span<const Span> spans) {
+    writing(tables_->path, [&] { tables_->spans.append(tables_->database, spans); });
+}
+
 void PartWriter::append(std::span<const Sample> samples) {
     writing(tables_->path, [&] { tables_->samples.append(tables_->database, samples); });
 }
@@ -197,6 +217,7 @@ void PartWriter::commit() {
         Database& database = tables_->database;
         tables_->locations.save(database);
         tables_->stacks.save(database);
+        tables_->spans.save(database);
         tables_->samples.save(database);
         try {
             database.execute("COMMIT; BEGIN");
@@ -211,6 +232,7 @@ void PartWriter::finish() {
         Database& database = tables_->database;
         tables_->locations.pack(database);
         tables_->stacks.pack(database);
+        tables_->spans.pack(database);
         tables_->samples.pack(database);
         database.set_patience(kLastCommitPatienceMilliseconds);
         database.execute("COMMIT");
@@ -218,22 +240,23 @@ void PartWriter::finish() {
 }
 
 void write_part(const std::string& path, const Part& part) {
-    writing(path, [&] {
-        Database database = create(path);
+    const auto fill = [&](Database& database) {
         replace_symbols(database, part);
         replace_table(database, part.notes);
         replace_table(database, part.events);
         replace_table(database, part.counts);
         replace_table(database, part.processes);
         replace_table(database, part.threads);
+        replace_table(database, part.labels);
+        replace_chunks(database, std::span(part.spans));
         replace_chunks(database, std::span(part.stacks).subspan(kStackRoots));
         size_t first_row = 0;
         for (const SampleChunk& chunk : part.sample_chunks) {
             insert_chunk(database, Schema<Sample>::kChunkKind, first_row, chunk.rows, chunk.bytes);
             first_row += chunk.rows;
         }
-        database.execute("COMMIT");
-    });
+    };
+    writing(path, [&] { create(path, fill); });
 }
 
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,

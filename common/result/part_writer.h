@@ -20,14 +20,15 @@ public:
 
     void put(const Run& run);
 
-    // Adds or replaces a Note, Event, Count, Process, Thread, Module, File or Function.
-    // Ids leave no gaps; kNoFile is there from the start.
+    // Adds or replaces a Note, Event, Count, Process, Thread, Module, File, Function or Label.
+    // Ids leave no gaps; kNoFile and kNoLabel are there from the start.
     template <class Row>
     void put(uint32_t id, const Row& row);
 
     // Ids follow the order of appending; the stack roots are there from the start.
     void append(std::span<const Location> locations);
     void append(std::span<const StackNode> stacks);
+    void append(std::span<const Span> spans);
     void append(std::span<const Sample> samples);
 
     // Makes all so far survive a kill. While a reader holds the file, that is left to the next commit.

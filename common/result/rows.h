@@ -19,10 +19,13 @@ using FunctionId = uint32_t;
 using SourceFrameId = uint32_t;
 using LocationId = uint32_t;
 using StackId = uint32_t;
+using LabelId = uint32_t;
 
-// Row 0 of the files and of the source frames is blank, and stands for "none".
+// Row 0 of the files, the source frames and the labels is blank, and stands for "none".
 inline constexpr FileId kNoFile = 0;
 inline constexpr SourceFrameId kNoSourceFrame = 0;
+inline constexpr LabelId kNoLabel = 0;
+inline constexpr ThreadId kEveryThread = UINT32_MAX;
 
 enum class State : uint8_t {
     collecting,  // Still running, or its collector was killed.
@@ -197,6 +200,27 @@ struct StackNode {
     LocationId location = 0;
 };
 
+// One key and value, and through `outer`, which has a lower id, the rest of a set of them.
+struct Label {
+    std::string key;  // "mark", "task"
+    std::string value;
+    LabelId outer = kNoLabel;
+};
+
+enum class SpanKind : uint8_t {
+    pause,  // Nothing was collected.
+    mark,   // A moment, named by its label.
+};
+
+// A stretch of time. A reader passes over the kinds that it does not know.
+struct Span {
+    SpanKind kind = SpanKind::pause;
+    LabelId label = kNoLabel;
+    ThreadId thread = kEveryThread;
+    uint64_t start_microseconds = 0;  // From the run's start.
+    uint64_t microseconds = 0;
+};
+
 struct Sample {
     uint64_t microseconds = 0;  // From the run's start.
     uint64_t period = 0;        // The events that it stands for.
@@ -206,6 +230,7 @@ struct Sample {
     EventId event = 0;
     StackId callers = 0;
     LocationId leaf = 0;
+    LabelId labels = kNoLabel;
 };
 
 // A cache behind the SQL views, with inlined functions apart. Weights are nanoseconds where the event

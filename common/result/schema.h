@@ -152,6 +152,16 @@ struct Schema<Function> {
 };
 
 template <>
+struct Schema<Label> {
+    static void fields(auto&& visit) {
+        visit("name", &Label::key);
+        visit("value", &Label::value);
+        visit("outer_label", &Label::outer);
+    }
+    static constexpr const char* kTable = "labels";
+};
+
+template <>
 struct Schema<FunctionTotal> {
     static void fields(auto&& visit) {
         visit("event", &FunctionTotal::event);
@@ -206,6 +216,18 @@ struct Schema<StackNode> {
 };
 
 template <>
+struct Schema<Span> {
+    static void fields(auto&& visit) {
+        visit("kind", &Span::kind, Coding::plain);
+        visit("label", &Span::label, Coding::plain);
+        visit("thread", &Span::thread, Coding::plain);
+        visit("start_us", &Span::start_microseconds, Coding::delta);
+        visit("length_us", &Span::microseconds, Coding::plain);
+    }
+    static constexpr const char* kChunkKind = "spans";
+};
+
+template <>
 struct Schema<Sample> {
     static void fields(auto&& visit) {
         visit("time_us", &Sample::microseconds, Coding::delta);
@@ -216,6 +238,7 @@ struct Schema<Sample> {
         visit("event", &Sample::event, Coding::plain);
         visit("callers", &Sample::callers, Coding::fresh);
         visit("leaf", &Sample::leaf, Coding::fresh);
+        visit("labels", &Sample::labels, Coding::plain);
     }
     static constexpr const char* kChunkKind = "samples";
 };

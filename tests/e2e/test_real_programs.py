@@ -35,7 +35,7 @@ def compressor(directory):
     generator = random.Random(1)
     words = [generator.randbytes(4).hex() for _ in range(3000)]
     (directory / "input").write_text(" ".join(generator.choices(words, k=500000)))
-    return ["/usr/bin/xz", "-T2", "--block-size=1MiB", "input"]
+    return ["/usr/bin/xz", "-T2", "--block-size=1MiB", "--no-warn", "input"]
 
 
 @pytest.mark.parametrize("command", [

@@ -17,8 +17,6 @@ perf_event_attr shared_attributes() {
     perf_event_attr attributes{};
     attributes.size = sizeof attributes;
     attributes.disabled = 1;
-    attributes.enable_on_exec = 1;
-    attributes.inherit = 1;
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.sample_id_all = 1;
@@ -31,8 +29,7 @@ perf_event_attr shared_attributes() {
 
 }  // namespace
 
-perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks,
-                                 const RingSizes& sizes) {
+perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks, uint32_t stack_copy) {
     const pmu::Event& event = planned.event;
     perf_event_attr attributes = shared_attributes();
     attributes.type = event.perf_type;
@@ -42,7 +39,6 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     attributes.exclude_user = event.user ? 0 : 1;
     attributes.exclude_kernel = event.kernel ? 0 : 1;
     attributes.precise_ip = event.precise;
-    attributes.wakeup_watermark = sizes.sample_ring / 4;
     if (!planned.is_sampled()) return attributes;
 
     attributes.sample_type |= PERF_SAMPLE_IP;
@@ -60,28 +56,32 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     attributes.exclude_callchain_user = stacks == result::StackMode::full ? 1 : 0;
     attributes.exclude_callchain_kernel = attributes.exclude_kernel;  // Or recent kernels deny the event.
     attributes.sample_regs_user = kSampledRegisters;
-    attributes.sample_stack_user = sizes.stack_copy;
+    attributes.sample_stack_user = stack_copy;
     return attributes;
 }
 
-perf_event_attr task_attributes() {
+perf_event_attr idle_attributes() {
     perf_event_attr attributes = shared_attributes();
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = PERF_COUNT_SW_DUMMY;
     attributes.exclude_kernel = 1;
+    return attributes;
+}
+
+perf_event_attr task_attributes() {
+    perf_event_attr attributes = idle_attributes();
     attributes.mmap = 1;
     attributes.mmap2 = 1;
     attributes.comm = 1;
     attributes.comm_exec = 1;
     attributes.task = 1;
-    attributes.wakeup_watermark = 1;  // At once: a mapped file must be opened before it is deleted.
     return attributes;
 }
 
-os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader) {
+os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader, unsigned long flags) {
     const auto attempt = [&] {
         return static_cast<int>(
-            ::syscall(SYS_perf_event_open, &attributes, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
+            ::syscall(SYS_perf_event_open, &attributes, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
     };
     int event = attempt();
     if (event < 0 && errno == EINVAL && (attributes.read_format & kFormatLost) != 0) {

@@ -4,20 +4,22 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "collector/backends/perf/ring_budget.h"
 #include "collector/plan.h"
 #include "common/os/descriptor.h"
 
 namespace sepia::collector::perf {
 
-perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks,
-                                 const RingSizes& sizes);
+perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode stacks, uint32_t stack_copy);
 
-// An event that counts nothing, and reports mappings, names, forks and exits.
+// An event that counts and reports nothing.
+perf_event_attr idle_attributes();
+
+// One that reports mappings, names, forks and exits.
 perf_event_attr task_attributes();
 
 // Empty, with errno set, on failure. Drops from `attributes` what an older kernel does not know.
-os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader = -1);
+os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int leader = -1,
+                          unsigned long flags = 0);
 
 struct Reading {
     uint64_t value = 0;

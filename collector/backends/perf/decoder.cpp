@@ -152,6 +152,19 @@ void Decoder::add_event(uint64_t id, uint16_t event, const perf_event_attr& attr
     formats_[id] = {event, attributes.sample_type, attributes.sample_period};
 }
 
+std::optional<uint32_t> Decoder::sampled_pid(std::span<const std::byte> record) {
+    Cursor in(record);
+    if (in.take<perf_event_header>().type != PERF_RECORD_SAMPLE) return std::nullopt;
+    in.words(2);  // The event's id, and the address.
+    return in.take<uint32_t>();
+}
+
+Nanoseconds Decoder::sampled_time(std::span<const std::byte> sample) {
+    Cursor in(sample);
+    in.words(4);  // The header, the event's id, the address, and the thread.
+    return in.take<Nanoseconds>();
+}
+
 bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint64_t& lost) const {
     const auto drop = [&lost] {
         ++lost;

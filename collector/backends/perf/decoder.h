@@ -26,6 +26,10 @@ public:
     // that the kernel says it dropped, are added to `lost`.
     bool decode(std::span<const std::byte> record, RecordBatch& batch, uint64_t& lost) const;
 
+    // Without decoding it. Nothing for a record that is no sample.
+    static std::optional<uint32_t> sampled_pid(std::span<const std::byte> record);
+    static Nanoseconds sampled_time(std::span<const std::byte> sample);
+
 private:
     struct Format {
         uint16_t event = 0;

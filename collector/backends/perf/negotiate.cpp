@@ -9,6 +9,7 @@
 #include "collector/backends/perf/attributes.h"
 #include "common/os/capabilities.h"
 #include "common/os/files.h"
+#include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -20,37 +21,41 @@ bool is_denial(int error) {
 }
 
 // 0, or the errno of opening it.
-int try_event(const PlannedEvent& planned, const Plan& plan, const Target& target) {
-    perf_event_attr attributes = event_attributes(planned, plan.stacks, {.stack_copy = 8});
-    const int cpu = planned.event.cpus.empty() ? -1 : planned.event.cpus.front();
-    return open_event(attributes, target.pid, cpu) ? 0 : errno;
+int try_event(const PlannedEvent& planned, const Plan& plan, const Subjects& subjects) {
+    const perf_event_attr attributes = event_attributes(planned, plan.stacks, 8);
+    const int cpu = (planned.event.cpus.empty() ? pmu::online_cpus() : planned.event.cpus).front();
+    for (const int id : subjects.ids()) {
+        if (subjects.open(attributes, id, cpu, false)) return 0;
+        if (errno != ESRCH) return errno;
+    }
+    return ESRCH;
 }
 
-PlannedEvent negotiate_event(PlannedEvent planned, const Plan& plan, const Target& target) {
+PlannedEvent negotiate_event(PlannedEvent planned, const Plan& plan, const Subjects& subjects) {
     pmu::Event& event = planned.event;
-    int error = try_event(planned, plan, target);
+    int error = try_event(planned, plan, subjects);
     if (is_denial(error) && event.kernel && event.user && !event.kernel_required) {
         event.kernel = false;
-        error = try_event(planned, plan, target);
+        error = try_event(planned, plan, subjects);
     }
-    if (error != 0) throw refusal_for(error, planned);
+    if (error != 0) throw refusal_for(error, planned, subjects.are_threads());
 
     // A precise sample has the address of the overflow, but the registers and stack of the later interrupt.
     // Unwinding that mixture gives wrong callers, so only flat profiles are made precise unasked.
     if (planned.measures_cpu_time && event.registers && event.precise == 0 &&
         plan.stacks == result::StackMode::none) {
         for (event.precise = kHighestPrecision; event.precise > 0; --event.precise) {
-            if (try_event(planned, plan, target) == 0) break;
+            if (try_event(planned, plan, subjects) == 0) break;
         }
     }
     return planned;
 }
 
-Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan, const Target& target) {
+Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan, const Subjects& subjects) {
     Setup setup;
     bool lost_kernel = false;
     for (const PlannedEvent& planned : events) {
-        setup.events.push_back(negotiate_event(planned, plan, target));
+        setup.events.push_back(negotiate_event(planned, plan, subjects));
         // For CPU time the summary says this itself, with how much time it concerns.
         lost_kernel |=
             planned.event.kernel && !setup.events.back().event.kernel && !planned.measures_cpu_time;
@@ -63,16 +68,19 @@ Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan
     return setup;
 }
 
-Refusal denial(int error, const PlannedEvent& planned) {
+Refusal denial(int error, const PlannedEvent& planned, bool on_threads) {
     const int64_t paranoid = os::read_number("/proc/sys/kernel/perf_event_paranoid").value_or(2);
-    const int needed = planned.event.kernel ? 1 : 2;
+    const int needed = !on_threads ? 0 : planned.event.kernel ? 1 : 2;
     const bool privileged = os::has_capability(CAP_PERFMON) || os::has_capability(CAP_SYS_ADMIN);
     const bool filtered = ::prctl(PR_GET_SECCOMP) != 0;
     // Only Debian's and Ubuntu's kernels know levels above 2. A filter's usual answer is EPERM, theirs
     // EACCES.
     if (paranoid > needed && !privileged && (error == EACCES || !filtered)) {
         return {fmt::format("perf_event_open is denied{} at perf_event_paranoid={}",
-                            planned.event.kernel_required ? " for kernel mode" : "", paranoid),
+                            !on_threads                     ? " for whole CPUs"
+                            : planned.event.kernel_required ? " for kernel mode"
+                                                            : "",
+                            paranoid),
                 fmt::format("Run: sudo sysctl kernel.perf_event_paranoid={}", needed)};
     }
     if (filtered) {
@@ -85,12 +93,12 @@ Refusal denial(int error, const PlannedEvent& planned) {
 
 }  // namespace
 
-Setup negotiate(const Plan& plan, const Target& target) {
+Setup negotiate(const Plan& plan, const Subjects& subjects) {
     try {
-        return negotiate_events(plan.events, plan, target);
+        return negotiate_events(plan.events, plan, subjects);
     } catch (const Refusal& refusal) {
         if (plan.fallback.empty()) throw;
-        Setup setup = negotiate_events(plan.fallback, plan, target);
+        Setup setup = negotiate_events(plan.fallback, plan, subjects);
         setup.notes.push_back(fmt::format("Sampled {} in place of {}: {}. {}",
                                           plan.fallback.front().event.name, plan.events.front().event.name,
                                           refusal.what(), refusal.fix()));
@@ -98,13 +106,15 @@ Setup negotiate(const Plan& plan, const Target& target) {
     }
 }
 
-Refusal refusal_for(int error, const PlannedEvent& planned) {
+Refusal refusal_for(int error, const PlannedEvent& planned, bool on_threads) {
     const std::string& name = planned.event.name;
-    if (is_denial(error) || (error == ENOSYS && ::prctl(PR_GET_SECCOMP) != 0)) return denial(error, planned);
+    if (is_denial(error) || (error == ENOSYS && ::prctl(PR_GET_SECCOMP) != 0))
+        return denial(error, planned, on_threads);
+    if (error == ESRCH) return {"the process has exited", ""};
     if (error == ENOSYS)
         return {"this kernel has no perf_event_open", "Use one built with CONFIG_PERF_EVENTS."};
     if (error == EMFILE) {
-        return {"too few file descriptors for an event on each CPU",
+        return {"too few file descriptors for an event on each thread and CPU",
                 "Raise 'ulimit -n', or name fewer events."};
     }
     if (error == EBUSY) return {"another program holds the PMU", "Wait for it to finish."};

@@ -1,14 +1,9 @@
 #include "collector/backends/perf/perf_backend.h"
 
-#include <sys/ioctl.h>
-
-#include <cerrno>
-#include <map>
-
-#include "collector/backends/perf/attributes.h"
-#include "collector/backends/perf/decoder.h"
+#include "collector/backends/perf/event_set.h"
+#include "collector/backends/perf/family.h"
 #include "collector/backends/perf/negotiate.h"
-#include "collector/backends/perf/ring.h"
+#include "common/os/processes.h"
 #include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf {
@@ -34,150 +29,211 @@ RingDemand demand_of(const Plan& plan, const Setup& setup) {
     return demand;
 }
 
-// The kernel maps a ring for inherited events only where each is tied to a CPU.
-std::vector<int> cpus_for(const Plan& plan, const Setup& setup) {
-    const bool hybrid = std::any_of(setup.events.begin(), setup.events.end(),
-                                    [](const PlannedEvent& planned) { return !planned.event.cpus.empty(); });
-    return plan.only_counts() && !hybrid ? std::vector<int>{-1} : pmu::online_cpus();
-}
-
-struct OpenEvent {
-    uint16_t index = 0;
-    os::Descriptor descriptor;
-};
-
-// Task records have a ring of their own, so that a flood of samples cannot cost a mapping.
-struct CpuEvents {
-    os::Descriptor task_event;
-    std::vector<OpenEvent> events;
-    std::optional<Ring> task_ring;
-    std::optional<Ring> sample_ring;
-};
+// In periods. It is wall time, so it allows for a busy machine.
+constexpr uint64_t kShortLife = 50;
+constexpr int kAttachAttempts = 4;
 
 class PerfBackend final : public Backend {
 public:
-    PerfBackend(const Plan& plan, const Target& target) : setup_(negotiate(plan, target)) {
-        const RingDemand demand = demand_of(plan, setup_);
-        const std::vector<int> cpus = cpus_for(plan, setup_);
-        std::optional<RingSizes> sizes = first_ring_sizes(demand, locked_memory_here(cpus.size()));
-        while (!std::all_of(cpus.begin(), cpus.end(),
-                            [&](int cpu) { return add_cpu(plan, target, cpu, *sizes); })) {
-            cpus_.clear();
-            sizes = smaller_ring_sizes(*sizes, demand);
-            if (!sizes) {
-                throw Refusal("there is no locked memory left for its rings",
-                              "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192");
-            }
+    PerfBackend(const Plan& plan, const Target& target)
+        : target_(target), stacks_(plan.stacks), subjects_(target), setup_(negotiate(plan, subjects_)) {
+        if (!plan.only_counts()) {
+            const RingDemand demand = demand_of(plan, setup_);
+            rings_ = map_rings(pmu::online_cpus(), demand);
+            setup_.stack_copy_bytes = rings_.sizes.stack_copy;
+            if (std::string note = describe_shortfall(rings_.sizes, demand); !note.empty())
+                setup_.notes.push_back(note);
         }
-        if (plan.only_counts()) return;
-        setup_.stack_copy_bytes = sizes->stack_copy;
-        if (std::string note = describe_shortfall(*sizes, demand); !note.empty())
-            setup_.notes.push_back(note);
+        events_ = setup_.events;
+        counts_.resize(events_.size());
+        open_all();
+        if (target.scope == Scope::launched && samples_only_cpu_time() && events_.front().frequency != 0) {
+            family_.emplace(target.pid, kShortLife * kSecond / events_.front().frequency);
+        }
     }
 
     const Setup& setup() const override { return setup_; }
 
     std::vector<int> descriptors() const override {
         std::vector<int> all;
-        for (const CpuEvents& cpu : cpus_) {
-            if (cpu.task_ring) all.push_back(cpu.task_ring->descriptor());
-            if (cpu.sample_ring) all.push_back(cpu.sample_ring->descriptor());
-        }
+        for (const auto& [cpu, pair] : rings_.by_cpu)
+            all.insert(all.end(), {pair.tasks.descriptor(), pair.samples.descriptor()});
         return all;
     }
 
     void drain(RecordBatch& batch) override {
-        Losses seen = in_rings_;
-        for (CpuEvents& cpu : cpus_) {
-            drain_ring(cpu.task_ring, batch, in_rings_.task_records);
-            drain_ring(cpu.sample_ring, batch, in_rings_.samples);
+        const Losses before = known_losses();
+        for (auto& [cpu, pair] : rings_.by_cpu) {
+            pair.tasks.read(
+                [&](auto record) { return decoder_.decode(record, batch, in_rings_.task_records); });
         }
-        // A ring tells of its losses only with the next record that fits, which may never come.
-        in_rings_.samples = std::max(in_rings_.samples, at_stop_.samples);
-        in_rings_.task_records = std::max(in_rings_.task_records, at_stop_.task_records);
-        batch.losses.samples += in_rings_.samples - seen.samples;
-        batch.losses.task_records += in_rings_.task_records - seen.task_records;
+        if (family_) {
+            batch.sort_by_time();
+            for (const TaskRecord& record : batch.tasks) family_->apply(record);
+        }
+        for (auto& [cpu, pair] : rings_.by_cpu) {
+            pair.samples.read([&](auto record) {
+                if (is_strangers(record)) return Decoder::sampled_time(record) <= batch.horizon;
+                return decoder_.decode(record, batch, in_rings_.samples);
+            });
+        }
+        adapt(batch);
+        by_events_ += std::exchange(of_closed_events_, {});
+        batch.losses.samples += known_losses().samples - before.samples;
+        batch.losses.task_records += known_losses().task_records - before.task_records;
+    }
+
+    void pause() override {
+        target_.paused = true;
+        measuring_.disable();
+    }
+
+    void resume() override {
+        target_.paused = false;
+        measuring_.enable();
+    }
+
+    // Inherited events keep the period that they were opened with, so it takes new ones.
+    bool set_frequency(uint64_t samples_per_second) override {
+        if (!samples_only_cpu_time()) return false;
+        for (PlannedEvent& planned : events_) {
+            planned.frequency = samples_per_second;
+            if (planned.period != 0) planned.period = kSecond / samples_per_second;
+        }
+        Target now = samples_whole_cpus_ ? Target{.scope = Scope::system} : target_;
+        if (now.scope == Scope::launched)
+            now = {.scope = Scope::processes, .processes = {static_cast<uint32_t>(now.pid)}};
+        if (now.scope == Scope::processes) now.processes = os::with_descendants(now.processes);
+        return try_measuring(now);
     }
 
     void stop() override {
-        for (const CpuEvents& cpu : cpus_) {
-            for (const OpenEvent& event : cpu.events) {
-                ::ioctl(event.descriptor.get(), PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
-                at_stop_.samples += read_event(event.descriptor).lost;
-            }
-            ::ioctl(cpu.task_event.get(), PERF_EVENT_IOC_DISABLE, 0);
-            at_stop_.task_records += read_event(cpu.task_event).lost;
-        }
+        stopped_ = true;
+        close_all();
     }
 
     std::vector<result::Count> counts() override {
-        std::vector<result::Count> counts(setup_.events.size());
-        for (const CpuEvents& cpu : cpus_) {
-            // An event's own enabled time also runs while the target is on other CPUs. The task event is
-            // never multiplexed, so its running time is the time spent on this one.
-            const Nanoseconds time_here = read_event(cpu.task_event).running;
-            for (const OpenEvent& event : cpu.events) {
-                const Reading reading = read_event(event.descriptor);
-                result::Count& count = counts[event.index];
-                count.event = event.index;
-                count.value += reading.value;
-                count.running += reading.running;
-                count.enabled += std::max(std::min(time_here, reading.enabled), reading.running);
-            }
+        std::vector<result::Count> counts;
+        for (result::EventId id = 0; id < events_.size(); ++id) {
+            counts_[id].event = id;
+            if (!events_[id].samples_cpu_time()) counts.push_back(counts_[id]);
         }
         return counts;
     }
 
 private:
-    // False where the rings do not fit in locked memory.
-    bool add_cpu(const Plan& plan, const Target& target, int cpu, const RingSizes& sizes) {
-        CpuEvents& here = cpus_.emplace_back();
-        perf_event_attr attributes = task_attributes();
-        here.task_event = open_event(attributes, target.pid, cpu);
-        if (!here.task_event) throw refusal_for(errno, setup_.events.front());
-        if (!plan.only_counts() && !here.task_ring.emplace(here.task_event, sizes.task_ring)) return false;
+    bool samples_only_cpu_time() const {
+        return std::all_of(events_.begin(), events_.end(),
+                           [](const auto& event) { return event.samples_cpu_time(); });
+    }
 
-        std::map<std::pair<uint32_t, std::string>, int> leaders;
-        for (size_t index = 0; index < setup_.events.size(); ++index) {
-            const PlannedEvent& planned = setup_.events[index];
-            const std::vector<int>& allowed = planned.event.cpus;
-            if (!allowed.empty() && std::find(allowed.begin(), allowed.end(), cpu) == allowed.end()) continue;
+    // A ring tells of its losses only with the next record that fits, which may never come.
+    Losses known_losses() const {
+        return {std::max(in_rings_.samples, by_events_.samples),
+                std::max(in_rings_.task_records, by_events_.task_records)};
+    }
 
-            int& leader = leaders.try_emplace({planned.group, planned.event.pmu}, -1).first->second;
-            attributes = event_attributes(planned, plan.stacks, sizes);
-            if (leader >= 0) attributes.disabled = attributes.enable_on_exec = 0;  // It follows its leader.
-            os::Descriptor event = open_event(attributes, target.pid, cpu, leader);
-            if (!event) throw refusal_for(errno, planned);
-            if (leader < 0) leader = event.get();
+    bool is_strangers(std::span<const std::byte> record) const {
+        if (!samples_whole_cpus_) return false;
+        const auto pid = Decoder::sampled_pid(record);
+        return pid && !family_->has(*pid);
+    }
 
-            if (planned.is_sampled()) {
-                if (!connect_to_ring(event, here, sizes)) return false;
-                decoder_.add_event(read_event(event).id, static_cast<uint16_t>(index), attributes);
+    void open_all() {
+        // A thread that starts meanwhile may or may not have inherited the events, so only a quiet pass is
+        // exact.
+        for (int attempt = 1;; ++attempt) {
+            tasks_ = EventSet::for_tasks(subjects_, rings_);
+            measuring_ = EventSet::for_events(events_, stacks_, subjects_, !target_.paused, rings_, decoder_);
+            if (target_.scope != Scope::processes) break;
+            Subjects now(target_);
+            const auto& known = subjects_.ids();
+            if (std::all_of(now.ids().begin(), now.ids().end(),
+                            [&](int id) { return std::count(known.begin(), known.end(), id); }))
+                break;
+            if (attempt == kAttachAttempts) {
+                setup_.notes.emplace_back(
+                    "Threads kept starting while Sepia attached, and some of those may be missing.");
+                break;
             }
-            here.events.push_back({static_cast<uint16_t>(index), std::move(event)});
+            tasks_ = {};
+            measuring_ = {};
+            subjects_ = std::move(now);
         }
+        if (target_.scope == Scope::launched) return;
+        tasks_.enable();
+        if (!target_.paused) measuring_.enable();
+    }
+
+    void close_measuring() {
+        measuring_.disable();
+        measuring_.add_counts(counts_);
+        of_closed_events_.samples += measuring_.lost();
+        measuring_ = {};
+    }
+
+    void close_all() {
+        close_measuring();
+        of_closed_events_.task_records += tasks_.lost();
+        tasks_ = {};
+    }
+
+    // Leaves things as they are where the kernel refuses.
+    bool try_measuring(const Target& target) {
+        try {
+            EventSet opened =
+                EventSet::for_events(events_, stacks_, Subjects(target), false, rings_, decoder_);
+            close_measuring();
+            measuring_ = std::move(opened);
+        } catch (const Refusal&) {
+            return false;
+        }
+        if (!target_.paused) measuring_.enable();
         return true;
     }
 
-    static bool connect_to_ring(const os::Descriptor& event, CpuEvents& cpu, const RingSizes& sizes) {
-        if (!cpu.sample_ring) return static_cast<bool>(cpu.sample_ring.emplace(event, sizes.sample_ring));
-        if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, cpu.sample_ring->descriptor()) != 0) {
-            throw Refusal("these events cannot share a ring (" + errno_text(errno) + ")",
-                          "Collect them apart.");
+    void adapt(RecordBatch& batch) {
+        if (stopped_) return;
+        if (family_ && !samples_whole_cpus_ && family_->has_many_short_tasks()) {
+            samples_whole_cpus_ = try_measuring({.scope = Scope::system});
+            if (samples_whole_cpus_) {
+                batch.notes.emplace_back(
+                    "The target runs many short processes or threads, so Sepia went over to sampling whole "
+                    "CPUs, "
+                    "and kept the target's samples alone.");
+            } else {
+                family_.reset();
+            }
         }
-        return true;
+        if (subjects_.were_replaced(target_)) {
+            close_all();
+            try {
+                subjects_ = Subjects(target_);
+                open_all();
+            } catch (const Refusal&) {
+                // It has gone again. The next one of its name gets its turn.
+            }
+        }
     }
 
-    void drain_ring(std::optional<Ring>& ring, RecordBatch& batch, uint64_t& lost) const {
-        if (!ring) return;
-        ring->read([&](std::span<const std::byte> record) { return decoder_.decode(record, batch, lost); });
-    }
-
+    Target target_;
+    result::StackMode stacks_;
+    Subjects subjects_;
     Setup setup_;
+    std::vector<PlannedEvent> events_;  // At their present rate.
+    Rings rings_;
     Decoder decoder_;
-    std::vector<CpuEvents> cpus_;
-    Losses in_rings_;  // Since the start, by the rings' records.
-    Losses at_stop_;   // Since the start, by the events' own counts.
+    EventSet tasks_;
+    EventSet measuring_;
+    std::vector<result::Count> counts_;  // Of the events that were closed.
+
+    std::optional<Family> family_;
+    bool samples_whole_cpus_ = false;
+    bool stopped_ = false;
+
+    Losses in_rings_;          // Since the start, by the rings' records.
+    Losses by_events_;         // Since the start, by the events' own counts.
+    Losses of_closed_events_;  // Not yet in that.
 };
 
 }  // namespace

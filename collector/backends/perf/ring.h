@@ -15,12 +15,12 @@ namespace sepia::collector::perf {
 class Ring {
 public:
     // Empty, with errno set, where the memory cannot be locked. `size` is a power of two.
-    Ring(const os::Descriptor& event, size_t size)
-        : descriptor_(event.get()),
-          memory_(event.get(), kControlBytes + size, PROT_READ | PROT_WRITE, MAP_SHARED) {}
+    Ring(os::Descriptor event, size_t size)
+        : event_(std::move(event)),
+          memory_(event_.get(), kControlBytes + size, PROT_READ | PROT_WRITE, MAP_SHARED) {}
 
     explicit operator bool() const { return static_cast<bool>(memory_); }
-    int descriptor() const { return descriptor_; }
+    int descriptor() const { return event_.get(); }
 
     // Offers each record, header included, until `take` returns false. That record stays in the ring.
     template <class Take>
@@ -49,7 +49,7 @@ private:
         return wrapped_;
     }
 
-    int descriptor_;
+    os::Descriptor event_;
     os::MemoryMap memory_;
     std::vector<std::byte> wrapped_;
 };

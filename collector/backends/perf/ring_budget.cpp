@@ -46,8 +46,8 @@ LockedMemory locked_memory_here(uint64_t cpus) {
 }
 
 RingSizes first_ring_sizes(const RingDemand& demand, const LockedMemory& memory) {
-    // Room for a tenth of a second, in case the collector has to wait for a CPU.
-    const uint64_t wanted = demand.samples_per_second * (demand.stack_copy + kSampleBytesBesideStack) / 10;
+    // Room for a sixteenth of a second, in case the collector has to wait for a CPU.
+    const uint64_t wanted = demand.samples_per_second * (demand.stack_copy + kSampleBytesBesideStack) / 16;
     const uint64_t ring = std::clamp(std::bit_ceil(wanted), 2 * kComfortableSampleRing, kLargestSampleRing);
 
     // Where the process's limit is too small to carry a second collector, leave it part of the allowance.

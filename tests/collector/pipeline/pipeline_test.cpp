@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "collector/pipeline/recorder.h"
 #include "tests/support/paths.h"
 
 namespace sepia::collector {
@@ -16,15 +17,19 @@ TEST(Pipeline, ASampleMeetsTheStateOfItsOwnTimeWhateverRingItCameThrough) {
     const std::vector<PlannedEvent> events{
         {.event = {.unit = "ns"}, .period = 10, .measures_cpu_time = true}};
     Recorder recorder(directory / "result.db", {}, events, {});
-    Pipeline pipeline({.events = events}, recorder);
+    Pipeline pipeline({.events = events},
+                      [&](Increment increment) { return recorder.commit(std::move(increment)); });
 
     RecordBatch batch = pipeline.empty_batch();
-    for (const Nanoseconds time : {4000, 6000, 2000}) {
+    for (const Nanoseconds time : {4000, 6000, 2000, 8000}) {
         batch.samples.push_back({.time = time, .period = 10, .address = 0x1234, .pid = kPid, .tid = kPid});
     }
     batch.tasks.push_back({5000, kPid, kPid, ExecRecord{"second"}});
     batch.tasks.push_back({1000, kPid, kPid, ExecRecord{"first"}});
     batch.tasks.push_back({3000, kPid, kPid, MappingRecord{.start = 0x1000, .length = 0x1000}});
+    batch.tasks.push_back({7000, 0, 0, PauseRecord{}});
+    batch.horizon = 9000;
+    batch.part_end.emplace();
     batch.losses.samples = 9;
     pipeline.submit(std::move(batch));
     pipeline.finish();
@@ -41,6 +46,8 @@ TEST(Pipeline, ASampleMeetsTheStateOfItsOwnTimeWhateverRingItCameThrough) {
     using enum result::ModuleKind;
     EXPECT_EQ(seen, (decltype(seen){{"first", unknown}, {"first", jit}, {"second", unknown}}));
     EXPECT_EQ(part.run.lost_samples, 9);
+    EXPECT_EQ(part.spans.at(0).start_microseconds, 7);
+    EXPECT_EQ(part.spans.at(0).microseconds, 2);
 }
 
 TEST(RecordBatch, CountsWhatItSheds) {

@@ -67,9 +67,19 @@ TEST(TaskTable, AProcessLivesUntilItsLastThreadExitsAndAReusedIdStartsAfresh) {
     EXPECT_FALSE(tasks.thread(kPid, kPid + 1).row);
 
     tasks.apply({10 * kSecond, kPid, kPid, ExitRecord{}});
-    EXPECT_EQ(tasks.living_processes(), std::vector{kPid});
+    EXPECT_EQ(tasks.thread(kPid, kPid + 1).name, "app");
     tasks.apply({11 * kSecond, kPid, kPid + 1, ExitRecord{}});
-    EXPECT_TRUE(tasks.living_processes().empty());
+    EXPECT_EQ(tasks.thread(kPid, kPid + 2).name, "[unknown]");
+}
+
+TEST(TaskTable, AdoptsARunningProcessWithItsCode) {
+    TaskTable tasks({});
+    tasks.adopt_strangers();
+    const TrackedThread& self = tasks.thread(::getpid(), ::getpid());
+    EXPECT_EQ(self.name, "collector_tests");
+    const Mapping* code = self.process->code.find(reinterpret_cast<RuntimeAddress>(&os::base_name));
+    ASSERT_NE(code, nullptr);
+    EXPECT_EQ(os::base_name(code->module->source().path), "collector_tests");
 }
 
 TEST(LiveProcess, ANamesakeIsNotTakenForTheMappedFile) {

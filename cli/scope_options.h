@@ -1,0 +1,25 @@
+// The options of `collect` that say whom to profile, and when.
+#pragma once
+
+#include "cli/options.h"
+#include "collector/request.h"
+
+namespace sepia::cli {
+
+class ScopeOptions {
+public:
+    ScopeOptions(Options& options, collector::Request& request);
+    ScopeOptions(const ScopeOptions&) = delete;
+    ScopeOptions& operator=(const ScopeOptions&) = delete;
+
+    // After parsing. Throws Error for options that do not go together.
+    void check_and_apply();
+
+private:
+    collector::Request& request_;
+    bool continuous_ = false;
+    std::optional<Nanoseconds> interval_;
+    std::optional<double> cpu_budget_;
+};
+
+}  // namespace sepia::cli

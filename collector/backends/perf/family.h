@@ -1,0 +1,33 @@
+// Knows which processes descend from a launched child, and notices when many of them are short.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "collector/records.h"
+
+namespace sepia::collector::perf {
+
+// Each new task starts a fresh period, so one that ends within a period is never sampled, and longer ones
+// lose their ends. Sampling each CPU instead has no such bias, but then the family must be told from
+// strangers.
+class Family {
+public:
+    // A task is short where it lives for less than `short_life`.
+    Family(uint32_t root, Nanoseconds short_life) : short_life_(short_life), threads_{{root, 1}} {}
+
+    // In order of time.
+    void apply(const TaskRecord& record);
+
+    bool has(uint32_t pid) const { return threads_.contains(pid); }
+    bool has_many_short_tasks() const;
+
+private:
+    Nanoseconds short_life_;
+    std::unordered_map<uint32_t, int> threads_;           // Living ones, by pid.
+    std::deque<std::pair<Nanoseconds, uint32_t>> ended_;  // Still running the kernel's exit code.
+    std::unordered_map<uint32_t, Nanoseconds> births_;    // By tid.
+    std::deque<Nanoseconds> short_ends_;                  // The latest few.
+};
+
+}  // namespace sepia::collector::perf

@@ -1,0 +1,40 @@
+#include "collector/backends/perf/rings.h"
+
+#include <cerrno>
+
+#include "collector/backends/perf/attributes.h"
+#include "collector/backends/perf/negotiate.h"
+
+namespace sepia::collector::perf {
+namespace {
+
+// The ring belongs to an idle event of our own. One on the target would hang up when its thread exits,
+// and then never tell us again when to drain.
+Ring map_ring(int cpu, uint32_t size, uint32_t wake_at) {
+    perf_event_attr attributes = idle_attributes();
+    attributes.wakeup_watermark = wake_at;
+    os::Descriptor owner = open_event(attributes, 0, cpu);
+    if (!owner) throw refusal_for(errno, {.event = {.name = "an idle event", .kernel = false}});
+    return {std::move(owner), size};
+}
+
+}  // namespace
+
+Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand) {
+    for (std::optional sizes = first_ring_sizes(demand, locked_memory_here(cpus.size())); sizes;
+         sizes = smaller_ring_sizes(*sizes, demand)) {
+        Rings rings{.sizes = *sizes};
+        for (const int cpu : cpus) {
+            // A task record wakes us at once: a mapped file must be opened before it is deleted.
+            CpuRings pair{map_ring(cpu, sizes->task_ring, 1),
+                          map_ring(cpu, sizes->sample_ring, sizes->sample_ring / 4)};
+            if (!pair.tasks || !pair.samples) break;
+            rings.by_cpu.emplace(cpu, std::move(pair));
+        }
+        if (rings.by_cpu.size() == cpus.size()) return rings;
+    }
+    throw Refusal("there is no locked memory left for its rings",
+                  "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192");
+}
+
+}  // namespace sepia::collector::perf

@@ -1,0 +1,25 @@
+// The rings of all CPUs.
+#pragma once
+
+#include <map>
+
+#include "collector/backends/perf/ring.h"
+#include "collector/backends/perf/ring_budget.h"
+
+namespace sepia::collector::perf {
+
+// Task records have a ring of their own, so that a flood of samples cannot cost a mapping.
+struct CpuRings {
+    Ring tasks;
+    Ring samples;
+};
+
+struct Rings {
+    std::map<int, CpuRings> by_cpu;
+    RingSizes sizes;
+};
+
+// As near to `demand` as locked memory allows. Throws Refusal.
+Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand);
+
+}  // namespace sepia::collector::perf

@@ -1,0 +1,53 @@
+#include "collector/pipeline/part_series.h"
+
+#include "common/result/directory.h"
+#include "common/result/intervals.h"
+
+namespace sepia::collector {
+
+PartSeries::PartSeries(const Request& request, std::string directory, const result::Run& run,
+                       std::vector<PlannedEvent> events, std::vector<std::string> notes)
+    : request_(request),
+      directory_(std::move(directory)),
+      run_(run),
+      events_(std::move(events)),
+      notes_(std::move(notes)) {
+    start_part();
+}
+
+void PartSeries::start_part() {
+    const auto& continuous = request_.schedule.continuous;
+    if (continuous) result::remove_oldest_intervals(directory_, continuous->disk_limit);
+    const std::string name = continuous ? result::interval_name(run_.start_realtime) : result::kPartName;
+    recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories);
+    for (const std::string& note : notes_) recorder_->add_note(note);
+}
+
+std::vector<finalize::Namer::SourceId> PartSeries::record(Increment increment) {
+    const bool another_follows = increment.part_end && !increment.part_end->is_last;
+    const Nanoseconds horizon = increment.horizon;
+    auto stale_sources = recorder_->commit(std::move(increment));
+    if (!another_follows) return stale_sources;
+
+    finish();
+    run_.start_monotonic = horizon;
+    run_.start_realtime = os::read_clock(CLOCK_REALTIME) - (os::now() - horizon);
+    start_part();
+    return {};
+}
+
+void PartSeries::finish(const std::function<void()>& once_safe) {
+    recorder_->finish();
+    if (once_safe) once_safe();
+    if (request_.schedule.continuous) {
+        recorder_->add_totals();
+    } else {
+        os::Progress progress(!request_.quiet);
+        recorder_->finalize(progress);
+    }
+    const Nanoseconds before =
+        std::exchange(collector_time_before_, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
+    result::rewrite_collector_time(recorder_->path(), collector_time_before_ - before);
+}
+
+}  // namespace sepia::collector

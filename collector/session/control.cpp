@@ -1,0 +1,129 @@
+#include "collector/session/control.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstring>
+#include <optional>
+
+#include "common/os/error.h"
+
+namespace sepia::collector {
+namespace {
+
+// A request is its action's number and then the mark's name. An answer is one of these and then its text.
+constexpr char kDone = '+';
+constexpr char kRefused = '-';
+constexpr int kAnswerTimeoutMilliseconds = 20'000;
+constexpr int kMostRequestsAtOnce = 16;
+
+struct Address {
+    sockaddr_un name{.sun_family = AF_UNIX};
+    socklen_t size = sizeof name;
+
+    sockaddr* get() { return reinterpret_cast<sockaddr*>(&name); }
+};
+
+Address address_of(const struct stat& directory) {
+    const std::string text = fmt::format("sepia-control-{}-{}", directory.st_dev, directory.st_ino);
+    Address address;
+    text.copy(address.name.sun_path + 1, text.size());
+    address.size = offsetof(sockaddr_un, sun_path) + 1 + text.size();
+    return address;
+}
+
+// The kernel vouches for the sender of everything that it receives.
+os::Descriptor open_socket() {
+    os::Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const int on = 1;
+    if (socket && ::setsockopt(socket.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0) socket.close();
+    return socket;
+}
+
+struct Message {
+    std::string text = std::string(4096, '\0');
+    uid_t user = static_cast<uid_t>(-1);
+    Address sender;
+};
+
+std::optional<Message> receive(const os::Descriptor& socket) {
+    Message message;
+    iovec body{message.text.data(), message.text.size()};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(ucred))];
+    msghdr header{message.sender.get(), message.sender.size, &body, 1, control, sizeof control, 0};
+    const ssize_t size = ::recvmsg(socket.get(), &header, 0);
+    if (size < 0) return std::nullopt;
+    message.text.resize(size);
+    message.sender.size = header.msg_namelen;
+    if (const cmsghdr* part = CMSG_FIRSTHDR(&header); part != nullptr && part->cmsg_type == SCM_CREDENTIALS) {
+        ucred credentials{};
+        std::memcpy(&credentials, CMSG_DATA(part), sizeof credentials);
+        message.user = credentials.uid;
+    }
+    return message;
+}
+
+}  // namespace
+
+ControlServer::ControlServer(const std::string& directory) : socket_(open_socket()) {
+    struct stat status {};
+    if (socket_ && ::stat(directory.c_str(), &status) == 0) {
+        Address address = address_of(status);
+        if (::bind(socket_.get(), address.get(), address.size) == 0) return;
+        is_taken_ = errno == EADDRINUSE;
+    }
+    socket_.close();
+}
+
+void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& act) {
+    for (int served = 0; served < kMostRequestsAtOnce; ++served) {
+        auto message = receive(socket_);
+        if (!message) return;
+        const std::string& text = message->text;
+        std::string answer(1, kRefused);
+        if (message->user != ::getuid() && message->user != 0) {
+            answer += "only its owner may control it. Run this as that user, or with sudo";
+        } else if (text.empty() ||
+                   static_cast<uint8_t>(text[0]) > static_cast<uint8_t>(ControlAction::status)) {
+            answer += "its collector does not know this command. Use the same version of Sepia";
+        } else {
+            answer = kDone + act({static_cast<ControlAction>(text[0]), text.substr(1, kLongestMarkName)});
+        }
+        ::sendto(socket_.get(), answer.data(), answer.size(), 0, message->sender.get(), message->sender.size);
+    }
+}
+
+std::string send_control(const std::string& directory, const ControlRequest& request) {
+    struct stat status {};
+    const os::Descriptor socket = open_socket();
+    if (!socket || ::stat(directory.c_str(), &status) != 0) throw_errno("cannot control " + directory);
+    Address address = address_of(status);
+    const std::string text = static_cast<char>(request.action) + request.mark_name;
+    if (::connect(socket.get(), address.get(), address.size) != 0) {
+        throw Error(
+            fmt::format("no collection is running for {}. Name a running one's directory with -r, on the "
+                        "machine and in the container where it runs.",
+                        directory));
+    }
+    if (::send(socket.get(), text.data(), text.size(), 0) < 0) throw_errno("cannot control " + directory);
+
+    pollfd waiting{socket.get(), POLLIN, 0};
+    ::poll(&waiting, 1, kAnswerTimeoutMilliseconds);
+    const auto answer = receive(socket);
+    if (!answer || answer->text.empty()) {
+        throw Error(
+            fmt::format("the collector of {} does not answer. It may be suspended, or ending.", directory));
+    }
+    // Anyone can bind an abstract name, so a stranger's words are not passed on.
+    const bool trusted = answer->user == ::getuid() || answer->user == 0 || answer->user == status.st_uid;
+    if (answer->text[0] == kDone)
+        return trusted ? answer->text.substr(1) : "Another user's collector answered.";
+    throw Error(fmt::format("cannot control {}: {}.", directory,
+                            trusted ? answer->text.substr(1) : "only its owner may control it"));
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,172 @@
+#include "collector/session/session.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+namespace sepia::collector {
+namespace {
+
+constexpr Nanoseconds kReviewInterval = 100 * kMillisecond;
+
+// From Linux 6.12 on, a short time slice lets a waking thread preempt busy ones at once; it needs no
+// privilege, and earlier kernels ignore it. See sched_setattr(2).
+void ask_for_prompt_wakeups() {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes{};
+    if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+    if (attributes.policy != SCHED_OTHER) return;
+    attributes.runtime = 300 * kMicrosecond;
+    ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+uint64_t size_of(const std::string& path) {
+    struct stat status {};
+    return ::stat(path.c_str(), &status) == 0 ? status.st_size : 0;
+}
+
+}  // namespace
+
+Session::Session(const Schedule& schedule, std::string part_path, Parts parts)
+    : schedule_(schedule), part_path_(std::move(part_path)), parts_(parts), paused_(schedule.start_paused) {
+    metered_ = parts_.meter.start();
+    if (paused_) records_.push_back({.change = PauseRecord{}});
+    const uint64_t frequency = parts_.backend.setup().events.front().frequency;
+    if (schedule.continuous && frequency != 0) budget_.emplace(schedule.continuous->cpu_budget, frequency);
+}
+
+void Session::run() {
+    std::vector<pollfd> watched{{parts_.supervisor.descriptor(), POLLIN, 0},
+                                {parts_.control.descriptor(), POLLIN, 0}};
+    for (const int descriptor : parts_.backend.descriptors()) watched.push_back({descriptor, POLLIN, 0});
+    if (watched.size() > 2) ask_for_prompt_wakeups();
+
+    while (!is_over()) {
+        ::poll(watched.data(), watched.size(), milliseconds_to_wait());
+        for (pollfd& entry : watched) {
+            if ((entry.revents & (POLLHUP | POLLERR)) != 0) entry.fd = -1;  // It would stay ready for ever.
+        }
+        drain();
+        if (watched[0].revents != 0) parts_.supervisor.handle_signals();
+        if (watched[1].revents != 0)
+            parts_.control.serve([this](const auto& request) { return obey(request); });
+        follow_schedule(os::now());
+    }
+    parts_.backend.stop();
+    drain(PartEnd{take_active_time()});
+}
+
+bool Session::is_over() const {
+    return stopping_ || parts_.supervisor.is_over() || parts_.meter.targets_ended() ||
+           parts_.pipeline.failed();
+}
+
+int Session::milliseconds_to_wait() const {
+    Nanoseconds until = next_review_;
+    for (const auto& after : {schedule_.resume_after, schedule_.duration}) {
+        if (after) until = std::min(until, start_ + *after);
+    }
+    return static_cast<int>((until - std::min(until, os::now()) + kMillisecond - 1) / kMillisecond);
+}
+
+void Session::drain(std::optional<PartEnd> part_end) {
+    RecordBatch batch = parts_.pipeline.empty_batch();
+    batch.horizon = os::now();
+    parts_.backend.drain(batch);
+    batch.tasks.insert(batch.tasks.end(), records_.begin(), records_.end());
+    batch.notes.insert(batch.notes.end(), notes_.begin(), notes_.end());
+    records_.clear();
+    notes_.clear();
+    batch.part_end = part_end;
+    samples_ += batch.samples.size();
+    lost_samples_ += batch.losses.samples;
+    parts_.pipeline.submit(std::move(batch));
+}
+
+void Session::follow_schedule(Nanoseconds now) {
+    if (schedule_.resume_after && now - start_ >= *schedule_.resume_after) {
+        schedule_.resume_after.reset();
+        set_paused(false);
+    }
+    stopping_ |= schedule_.duration && now - start_ >= *schedule_.duration;
+    if (now < next_review_ || is_over()) return;
+
+    next_review_ = now + kReviewInterval;
+    parts_.meter.watch();
+    if (schedule_.data_limit && size_of(part_path_) >= *schedule_.data_limit) {
+        stopping_ = true;
+        notes_.push_back(
+            fmt::format("Collection stopped after {:.1f} s, when the result reached --data-limit. "
+                        "Raise that, or lower -F, to cover the whole run.",
+                        to_seconds(now - start_)));
+    }
+    if (budget_) hold_budget(now);
+    if (schedule_.continuous && now - part_start_ >= schedule_.continuous->interval) {
+        part_start_ = now - (now - part_start_) % schedule_.continuous->interval;
+        drain(PartEnd{take_active_time(), false});
+    }
+}
+
+void Session::hold_budget(Nanoseconds now) {
+    const auto frequency = budget_->review(now, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
+    if (!frequency) return;
+    if (parts_.backend.set_frequency(*frequency)) {
+        notes_.push_back(fmt::format("The rate was set to {} Hz to hold --cpu-budget.", *frequency));
+    } else {
+        notes_.emplace_back(
+            "The collector is over --cpu-budget, and this backend cannot lower its rate. Lower -F.");
+        budget_.reset();
+    }
+}
+
+void Session::set_paused(bool paused) {
+    // Even where nothing changes here: the target may have paused itself.
+    records_.push_back({.time = os::now(), .change = PauseRecord{paused}});
+    if (paused == paused_) return;
+    if (paused) parts_.backend.pause();
+    active_time_ = take_active_time();
+    paused_ = paused;
+    if (!paused) parts_.backend.resume();
+}
+
+CpuTime Session::take_active_time() {
+    const CpuTime earlier = std::exchange(metered_, parts_.meter.read());
+    return std::exchange(active_time_, {}) + (paused_ ? CpuTime{} : metered_.since(earlier));
+}
+
+std::string Session::obey(const ControlRequest& request) {
+    const double elapsed = to_seconds(os::now() - start_);
+    switch (request.action) {
+        case ControlAction::pause:
+        case ControlAction::resume:
+            schedule_.resume_after.reset();
+            set_paused(request.action == ControlAction::pause);
+            break;
+        case ControlAction::mark:
+            ++marks_;
+            records_.push_back(
+                {.time = os::now(),
+                 .change = MarkRecord{request.mark_name.empty() ? fmt::format("mark {}", marks_)
+                                                                : request.mark_name}});
+            return fmt::format("marked at {:.3f} s", elapsed);
+        case ControlAction::stop:
+            stopping_ = true;
+            break;
+        case ControlAction::status:
+            break;
+    }
+    return fmt::format("{} at {:.3f} s, with {} samples and {} lost; the collector is process {}",
+                       stopping_ ? "stopping"
+                       : paused_ ? "paused"
+                                 : "running",
+                       elapsed, samples_, lost_samples_, ::getpid());
+}
+
+}  // namespace sepia::collector

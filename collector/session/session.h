@@ -1,0 +1,61 @@
+// The draining thread's loop: feeds the pipeline, follows the schedule, and obeys `sepia control`.
+#pragma once
+
+#include "collector/launch/supervisor.h"
+#include "collector/pipeline/pipeline.h"
+#include "collector/request.h"
+#include "collector/session/control.h"
+#include "collector/session/cpu_budget.h"
+#include "collector/session/cpu_meter.h"
+
+namespace sepia::collector {
+
+class Session {
+public:
+    struct Parts {
+        Backend& backend;
+        Pipeline& pipeline;
+        Supervisor& supervisor;
+        CpuMeter& meter;
+        ControlServer& control;
+    };
+
+    // Made just before a launched target is released.
+    Session(const Schedule& schedule, std::string part_path, Parts parts);
+
+    // Until the target or the schedule ends, or the pipeline fails. Then stops the backend, and ends the
+    // part.
+    void run();
+
+private:
+    bool is_over() const;
+    int milliseconds_to_wait() const;
+    void drain(std::optional<PartEnd> part_end = std::nullopt);
+    void follow_schedule(Nanoseconds now);
+    void hold_budget(Nanoseconds now);
+    void set_paused(bool paused);
+    CpuTime take_active_time();
+    std::string obey(const ControlRequest& request);
+
+    Schedule schedule_;
+    std::string part_path_;
+    Parts parts_;
+    Nanoseconds start_ = os::now();
+    Nanoseconds next_review_ = start_;
+    Nanoseconds part_start_ = start_;
+    std::optional<CpuBudget> budget_;
+
+    bool paused_ = false;
+    bool stopping_ = false;
+    CpuTime metered_;      // The meter's reading when it was last accounted for.
+    CpuTime active_time_;  // Of this part, up to then.
+    uint64_t samples_ = 0;
+    uint64_t lost_samples_ = 0;
+    uint64_t marks_ = 0;
+
+    // For the next batch.
+    std::vector<TaskRecord> records_;
+    std::vector<std::string> notes_;
+};
+
+}  // namespace sepia::collector
