@@ -49,8 +49,11 @@ std::string fit(const std::string& name, size_t width, Style style) {
     for (size_t levels = kDeepestShown + 1; levels-- > 0 && display_width(text) > width;) {
         text = without_nesting(name, levels);
     }
-    // The end of a qualified name says most.
-    return cut(text, width, width / 4);
+    // The end of a qualified name says most, so the outer scopes go next.
+    while (display_width(text) > width && text.find("::") != std::string::npos) {
+        text = fmt::format("{}{}", kGap, std::string_view(text).substr(text.find("::") + 2));
+    }
+    return cut(text, width, width / 2);
 }
 
 size_t common_prefix(std::string_view one, std::string_view other) {
@@ -63,7 +66,9 @@ std::string fit_with_difference(const std::string& name, size_t difference, size
     size_t start = difference == 0 ? 0 : name.find_last_of("<(,: /", difference - 1) + 1;
     if (difference - start > room / 2) start = difference - room / 2;
     while (start < name.size() && is_continuation(name[start])) ++start;
-    const std::string hint = fmt::format(" [{}]", head(std::string_view(name).substr(start), room));
+    const size_t end = name.find_first_of(",<>()", difference + 1);
+    const std::string hint =
+        fmt::format(" [{}]", head(std::string_view(name).substr(start, end - start), room));
     return fit(name, width - std::min(width, display_width(hint)), style) + hint;
 }
 

@@ -23,7 +23,7 @@ struct TextColumn {
     bool is_number() const { return column->style < Style::text; }
     size_t least_width() const {
         if (is_number()) return width;
-        const size_t wanted = column->tree || column->style == Style::symbol ? 20 : 10;
+        const size_t wanted = column->tree || column->style != Style::text ? 18 : 10;
         return std::min(width, std::max(wanted, display_width(column->title)));
     }
 };

@@ -87,13 +87,14 @@ TEST(Shortening, DropsTheInnermostTemplateArgumentsFirst) {
     EXPECT_EQ(shorten({{name, 70}}, Style::symbol),
               Names{"std::vector<std::pair<...>, std::allocator<...> >::operator<<"});
     EXPECT_EQ(shorten({{name, 30}}, Style::symbol), Names{"std::vector<...>::operator<<"});
+    EXPECT_EQ(shorten({{name, 26}}, Style::symbol), Names{"...vector<...>::operator<<"});
     EXPECT_EQ(shorten({{"/usr/include/c++/12/vector", 12}}, Style::path), Names{"...12/vector"});
 }
 
 TEST(Shortening, ShowsWhereInstancesDiffer) {
     const std::string start = "sort<std::allocator<std::basic_string<char> >, some::long_name_of_a_policy, ";
     EXPECT_EQ(shorten({{start + "float>", 30}, {start + "double>", 30}}, Style::symbol),
-              (Names{"sort<...> [float>]", "sort<...> [double>]"}));
+              (Names{"sort<...> [float]", "sort<...> [double]"}));
 }
 
 TEST(Shortening, NeverMakesTwoNamesAlike) {
