@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* AMD's core counters from Zen on (APM volume 2, "Performance Monitoring Counters"). */
+#include <linux/kernel.h>
+
+#include "pmu.h"
+
+#define LEAF_PERFMON_V2 0x80000022
+#define FAMILY_ZEN 0x17
+#define EVENT_RETIRED_FLOPS 0x003
+
+/* This CPU's hotplug thread. */
+static enum sepia_core_type amd_probe(struct sepia_pmu *pmu)
+{
+	u32 eax = 0, ebx = 0, ecx, edx, count = 6;
+	u64 value;
+
+	/* Older families tie most events to certain counters, by rules that are not here. */
+	if (boot_cpu_data.x86 < FAMILY_ZEN || !boot_cpu_has(X86_FEATURE_PERFCTR_CORE) ||
+	    rdmsrq_safe(MSR_F15H_PERF_CTL, &value))
+		return SEPIA_CORE_ANY;
+	pmu->version = 1;
+	if (boot_cpu_data.extended_cpuid_level >= LEAF_PERFMON_V2)
+		cpuid_count(LEAF_PERFMON_V2, 0, &eax, &ebx, &ecx, &edx);
+	if (eax & BIT(0)) {
+		pmu->version = 2;
+		count = min(ebx & 0xf, count); /* only six have documented addresses */
+		pmu->global_control_msr = MSR_AMD64_PERF_CNTR_GLOBAL_CTL;
+		pmu->status_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS;
+		pmu->acknowledge_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR;
+	}
+	pmu->counters = BIT_ULL(count) - 1;
+	pmu->general = sepia_amd.reserved_as;
+	pmu->general.value_mask = GENMASK_ULL(47, 0);
+	return SEPIA_CORE_ANY;
+}
+
+/* Process context. */
+static enum sepia_reason amd_encode(const struct sepia_pmu *pmu, const struct sepia_event *event,
+				    struct sepia_encoding *encoding)
+{
+	if (event->select > 0xfff || event->umask > 0xff)
+		return SEPIA_REFUSED_EVENT;
+	if (event->extra)
+		return SEPIA_REFUSED_EXTRA;
+	/* It can rise by more than 15 a cycle, and undercounts unless two counters are merged. */
+	if (event->select == EVENT_RETIRED_FLOPS)
+		return SEPIA_REFUSED_UNSUPPORTED;
+	encoding->select |= (u64)(event->select >> 8) << 32;
+	encoding->counters = GENERAL_COUNTERS;
+	return SEPIA_REFUSED_NOTHING;
+}
+
+const struct sepia_vendor sepia_amd = {
+	.id = SEPIA_VENDOR_AMD,
+	.probe = amd_probe,
+	.encode = amd_encode,
+	.reserved_as = { MSR_F15H_PERF_CTR, MSR_F15H_PERF_CTL, 2 },
+};

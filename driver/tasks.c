@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Switch, fork, exec, rename and exit: who is followed, and the records that say so. */
+#include <linux/binfmts.h>
+#include <linux/tracepoint.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "counters.h"
+#include "lane.h"
+#include "sample.h"
+#include "tasks.h"
+
+/* Interrupts off. */
+static void write_task(struct sepia_lane *lane, u8 type, struct task_struct *task,
+		       struct task_struct *parent, const char *name)
+{
+	u64 now = ktime_get_mono_fast_ns();
+	struct sepia_task record = { { .type = type, .size = sizeof(record), .time = now } };
+	struct sepia_task *out = sepia_ring_reserve(&lane->ring, sizeof(record), type, now);
+
+	if (!out)
+		return;
+	sepia_task_ids(lane->collection, task, &record.pid, &record.tid);
+	if (parent)
+		sepia_task_ids(lane->collection, parent, &record.parent_pid, &record.parent_tid);
+	strscpy_pad(record.name, name, sizeof(record.name));
+	*out = record;
+	sepia_ring_commit(&lane->ring, sizeof(record));
+}
+
+/* Interrupts off. For good: its mappings go unrecorded from here, so later samples would lie. */
+static void detach(struct sepia_lane *lane, struct task_struct *task)
+{
+	if (test_and_clear_bit(task->tgid, lane->collection->followed))
+		write_task(lane, SEPIA_RECORD_DETACH, task, NULL, task->comm);
+}
+
+/* Interrupts off; @task is current or about to be. Detaches a process that has closed itself. */
+struct sepia_lane *sepia_visible_lane_of(struct task_struct *task)
+{
+	struct sepia_lane *lane = sepia_lane_of(task);
+
+	if (!lane || sepia_may_see(lane->collection, task))
+		return lane;
+	detach(lane, task);
+	return NULL;
+}
+
+/* Interrupts off. */
+static bool wants_switches(const struct sepia_lane *lane)
+{
+	return lane && lane->collection->flags & SEPIA_SWITCHES &&
+	       !READ_ONCE(lane->collection->paused);
+}
+
+/* The scheduler, with interrupts off and the run queue locked. */
+static void on_switch(void *unused, bool preempt, struct task_struct *previous,
+		      struct task_struct *next, unsigned int previous_state)
+{
+	bool runnable = preempt || previous_state == TASK_RUNNING;
+	struct sepia_lane *lane;
+
+	if (list_empty(&sepia_collections) && !this_cpu_read(sepia_cpu.lane))
+		return;
+	sepia_samples_flush();
+	lane = sepia_visible_lane_of(previous);
+	if (wants_switches(lane))
+		sepia_sample_switch(lane, previous, SEPIA_RECORD_SWITCH_OUT,
+				    runnable ? SEPIA_SAMPLE_PREEMPTED : 0);
+	lane = sepia_visible_lane_of(next);
+	if (wants_switches(lane))
+		sepia_sample_switch(lane, next, SEPIA_RECORD_SWITCH_IN, 0);
+	sepia_lane_switch(next);
+}
+
+/* The parent, before the child first runs. */
+static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+{
+	struct sepia_collection *collection;
+	struct sepia_lane *lane;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lane = sepia_visible_lane_of(parent);
+	if (child->tgid != parent->tgid) {
+		list_for_each_entry_rcu(collection, &sepia_collections, node, irqs_disabled())
+			if (collection->followed)
+				assign_bit(child->tgid, collection->followed,
+					   lane && lane->collection == collection);
+	}
+	if (lane)
+		write_task(lane, SEPIA_RECORD_FORK, child, parent, child->comm);
+	local_irq_restore(flags);
+}
+
+/* Process context. Exec renames a task between dropping the old memory and mapping the new. */
+static void on_rename(void *unused, struct task_struct *task, const char *name)
+{
+	bool exec = task == current && task->in_execve;
+	struct sepia_lane *lane;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lane = sepia_lane_of(task);
+	if (lane) {
+		write_task(lane, exec ? SEPIA_RECORD_EXEC : SEPIA_RECORD_NAME, task, NULL, name);
+		if (exec && xchg(&lane->collection->resume_on_exec, false)) {
+			WRITE_ONCE(lane->collection->paused, false);
+			sepia_lane_switch(task);
+		}
+	}
+	local_irq_restore(flags);
+}
+
+/* The task itself, before the new program's first instruction. */
+static void on_exec_done(void *unused, struct task_struct *task, pid_t old_tid,
+			 struct linux_binprm *program)
+{
+	struct sepia_lane *lane;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lane = sepia_visible_lane_of(task);
+	/* A security module's change of domain, say, can leave the process dumpable. */
+	if (lane && program->secureexec && !(lane->collection->rights & SEPIA_RIGHT_ALL_TASKS))
+		detach(lane, task);
+	sepia_lane_switch(task);
+	local_irq_restore(flags);
+}
+
+/* The task itself. It is counted until its last switch. */
+static void on_exit(void *unused, SEPIA_EXIT_ARGUMENTS(task))
+{
+	struct sepia_lane *lane;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	lane = sepia_visible_lane_of(task);
+	if (lane)
+		write_task(lane, SEPIA_RECORD_EXIT, task, NULL, task->comm);
+	local_irq_restore(flags);
+}
+
+/* The scheduler's tracepoints are not exported, but can be found by name. */
+static struct probe {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+} probes[] = {
+	{ "sched_switch", on_switch },	   { "sched_process_fork", on_fork },
+	{ "task_rename", on_rename },	   { "sched_process_exec", on_exec_done },
+	{ "sched_process_exit", on_exit },
+};
+
+/* Process context. */
+static void match_tracepoint(struct tracepoint *tracepoint, void *unused)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(probes); i++)
+		if (!strcmp(tracepoint->name, probes[i].name))
+			probes[i].tracepoint = tracepoint;
+}
+
+/* Process context. */
+static void unregister_probes(unsigned int count)
+{
+	while (count--)
+		tracepoint_probe_unregister(probes[count].tracepoint, probes[count].function, NULL);
+	tracepoint_synchronize_unregister();
+}
+
+/* Process context. */
+int sepia_tasks_register(void)
+{
+	/* A kernel that changes an argument must fail the build, not the machine. */
+	check_trace_callback_type_sched_switch(on_switch);
+	check_trace_callback_type_sched_process_fork(on_fork);
+	check_trace_callback_type_task_rename(on_rename);
+	check_trace_callback_type_sched_process_exec(on_exec_done);
+	check_trace_callback_type_sched_process_exit(on_exit);
+
+	for_each_kernel_tracepoint(match_tracepoint, NULL);
+	for (unsigned int i = 0; i < ARRAY_SIZE(probes); i++) {
+		struct probe *probe = &probes[i];
+		int error = -ENOENT;
+
+		if (probe->tracepoint)
+			error = tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
+		if (error) {
+			unregister_probes(i);
+			return error;
+		}
+	}
+	return 0;
+}
+
+/* Process context. */
+void sepia_tasks_unregister(void)
+{
+	unregister_probes(ARRAY_SIZE(probes));
+}
