@@ -1,0 +1,58 @@
+"""Builds what the driver's tests need, on the host."""
+
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from guest import ROOT, Machine, kernel_headers
+
+BUILD = ROOT / "build"
+JOBS = str(len(os.sched_getaffinity(0)))
+
+MAIN = [Machine("6.1", "intel"), Machine("6.12", "intel"), Machine("6.12", "amd")]
+REAL_TIME = Machine("6.12-rt", "intel")
+
+
+@dataclass(frozen=True)
+class Module:
+    path: Path
+    messages: str  # from the compiler at W=1, and from sparse
+
+
+def build_module(headers: Path, kept: Path) -> None:
+    """Builds in a temporary directory, since kbuild cannot work where a path has spaces."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(ROOT / "driver", f"{scratch}/driver")
+        shutil.copy(ROOT / "Makefile.kbuild", f"{scratch}/Kbuild")
+        make = subprocess.run(["make", "-s", "-j", JOBS, "-C", headers, f"M={scratch}", "W=1", "C=1",
+                               "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0", "modules"],
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert make.returncode == 0, make.stdout
+        shutil.rmtree(kept.parent, ignore_errors=True)
+        kept.mkdir(parents=True)
+        (kept / "messages").write_text(make.stdout)
+        shutil.copy(f"{scratch}/sepia.ko", kept)
+
+
+@functools.cache
+def module(kernel: str) -> Module:
+    headers = kernel_headers(kernel)
+    sources = [*sorted((ROOT / "driver").glob("*.[ch]")), ROOT / "Makefile.kbuild", Path(__file__)]
+    digest = hashlib.sha256(b"".join([bytes(headers), *map(Path.read_bytes, sources)])).hexdigest()
+    kept = BUILD / "tests/driver" / kernel / digest[:16]
+    if not (kept / "sepia.ko").exists():
+        build_module(headers, kept)
+    return Module(kept / "sepia.ko", (kept / "messages").read_text())
+
+
+@functools.cache
+def targets(*names: str) -> Path:
+    if not (BUILD / "tests/driver/CMakeFiles").exists():
+        subprocess.run(["cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja", "-DSEPIA_TESTS=ON"], check=True)
+    subprocess.run(["ninja", "-C", BUILD, "-j", JOBS, *names], check=True)
+    return BUILD
