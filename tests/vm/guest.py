@@ -68,7 +68,7 @@ class Outcome:
         return [line for line in self.kernel_log.splitlines() if any(sign in line for sign in signs)]
 
 
-def in_guest(script, on=Machine(), timeout=120):
+def in_guest(script, on=Machine(), timeout=300):
     """Marks a test as the judge of a bash script, on one machine or on each of several.
 
     The script is text, or a function that returns it. That function runs on the host before the boot, so it

@@ -16,6 +16,19 @@ void pmu_connect(struct pmu* pmu, struct wire wire, bool in_kernel, bool in_user
     }
 }
 
+int pmu_until_overflow(const struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_COUNT]) {
+    const struct wiring* wiring = &pmu->wiring[ring];
+    uint64_t instructions = 1 << 20;
+    for (const struct wire* wire = wiring->wires; wire < wiring->wires + wiring->count; wire++) {
+        const uint64_t rate = rates[wire->signal];
+        const uint64_t events = (1ULL << pmu->core->counter_bits) - wire->counter->value;
+        if (events <= (wire->counter->fraction + rate * instructions) >> RATE_SHIFT) {
+            instructions = ((events << RATE_SHIFT) - wire->counter->fraction + rate - 1) / rate;
+        }
+    }
+    return (int)instructions;
+}
+
 static void advance(struct counter* counter, uint64_t rate, unsigned instructions) {
     const uint64_t events = counter->fraction + rate * instructions;
     counter->value += events >> RATE_SHIFT;

@@ -80,7 +80,10 @@ void pmu_reset(struct pmu* pmu, const struct core* core);
 /* For a vendor's rewire. */
 void pmu_connect(struct pmu* pmu, struct wire wire, bool in_kernel, bool in_user);
 
-/* Counts a block of instructions. Returns how many counters overflowed that are set to interrupt. */
+/* After how many instructions the next overflow comes; at most a million or so. */
+int pmu_until_overflow(const struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_COUNT]);
+
+/* Counts instructions. Returns how many counters overflowed that are set to interrupt. */
 unsigned pmu_count(struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_COUNT],
                    unsigned instructions);
 

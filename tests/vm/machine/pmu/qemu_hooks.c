@@ -20,10 +20,20 @@
 
 enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9 };
 
+/* Instructions that share their rates and cause no overflow are counted together, which is quicker. */
+struct stretch {
+    uint64_t profile; /* the user's GS base, or in_kernel */
+    int length;
+    int left;
+};
+
+static const uint64_t in_kernel = 1ULL << 63; /* not an address */
+
 /* Each belongs to its CPU's thread. */
 static struct processor {
+    struct stretch stretch;
+    int counted_ahead[RING_COUNT]; /* instructions of abandoned blocks, to be left out later */
     struct pmu pmu;
-    unsigned counted_ahead[RING_COUNT]; /* instructions of abandoned blocks, to be left out later */
 } QEMU_ALIGNED(64) processors[MAX_CPUS];
 
 /* Entries are added under the iothread lock and never change. The first is the default. */
@@ -43,6 +53,12 @@ static CPUX86State* registers(CPUState* cpu) {
 
 static enum ring current_ring(const CPUX86State* env) {
     return env->hflags & HF_CPL_MASK ? RING_USER : RING_KERNEL;
+}
+
+static const uint64_t* rates_of(const CPUState* cpu, uint64_t profile) {
+    const uint64_t index = profile - TEST_MACHINE_PROFILE_BASE;
+    return profiles[index < qatomic_load_acquire(&profile_count) ? index : 0]
+        .rates[cpu->cpu_index % CORE_KINDS];
 }
 
 static void add_profile(const struct test_machine_rates* rates) {
@@ -76,6 +92,7 @@ static uint64_t define_profile(CPUState* cpu, target_ulong address) {
 /* Power-on and waking from S3 lose the registers. INIT, which CPU hotplug uses, keeps them. */
 static void reset(void* unused) {
     for (unsigned i = 0; i < MAX_CPUS; i++) {
+        processors[i] = (struct processor){0};
         pmu_reset(&processors[i].pmu, core_for(model, i));
     }
 }
@@ -133,33 +150,48 @@ static void interrupt(CPUState* cpu, struct pmu* pmu) {
     qemu_mutex_unlock_iothread();
 }
 
-/* A block is counted as it starts, and an NMI that it causes arrives as it ends. */
-void helper_pmu_block(CPUX86State* env, uint32_t instructions) {
-    CPUState* cpu = env_cpu(env);
+/* Puts the stretch's instructions on the counters, and ends it. */
+static void settle(CPUState* cpu) {
     struct processor* processor = &processors[cpu->cpu_index];
-    const enum ring ring = current_ring(env);
-
-    if (unlikely(processor->counted_ahead[ring])) {
-        const unsigned counted = MIN(processor->counted_ahead[ring], instructions);
-        processor->counted_ahead[ring] -= counted;
-        instructions -= counted;
-    }
-    if (processor->pmu.wiring[ring].count == 0) {
-        return;
-    }
-    uint64_t profile = ring == RING_USER ? env->segs[R_GS].base - TEST_MACHINE_PROFILE_BASE : 0;
-    if (profile >= qatomic_load_acquire(&profile_count)) {
-        profile = 0;
-    }
-    const uint64_t* rates = profiles[profile].rates[cpu->cpu_index % CORE_KINDS];
-    const unsigned overflows = pmu_count(&processor->pmu, ring, rates, instructions);
-    if (unlikely(overflows)) {
-        qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
-        interrupt(cpu, &processor->pmu);
+    struct stretch* stretch = &processor->stretch;
+    const enum ring ring = stretch->profile == in_kernel ? RING_KERNEL : RING_USER;
+    const int instructions = stretch->length - stretch->left - processor->counted_ahead[ring];
+    stretch->length = stretch->left = 0;
+    processor->counted_ahead[ring] = MAX(-instructions, 0);
+    if (instructions > 0) {
+        const unsigned overflows =
+            pmu_count(&processor->pmu, ring, rates_of(cpu, stretch->profile), instructions);
+        if (overflows) {
+            qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
+            interrupt(cpu, &processor->pmu);
+        }
     }
 }
 
-/* Taking them off the counters could undo an overflow, so the next blocks count for less instead. */
+static __attribute__((noinline)) void end_stretch(CPUState* cpu, uint64_t profile, int instructions) {
+    struct processor* processor = &processors[cpu->cpu_index];
+    struct stretch* stretch = &processor->stretch;
+    settle(cpu);
+    const int length =
+        pmu_until_overflow(&processor->pmu, current_ring(registers(cpu)), rates_of(cpu, profile));
+    *stretch = (struct stretch){.profile = profile, .length = length, .left = length - instructions};
+    if (stretch->left <= 0) {
+        settle(cpu);
+    }
+}
+
+/* A block is counted as it starts, and an NMI that it causes arrives as it ends. */
+void helper_pmu_block(CPUX86State* env, uint32_t instructions) {
+    struct stretch* stretch = &processors[env_cpu(env)->cpu_index].stretch;
+    const uint64_t profile = current_ring(env) == RING_USER ? env->segs[R_GS].base : in_kernel;
+    if (likely(profile == stretch->profile && stretch->left > (int)instructions)) {
+        stretch->left -= instructions;
+    } else {
+        end_stretch(env_cpu(env), profile, instructions);
+    }
+}
+
+/* Taking them off the counters could undo an overflow, so later blocks count for less instead. */
 void pmu_hook_abandon(CPUState* cpu, int instructions) {
     processors[cpu->cpu_index].counted_ahead[current_ring(registers(cpu))] += MAX(instructions, 0);
 }
@@ -197,6 +229,11 @@ static bool is_pmu_register(uint32_t msr) {
     return intel_operations.claims(msr) || amd_operations.claims(msr);
 }
 
+static struct pmu* settled_pmu(CPUState* cpu) {
+    settle(cpu);
+    return &processors[cpu->cpu_index].pmu;
+}
+
 static void finish_access(CPUState* cpu, bool accepted, uintptr_t host_pc) {
     qatomic_inc(&tallies[TEST_MACHINE_ACCESSES]);
     if (!accepted) {
@@ -218,7 +255,7 @@ bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
         /* Performance monitoring is available; the branch trace store and PEBS are not. */
         value = env->msr_ia32_misc_enable | 1 << 7 | 1 << 11 | 1 << 12;
     } else if (is_pmu_register(msr)) {
-        finish_access(cpu, vendor && vendor->read(&processors[cpu->cpu_index].pmu, msr, &value), host_pc);
+        finish_access(cpu, vendor && vendor->read(settled_pmu(cpu), msr, &value), host_pc);
     } else {
         return false;
     }
@@ -228,11 +265,11 @@ bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
 
 bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
     CPUX86State* env = registers(cpu);
-    struct pmu* pmu = &processors[cpu->cpu_index].pmu;
     const uint32_t msr = env->regs[R_ECX];
     if (!is_pmu_register(msr)) {
         return false;
     }
+    struct pmu* pmu = settled_pmu(cpu);
     const uint64_t value = env->regs[R_EDX] << 32 | (uint32_t)env->regs[R_EAX];
     finish_access(cpu, vendor && vendor->write(pmu, msr, value), host_pc);
     vendor->rewire(pmu);
@@ -242,7 +279,6 @@ bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
 void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc) {
     CPUX86State* env = registers(cpu);
     uint64_t value = 0;
-    finish_access(cpu, vendor && vendor->rdpmc(&processors[cpu->cpu_index].pmu, env->regs[R_ECX], &value),
-                  host_pc);
+    finish_access(cpu, vendor && vendor->rdpmc(settled_pmu(cpu), env->regs[R_ECX], &value), host_pc);
     set_edx_eax(env, value);
 }
