@@ -116,7 +116,11 @@ int run_collect(const Arguments& arguments) {
         chosen.frequency = kContinuousFrequency;
     request.plan = request.analysis->plan(chosen);
     request.plan.may_load_driver = !request.schedule.continuous;
-    request.on_finished = [](const std::string& result) { analyzer::print_summary(result, STDERR_FILENO); };
+    request.on_finished = [](const std::string& result, const std::vector<std::string>& warnings) {
+        for (const std::string& warning : warnings)
+            analyzer::print_warnings({{warning, true}}, STDERR_FILENO);
+        analyzer::print_summary(result, STDERR_FILENO);
+    };
     return collector::collect(request);
 }
 

@@ -7,6 +7,7 @@ namespace sepia::cli {
 
 int run_collect(const Arguments& arguments);
 int run_control(const Arguments& arguments);
+int run_doctor(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_finalize(const Arguments& arguments);

@@ -41,7 +41,8 @@ int run_export(const Arguments& arguments) {
     std::vector<std::string> names;
     for (const Exporter& format : kExporters) names.emplace_back(format.name);
     const Exporter& format = kExporters[choose_kind(options, "format", names, paths)];
-    const analyzer::Profile profile = run_query(analyzer::Parts(paths.result), format.query(query));
+    const analyzer::Profile profile =
+        run_query(analyzer::Parts(paths.result, true, paths.range), format.query(query));
     for (const std::string& warning : profile.warnings)
         analyzer::print_warnings({{warning, true}}, STDERR_FILENO);
     analyzer::Output output(paths.output);

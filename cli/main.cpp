@@ -21,6 +21,7 @@ std::vector<Command> commands() {
     return {
         {"collect", "Run a program and store its profile", run_collect},
         {"control", "Pause, resume, mark or stop a running collection", run_control},
+        {"doctor", "Say which backends work here, and how to fix the others", run_doctor},
         {"report", "Print a report of a result", run_report},
         {"export", "Write a result in another tool's format", run_export},
         {"finalize", "Add names and lines to a result, from debug files", run_finalize},

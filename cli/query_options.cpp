@@ -20,6 +20,15 @@ void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
     options.value("time-filter", "FROM:TO",
                   "Keep a range of seconds from the start. Either end may be left out.",
                   [&query](const std::string& typed) { query.time = analyzer::parse_time_range(typed); });
+    const auto clock_time = [](Nanoseconds& target) {
+        return [&target](const std::string& typed) {
+            target = analyzer::parse_clock_time(typed, os::read_clock(CLOCK_REALTIME));
+        };
+    };
+    options.value("since", "TIME",
+                  "Keep what came from this clock time on: '2026-01-31 14:05', '14:05', or 10m for ago.",
+                  clock_time(paths.range.since));
+    options.value("until", "TIME", "Keep what came before this clock time.", clock_time(paths.range.until));
     options.text("event", "NAME", "The event to show. Default: the first.", query.event);
     options.choice("weight", {"cpu", "samples"},
                    "Weigh a sample by the CPU time or events that it stands for (default), or as one.",

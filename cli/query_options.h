@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "analyzer/query/clock_range.h"
 #include "analyzer/query/query.h"
 #include "cli/options.h"
 
@@ -10,6 +11,7 @@ namespace sepia::cli {
 
 struct Paths {
     std::string result;
+    analyzer::ClockRange range;
     std::string output;
 };
 

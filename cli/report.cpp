@@ -66,7 +66,7 @@ int run_report(const Arguments& arguments) {
     std::vector<std::string> names;
     for (const Kind& kind : kKinds) names.emplace_back(kind.name);
     const Kind& kind = kKinds[choose_kind(options, "report", names, paths)];
-    const analyzer::Report report = kind.make(analyzer::Parts(paths.result), request);
+    const analyzer::Report report = kind.make(analyzer::Parts(paths.result, true, paths.range), request);
     analyzer::Output output(paths.output);
     analyzer::render(report, request.format, output);
     return 0;

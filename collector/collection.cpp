@@ -137,12 +137,13 @@ private:
     void finish() {
         const bool command_runs_on = child_ && !supervisor_->is_over();
         parts_->current().run().exit_status = supervisor_->exit_status();
-        parts_->finish([&] {
+        const auto warnings = parts_->finish([&] {
             if (!command_runs_on) signals_.allow_interrupt();
         });
         if (request_.quiet) return;
         // A week of intervals would take long to read, so the summary is of the last.
-        request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path);
+        request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
+                             warnings);
         if (command_runs_on) say("the result is finished. Waiting for the command to exit.");
     }
 

@@ -4,27 +4,14 @@
 
 #include "collector/session/scope.h"
 #include "common/pmu/cpu.h"
+#include "common/text/shell.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
-namespace {
-
-std::string shell_quoted(const std::string& word) {
-    const auto is_plain = [](unsigned char c) {
-        return std::isalnum(c) != 0 ||
-               std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string::npos;
-    };
-    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-    return quoted + "'";
-}
-
-}  // namespace
 
 result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
     std::vector<std::string> words(request.command.size());
-    std::transform(request.command.begin(), request.command.end(), words.begin(), shell_quoted);
+    std::transform(request.command.begin(), request.command.end(), words.begin(), text::shell_word);
     if (request.scope.is_given())
         words.insert(words.begin(), describe_scope(request.scope) + (words.empty() ? "" : " --"));
     utsname system{};

@@ -49,7 +49,7 @@ struct Request {
     bool quiet = false;
 
     // Called with the finished result, which may be before the command ends.
-    std::function<void(const std::string&)> on_finished;
+    std::function<void(const std::string& result, const std::vector<std::string>& warnings)> on_finished;
 };
 
 }  // namespace sepia::collector

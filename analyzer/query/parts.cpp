@@ -1,30 +1,87 @@
 #include "analyzer/query/parts.h"
 
+#include <sys/stat.h>
+
+#include <algorithm>
+
 #include "common/os/files.h"
 #include "common/os/progress.h"
 #include "common/result/directory.h"
+#include "common/result/intervals.h"
 
 namespace sepia::analyzer {
+namespace {
 
-Parts::Parts(const std::string& result, bool shows_progress)
-    : name_(result), paths_(result::find_parts(result)), shows_progress_(shows_progress) {
-    if (name_.empty()) name_ = os::directory_name(paths_.at(0));
+// By their names alone, so that a minute of a week's results reads one file.
+std::vector<std::string> parts_within(const std::vector<std::string>& paths, const ClockRange& range) {
+    std::vector<std::string> kept;
+    for (size_t index = 0; index < paths.size(); ++index) {
+        const Nanoseconds start = result::interval_start(paths[index]).value_or(0);
+        const auto next = index + 1 < paths.size() ? result::interval_start(paths[index + 1]) : std::nullopt;
+        if (start < range.until && next.value_or(UINT64_MAX) > range.since) kept.push_back(paths[index]);
+    }
+    return kept;
+}
+
+// A running collector removes old intervals, and a new one is empty for a moment.
+bool is_absent_interval(const std::string& path) {
+    struct stat status {};
+    return result::interval_start(path) && (::stat(path.c_str(), &status) != 0 || status.st_size == 0);
+}
+
+}  // namespace
+
+Parts::Parts(const std::string& result, bool shows_progress, ClockRange range)
+    : name_(result), range_(range), shows_progress_(shows_progress) {
+    const std::vector<std::string> all = result::find_parts(result);
+    if (name_.empty()) name_ = os::directory_name(all.at(0));
     if (name_.starts_with("./") && name_.size() > 2) name_.erase(0, 2);
+
+    paths_ = parts_within(all, range);
+    std::optional<result::Part> first;
+    while (!paths_.empty() && !(first = read(paths_.front()))) paths_.erase(paths_.begin());
+    if (!first) throw Error(name_ + " has nothing in that range of time. Widen --since and --until.");
+    origin_ = std::max(first->run.start_realtime, range.since);
     if (paths_.size() > 1) return;
-    loaded_.push_back(result::read_part(paths_.at(0)));
+    loaded_.push_back(std::move(*first));
     paths_.clear();
 }
 
 Parts::Parts(std::string name, std::vector<result::Part> parts)
-    : name_(std::move(name)), loaded_(std::move(parts)) {}
+    : name_(std::move(name)), loaded_(std::move(parts)) {
+    if (!loaded_.empty()) origin_ = loaded_.front().run.start_realtime;
+}
+
+std::optional<result::Part> Parts::read(const std::string& path) const {
+    result::Part part;
+    try {
+        part = result::read_part(path);
+    } catch (const Error&) {
+        if (is_absent_interval(path)) return std::nullopt;
+        throw;
+    }
+    result::Run& run = part.run;
+    const Nanoseconds end = run.start_realtime + run.elapsed;
+    if (end < range_.since || run.start_realtime >= range_.until) return std::nullopt;
+    if (run.start_realtime < range_.since || end > range_.until) {
+        // The kernel's accounts are of the whole part.
+        run.user_time = run.system_time = run.collector_time = std::nullopt;
+        run.elapsed = std::min(end, range_.until) - run.start_realtime;
+    }
+    return part;
+}
 
 void Parts::for_each(const std::function<void(const result::Part&)>& visit) const {
     for (const result::Part& part : loaded_) visit(part);
     os::Progress progress(shows_progress_);
     for (size_t index = 0; index < paths_.size(); ++index) {
         progress.update("Reading parts", index, paths_.size());
-        visit(result::read_part(paths_[index]));
+        if (const auto part = read(paths_[index])) visit(*part);
     }
+}
+
+Nanoseconds Parts::since_origin(Nanoseconds realtime) const {
+    return std::max(realtime, origin_) - origin_;
 }
 
 void Parts::for_each_chunk(const result::Part& part,
@@ -32,9 +89,17 @@ void Parts::for_each_chunk(const result::Part& part,
     os::Progress progress(shows_progress_ && paths_.empty());
     const uint64_t total = result::count_samples(part);
     uint64_t done = 0;
+    std::vector<result::Sample> moved;
     result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {
-        visit(samples);
         progress.update("Reading samples", done += samples.size(), total);
+        if (part.run.start_realtime == origin_ && range_.is_everything()) return visit(samples);
+        moved.clear();
+        for (const result::Sample& sample : samples) {
+            const Nanoseconds time = part.run.start_realtime + sample.microseconds * kMicrosecond;
+            if (time < range_.since || time >= range_.until) continue;
+            moved.emplace_back(sample).microseconds = since_origin(time) / kMicrosecond;
+        }
+        visit(moved);
     });
 }
 

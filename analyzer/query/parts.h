@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/query/clock_range.h"
 #include "common/result/part.h"
 
 namespace sepia::analyzer {
@@ -12,19 +13,27 @@ namespace sepia::analyzer {
 class Parts {
 public:
     // `result` is what -r takes. Throws Error where there is none.
-    explicit Parts(const std::string& result, bool shows_progress = true);
+    explicit Parts(const std::string& result, bool shows_progress = true, ClockRange range = {});
     Parts(std::string name, std::vector<result::Part> parts);
 
     void for_each(const std::function<void(const result::Part&)>& visit) const;
 
-    // Every sample of a part that is being visited.
+    // Every sample of a part that is being visited, within the range, and timed from the origin.
     void for_each_chunk(const result::Part& part,
                         const std::function<void(std::span<const result::Sample>)>& visit) const;
 
     const std::string& name() const { return name_; }
 
+    // The origin is the start of the first part, or of the range where that is later.
+    Nanoseconds since_origin(Nanoseconds realtime) const;
+
 private:
+    // Nothing for a part outside the range.
+    std::optional<result::Part> read(const std::string& path) const;
+
     std::string name_;
+    ClockRange range_;
+    Nanoseconds origin_ = 0;
     std::vector<std::string> paths_;
     // A lone part is read once, so that all passes see the same while it is still being collected.
     std::vector<result::Part> loaded_;

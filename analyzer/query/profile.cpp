@@ -90,7 +90,7 @@ Profile run_query(const Parts& parts, const Query& query) {
         parts.for_each_chunk(part, [&fold](std::span<const result::Sample> samples) { fold.add(samples); });
         seen.matched |= fold.matched_filters();
         ++seen.parts;
-        seen.elapsed = std::max(seen.elapsed, part.run.elapsed);
+        seen.elapsed = std::max(seen.elapsed, parts.since_origin(part.run.start_realtime + part.run.elapsed));
         seen.unfinalized |= part.run.state == result::State::collected && !part.locations.empty();
         if (part.run.state == result::State::collecting) seen.unfinished.push_back(part.path);
     });

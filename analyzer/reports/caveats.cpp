@@ -55,6 +55,9 @@ Truncation describe(StackRoot root, const result::Run& run) {
         case StackRoot::stack_unreadable:
             return {"stack_unreadable", "a stack that the kernel could not read",
                     "That happens while a stack's pages are faulted in, as in many short processes."};
+        case StackRoot::other_stack:
+            return {"other_stack", "callers on another stack",
+                    "Only the stack in use is copied, so sigaltstack handlers and coroutines end there."};
         case StackRoot::too_deep:
             return {"too_deep", "more frames than the unwinder's limit", "Look for runaway recursion."};
         default:
@@ -64,10 +67,10 @@ Truncation describe(StackRoot root, const result::Run& run) {
 
 void on_waiting(const RunFigures& figures, Notes& notes) {
     const auto used = figures.cpu_time();
-    if (!used || figures.run.elapsed < 10 * kTimeThatMatters || 2 * *used >= figures.run.elapsed) return;
+    const Nanoseconds watched = figures.run.elapsed - std::min(figures.paused, figures.run.elapsed);
+    if (!used || watched < 10 * kTimeThatMatters || 2 * *used >= watched) return;
     notes.push_back(
-        {fmt::format("The target mostly waited: it ran for {} of {}.{}", seconds(*used),
-                     seconds(figures.run.elapsed),
+        {fmt::format("The target mostly waited: it ran for {} of {}.{}", seconds(*used), seconds(watched),
                      figures.sampled.empty()
                          ? ""
                          : " Only running code is sampled, so time spent sleeping, on locks, on I/O or "
@@ -82,7 +85,9 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
     const bool has_period = !figures.sampled.empty() && figures.sampled.front().event.frequency == 0 &&
                             !figures.sampled.front().event.measures_cpu_time;
     const std::string fix =
-        fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
+        figures.paused > figures.run.elapsed / 10 * 9
+            ? "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'."
+            : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
     if (samples == 0) {
         notes.push_back(
             {fmt::format("No samples {}. {}",
@@ -169,11 +174,11 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
     if (explains(lost))
         causes.push_back(fmt::format("Lost samples stand for about {}.", format_seconds(lost / kSecond)));
     if (unexplained >= gap / 2.0) {
-        causes.push_back(fmt::format("{} most likely went {}.", format_seconds(unexplained / kSecond),
-                                     run.throttles != 0
-                                         ? "by while sampling was throttled"
-                                         : "to processes or threads that ended within a sampling "
-                                           "period or two; a higher -F sees more of them"));
+        causes.push_back(fmt::format(
+            "{} most likely went {}.", format_seconds(unexplained / kSecond),
+            run.throttles != 0 ? "by while sampling was throttled"
+                               : "to processes or threads that ended within a sampling "
+                                 "period or two; a higher -F sees more of them, and root sees all"));
     }
     notes.push_back({fmt::format("The samples cover only {} of the CPU time. {}",
                                  format_percent(100 * *coverage), text::join(causes, " ")),

@@ -67,6 +67,15 @@ void add_counts(const result::Part& part, RunFigures& figures) {
     }
 }
 
+void add_pauses_and_marks(const Parts& parts, const result::Part& part, RunFigures& figures) {
+    for (const result::Span& span : part.spans) {
+        const Nanoseconds start = part.run.start_realtime + span.start_microseconds * kMicrosecond;
+        if (span.kind == result::SpanKind::pause) figures.paused += span.microseconds * kMicrosecond;
+        if (span.kind == result::SpanKind::mark)
+            figures.marks.emplace_back(parts.since_origin(start), part.labels[span.label].value);
+    }
+}
+
 // Returns the first event's weight without a name, by module.
 std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, RunFigures& figures) {
     const std::vector<StackRoot> roots = result::stack_roots(part);
@@ -117,6 +126,7 @@ RunFigures measure_run(const Parts& parts) {
             if (notes.insert(note.text).second) figures.notes.push_back(note.text);
         }
         add_counts(part, figures);
+        add_pauses_and_marks(parts, part, figures);
         const std::vector<uint64_t> unnamed = add_samples(parts, part, figures);
         for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
             if (unnamed[id] == 0) continue;
@@ -126,6 +136,7 @@ RunFigures measure_run(const Parts& parts) {
             figures.unnamed[entry->second].weight += unnamed[id];
         }
     });
+    figures.run.elapsed = parts.since_origin(figures.run.start_realtime + figures.run.elapsed);
     std::stable_sort(
         figures.unnamed.begin(), figures.unnamed.end(),
         [](const UnnamedCode& one, const UnnamedCode& other) { return one.weight > other.weight; });

@@ -38,6 +38,8 @@ struct RunFigures {
     std::vector<SampledEvent> sampled;
     std::vector<CountedEvent> counted;
     std::vector<UnnamedCode> unnamed;  // The heaviest first.
+    Nanoseconds paused = 0;
+    std::vector<std::pair<Nanoseconds, std::string>> marks;  // From the start.
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
 

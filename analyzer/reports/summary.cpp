@@ -10,6 +10,7 @@
 #include "analyzer/reports/caveats.h"
 #include "analyzer/reports/columns.h"
 #include "analyzer/reports/hotspots.h"
+#include "common/text/shell.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -64,7 +65,10 @@ void add_time_facts(const RunFigures& figures, Facts& facts) {
         text = seconds(*used) + " by the samples";
     }
     if (run.collector_time) text += "; the collector took " + seconds(*run.collector_time);
-    facts.insert(facts.end(), {{"elapsed_seconds", to_seconds(run.elapsed), "Elapsed", seconds(run.elapsed)},
+    facts.insert(facts.end(), {{"elapsed_seconds", to_seconds(run.elapsed), "Elapsed",
+                                seconds(run.elapsed) +
+                                    (figures.paused == 0 ? "" : ", paused for " + seconds(figures.paused))},
+                               {"paused_seconds", to_seconds(figures.paused)},
                                {"cpu_seconds", seconds_or_null(used), "CPU time", text},
                                {"user_seconds", seconds_or_null(run.user_time)},
                                {"system_seconds", seconds_or_null(run.system_time)},
@@ -153,7 +157,7 @@ Section counts_section(const RunFigures& figures) {
     return {.table = std::move(table)};
 }
 
-// Text has these in its facts and notes.
+// Text has these, but for the marks, in its facts and notes.
 void add_data_tables(const RunFigures& figures, Report& report) {
     Table events{"events", {{"event"}, {"samples"}}};
     for (const SampledEvent& row : figures.sampled) events.rows.push_back({{row.event.name, row.samples}});
@@ -165,26 +169,20 @@ void add_data_tables(const RunFigures& figures, Report& report) {
         modules.rows.push_back({{module.name, module.path, module.build_id,
                                  percent_of(weight, figures.sampled.front().weight)}});
     }
-    for (Table* table : {&events, &reasons, &modules})
+    Table marks{"marks",
+                {{"seconds", figures.marks.empty() ? "" : "At", Style::seconds},
+                 {"name", figures.marks.empty() ? "" : "Mark"}}};
+    for (const auto& [time, name] : figures.marks) marks.rows.push_back({{to_seconds(time), name}});
+    for (Table* table : {&events, &reasons, &modules, &marks})
         report.sections.push_back({.table = std::move(*table)});
-}
-
-std::string shell_word(const std::string& text) {
-    const auto is_plain = [](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               std::string_view("/._-+").find(letter) != std::string_view::npos;
-    };
-    if (std::all_of(text.begin(), text.end(), is_plain)) return text;
-    std::string word = "'";
-    for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-    return word + "'";
 }
 
 Section next_commands(const Parts& parts, const RunFigures& figures) {
     Section section{.title = "Next"};
     const auto add = [&](const char* purpose, std::string_view command) {
         section.facts.push_back(
-            {.label = purpose, .text = fmt::format("sepia {} -r {}", command, shell_word(parts.name()))});
+            {.label = purpose,
+             .text = fmt::format("sepia {} -r {}", command, text::shell_word(parts.name()))});
     };
     add("Functions", "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;

@@ -27,6 +27,7 @@ struct Target {
     std::vector<uint32_t> processes;
     std::string cgroup;   // A directory of the cgroup file system.
     bool paused = false;  // To begin with.
+    std::string program;  // What the launched child will exec.
 };
 
 // Thrown by a backend that cannot carry out a plan here.
@@ -85,6 +86,9 @@ struct ChosenBackend {
 
 // "auto" and each backend's name.
 std::vector<std::string> backend_choices();
+
+// Throws Refusal.
+std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan& plan, const Target& target);
 
 // The named backend, or under "auto" the first that accepts. Throws Error with every reason and fix.
 ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target);

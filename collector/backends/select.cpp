@@ -25,6 +25,13 @@ std::vector<std::string> backend_choices() {
     return names;
 }
 
+std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan& plan, const Target& target) {
+    for (const Candidate& candidate : kCandidates) {
+        if (name == candidate.name) return candidate.open(plan, target);
+    }
+    throw Error("there is no backend " + name);
+}
+
 ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target) {
     std::vector<std::string> reasons;
     std::string fixes;

@@ -36,18 +36,20 @@ std::vector<finalize::Namer::SourceId> PartSeries::record(Increment increment) {
     return {};
 }
 
-void PartSeries::finish(const std::function<void()>& once_safe) {
+std::vector<std::string> PartSeries::finish(const std::function<void()>& once_safe) {
     recorder_->finish();
     if (once_safe) once_safe();
+    std::vector<std::string> warnings;
     if (request_.schedule.continuous) {
         recorder_->add_totals();
     } else {
         os::Progress progress(!request_.quiet);
-        recorder_->finalize(progress);
+        warnings = recorder_->finalize(progress);
     }
     const Nanoseconds before =
         std::exchange(collector_time_before_, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
     result::rewrite_collector_time(recorder_->path(), collector_time_before_ - before);
+    return warnings;
 }
 
 }  // namespace sepia::collector

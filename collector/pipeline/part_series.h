@@ -18,8 +18,8 @@ public:
     std::vector<finalize::Namer::SourceId> record(Increment increment);
 
     // Closes the current part as collected, and then finalizes it. An interval gets no lines, since reading
-    // DWARF every minute would cost more than the sampling does.
-    void finish(const std::function<void()>& once_safe = {});
+    // DWARF every minute would cost more than the sampling does. Returns the warnings.
+    std::vector<std::string> finish(const std::function<void()>& once_safe = {});
 
 private:
     void start_part();

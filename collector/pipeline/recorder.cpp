@@ -86,8 +86,9 @@ void Recorder::add_totals() {
     result::rewrite_symbols(part, totals.functions, totals.threads);
 }
 
-void Recorder::finalize(os::Progress& progress) {
+std::vector<std::string> Recorder::finalize(os::Progress& progress) {
     namer_.finalize(path_, progress);
+    return namer_.warnings();
 }
 
 }  // namespace sepia::collector

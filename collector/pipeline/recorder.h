@@ -25,8 +25,8 @@ public:
     // Closes the result as collected.
     void finish();
 
-    // After that: adds lines and inlined functions.
-    void finalize(os::Progress& progress);
+    // After that: adds lines and inlined functions. Returns its warnings.
+    std::vector<std::string> finalize(os::Progress& progress);
 
     // Or, far cheaper, just the totals behind the SQL views.
     void add_totals();

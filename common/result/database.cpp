@@ -1,8 +1,13 @@
 #include "common/result/database.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sqlite3.h>
+#include <sys/vfs.h>
 
 #include <cerrno>
+
+#include "common/os/files.h"
 
 namespace sepia::result {
 namespace {
@@ -23,6 +28,18 @@ constexpr int kDefaultPatienceMilliseconds = 30'000;
         kind = Kind::disk_full;
     if (extended == SQLITE_READONLY_ROLLBACK) kind = Kind::needs_rollback;
     throw DatabaseError(cause != 0 ? errno_text(cause) : sqlite3_errmsg(connection), kind);
+}
+
+// On network file systems locks may fail, or hang. A part has one writer, so it can do without them.
+bool has_working_locks(const std::string& path) {
+    const os::Descriptor file = os::open_for_reading(path);
+    struct statfs system {};
+    if (!file || ::fstatfs(file.get(), &system) != 0) return true;  // SQLite will say what is wrong.
+    struct flock first_byte {
+        .l_type = F_RDLCK, .l_len = 1
+    };
+    return system.f_type != NFS_SUPER_MAGIC &&
+           (::fcntl(file.get(), F_SETLK, &first_byte) == 0 || errno == EAGAIN);
 }
 
 }  // namespace
@@ -77,7 +94,8 @@ Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sq
     const int flags =
         SQLITE_OPEN_NOMUTEX | (mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
     sqlite3* opened = nullptr;
-    const int status = sqlite3_open_v2(name.c_str(), &opened, flags, nullptr);
+    const int status =
+        sqlite3_open_v2(name.c_str(), &opened, flags, has_working_locks(name) ? nullptr : "unix-none");
     connection_.reset(opened);
     if (status != SQLITE_OK) throw_last_error(opened);
 

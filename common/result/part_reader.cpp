@@ -17,6 +17,7 @@ namespace {
 // limit only stops a small file that claims to hold a huge profile.
 constexpr uint64_t kMostRows = 500'000'000;
 constexpr uint64_t kMostRowsPerFileByte = 256;
+constexpr int kReadAttempts = 10;
 
 template <class Visit>
 void for_each_chunk(Database& database, const char* kind, Visit visit) {
@@ -136,9 +137,7 @@ std::optional<Part> read_file(const std::string& path, const std::string& file, 
     return part;
 }
 
-}  // namespace
-
-Part read_part(const std::string& path) {
+Part read_once(const std::string& path) {
     struct stat status {};
     if (::stat(path.c_str(), &status) != 0 || ::access(path.c_str(), R_OK) != 0)
         throw_errno("cannot read " + path);
@@ -150,11 +149,35 @@ Part read_part(const std::string& path) {
     const os::TemporaryDirectory scratch;
     for (const std::string suffix : {"", "-journal"}) {
         const std::string copy = scratch / ("part" + suffix);
-        std::filesystem::copy_file(path + suffix, copy);
+        std::error_code failure;
+        std::filesystem::copy_file(path + suffix, copy, failure);
+        if (failure)
+            throw Error(
+                fmt::format("cannot copy {}{} to {}: {}", path, suffix, scratch.path(), failure.message()));
         ::chmod(copy.c_str(), 0600);
     }
     if (auto part = read_file(path, scratch / "part", size, Database::Mode::write)) return std::move(*part);
     throw damaged_part(path, "its journal cannot be rolled back");
+}
+
+std::pair<int64_t, bool> write_state(const std::string& path) {
+    std::error_code ignored;
+    return {std::filesystem::last_write_time(path, ignored).time_since_epoch().count(),
+            os::exists(path + "-journal")};
+}
+
+}  // namespace
+
+Part read_part(const std::string& path) {
+    // Where there are no file locks, a commit can tear a read.
+    for (int attempt = 1;; ++attempt) {
+        const auto before = write_state(path);
+        try {
+            return read_once(path);
+        } catch (const Error&) {
+            if (attempt == kReadAttempts || write_state(path) == before) throw;
+        }
+    }
 }
 
 }  // namespace sepia::result

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -29,6 +31,13 @@ def why_sampling_is_impossible():
     if os.geteuid() != 0 and int(paranoid.read_text()) > 2:
         return "perf_event_paranoid is above 2, and this is not root"
     return None
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
 
 
 class Stacks(Counter):
@@ -102,6 +111,23 @@ class Result:
 
     def report(self, kind, *options):
         return json.loads(self.sepia.run("report", kind, "-r", self.path, "--format", "json", *options).stdout)
+
+    def query(self, sql):
+        connection = sqlite3.connect(f"file:{self.path}/result.db?mode=ro", uri=True)
+        try:
+            return connection.execute(sql).fetchall()
+        finally:
+            connection.close()
+
+    def wait_for_samples(self, count):
+        def has_them():
+            assert self.process.poll() is None, self.process.stderr.read()
+            try:
+                return self.query("SELECT samples FROM summary")[0][0] >= count
+            except sqlite3.OperationalError:
+                return False
+
+        wait_until(has_them)
 
     def summary(self):
         return self.report("summary")

@@ -4,7 +4,6 @@ import os
 import pty
 import shutil
 import signal
-import sqlite3
 import subprocess
 import time
 
@@ -15,28 +14,8 @@ from sepia_cli import MAIN, TIMEOUT, WORKLOADS, Result
 SHARES = WORKLOADS / "shares-bfd-pie"
 
 
-def query(result, sql):
-    connection = sqlite3.connect(f"file:{result.path}/result.db?mode=ro", uri=True)
-    try:
-        return connection.execute(sql).fetchall()
-    finally:
-        connection.close()
-
-
-def wait_for_samples(result, count):
-    deadline = time.monotonic() + TIMEOUT
-    while time.monotonic() < deadline and result.process.poll() is None:
-        try:
-            if query(result, "SELECT samples FROM summary")[0][0] >= count:
-                return
-        except sqlite3.OperationalError:
-            pass
-        time.sleep(0.05)
-    pytest.fail("the collector committed no samples")
-
-
 def assert_finished(result, status):
-    assert query(result, "SELECT state, exit_status FROM summary") == [("finalized", status)]
+    assert result.query("SELECT state, exit_status FROM summary") == [("finalized", status)]
     assert result.summary()["cpu_seconds"] is not None
 
 
@@ -49,7 +28,7 @@ def test_the_exit_status_is_the_targets(sepia, script, status):
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["collector", "group"])
 def test_a_signal_ends_the_target_and_leaves_a_finished_result(sepia, number, send):
     result = sepia.start(SHARES, 60, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
-    wait_for_samples(result, 50)
+    result.wait_for_samples(50)
     send(result.process.pid, number)
     assert result.process.wait(TIMEOUT) == 128 + number
     assert_finished(result, 128 + number)
@@ -76,7 +55,7 @@ def test_ctrl_c_reaches_the_target_once(sepia):
 
 def test_a_repeated_signal_stops_waiting_for_a_target_that_ignores_it(sepia):
     result = sepia.start("sh", "-c", f"trap '' TERM; exec '{SHARES}' 60")
-    wait_for_samples(result, 50)
+    result.wait_for_samples(50)
     result.process.terminate()
     time.sleep(1.5)
     assert result.process.poll() is None
@@ -97,7 +76,7 @@ def test_the_target_gets_its_streams_signals_and_limits_unchanged(sepia):
 def test_a_killed_collector_leaves_a_named_result_and_a_running_target(sepia):
     program = sepia.copy_workload(SHARES.name)
     result = sepia.start(program, 60)
-    wait_for_samples(result, 700)
+    result.wait_for_samples(700)
     killed_at = time.monotonic()
     result.process.kill()
     result.process.wait()
@@ -112,8 +91,8 @@ def test_a_killed_collector_leaves_a_named_result_and_a_running_target(sepia):
 
     sepia.run("finalize", "-r", "moved")
     assert moved.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
-    assert query(moved, "PRAGMA integrity_check") == [("ok",)]
-    assert killed_at - query(moved, "SELECT start_monotonic_ns + elapsed_ns FROM run")[0][0] / 1e9 < 1
+    assert moved.query("PRAGMA integrity_check") == [("ok",)]
+    assert killed_at - moved.query("SELECT start_monotonic_ns + elapsed_ns FROM run")[0][0] / 1e9 < 1
 
 
 def test_a_full_disk_stops_collection_and_not_the_target(sepia):
@@ -146,12 +125,21 @@ def test_a_result_reads_the_same_without_its_binary_and_from_read_only_media(ord
     copy.path.chmod(0o755)
 
 
+def test_a_result_needs_no_file_locks(sepia):
+    result = sepia.under(WORKLOADS / "deny-locks").start(SHARES, 1.5)
+    result.wait_for_samples(50)
+    assert result.summary()["samples"] >= 50
+    assert result.process.wait(TIMEOUT) == 0
+    assert result.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
+    assert [path.name for path in result.path.iterdir()] == ["result.db"]
+
+
 def test_the_views_agree_with_the_reports(sepia):
     result = sepia.collect(SHARES, 0.3)
     samples = result.summary()["samples"]
     for view, column in (("hotspots", "self_samples"), ("by_module", "samples"), ("by_thread", "samples")):
-        assert query(result, f"SELECT sum({column}) FROM {view}") == [(samples,)]
-    assert query(result, "SELECT function FROM hotspots LIMIT 1") == [("sixty",)]
+        assert result.query(f"SELECT sum({column}) FROM {view}") == [(samples,)]
+    assert result.query("SELECT function FROM hotspots LIMIT 1") == [("sixty",)]
 
 
 def test_results_are_numbered_and_the_newest_is_the_default(sepia):

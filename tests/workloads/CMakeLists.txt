@@ -20,6 +20,7 @@ sepia_workload(shares-debug-frame shares.c -g -fno-asynchronous-unwind-tables)
 sepia_workload(undescribed undescribed.c)
 sepia_workload(lifetimes lifetimes.c -pthread)
 sepia_workload(deny-perf deny_perf.c)
+sepia_workload(deny-locks deny_locks.c)
 sepia_workload(freestanding-32 freestanding.c -m32 -ffreestanding -nostdlib -static)
 
 foreach(name first second)

@@ -1,0 +1,207 @@
+"""Choosing whom to profile and when: attaching, pausing, stopping, and sepia control."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from sepia_cli import MAIN, THREAD, TIMEOUT, WORKLOADS, wait_until
+
+SHARES = WORKLOADS / "shares-bfd-pie"
+STACKS = WORKLOADS / "stacks-bfd"
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="this needs root")
+
+
+@contextmanager
+def running(*command):
+    process = subprocess.Popen([str(word) for word in command], start_new_session=True)
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def control(result, *words, **options):
+    return result.sepia.run("control", *words, "-r", result.path, **options)
+
+
+def test_attaching_finds_existing_threads_children_and_mappings(ordinary_user):
+    lifetimes = ordinary_user.copy_workload("lifetimes")
+    shares = ordinary_user.copy_workload(SHARES.name)
+    script = f"'{lifetimes}' threads 2 60 & '{shares}' 60"
+    with running(*ordinary_user.prefix, "sh", "-c", script) as target:
+        wait_until(lambda: subprocess.run(["pgrep", "-wc", "-s", str(target.pid)], capture_output=True,
+                                          text=True).stdout == "5\n")
+        result = ordinary_user.start(options=["--pid", target.pid])
+        result.wait_for_samples(600)
+        result.process.terminate()
+        assert result.process.wait(TIMEOUT) == 0
+        assert target.poll() is None
+    stacks = result.stacks()
+    assert stacks.share(f"{THREAD};thread_work;burn|{MAIN}") > 0.97, stacks
+    assert stacks.count(f"{MAIN};call_sixty;sixty") > 30
+    assert len(result.report("hotspots", "--group-by", "thread")["rows"]) == 3
+    assert result.summary()["cpu_time_coverage"] > 0.85
+
+
+def test_attaching_follows_new_children_and_ends_with_the_process(sepia):
+    with running("sh", "-c", f"until [ -e '{sepia.directory}/go' ]; do sleep 0.1; done; '{STACKS}' large") as target:
+        result = sepia.start(options=["--pid", target.pid])
+        wait_until((result.path / "result.db").exists)
+        (sepia.directory / "go").touch()
+        assert result.process.wait(TIMEOUT) == 0
+    assert result.stacks().count(f"{MAIN};large_frame;burn") == pytest.approx(300, rel=0.2)
+
+
+def test_a_killed_collector_leaves_an_attached_process_running(sepia):
+    with running(SHARES, 60) as target:
+        result = sepia.start(options=["--pid", target.pid])
+        result.wait_for_samples(20)
+        result.process.kill()
+        result.process.wait()
+        assert "State:\tR" in Path(f"/proc/{target.pid}/status").read_text()
+
+
+def test_a_pid_that_is_gone_or_someone_elses_is_refused(ordinary_user):
+    with running("true") as gone:
+        gone.wait()
+    for pid, words in ((gone.pid, "there is no process"), (1, "another user's")):
+        assert words in ordinary_user.collect(options=["--pid", pid], status=125).process.stderr
+    assert not (ordinary_user.directory / "result").exists()
+
+
+def test_a_duration_ends_the_collection_and_not_the_target(sepia):
+    result = sepia.collect("sh", "-c", f"'{SHARES}' 1.5; exit 7", options=["--duration", "0.5"], status=7)
+    summary = result.summary()
+    assert summary["state"] == "finalized" and summary["elapsed_seconds"] >= 0.5
+    assert 0 < summary["samples"] < 1100
+    assert summary["cpu_seconds"] == pytest.approx(summary["sampled_seconds"], abs=0.08)
+
+
+def test_nothing_is_collected_before_resuming(sepia):
+    result = sepia.collect(SHARES, 1.2, options=["--resume-after", "0.5"])
+    assert result.stacks("--time-filter", ":0.5").total() == 0
+    summary = result.summary()
+    assert summary["paused_seconds"] >= 0.5 and summary["samples"] > 100
+    assert summary["cpu_time_coverage"] > 0.85
+
+
+def test_control_pauses_resumes_marks_and_stops(sepia):
+    script = (f"for case in large realigned recursion signal; do read go; '{STACKS}' $case; echo done; done; exit 3")
+    result = sepia.start("sh", "-c", script, options=["--start-paused"], stdin=subprocess.PIPE)
+    wait_until((result.path / "result.db").exists)
+
+    def run_next_case():
+        print(file=result.process.stdin, flush=True)
+        assert result.process.stdout.readline() == "done\n"
+
+    assert "paused" in control(result, "status").stdout
+    run_next_case()
+    assert "running" in control(result, "resume").stdout
+    control(result, "mark", "the middle")
+    run_next_case()
+    control(result, "pause")
+    run_next_case()
+    control(result, "resume")
+    control(result, "stop")
+    wait_until(lambda: result.query("SELECT state FROM summary") == [("finalized",)])
+    assert "no collection is running" in control(result, "status", status=125).stderr
+    run_next_case()
+    assert result.process.wait(TIMEOUT) == 3
+
+    stacks = result.stacks().through("burn")
+    assert stacks.total() == stacks.through("realigned").total() > 200
+    assert [mark["name"] for mark in result.summary()["marks"]] == ["the middle"]
+
+
+@as_root
+def test_only_the_owner_controls_a_collection(sepia, ordinary_user):
+    result = sepia.start("cat", stdin=subprocess.PIPE)
+    wait_until((result.path / "result.db").exists)
+    assert "only its owner" in ordinary_user.run("control", "stop", "-r", result.path, status=125).stderr
+    assert "running" in control(result, "status").stdout
+    result.process.communicate(timeout=TIMEOUT)
+
+
+def test_a_data_limit_ends_the_collection_and_says_so(sepia):
+    result = sepia.collect(SHARES, 1.5, options=["--data-limit", "10K"])
+    assert "--data-limit" in result.process.stderr
+    assert result.summary()["samples"] < 1200
+
+
+@as_root
+def test_system_wide_sees_a_stranger(sepia):
+    with running(sepia.copy_workload(SHARES.name, to="stranger"), 60):
+        result = sepia.collect(STACKS, "large", options=["--system-wide"])
+    assert result.stacks("--filter", "process=stranger").share(MAIN) > 0.95
+    assert result.stacks().count(f"{MAIN};large_frame;burn") > 200
+
+
+@as_root
+def test_short_processes_are_covered_and_strangers_left_out(sepia):
+    with running(sepia.copy_workload(SHARES.name, to="stranger"), 60):
+        result = sepia.collect("sh", "-c", "for run in $(seq 2000); do /bin/true; done")
+    summary = result.summary()
+    assert 0.85 < summary["sampled_seconds"] / summary["cpu_seconds"] < 1.15
+    names = {row["process"] for row in result.report("hotspots", "--group-by", "process")["rows"]}
+    assert {"sh", "true"} <= names <= {"sh", "true", "seq"}
+
+
+def test_without_privileges_the_summary_says_what_short_processes_cost(ordinary_user):
+    result = ordinary_user.collect("sh", "-c", "for run in $(seq 500); do /bin/true; done")
+    if result.summary()["cpu_time_coverage"] > 0.9:
+        pytest.skip("this machine lets any user sample whole CPUs")
+    assert "The samples cover only" in " ".join(result.process.stderr.split())
+
+
+def intervals(result):
+    return sorted(result.path.glob("result-*.db"))
+
+
+def test_continuous_intervals_add_up_and_are_read_by_clock_time_while_it_runs(sepia):
+    script = f"'{STACKS}' large 0.6; date +%s.%N; '{STACKS}' realigned 0.6; echo; read go; true"
+    options = ["--continuous", "--interval", "0.2", "-F", "500", "--cpu-budget", "100"]
+    result = sepia.start("sh", "-c", script, options=options, stdin=subprocess.PIPE)
+    between = "@" + result.process.stdout.readline().strip()
+    result.process.stdout.readline()
+    ended = len(intervals(result))
+    wait_until(lambda: len(intervals(result)) > ended + 1)
+
+    for option, function in (("--until", "large_frame"), ("--since", "realigned")):
+        stacks = result.stacks(option, between).through("burn")
+        assert stacks.count(f"{MAIN};{function}") == stacks.total() == pytest.approx(300, rel=0.15), stacks
+    result.process.communicate(timeout=TIMEOUT)
+    summary = result.summary()
+    assert summary["parts"] > 5 and summary["cpu_time_coverage"] > 0.85
+    half = summary["elapsed_seconds"] / 2
+    assert result.stacks("--time-filter", f"{half}:").through("realigned").total() > 0
+
+
+def test_continuous_keeps_within_its_disk_limit_and_removes_only_its_own(sepia):
+    (sepia.directory / "result").mkdir()
+    (sepia.directory / "result" / "notes.db").write_text("mine")
+    options = ["--continuous", "--interval", "0.1", "--data-limit", "200K"]
+    first = sepia.collect("sleep", 0.3, options=options)
+    oldest = intervals(first)[0]
+    result = sepia.collect("sleep", 2, options=options)
+    assert not oldest.exists() and len(intervals(result)) >= 2
+    assert sum(path.stat().st_size for path in intervals(result)) <= 210 << 10
+    assert (result.path / "notes.db").read_text() == "mine"
+
+
+def test_continuous_lowers_its_rate_to_hold_its_budget(sepia):
+    with running(SHARES, 60) as target:
+        options = ["--pid", target.pid, "--continuous", "-F", "5000", "--cpu-budget", "0.01"]
+        result = sepia.start(options=options)
+        wait_until(lambda: intervals(result) and any("rate was set" in note for note in result.summary()["notes"]))
+        lowered_at = time.time()
+        time.sleep(1)
+        result.process.terminate()
+        assert result.process.wait(TIMEOUT) == 0
+    assert result.stacks("--weight", "samples", "--since", f"@{lowered_at}").total() < 500
