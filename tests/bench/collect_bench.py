@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Collection beside perf, on Debian's own programs. Run scripts/test once first; it also needs linux-perf.
 
-Usage: tests/bench/collect_bench.py [stacks|size|unwind|memory|continuous]...
+Usage: tests/bench/collect_bench.py [stacks|perf_stacks|size|unwind|memory|continuous]...
 """
 
 import json
@@ -20,7 +20,7 @@ from real_programs import PROGRAMS  # noqa: E402
 
 SEPIA = str(ROOT / "build" / "bin" / "sepia")
 WORKLOADS = ROOT / "build" / "tests" / "workloads"
-PERF_RECORD = ["perf", "record", "-q", "--no-buildid-cache", "-m", "16M", "-F", "4000", "-z"]
+PERF_RECORD = ["perf", "record", "-q", "--no-buildid-cache", "-m", "16M"]
 ROOTS = ("_start", "clone3", "__clone3", "_dl_start_user")
 
 
@@ -51,6 +51,9 @@ def stacks() -> None:
         found = summary(collect("--", *repeated(command, 1 + 11_000 // once)))
         print(f"{name}: {found['complete_stacks']:.2%} of {found['samples']} complete, {found['lost_samples']} lost")
 
+
+def perf_stacks() -> None:
+    """The same for g++ under perf's longest stack copy."""
     output_of(*PERF_RECORD, "-F", "1000", "--call-graph", "dwarf,65528", "--", *PROGRAMS["g++"](Path.cwd()))
     samples = output_of("perf", "script", "--no-inline", "--max-stack", "4096", "-F", "ip,sym").strip().split("\n\n")
     whole = sum(sample.split()[-1] in ROOTS for sample in samples if sample.strip())
@@ -65,7 +68,7 @@ def size() -> None:
         result = tempfile.mkdtemp(dir=".")
         output_of(SEPIA, "collect", "hotspots", "-F", 4000, "-r", result, "--", *command)
         ours.append((time.time() - os.path.getmtime("ended"), os.path.getsize(f"{result}/result.db")))
-        output_of(*PERF_RECORD, "--call-graph", "dwarf,32768", "--", *command)
+        output_of(*PERF_RECORD, "-F", "4000", "-z", "--call-graph", "dwarf,32768", "--", *command)
         output_of("perf", "report", "--stdio", "--no-inline", "--no-children", "-g", "none")
         theirs.append((time.time() - os.path.getmtime("ended"), os.path.getsize("perf.data")))
     for column, (what, unit) in enumerate((("exit to report, s", 1), ("size, MiB", 1 << 20))):
@@ -98,7 +101,7 @@ def continuous() -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {run.__name__: run for run in (stacks, size, unwind, memory, continuous)}
+    benchmarks = {run.__name__: run for run in (stacks, perf_stacks, size, unwind, memory, continuous)}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as directory:
