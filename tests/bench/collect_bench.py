@@ -20,8 +20,9 @@ from real_programs import PROGRAMS  # noqa: E402
 
 SEPIA = str(ROOT / "build" / "bin" / "sepia")
 WORKLOADS = ROOT / "build" / "tests" / "workloads"
-PERF_RECORD = ["perf", "record", "-q", "--no-buildid-cache", "-m", "16M"]
-ROOTS = ("_start", "clone3", "__clone3", "_dl_start_user")
+PERF_RECORD = ["perf", "record", "-q", "--no-buildid-cache", "-m", "16M", "-o", "perf.data"]
+# perf often stops just above main, which is counted in its favour.
+ROOTS = {"_start", "main", "__libc_start_call_main", "_dl_start", "_dl_start_user"}
 
 
 def output_of(*command: object) -> str:
@@ -55,8 +56,9 @@ def stacks() -> None:
 def perf_stacks() -> None:
     """The same for g++ under perf's longest stack copy."""
     output_of(*PERF_RECORD, "-F", "1000", "--call-graph", "dwarf,65528", "--", *PROGRAMS["g++"](Path.cwd()))
-    samples = output_of("perf", "script", "--no-inline", "--max-stack", "4096", "-F", "ip,sym").strip().split("\n\n")
-    whole = sum(sample.split()[-1] in ROOTS for sample in samples if sample.strip())
+    samples = output_of("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", "4096", "-F", "ip,sym")
+    samples = [sample for sample in samples.split("\n\n") if sample.strip()]
+    whole = sum(not ROOTS.isdisjoint(sample.split()) for sample in samples)
     print(f"g++ under perf's 64 KiB mode: {whole / len(samples):.2%} of {len(samples)} complete")
 
 
@@ -69,7 +71,7 @@ def size() -> None:
         output_of(SEPIA, "collect", "hotspots", "-F", 4000, "-r", result, "--", *command)
         ours.append((time.time() - os.path.getmtime("ended"), os.path.getsize(f"{result}/result.db")))
         output_of(*PERF_RECORD, "-F", "4000", "-z", "--call-graph", "dwarf,32768", "--", *command)
-        output_of("perf", "report", "--stdio", "--no-inline", "--no-children", "-g", "none")
+        output_of("perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "--no-children", "-g", "none")
         theirs.append((time.time() - os.path.getmtime("ended"), os.path.getsize("perf.data")))
     for column, (what, unit) in enumerate((("exit to report, s", 1), ("size, MiB", 1 << 20))):
         sepia, perf = (statistics.median(run[column] for run in runs) / unit for runs in (ours, theirs))
