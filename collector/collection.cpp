@@ -60,6 +60,7 @@ public:
             say(fmt::format("{}\nCollection has stopped. {} keeps what was written until now{}.",
                             error.what(), directory_.path,
                             supervisor_->is_over() ? "" : ", and the target was left running"));
+            control_.reset();
             supervisor_->wait();
             return kExitFailure;
         }
@@ -68,7 +69,7 @@ public:
 
 private:
     void measure_repeatedly() {
-        ControlServer control(directory_.path);
+        ControlServer& control = control_.emplace(directory_.path);
         if (control.is_taken()) {
             throw Error(fmt::format("another collector is writing to {}. Name another directory with -r DIR.",
                                     directory_.path));
@@ -140,6 +141,7 @@ private:
         const auto warnings = parts_->finish([&] {
             if (!command_runs_on) signals_.allow_interrupt();
         });
+        control_.reset();
         if (request_.quiet) return;
         // A week of intervals would take long to read, so the summary is of the last.
         request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
@@ -154,6 +156,7 @@ private:
     rlimit descriptor_limit_;
     Signals signals_;
     result::NewDirectory directory_;
+    std::optional<ControlServer> control_;
     std::optional<Child> child_;
     std::optional<Supervisor> supervisor_;
     std::optional<PartSeries> parts_;

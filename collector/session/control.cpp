@@ -18,7 +18,8 @@ namespace {
 // A request is its action's number and then the mark's name. An answer is one of these and then its text.
 constexpr char kDone = '+';
 constexpr char kRefused = '-';
-constexpr int kAnswerTimeoutMilliseconds = 20'000;
+constexpr int kAnswerTimeoutSeconds = 20;
+constexpr int kStopTimeoutSeconds = 600;  // Finalizing may download debug files.
 constexpr int kMostRequestsAtOnce = 16;
 
 struct Address {
@@ -44,21 +45,26 @@ os::Descriptor open_socket() {
     return socket;
 }
 
+void answer_to(const os::Descriptor& socket, const std::string& address, const std::string& text) {
+    ::sendto(socket.get(), text.data(), text.size(), 0, reinterpret_cast<const sockaddr*>(address.data()),
+             address.size());
+}
+
 struct Message {
     std::string text = std::string(4096, '\0');
     uid_t user = static_cast<uid_t>(-1);
-    Address sender;
+    std::string sender = std::string(sizeof(sockaddr_un), '\0');
 };
 
 std::optional<Message> receive(const os::Descriptor& socket) {
     Message message;
     iovec body{message.text.data(), message.text.size()};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(ucred))];
-    msghdr header{message.sender.get(), message.sender.size, &body, 1, control, sizeof control, 0};
+    msghdr header{message.sender.data(), sizeof(sockaddr_un), &body, 1, control, sizeof control, 0};
     const ssize_t size = ::recvmsg(socket.get(), &header, 0);
     if (size < 0) return std::nullopt;
     message.text.resize(size);
-    message.sender.size = header.msg_namelen;
+    message.sender.resize(header.msg_namelen);
     if (const cmsghdr* part = CMSG_FIRSTHDR(&header); part != nullptr && part->cmsg_type == SCM_CREDENTIALS) {
         ucred credentials{};
         std::memcpy(&credentials, CMSG_DATA(part), sizeof credentials);
@@ -79,6 +85,12 @@ ControlServer::ControlServer(const std::string& directory) : socket_(open_socket
     socket_.close();
 }
 
+ControlServer::~ControlServer() {
+    const std::string stopped = "stopped";
+    if (socket_) serve([&](const ControlRequest&) { return stopped; });
+    for (const std::string& address : stoppers_) answer_to(socket_, address, kDone + stopped);
+}
+
 void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& act) {
     for (int served = 0; served < kMostRequestsAtOnce; ++served) {
         auto message = receive(socket_);
@@ -92,8 +104,12 @@ void ControlServer::serve(const std::function<std::string(const ControlRequest&)
             answer += "its collector does not know this command. Use the same version of Sepia";
         } else {
             answer = kDone + act({static_cast<ControlAction>(text[0]), text.substr(1, kLongestMarkName)});
+            if (static_cast<ControlAction>(text[0]) == ControlAction::stop) {
+                stoppers_.push_back(message->sender);
+                continue;
+            }
         }
-        ::sendto(socket_.get(), answer.data(), answer.size(), 0, message->sender.get(), message->sender.size);
+        answer_to(socket_, message->sender, answer);
     }
 }
 
@@ -112,11 +128,16 @@ std::string send_control(const std::string& directory, const ControlRequest& req
     if (::send(socket.get(), text.data(), text.size(), 0) < 0) throw_errno("cannot control " + directory);
 
     pollfd waiting{socket.get(), POLLIN, 0};
-    ::poll(&waiting, 1, kAnswerTimeoutMilliseconds);
+    for (int left = request.action == ControlAction::stop ? kStopTimeoutSeconds : kAnswerTimeoutSeconds;
+         left > 0; --left) {
+        // Nothing wakes us if the collector dies, so look for it again each second.
+        if (::poll(&waiting, 1, 1000) != 0 || ::connect(socket.get(), address.get(), address.size) != 0)
+            break;
+    }
     const auto answer = receive(socket);
     if (!answer || answer->text.empty()) {
         throw Error(
-            fmt::format("the collector of {} does not answer. It may be suspended, or ending.", directory));
+            fmt::format("the collector of {} does not answer. It may be suspended, or dead.", directory));
     }
     // Anyone can bind an abstract name, so a stranger's words are not passed on.
     const bool trusted = answer->user == ::getuid() || answer->user == 0 || answer->user == status.st_uid;

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "common/os/descriptor.h"
 
@@ -23,6 +24,9 @@ class ControlServer {
 public:
     // Without a descriptor where the name is taken, or a sandbox denies sockets.
     explicit ControlServer(const std::string& directory);
+    ControlServer(const ControlServer&) = delete;
+    ControlServer& operator=(const ControlServer&) = delete;
+    ~ControlServer();  // Answers those who asked to stop, so that they find the result finished.
 
     int descriptor() const { return socket_.get(); }
     bool is_taken() const { return is_taken_; }
@@ -33,6 +37,7 @@ public:
 private:
     os::Descriptor socket_;
     bool is_taken_ = false;
+    std::vector<std::string> stoppers_;  // Their addresses.
 };
 
 // The answer of the collection that writes to `directory`. Throws Error where none does, or it refuses.

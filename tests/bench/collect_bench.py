@@ -64,14 +64,14 @@ def perf_stacks() -> None:
 
 def size() -> None:
     """For g++ at 4 kHz: the result's size, and the time from the target's exit to a printed report."""
-    command = ["sh", "-c", '"$@"; touch ended', "sh", *PROGRAMS["g++"](Path.cwd())]
+    command = ["sh", "-c", '"$@" -O2 -include bits/stdc++.h; touch ended', "sh", *PROGRAMS["g++"](Path.cwd())]
     ours, theirs = [], []
     for _ in range(3):
         result = tempfile.mkdtemp(dir=".")
         output_of(SEPIA, "collect", "hotspots", "-F", 4000, "-r", result, "--", *command)
         ours.append((time.time() - os.path.getmtime("ended"), os.path.getsize(f"{result}/result.db")))
         output_of(*PERF_RECORD, "-F", "4000", "-z", "--call-graph", "dwarf,32768", "--", *command)
-        output_of("perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "--no-children", "-g", "none")
+        output_of("perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none")
         theirs.append((time.time() - os.path.getmtime("ended"), os.path.getsize("perf.data")))
     for column, (what, unit) in enumerate((("exit to report, s", 1), ("size, MiB", 1 << 20))):
         sepia, perf = (statistics.median(run[column] for run in runs) / unit for runs in (ours, theirs))

@@ -110,7 +110,7 @@ def test_control_pauses_resumes_marks_and_stops(sepia):
     run_next_case()
     control(result, "resume")
     control(result, "stop")
-    wait_until(lambda: result.query("SELECT state FROM summary") == [("finalized",)])
+    assert result.query("SELECT state FROM summary") == [("finalized",)]
     assert "no collection is running" in control(result, "status", status=125).stderr
     run_next_case()
     assert result.process.wait(TIMEOUT) == 3

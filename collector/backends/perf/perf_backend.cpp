@@ -101,9 +101,14 @@ public:
             if (planned.period != 0) planned.period = kSecond / samples_per_second;
         }
         Target now = samples_whole_cpus_ ? Target{.scope = Scope::system} : target_;
-        if (now.scope == Scope::launched)
-            now = {.scope = Scope::processes, .processes = {static_cast<uint32_t>(now.pid)}};
-        if (now.scope == Scope::processes) now.processes = os::with_descendants(now.processes);
+        if (now.scope == Scope::launched) {
+            // The collector adopts the child's orphans, so all of the family descend from it.
+            now = {.scope = Scope::processes,
+                   .processes = os::with_descendants({static_cast<uint32_t>(::getpid())})};
+            now.processes.erase(now.processes.begin());
+        } else if (now.scope == Scope::processes) {
+            now.processes = os::with_descendants(now.processes);
+        }
         return try_measuring(now);
     }
 
