@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(common)
+add_subdirectory(runtime)
 add_subdirectory(collector)
 add_subdirectory(analyzer)
 add_subdirectory(cli)

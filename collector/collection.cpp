@@ -43,6 +43,7 @@ public:
           directory_(result::create_directory(request.result, request.analysis->suffix,
                                               request.schedule.continuous.has_value())) {
         target_.paused = request.schedule.start_paused;
+        target_.program = program_;
     }
 
     Collection(const Collection&) = delete;

@@ -3,6 +3,7 @@
 
 #include "collector/backends/backend.h"
 #include "collector/backends/perf/perf_backend.h"
+#include "collector/backends/timer/timer_backend.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
@@ -15,6 +16,7 @@ struct Candidate {
 
 constexpr Candidate kCandidates[] = {
     {"perf", perf::open},
+    {"timer", timer::open},
 };
 
 }  // namespace

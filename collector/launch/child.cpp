@@ -121,13 +121,20 @@ void Child::release(const std::vector<std::string>& environment) {
 }
 
 void Child::reap() {
-    int status = 0;
-    rusage usage{};
-    for (pid_t ended = 0; (ended = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
-        if (WIFSTOPPED(status)) continue;
-        cpu_time_.user += to_nanoseconds(usage.ru_utime);
-        cpu_time_.system += to_nanoseconds(usage.ru_stime);
-        if (ended == pid_) exit_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    // A backend's thread may be tracing them. What it traces is its own to wait for, stops included.
+    constexpr int kOptions = WNOHANG | __WALL | __WNOTHREAD;
+    for (siginfo_t event{};
+         ::waitid(P_ALL, 0, &event, WEXITED | WNOWAIT | kOptions) == 0 && event.si_pid != 0;) {
+        int status = 0;
+        rusage usage{};
+        if (event.si_code == CLD_TRAPPED || event.si_code == CLD_STOPPED) {
+            ::usleep(100);  // Until it is let go, it hides the exits of the others.
+        } else if (::wait4(event.si_pid, &status, kOptions, &usage) > 0) {
+            cpu_time_.user += to_nanoseconds(usage.ru_utime);
+            cpu_time_.system += to_nanoseconds(usage.ru_stime);
+            if (event.si_pid == pid_)
+                exit_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        }
     }
 }
 

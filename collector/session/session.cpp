@@ -2,30 +2,14 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+
+#include "common/os/scheduling.h"
 
 namespace sepia::collector {
 namespace {
 
 constexpr Nanoseconds kReviewInterval = 100 * kMillisecond;
-
-// From Linux 6.12 on, a short time slice lets a waking thread preempt busy ones at once; it needs no
-// privilege, and earlier kernels ignore it. See sched_setattr(2).
-void ask_for_prompt_wakeups() {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes{};
-    if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-    if (attributes.policy != SCHED_OTHER) return;
-    attributes.runtime = 300 * kMicrosecond;
-    ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
 
 uint64_t size_of(const std::string& path) {
     struct stat status {};
@@ -46,7 +30,7 @@ void Session::run() {
     std::vector<pollfd> watched{{parts_.supervisor.descriptor(), POLLIN, 0},
                                 {parts_.control.descriptor(), POLLIN, 0}};
     for (const int descriptor : parts_.backend.descriptors()) watched.push_back({descriptor, POLLIN, 0});
-    if (watched.size() > 2) ask_for_prompt_wakeups();
+    if (watched.size() > 2) os::ask_for_prompt_wakeups();
 
     while (!is_over()) {
         ::poll(watched.data(), watched.size(), milliseconds_to_wait());

@@ -31,6 +31,7 @@ build_programs() {
     configure build
     compile build sepia
     chmod a+rx "$root/build" "$root/build/bin" "$root/build/bin/sepia" # Whatever the umask.
+    chmod -R a+rX "$root/build/lib"
 }
 
 # Everything in build/: the programs, the tests, their workloads and the benchmarks.

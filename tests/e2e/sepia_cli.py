@@ -72,6 +72,7 @@ class Sepia:
         if os.geteuid() != 0:
             return self
         # The checkout may be under a directory that only root can enter.
+        shutil.copytree(BIN.parent / "lib", self.directory / "lib")
         programs = shutil.copytree(BIN, self.directory / "bin", symlinks=True)
         return Sepia(self.directory, programs, ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
 

@@ -7,7 +7,16 @@ from pathlib import Path
 
 import pytest
 
+import sepia_cli
 from sepia_cli import MAIN, THREAD, WORKLOADS
+
+# The timer backend samples at the scheduler's tick, whatever -F says.
+TIMER_SECONDS = 5
+SECONDS = TIMER_SECONDS if sepia_cli.BACKEND == "timer" else 1
+
+
+def share_of(expected):
+    return pytest.approx(expected, abs=0.05 if sepia_cli.BACKEND == "timer" else 0.03)
 
 
 def assert_all_under(stacks, function, pattern, least=50):
@@ -20,21 +29,21 @@ def assert_all_under(stacks, function, pattern, least=50):
 
 def assert_shares(stacks, root=MAIN):
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
-        assert stacks.share(f"{root};call_{function};{function}") == pytest.approx(share, abs=0.03), stacks
+        assert stacks.share(f"{root};call_{function};{function}") == share_of(share), stacks
 
 
 @pytest.mark.parametrize("mode", ["pie", "nopie", "static"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_shares_are_right_under_the_right_callers(sepia, linker, mode):
-    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", 1, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", SECONDS, options=["-F", "2000"]).stacks())
 
 
 def test_debug_frame_serves_where_there_is_no_eh_frame(sepia):
-    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", 1, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", SECONDS, options=["-F", "2000"]).stacks())
 
 
 def test_frame_pointers_give_a_frameless_leaf_its_caller_and_end_where_they_do(sepia):
-    result = sepia.collect(WORKLOADS / "shares-frame-pointers", 1, options=["-F", "2000", "--stacks", "fp"])
+    result = sepia.collect(WORKLOADS / "shares-frame-pointers", SECONDS, options=["-F", "2000", "--stacks", "fp"])
     assert_shares(result.stacks(), root=r"(?:_start|\[truncated\]);(?:[^;]+;)*main")
 
 
@@ -44,8 +53,8 @@ def test_frame_pointers_never_skip_a_caller_that_has_none(sepia):
 
 
 def test_no_stacks_give_the_function_alone(sepia):
-    result = sepia.collect(WORKLOADS / "shares-bfd-pie", 1, options=["-F", "2000", "--stacks", "none"])
-    assert result.stacks().share(r"\[truncated\];sixty") == pytest.approx(0.6, abs=0.03)
+    result = sepia.collect(WORKLOADS / "shares-bfd-pie", SECONDS, options=["-F", "2000", "--stacks", "none"])
+    assert result.stacks().share(r"\[truncated\];sixty") == share_of(0.6)
     assert result.summary()["complete_stacks"] is None
 
 

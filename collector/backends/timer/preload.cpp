@@ -1,0 +1,58 @@
+#include "collector/backends/timer/preload.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "common/elf/elf_file.h"
+#include "common/os/error.h"
+#include "common/os/files.h"
+
+namespace sepia::collector::timer {
+namespace {
+
+// The variable with `addition` after what it has now.
+std::string extended(const char* name, const std::string& addition) {
+    const char* former = std::getenv(name);
+    if (former == nullptr || *former == '\0') return fmt::format("{}={}", name, addition);
+    return fmt::format("{}={}:{}", name, former, addition);
+}
+
+}  // namespace
+
+std::string find_agent() {
+    std::error_code ignored;
+    const auto prefix = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    std::string path = prefix / "lib/sepia/libsepia-agent.so";
+    if (::access(path.c_str(), R_OK) != 0) throw_errno("cannot read " + path);
+    return path;
+}
+
+std::vector<std::string> preload_environment(const std::string& agent) {
+    if (agent.find_first_of(":;$") != std::string::npos)
+        throw Error(fmt::format("the loader cannot take its path, {}, which holds ':', ';' or '$'", agent));
+    // AddressSanitizer otherwise refuses to start behind a preloaded library.
+    std::vector<std::string> entries{extended("ASAN_OPTIONS", "verify_asan_link_order=0")};
+    // The loader splits LD_PRELOAD at spaces too, but not its search path.
+    const bool has_space = agent.find(' ') != std::string::npos;
+    if (has_space) entries.push_back(extended("LD_LIBRARY_PATH", os::directory_name(agent)));
+    entries.push_back(extended("LD_PRELOAD", has_space ? os::base_name(agent) : agent));
+    return entries;
+}
+
+std::string why_it_cannot_load_the_agent(const std::string& program) {
+    const elf::SharedImage image = elf::open_image(program);
+    if (!image) return "";
+    try {
+        const elf::ElfFile file(image);
+        const GElf_Phdr* interpreter = file.find_segment(PT_INTERP);
+        if (interpreter == nullptr) return "is statically linked";
+        if (!file.is_64_bit()) return "is a 32-bit program";
+        const std::string loader = file.read(ElfAddress{interpreter->p_vaddr}, interpreter->p_filesz);
+        return loader.find("ld-musl") != std::string::npos ? "is linked with musl" : "";
+    } catch (const Error&) {
+        return "";
+    }
+}
+
+}  // namespace sepia::collector::timer

@@ -1,0 +1,121 @@
+#include "collector/backends/timer/proc_files.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/sysmacros.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/os/files.h"
+#include "common/text/split.h"
+#include "runtime/wire.h"
+
+namespace sepia::collector::timer {
+namespace {
+
+// Removes the text up to `separator`, and that too.
+std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view taken = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(text.size(), taken.size() + 1));
+    return taken;
+}
+
+uint64_t number(std::string_view text, int base = 10) {
+    return text::parse_integer<uint64_t>(text::trim(text), base).value_or(0);
+}
+
+// Numbered as in proc(5). The second is the name, which may hold anything.
+uint64_t stat_field(std::string_view stat, size_t field) {
+    const auto fields = text::words(stat.substr(stat.rfind(')') + 1));
+    return field - 3 < fields.size() ? number(fields[field - 3]) : 0;
+}
+
+// "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH"
+std::optional<MappingRecord> parse_executable(std::string_view line) {
+    const auto hex = [&](char end) { return text::parse_integer<uint64_t>(take_until(line, end), 16); };
+    const auto start = hex('-');
+    const auto end = hex(' ');
+    const std::string_view permissions = take_until(line, ' ');
+    if (!start || !end || *end <= *start || permissions.size() != 4 || permissions[2] != 'x')
+        return std::nullopt;
+    const auto offset = hex(' ');
+    const auto major = hex(':');
+    const auto minor = hex(' ');
+    const auto inode = text::parse_integer<uint64_t>(take_until(line, ' '));
+    if (!offset || !major || !minor || !inode) return std::nullopt;
+    std::string path(line.substr(std::min(line.find_first_not_of(' '), line.size())));
+    for (size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.replace(at, 4, "\n");
+    return MappingRecord{*start, *end - *start, FileOffset{*offset}, makedev(*major, *minor), *inode,
+                         0,      path};
+}
+
+}  // namespace
+
+std::string read_thread_file(ThreadId thread, std::string_view name) {
+    const os::Descriptor file =
+        os::open_for_reading(fmt::format("/proc/{}/task/{}/{}", thread.pid, thread.tid, name));
+    std::string text;
+    char buffer[4096];
+    for (ssize_t count = 0; file && (count = ::read(file.get(), buffer, sizeof buffer)) > 0;)
+        text.append(buffer, count);
+    return text;
+}
+
+bool thread_exists(uint32_t tid) {
+    return ::sched_getscheduler(static_cast<pid_t>(tid)) >= 0 || (errno != ESRCH && errno != EINVAL);
+}
+
+std::optional<ThreadClock> read_thread_clock(ThreadId thread) {
+    const std::string schedstat = read_thread_file(thread, "schedstat");
+    if (const auto fields = text::words(schedstat); fields.size() == 3 && fields[2] != "0")
+        return ThreadClock{number(fields[0]), number(fields[2])};
+    // Without CONFIG_SCHED_INFO.
+    const std::string stat = read_thread_file(thread, "stat");
+    if (stat.empty()) return std::nullopt;
+    return ThreadClock{(stat_field(stat, 14) + stat_field(stat, 15)) * (kSecond / ::sysconf(_SC_CLK_TCK))};
+}
+
+uint32_t read_last_cpu(ThreadId thread) {
+    return stat_field(read_thread_file(thread, "stat"), 39);
+}
+
+ThreadStatus parse_status(std::string_view status) {
+    ThreadStatus parsed;
+    while (!status.empty()) {
+        std::string_view value = take_until(status, '\n');
+        const std::string_view key = take_until(value, '\t');
+        if (key == "Name:") parsed.name = value;
+        if (key == "State:") parsed.is_runnable = value.starts_with('R');
+        if (key == "PPid:") parsed.parent = number(value);
+        if (key == "TracerPid:") parsed.tracer = number(value);
+        if (key == "SigPnd:") parsed.pending = number(value, 16);
+        if (key == "SigBlk:") parsed.blocked = number(value, 16);
+        if (key == "SigCgt:") parsed.caught = number(value, 16);
+        if (key == "voluntary_ctxt_switches:") parsed.sleeps = number(value);
+    }
+    return parsed;
+}
+
+uint64_t image_of(std::string_view auxiliary_vector) {
+    uint64_t values[AT_RANDOM + 1] = {};
+    for (size_t at = 0; at + sizeof(Elf64_auxv_t) <= auxiliary_vector.size(); at += sizeof(Elf64_auxv_t)) {
+        Elf64_auxv_t entry;
+        std::memcpy(&entry, auxiliary_vector.data() + at, sizeof entry);
+        if (entry.a_type < std::size(values)) values[entry.a_type] = entry.a_un.a_val;
+    }
+    // A 32-bit process has other entries, and no agent to agree with.
+    if (values[AT_ENTRY] == 0) return std::hash<std::string_view>()(auxiliary_vector);
+    return sepia_wire_image(values[AT_ENTRY], values[AT_BASE], values[AT_RANDOM]);
+}
+
+std::vector<MappingRecord> executable_mappings(std::string_view maps) {
+    std::vector<MappingRecord> mappings;
+    while (!maps.empty()) {
+        if (auto mapping = parse_executable(take_until(maps, '\n'))) mappings.push_back(std::move(*mapping));
+    }
+    return mappings;
+}
+
+}  // namespace sepia::collector::timer

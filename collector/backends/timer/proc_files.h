@@ -1,0 +1,49 @@
+// What /proc tells of a running thread. Each function copes with the thread being gone.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collector/records.h"
+
+namespace sepia::collector::timer {
+
+struct ThreadId {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+};
+
+struct ThreadClock {
+    Nanoseconds cpu_time = 0;  // Of a running thread, as of the last tick.
+    uint64_t turns = 0;        // How often it was put on a CPU.
+};
+
+struct ThreadStatus {
+    std::string name;
+    bool is_runnable = false;
+    uint32_t parent = 0;
+    uint32_t tracer = 0;
+    uint64_t sleeps = 0;  // Voluntary context switches.
+    // Bit N - 1 stands for signal N.
+    uint64_t caught = 0;
+    uint64_t blocked = 0;
+    uint64_t pending = 0;
+};
+
+// Empty where it cannot be read.
+std::string read_thread_file(ThreadId thread, std::string_view name);
+
+bool thread_exists(uint32_t tid);
+std::optional<ThreadClock> read_thread_clock(ThreadId thread);
+uint32_t read_last_cpu(ThreadId thread);
+ThreadStatus parse_status(std::string_view status);
+
+// As the agent reckons it, from the contents of /proc/PID/auxv.
+uint64_t image_of(std::string_view auxiliary_vector);
+
+// From lines of /proc/PID/maps. Others, and damaged ones, are passed over.
+std::vector<MappingRecord> executable_mappings(std::string_view maps);
+
+}  // namespace sepia::collector::timer

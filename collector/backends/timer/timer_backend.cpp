@@ -1,0 +1,200 @@
+#include "collector/backends/timer/timer_backend.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "collector/backends/timer/patrol.h"
+#include "collector/backends/timer/preload.h"
+#include "collector/backends/timer/refusals.h"
+#include "collector/backends/timer/reporter.h"
+#include "common/text/split.h"
+
+namespace sepia::collector::timer {
+namespace {
+
+constexpr uint32_t kDefaultStackCopy = 64 << 10;
+constexpr uint32_t kLargestStackCopy = 1 << 20;
+// A stop costs a thread tens of microseconds, so more than 250 a second would show.
+constexpr Nanoseconds kShortestPtraceInterval = 4 * kMillisecond;
+// Enough for half a second without a drain, at any tick rate.
+constexpr Nanoseconds kBufferedTime = 500 * kMillisecond;
+constexpr uint32_t kLeastSlots = 256;
+constexpr Nanoseconds kMissedTimeThatMatters = 20 * kMillisecond;
+constexpr size_t kMissedNamesShown = 5;
+
+Nanoseconds scheduler_tick() {
+    timespec resolution{};
+    ::clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return std::clamp<Nanoseconds>(resolution.tv_nsec, kMillisecond, 10 * kMillisecond);
+}
+
+Nanoseconds interval_for(uint64_t frequency) {
+    return kSecond / std::clamp<uint64_t>(frequency, 1, kSecond);
+}
+
+// The one mechanism that SEPIA_TIMER allows, if it names one.
+std::optional<Mechanism> forced_mechanism() {
+    const char* value = std::getenv("SEPIA_TIMER");
+    const std::string name = text::lower_case(text::trim(value != nullptr ? value : ""));
+    if (name == "agent") return Mechanism::agent;
+    if (name == "ptrace") return Mechanism::ptrace;
+    if (name.empty() || name == "auto") return std::nullopt;
+    throw Refusal(fmt::format("SEPIA_TIMER is '{}'", value), "Set it to agent, ptrace or auto.");
+}
+
+class TimerBackend final : public Backend {
+public:
+    TimerBackend(const Plan& plan, const Target& target)
+        : setup_{.events = {cpu_time_event(plan)}},
+          interval_(interval_for(setup_.events.front().frequency)),
+          reporter_(plan.stacks, period()) {
+        const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kDefaultStackCopy;
+        if (plan.stacks != result::StackMode::none)
+            setup_.stack_copy_bytes = std::min(asked, kLargestStackCopy);
+        const uint32_t stack_bytes = setup_.stack_copy_bytes + SEPIA_WIRE_RED_ZONE;
+        const bool is_launched = target.scope == Scope::launched;
+        const std::vector<uint32_t> roots = processes_of(target);
+
+        const std::optional<Mechanism> forced = forced_mechanism();
+        if (forced == Mechanism::agent) no_ptrace_.emplace("SEPIA_TIMER rules out ptrace", "Unset it.");
+        if (!no_ptrace_) no_ptrace_ = why_none_can_be_traced(roots);
+        if (no_ptrace_ && (!is_launched || forced == Mechanism::ptrace)) throw Refusal(*no_ptrace_);
+
+        std::string no_agent = !is_launched                  ? "the target was already running"
+                               : forced == Mechanism::ptrace ? "SEPIA_TIMER rules out the agent"
+                                                             : offer_agent(target.program, stack_bytes);
+        if (no_ptrace_ && !no_agent.empty())
+            throw Refusal(fmt::format("{}, and {}", no_agent, no_ptrace_->what()), no_ptrace_->fix());
+        setup_.notes.push_back(describe_mechanism(no_agent));
+        patrol_.emplace(Patrol::Settings{.roots = roots,
+                                         .is_launched = is_launched,
+                                         .agents = agents_ ? &*agents_ : nullptr,
+                                         .may_trace = !no_ptrace_,
+                                         .interval = ptrace_interval(),
+                                         .stack_bytes = stack_bytes,
+                                         .paused = target.paused});
+        if (target.paused) set_mode(SEPIA_WIRE_PAUSED);
+    }
+
+    const Setup& setup() const override { return setup_; }
+    std::vector<int> descriptors() const override { return {}; }
+
+    void drain(RecordBatch& batch) override {
+        std::vector<Observation> observations;
+        if (agents_) batch.losses.samples += agents_->take(batch.horizon, observations);
+        patrol_->take(batch.horizon, observations);
+        std::stable_sort(observations.begin(), observations.end(), [](const auto& a, const auto& b) {
+            return std::pair(a.header.time, b.header.kind) < std::pair(b.header.time, a.header.kind);
+        });
+        for (const Observation& seen : observations) reporter_.report(seen, batch);
+        reporter_.report_exits(batch);
+        if (std::exchange(has_stopped_, false)) add_closing_notes(batch.notes);
+    }
+
+    void pause() override { set_mode(SEPIA_WIRE_PAUSED); }
+    void resume() override { set_mode(SEPIA_WIRE_SAMPLING); }
+
+    bool set_frequency(uint64_t samples_per_second) override {
+        interval_ = interval_for(samples_per_second);
+        reporter_.set_period(period());
+        patrol_->set_interval(ptrace_interval());
+        if (agents_) agents_->set_interval(interval_);
+        return true;
+    }
+
+    void stop() override {
+        set_mode(SEPIA_WIRE_ENDED);
+        patrol_->stop();
+        has_stopped_ = true;
+    }
+
+    std::vector<result::Count> counts() override { return {}; }
+
+private:
+    void add_closing_notes(std::vector<std::string>& notes) const {
+        const Nanoseconds traced = reporter_.sampled_by(Mechanism::ptrace);
+        if (agents_ && traced >= kMissedTimeThatMatters) {
+            notes.push_back(
+                fmt::format("{:.2f} s of CPU time was out of the agent's reach, and sampled through ptrace.",
+                            to_seconds(traced)));
+        }
+        if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
+    }
+
+    // The interval as each mechanism can keep it.
+    Nanoseconds period() const { return std::max(interval_, scheduler_tick()); }
+    Nanoseconds ptrace_interval() const { return std::max(interval_, kShortestPtraceInterval); }
+
+    void set_mode(SepiaWireMode mode) {
+        if (agents_) agents_->set_mode(mode);
+        patrol_->set_paused(mode != SEPIA_WIRE_SAMPLING);
+    }
+
+    // Returns why it will not reach the program itself, if it won't.
+    std::string offer_agent(const std::string& program, uint32_t stack_bytes) {
+        if (const std::string why = why_it_cannot_load_the_agent(program); !why.empty())
+            return fmt::format("{} {}, so it cannot load the agent", program, why);
+        try {
+            std::vector<std::string> environment = preload_environment(find_agent());
+            const auto slots =
+                static_cast<uint32_t>(std::thread::hardware_concurrency() * kBufferedTime / period());
+            agents_.emplace(
+                AgentArea::Settings{interval_, scheduler_tick(), stack_bytes, std::max(slots, kLeastSlots)});
+            environment.push_back(agents_->variable());
+            setup_.environment = std::move(environment);
+            return "";
+        } catch (const Error& error) {
+            return fmt::format("the agent is not usable ({})", error.what());
+        }
+    }
+
+    std::string describe_mechanism(const std::string& no_agent) const {
+        return fmt::format(
+            "The timer backend sampled {}, at about {} Hz{}. Time in the kernel is shown in the function "
+            "that "
+            "entered it.",
+            no_agent.empty() ? "with its preloaded agent" : "through ptrace",
+            kSecond / (no_agent.empty() ? period() : ptrace_interval()),
+            no_agent.empty() ? "" : ": " + no_agent);
+    }
+
+    std::string describe_missed() const {
+        std::vector<std::pair<Nanoseconds, std::string>> missed;
+        Nanoseconds total = 0;
+        for (const auto& [name, time] : patrol_->missed()) {
+            missed.emplace_back(time, name);
+            total += time;
+        }
+        if (total < kMissedTimeThatMatters) return "";
+        std::sort(missed.rbegin(), missed.rend());
+        std::vector<std::string> names;
+        for (size_t index = 0; index < std::min(missed.size(), kMissedNamesShown); ++index)
+            names.push_back(missed[index].second);
+        if (missed.size() > names.size()) names.emplace_back("others");
+        const std::string cause =
+            no_ptrace_ ? fmt::format(
+                             "The agent cannot reach a static program, or one started with its "
+                             "environment cleared, and {}. {}",
+                             no_ptrace_->what(), no_ptrace_->fix())
+                       : "ptrace is refused for a program that changed its privileges, or is being debugged.";
+        return fmt::format("At least {:.2f} s of CPU time was not sampled, in {}. {}", to_seconds(total),
+                           text::join(names, ", "), cause);
+    }
+
+    Setup setup_;
+    Nanoseconds interval_;  // As asked for.
+    Reporter reporter_;
+    std::optional<Refusal> no_ptrace_;
+    bool has_stopped_ = false;
+    std::optional<AgentArea> agents_;
+    std::optional<Patrol> patrol_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> open(const Plan& plan, const Target& target) {
+    return std::make_unique<TimerBackend>(plan, target);
+}
+
+}  // namespace sepia::collector::timer

@@ -1,0 +1,180 @@
+#include "collector/backends/timer/tracer.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <cstring>
+#include <thread>
+
+#include "collector/backends/timer/interruptions.h"
+#include "common/os/error.h"
+
+namespace sepia::collector::timer {
+namespace {
+
+constexpr unsigned char kSyscall[] = {0x0f, 0x05};
+
+// A thread that was woken, and is waiting for a CPU, looks as if it ran. But it stops where it slept, which
+// is not where its time went.
+bool stopped_where_it_slept(const Tracer::Request& request, const user_regs_struct& registers) {
+    if (was_waiting(registers)) return true;
+    return is_in_system_call(registers) && request.has_slept &&
+           read_thread_clock(request.id).value_or(request.clock).turns != request.clock.turns;
+}
+
+// An exec holds the lock that PTRACE_SEIZE wants while it waits for us to reap the other threads that we
+// hold. The kernel would start that call again after any signal, so this makes it fail instead.
+void on_alarm(int, siginfo_t*, void* context) {
+    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    if (registers[REG_RAX] != SYS_ptrace || registers[REG_RDI] != PTRACE_SEIZE) return;
+    if (std::memcmp(reinterpret_cast<const void*>(registers[REG_RIP]), kSyscall, sizeof kSyscall) != 0)
+        return;
+    registers[REG_RIP] += sizeof kSyscall;
+    registers[REG_RAX] = -EINTR;
+}
+
+// Repeats, in case it comes just before the call that it is meant to end. 0 turns it off.
+void set_alarm(timer_t alarm, Nanoseconds after) {
+    const timespec interval{static_cast<time_t>(after / kSecond), static_cast<long>(after % kSecond)};
+    const itimerspec times{interval, interval};
+    ::timer_settime(alarm, 0, &times, nullptr);
+}
+
+}  // namespace
+
+int probe_ptrace(pid_t pid) {
+    int error = 0;
+    pid_t tracer = 0;
+    // Only a stopped thread can be detached by request, but any is when its tracer ends.
+    std::thread([&] {
+        tracer = ::gettid();
+        if (::ptrace(PTRACE_SEIZE, pid, 0, 0) != 0) error = errno;
+    }).join();
+    while (thread_exists(tracer)) std::this_thread::sleep_for(std::chrono::microseconds(50));
+    return error;
+}
+
+Tracer::Tracer(uint32_t stack_bytes) : stack_(stack_bytes, '\0') {
+    // Only a signal ends a wait early.
+    sigevent event{};
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event.sigev_signo = SIGRTMIN;
+    event._sigev_un._tid = ::gettid();
+    if (::timer_create(CLOCK_MONOTONIC, &event, &alarm_) != 0) throw_errno("cannot make a timer for ptrace");
+    struct sigaction action {};
+    action.sa_sigaction = on_alarm;
+    action.sa_flags = SA_SIGINFO;
+    ::sigaction(SIGRTMIN, &action, &former_alarm_action_);
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGRTMIN);
+    ::pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
+
+    // Or each stop would wake the draining thread too.
+    action.sa_handler = SIG_DFL;
+    action.sa_flags = SA_NOCLDSTOP;
+    ::sigaction(SIGCHLD, &action, nullptr);
+}
+
+Tracer::~Tracer() {
+    collect(200 * kMillisecond);  // Letting them go unseen would leave an EINTR standing.
+    ::timer_delete(alarm_);
+    ::sigaction(SIGRTMIN, &former_alarm_action_, nullptr);
+}
+
+int Tracer::interrupt(const Request& request) {
+    const bool holds_others = !awaited_.empty();
+    if (holds_others) set_alarm(alarm_, kMillisecond);
+    const int error = ::ptrace(PTRACE_SEIZE, request.id.tid, 0, 0) == 0 ? 0 : errno;
+    if (holds_others) set_alarm(alarm_, 0);
+    if (error != 0) return error;
+    ::ptrace(PTRACE_INTERRUPT, request.id.tid, 0, 0);
+    awaited_[request.id.tid] = request;
+    return 0;
+}
+
+std::vector<Observation> Tracer::collect(Nanoseconds patience) {
+    std::vector<Observation> samples;
+    if (awaited_.empty()) return samples;
+    const Nanoseconds deadline = os::now() + patience;
+    if (patience != 0) set_alarm(alarm_, patience);
+    while (true) {
+        // WNOWAIT leaves a signal with its thread, so that it arrives even if the collector is killed now.
+        siginfo_t event{};
+        const bool is_late = os::now() >= deadline;
+        const int options = WEXITED | WNOWAIT | __WALL | __WNOTHREAD | (is_late ? WNOHANG : 0);
+        if (::waitid(P_ALL, 0, &event, options) != 0) {
+            if (errno == EINTR) continue;
+            awaited_.clear();  // Nothing is attached.
+            break;
+        }
+        if (event.si_pid == 0) break;
+        if (event.si_code == CLD_TRAPPED || event.si_code == CLD_STOPPED) {
+            on_stop(event.si_pid, event.si_status, samples);
+        } else {
+            on_exit(event.si_pid);
+            if (is_late) break;
+        }
+    }
+    if (patience != 0) set_alarm(alarm_, 0);
+    return samples;
+}
+
+void Tracer::on_stop(pid_t tid, int status, std::vector<Observation>& samples) {
+    const auto found = awaited_.find(tid);  // Not there if an exec has changed its id.
+    user_regs_struct registers{};
+    if (::ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;  // Killed; its exit follows.
+    const bool is_event = status >> 8 == PTRACE_EVENT_STOP;
+    const bool is_job_control = is_event && (status & 0xff) != SIGTRAP;
+    if (!is_job_control) undo_interruption(tid, registers);
+
+    if (found != awaited_.end() && !stopped_where_it_slept(found->second, registers)) {
+        const user_regs_struct& r = registers;
+        Observation& sample = samples.emplace_back();
+        sample.header = {.kind = SEPIA_WIRE_SAMPLE,
+                         .pid = found->second.id.pid,
+                         .tid = found->second.id.tid,
+                         .time = os::now(),
+                         .registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
+                                       r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
+        sample.mechanism = Mechanism::ptrace;
+        sample.is_32_bit = is_32_bit(registers);
+        copy_stack(sample);
+    }
+    if (::ptrace(PTRACE_DETACH, tid, 0, is_event ? 0 : status) == 0) awaited_.erase(tid);
+}
+
+void Tracer::on_exit(pid_t tid) {
+    // A wait by the tracer hands the exit on to the real parent; but where that is the collector, it would
+    // take the exit status from the thread that wants it.
+    const auto id = static_cast<uint32_t>(tid);
+    const std::string status = read_thread_file({id, id}, "status");
+    const bool is_first_thread = status.find("\nTgid:\t" + std::to_string(tid) + "\n") != std::string::npos;
+    if (is_first_thread && parse_status(status).parent == static_cast<uint32_t>(::getpid())) {
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+        return;
+    }
+    siginfo_t ignored{};
+    ::waitid(P_PID, tid, &ignored, WEXITED | WNOHANG | __WALL | __WNOTHREAD);
+    awaited_.erase(tid);
+}
+
+void Tracer::copy_stack(Observation& sample) {
+    SepiaWireSlot& header = sample.header;
+    const uint64_t stack_pointer = header.registers[unwind::rsp];
+    for (const uint64_t start : {stack_pointer - SEPIA_WIRE_RED_ZONE, stack_pointer}) {
+        const iovec local{stack_.data(), stack_.size()};
+        const iovec remote{reinterpret_cast<void*>(start), stack_.size()};
+        const ssize_t count = ::process_vm_readv(static_cast<pid_t>(header.tid), &local, 1, &remote, 1, 0);
+        if (count <= 0) continue;
+        sample.payload.assign(stack_.data(), count);
+        header.stack_start = start;
+        header.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;
+        return;
+    }
+}
+
+}  // namespace sepia::collector::timer

@@ -1,0 +1,1 @@
+sepia_add_subfolders()

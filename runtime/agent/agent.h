@@ -1,0 +1,56 @@
+// What the agent's files share. Its state is global, as a signal handler can reach no other.
+#pragma once
+
+#include <stdbool.h>
+#include <ucontext.h>
+
+#include "runtime/agent/system.h"
+#include "runtime/wire.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+struct Process {
+    struct SepiaWireArea* area;  // Null where nothing is collected.
+    uint32_t pid;                // As the collector knows it; 0 where that cannot be found out.
+    bool in_other_namespace;
+    uint64_t image;
+    char name[SEPIA_WIRE_NAME];
+};
+
+struct Thread {
+    uint32_t tid;  // As the collector knows it; 0 while it has no timer.
+    long own_tid;
+    int timer;
+    uint64_t interval;
+    uint64_t stack_top;
+    uint64_t cpu_time;  // At the previous signal.
+    bool was_signalled;
+};
+
+extern struct Process process;
+extern __thread struct Thread thread;
+
+// process.c. Joins the collection on the first call. False where there is none.
+bool start_process(void);
+
+// timers.c
+void prepare_timers(void);
+void start_timer(uint64_t stack_top);
+void set_timer(void);  // To the collector's interval.
+void stop_timer(void);
+void claim_signal(void);  // Installs the handler, in front of whichever is there.
+
+// The rest runs in the signal handler.
+
+// slots.c. Null where all are in use.
+struct SepiaWireSlot* claim_slot(enum SepiaWireKind kind);
+void publish_slot(struct SepiaWireSlot* slot);
+
+// sample.c
+void take_sample(const ucontext_t* context);
+
+// mappings.c
+enum Mappings { MAPPINGS_SENT, MAPPINGS_BEING_READ, MAPPINGS_DID_NOT_FIT };
+enum Mappings send_mappings_if_stale(uint64_t address);
+void mark_mappings_stale(void);
+void forget_mappings(void);

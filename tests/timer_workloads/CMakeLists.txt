@@ -1,0 +1,14 @@
+# Programs that notice being profiled, if there is anything to notice. The static ones are out of the agent's reach.
+
+function(sepia_timer_workload name source)
+    add_executable(timer_workload_${name} ${source})
+    target_include_directories(timer_workload_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+    target_compile_options(timer_workload_${name} PRIVATE -O2 -Wall -Wextra -Werror -fomit-frame-pointer)
+    target_compile_definitions(timer_workload_${name} PRIVATE _GNU_SOURCE)
+    target_link_options(timer_workload_${name} PRIVATE -pthread ${ARGN})
+    set_target_properties(timer_workload_${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
+sepia_timer_workload(wary wary.c)
+sepia_timer_workload(wary-static wary.c -static)
+sepia_timer_workload(deny-ptrace deny_ptrace.c)
