@@ -113,7 +113,9 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer) {
 
     const ThreadStatus status =
         paused_ ? ThreadStatus() : parse_status(read_thread_file(thread.id, "status"));
-    const bool has_slept = status.sleeps != std::exchange(thread.sleeps, status.sleeps);
+    const bool has_slept = status.sleeps != thread.sleeps || !thread.was_runnable;
+    thread.sleeps = status.sleeps;
+    thread.was_runnable = status.is_runnable;
     const bool has_agent = settings_.agents != nullptr && settings_.agents->has_timer(thread.id.tid) &&
                            takes_agent_signal(status);
     thread.lacks_agent = !paused_ && !has_agent;
@@ -125,6 +127,7 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer) {
         if (!status.is_runnable) return true;
         const ThreadClock clock = read_thread_clock(thread.id).value_or(thread.clock);
         const int error = tracer->interrupt({thread.id, clock, has_slept});
+        if (error == 0) ++thread.sleeps;  // Its stop will count as one.
         // One that is exiting is refused too, and a second collector soon lets go.
         if (error == 0 || error == ESRCH || error == EINTR ||
             owed < std::max(kTimeForAgent, 4 * interval_.load()))
@@ -141,7 +144,6 @@ void Patrol::complete(Observation sample) {
     const ThreadId id{header.pid, header.tid};
     WatchedThread* thread = tree_.find(id);
     if (thread == nullptr) return;
-    ++thread->sleeps;  // Its stop.
     header.previous_cpu_time = thread->accounted_for;
     header.cpu_time = read_thread_clock(id).value_or(thread->clock).cpu_time;
     header.cpu = read_last_cpu(id);

@@ -12,7 +12,10 @@ struct WatchedThread {
     ThreadClock clock;
     Nanoseconds last_ran = 0;       // When its clock was last seen to move.
     Nanoseconds accounted_for = 0;  // On its clock: what was sampled, or given up on.
-    uint64_t sleeps = 0;            // As of the previous look at its status.
+
+    // As of the previous look at its status.
+    uint64_t sleeps = 0;
+    bool was_runnable = false;
     bool lacks_agent = false;
 };
 
