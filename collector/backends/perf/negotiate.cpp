@@ -117,6 +117,11 @@ Refusal refusal_for(int error, const PlannedEvent& planned, bool on_threads) {
         return {"too few file descriptors for an event on each thread and CPU",
                 "Raise 'ulimit -n', or name fewer events."};
     }
+    if (!on_threads && (error == ENOENT || error == EBADF) && planned.event.perf_type == PERF_TYPE_SOFTWARE) {
+        return {
+            "that cgroup has no perf_event controller",
+            "Name one in the hierarchy that has it: cgroup v2 under systemd, or /sys/fs/cgroup/perf_event."};
+    }
     if (error == EBUSY) return {"another program holds the PMU", "Wait for it to finish."};
     const int64_t most = os::read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(INT64_MAX);
     if (error == EINVAL && planned.period == 0 && planned.frequency > static_cast<uint64_t>(most)) {
