@@ -4,6 +4,7 @@
 
 #include "common/os/error.h"
 #include "common/text/nearest.h"
+#include "common/text/split.h"
 
 namespace sepia::pmu {
 namespace {
@@ -40,6 +41,16 @@ void allow_intel_fixed_counters(uint64_t config, RegisterEncoding& registers) {
 }
 
 }  // namespace
+
+uint64_t general_code(uint64_t config, std::string_view name) {
+    if (text::lower_case(name).find("prec_dist") != std::string::npos) return config;
+    constexpr std::pair<uint64_t, uint64_t> kCodes[] = {
+        {0x100, 0xc0}, {0x200, 0x3c}, {0x500, 0x73}, {0x600, 0x19c}, {0x700, 0x2c2}};
+    for (auto [fixed, general] : kCodes) {
+        if ((config & 0xffff) == fixed) return config - fixed + general;
+    }
+    return config;
+}
 
 void apply_term(const Term& term, const CpuModel& cpu, Definition& definition) {
     if (term.name == "config") {

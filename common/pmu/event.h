@@ -34,6 +34,8 @@ struct Event {
     uint64_t perf_config2 = 0;
     std::optional<RegisterEncoding> registers;  // Absent for what only the kernel can count.
 
+    bool alone = false;  // It takes the general counters for itself.
+
     bool user = true;
     bool kernel = true;
     bool kernel_required = false;  // Asked for with :k, so counting user code alone would be wrong.

@@ -44,6 +44,46 @@ TEST(Catalog, SplitsAmdsTwelveBitSelect) {
     }
 }
 
+TEST(Catalog, GivesAVendorsEventOnlyToTheCoresThatHaveIt) {
+    MockMachine machine("GenuineIntel-6-97");
+    const Catalog catalog = machine.with_hybrid_pmus().catalog();
+    const auto events = catalog.resolve("topdown_fe_bound.all:k");
+    ASSERT_EQ(events.size(), 1);
+    EXPECT_EQ(events[0].name, "TOPDOWN_FE_BOUND.ALL:k");
+    EXPECT_EQ(events[0].perf_type, 10);
+    EXPECT_EQ(events[0].perf_config, 0x71);
+    expect_refusal(catalog, "cpu_core/TOPDOWN_FE_BOUND.ALL/", "lacks the event");
+}
+
+TEST(Catalog, KnowsTheCountersThatARawCodeMayUse) {
+    MockMachine machine("GenuineIntel-6-8F");
+    const Catalog catalog = machine.with_pmu().catalog();
+    EXPECT_EQ(catalog.resolve("r08a4").at(0).registers.value().general_counters, 0b1);
+    EXPECT_EQ(catalog.resolve("r01d1").at(0).registers.value().general_counters, 0b1111);
+    EXPECT_EQ(catalog.resolve("slots").at(0).registers.value().general_counters, 0);
+    EXPECT_EQ(catalog.resolve("slots").at(0).registers.value().fixed_counters, 0b1000);
+}
+
+TEST(Catalog, ReadsTheKernelsNamesAndFormats) {
+    MockMachine machine("GenuineIntel-6-55-4");
+    machine.with_pmu().with("cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
+    machine.with("other/type", "11").with("other/format/event", "config:0-3,32-35");
+    const Catalog catalog = machine.catalog();
+    const Event loads = catalog.resolve("cpu/MEM-LOADS,ldlat=30/pp").at(0);
+    EXPECT_EQ(std::tuple(loads.perf_config, loads.perf_config1, loads.precise), std::tuple(0x1cd, 30, 2));
+    EXPECT_EQ(catalog.resolve("other/event=0xab/").at(0).perf_config, 0xa0000000b);
+    expect_refusal(catalog, "other/event=0x100/", "does not fit");
+    expect_refusal(catalog, "othre/event=1/", "Did you mean 'other'");
+}
+
+TEST(Catalog, ReadsNoEventListForAGenericName) {
+    MockMachine machine("GenuineIntel-6-8F");
+    const Catalog catalog = machine.with_pmu().catalog("/nonexistent");
+    EXPECT_EQ(catalog.resolve("cycles").size(), 1);
+    EXPECT_EQ(catalog.resolve("cpu-clock").size(), 1);
+    expect_refusal(catalog, "UOPS_RETIRED.SLOTS", "/nonexistent/mapfile.csv");
+}
+
 TEST(Catalog, WithoutAPmuHasOnlySoftwareEvents) {
     const Catalog catalog = MockMachine("GenuineIntel-6-55-4").catalog();
     EXPECT_FALSE(catalog.has_pmu());
@@ -55,6 +95,7 @@ TEST(Catalog, NamesWhatIsWrongWithAnEvent) {
     MockMachine machine("GenuineIntel-6-55-4");
     const Catalog catalog = machine.with_pmu().catalog();
     expect_refusal(catalog, "instrctions", "Did you mean instructions");
+    expect_refusal(catalog, "uops_isued.any", "Did you mean UOPS_ISSUED.ANY");
     expect_refusal(catalog, "stalled-cycles-backend", "lacks the event 'stalled-cycles-backend'");
     expect_refusal(catalog, "cpu/event=0x1a0/", "does not fit");
     expect_refusal(catalog, "cpu/event=1,umsk=1/", "Did you mean 'umask'");
