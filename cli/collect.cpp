@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analyzer/reports/summary.h"
+#include "analyzer/render/render.h"
+#include "analyzer/reports/after_collection.h"
 #include "cli/commands.h"
+#include "cli/pmu_options.h"
 #include "cli/scope_options.h"
 #include "collector/backends/backend.h"
 #include "collector/collection.h"
@@ -90,6 +92,10 @@ int run_collect(const Arguments& arguments) {
     options.number("period", "N", "Take a sample every N events.", chosen.period, 1, INT64_MAX);
     options.flag("count", "Only count the events, with no samples.", chosen.count);
     options.number("repeat", "N", "With --count: run the command N times.", request.repetitions, 1, 10'000);
+    add_perfmon_option(options, chosen.perfmon_directory);
+    options.number("depth", "N",
+                   "With --perfmon-dir: the levels of the top-down tree to measure. Default: 3.",
+                   chosen.depth, 1, 6);
     ScopeOptions scope(options, request);
 
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");
@@ -116,10 +122,10 @@ int run_collect(const Arguments& arguments) {
         chosen.frequency = kContinuousFrequency;
     request.plan = request.analysis->plan(chosen);
     request.plan.may_load_driver = !request.schedule.continuous;
-    request.on_finished = [](const std::string& result, const std::vector<std::string>& warnings) {
+    request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings)
             analyzer::print_warnings({{warning, true}}, STDERR_FILENO);
-        analyzer::print_summary(result, STDERR_FILENO);
+        analyzer::print_after_collection(result, chosen.perfmon_directory, STDERR_FILENO);
     };
     return collector::collect(request);
 }

@@ -10,6 +10,8 @@ int run_control(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_export(const Arguments& arguments);
+int run_import(const Arguments& arguments);
+int run_events(const Arguments& arguments);
 int run_finalize(const Arguments& arguments);
 
 }  // namespace sepia::cli

@@ -3,9 +3,13 @@
 
 #include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
+#include "analyzer/reports/hw_events.h"
+#include "analyzer/reports/memory.h"
 #include "analyzer/reports/summary.h"
 #include "analyzer/reports/trees.h"
+#include "analyzer/reports/uarch.h"
 #include "cli/commands.h"
+#include "cli/pmu_options.h"
 #include "cli/query_options.h"
 
 namespace sepia::cli {
@@ -23,6 +27,10 @@ constexpr Kind kKinds[] = {
     {"callstacks", "The heaviest whole stacks", analyzer::callstacks_report},
     {"top-down", "The call tree, from its roots", analyzer::top_down_report},
     {"bottom-up", "The hot functions, each with its callers", analyzer::bottom_up_report},
+    {"hw-events", "Counts of events, in all and by function, module, thread or CPU",
+     analyzer::hw_events_report},
+    {"uarch", "Why the code is slow: the top-down breakdown, and what to try", analyzer::uarch_report},
+    {"memory", "Load latency and data source, and contended cache lines", analyzer::memory_report},
 };
 
 Help help() {
@@ -58,6 +66,7 @@ int run_report(const Arguments& arguments) {
     Options options(help());
     add_query_options(options, paths, request.query);
     add_report_options(options, request);
+    add_perfmon_option(options, request.perfmon_directory);
     options.number("limit", "N", "Show the N heaviest rows; 0 for all, which is the default but in text.",
                    limit);
     if (!options.parse(arguments)) return 0;

@@ -15,6 +15,7 @@ struct PlannedEvent {
     uint64_t period = 0;     // A sample after so many events; or, where this is 0,
     uint64_t frequency = 0;  // so many samples a second of CPU time. With both 0 it is only counted.
     bool measures_cpu_time = false;
+    bool samples_memory = false;  // With each access's address, latency and source.
 
     bool is_sampled() const { return period != 0 || frequency != 0; }
     bool samples_cpu_time() const { return is_sampled() && measures_cpu_time; }

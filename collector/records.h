@@ -32,6 +32,10 @@ struct SampleRecord {
     uint32_t cpu = 0;
     uint16_t event = 0;  // An index into the events of the backend's Setup.
     bool in_kernel = false;
+    // Of a memory access; else 0.
+    uint32_t latency = 0;
+    RuntimeAddress data_address = 0;
+    uint64_t data_source = 0;
 };
 
 // Executable memory. It replaces whatever was mapped there.

@@ -17,6 +17,7 @@ struct Request {
     Format format = Format::text;
     std::optional<uint64_t> limit;  // 0 for none.
     Order order = Order::self;
+    std::string perfmon_directory;
 
     // The most rows to show: only text has a limit of its own.
     uint64_t row_limit(uint64_t for_text) const {

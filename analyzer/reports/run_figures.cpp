@@ -47,8 +47,7 @@ void add_counts(const result::Part& part, RunFigures& figures) {
     std::vector<std::set<uint32_t>> repetitions(part.events.size());
     for (const result::Count& count : part.counts) {
         CountedEvent& sum = sums[count.event];
-        if (count.running != 0)
-            sum.scaled += count.value * (static_cast<double>(count.enabled) / count.running);
+        sum.scaled += static_cast<double>(count.estimate());
         sum.enabled += count.enabled;
         sum.running += count.running;
         repetitions[count.event].insert(count.repetition);

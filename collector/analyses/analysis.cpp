@@ -6,6 +6,10 @@ namespace {
 constexpr Analysis kAnalyses[] = {
     {"hotspots", "hs", "CPU time by function and stack", false, plan_hotspots},
     {"events", "ev", "Samples or totals of the events named with -e", true, plan_events},
+    {"uarch-exploration", "ue", "Why the code is slow: top-down metrics by function", false,
+     plan_uarch_exploration},
+    {"memory-access", "ma", "Load latency and data source, by code and by variable", true,
+     plan_memory_access},
 };
 
 }  // namespace

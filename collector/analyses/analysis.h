@@ -20,6 +20,7 @@ struct AnalysisOptions {
     std::optional<result::StackMode> stacks;
     uint32_t stack_copy_bytes = 0;
     std::string perfmon_directory;
+    uint64_t depth = 3;  // Of the top-down tree, as far as the model goes.
 };
 
 struct Analysis {
@@ -34,6 +35,8 @@ std::span<const Analysis> analyses();
 
 Plan plan_hotspots(const AnalysisOptions& options);
 Plan plan_events(const AnalysisOptions& options);
+Plan plan_uarch_exploration(const AnalysisOptions& options);
+Plan plan_memory_access(const AnalysisOptions& options);
 
 // A plan with no events yet.
 Plan start_plan(const AnalysisOptions& options);

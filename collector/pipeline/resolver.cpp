@@ -155,6 +155,16 @@ void Resolver::add_sample(const SampleRecord& record) {
         .callers = callers,
         .leaf = record.in_kernel ? stacks_.location(kernel_, record.address) : locate(code, record.address),
     });
+    if (settings_.events[record.event].samples_memory) add_access(record, code, output_.samples.back());
+}
+
+void Resolver::add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample) {
+    sample.latency = record.latency;
+    sample.data_source = record.data_source;
+    if (record.data_address >> 63 != 0) return;  // A result gives away no kernel address.
+    sample.data_address = record.data_address;
+    if (const std::string* name = variables_.find(code, record.data_address))
+        sample.labels = timeline_.label("variable", *name, sample.labels);
 }
 
 }  // namespace sepia::collector

@@ -5,6 +5,7 @@
 #include "collector/pipeline/stack_table.h"
 #include "collector/pipeline/timeline.h"
 #include "collector/plan.h"
+#include "collector/tracking/global_variables.h"
 #include "collector/tracking/task_table.h"
 
 namespace sepia::collector {
@@ -36,6 +37,7 @@ private:
     void apply(const TaskRecord& record);
     void end_part();
     void add_sample(const SampleRecord& record);
+    void add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample);
     result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);
     result::LocationId locate(AddressSpace& code, RuntimeAddress address);
     result::ThreadId write_thread(TrackedThread& thread);
@@ -44,6 +46,7 @@ private:
     Increment output_;
     TaskTable tasks_;
     StackTable stacks_{output_};
+    GlobalVariables variables_{settings_.search_directories};
     Timeline timeline_{output_, settings_.start};
     std::vector<std::optional<ClockRate>> clock_rates_;  // By event, for those that count cycles.
     SharedModule kernel_;

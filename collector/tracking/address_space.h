@@ -28,6 +28,8 @@ public:
         return search(address);
     }
 
+    const std::vector<Mapping>& mappings() const { return mappings_; }
+
     unwind::FrameRule rule_at(RuntimeAddress address) override;
     unwind::CallSite call_before(RuntimeAddress address) override;
 

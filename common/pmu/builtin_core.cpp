@@ -60,7 +60,7 @@ uint64_t sample_after(std::string_view how_often) {
     if (how_often == "constantly") return 2 * kCyclesSampleAfter;
     if (how_often == "often") return kCyclesSampleAfter;
     if (how_often == "sometimes") return kCyclesSampleAfter / 4;
-    if (how_often == "rarely") return kCyclesSampleAfter / 40;
+    if (how_often == "rarely") return kCyclesSampleAfter / 20;
     throw Error(fmt::format("a built-in model has '{}' for how often an event occurs", how_often));
 }
 

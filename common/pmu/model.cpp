@@ -65,7 +65,7 @@ Model ModelBuilder::finish() {
                   [&](const Metric& metric) { return model.symbols[metric.symbol].formula.empty(); });
     move_subtrees("", 1, unordered, model.metrics);
     for (Metric& metric : unordered) {
-        metric.level = 0;  // Also for a node whose parent is missing, as in Ice Lake-X's file.
+        metric.level = 0;  // Also for a node whose parent is missing.
         if (!metric.name.empty()) model.metrics.push_back(std::move(metric));
     }
     return std::move(model);

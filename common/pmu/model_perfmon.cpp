@@ -115,9 +115,15 @@ void add_perfmon_metrics(const PerfmonFiles& files, ModelBuilder& builder) {
     const std::vector<PerfmonMetric> sources = read_perfmon_metrics(files.metrics, model.problems);
     const size_t built_in_count = model.metrics.size();
     PerfmonBinder binder(files, builder);
-    for (const PerfmonMetric& source : sources) binder.declare(source);
-
+    std::map<std::string, uint64_t> level_of;
     for (const PerfmonMetric& source : sources) {
+        binder.declare(source);
+        level_of[source.name] = source.level;
+    }
+
+    std::map<uint64_t, std::string> last_at_level;
+    for (const PerfmonMetric& source : sources) {
+        last_at_level[source.level] = source.name;
         Metric& metric = builder.metric(source.name);
         const auto report = [&](const char* part, const Error& error) {
             model.problems.push_back(fmt::format("{}: the {} of {} is broken: {}.", files.metrics, part,
@@ -127,8 +133,10 @@ void add_perfmon_metrics(const PerfmonFiles& files, ModelBuilder& builder) {
             metric.built_in = false;
             metric.description = first_sentence(source.description);
             metric.unit = source.unit == "percent" ? "%" : source.unit;
-            metric.parent = source.parent;
-            metric.level = is_root(source.name) || !source.parent.empty() ? 1 : 0;
+            // Some files leave a parent out, or name one of the wrong level. They do list the tree in order.
+            const bool lacks_parent = source.level > 1 && level_of[source.parent] != source.level - 1;
+            metric.parent = lacks_parent ? last_at_level[source.level - 1] : source.parent;
+            metric.level = is_root(source.name) || !metric.parent.empty() ? 1 : 0;
         }
         try {
             Formula formula = binder.formula(source);

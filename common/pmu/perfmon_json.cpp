@@ -105,6 +105,7 @@ void read_entry(Json& entry, PerfmonMetric& metric) {
     if (metric.name.empty()) throw Error("it has no MetricName");
     metric.legacy_name = take_text(entry, "LegacyName");
     metric.parent = take_text(entry, "ParentCategory");
+    metric.level = take_number(entry, "Level");
     metric.description = take_text(entry, "BriefDescription");
     metric.unit = take_text(entry, "UnitOfMeasure");
     metric.top_down = take_text(entry, "Category") == "TMA";

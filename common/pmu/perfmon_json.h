@@ -20,6 +20,7 @@ struct PerfmonMetric {
     std::string name;
     std::string legacy_name;  // By which thresholds refer to it.
     std::string parent;
+    uint64_t level = 0;
     std::string description;
     std::string unit;
     bool top_down = false;  // Of Intel's top-down method, in the tree or beside it.

@@ -96,6 +96,12 @@ struct Count {
     uint64_t value = 0;
     Nanoseconds enabled = 0;
     Nanoseconds running = 0;
+    bool scaled = false;  // The value is already the estimate for all of `enabled`, as perf stat prints it.
+
+    long double estimate() const {
+        if (running == 0) return 0;
+        return scaled ? value : value * (static_cast<long double>(enabled) / running);
+    }
 };
 
 // One program image: an exec starts a new row with the same pid. Only sampled ones are stored.
@@ -231,6 +237,10 @@ struct Sample {
     StackId callers = 0;
     LocationId leaf = 0;
     LabelId labels = kNoLabel;
+    // Of a memory access; else 0.
+    uint32_t latency = 0;       // In cycles.
+    uint64_t data_address = 0;  // Also 0 for the kernel's.
+    uint64_t data_source = 0;   // As perf_mem_data_src.
 };
 
 // A cache behind the SQL views, with inlined functions apart. Weights are nanoseconds where the event

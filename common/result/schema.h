@@ -90,6 +90,7 @@ struct Schema<Count> {
         visit("value", &Count::value);
         visit("enabled_ns", &Count::enabled);
         visit("running_ns", &Count::running);
+        visit("scaled", &Count::scaled);
     }
     static constexpr const char* kTable = "counts";
 };
@@ -239,6 +240,9 @@ struct Schema<Sample> {
         visit("callers", &Sample::callers, Coding::fresh);
         visit("leaf", &Sample::leaf, Coding::fresh);
         visit("labels", &Sample::labels, Coding::plain);
+        visit("latency", &Sample::latency, Coding::plain);
+        visit("data_address", &Sample::data_address, Coding::plain);
+        visit("data_source", &Sample::data_source, Coding::plain);
     }
     static constexpr const char* kChunkKind = "samples";
 };

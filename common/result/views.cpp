@@ -37,7 +37,7 @@ ORDER BY t.event, t.weight DESC;
 
 CREATE VIEW event_counts AS
 SELECT e.name AS event, e.core_type, c.repetition, c.cpu, c.start_ns, c.end_ns,
-       c.value, c.enabled_ns, c.running_ns
+       c.value, c.enabled_ns, c.running_ns, c.scaled
 FROM counts c JOIN events e ON e.id = c.event;
 )";
 }

@@ -42,6 +42,8 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     if (!planned.is_sampled()) return attributes;
 
     attributes.sample_type |= PERF_SAMPLE_IP;
+    if (planned.samples_memory)
+        attributes.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
     if (planned.period != 0) {
         // Without PERF_SAMPLE_PERIOD: with it, a software event ignores its period and samples every time.
         attributes.sample_period = planned.period;

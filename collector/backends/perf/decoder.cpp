@@ -192,12 +192,18 @@ bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint
     sample.tid = in.take<uint32_t>();
     sample.time = in.take<uint64_t>();
     if (sample.time > batch.horizon) return false;
+    const bool is_access = (format.fields & PERF_SAMPLE_DATA_SRC) != 0;
+    if (is_access) sample.data_address = in.take<uint64_t>();
     sample.cpu = static_cast<uint32_t>(in.take<uint64_t>());
     sample.period = (format.fields & PERF_SAMPLE_PERIOD) != 0 ? in.take<uint64_t>() : format.period;
     if ((format.fields & PERF_SAMPLE_CALLCHAIN) != 0) {
         sample.stacks = batch.new_stacks();
         decode_chain(in.words(in.take<uint64_t>()), batch, *sample.stacks);
         decode_user_state(in, batch, *sample.stacks);
+    }
+    if (is_access) {
+        sample.latency = static_cast<uint32_t>(in.take<uint64_t>());  // Other latencies may be above it.
+        sample.data_source = in.take<uint64_t>();
     }
     if (in.overrun()) return drop();
     batch.samples.push_back(sample);

@@ -39,7 +39,8 @@ TEST_P(Perfmon, EveryFormulaParsesAndEveryCoreEventInItEncodes) {
     const auto sources = read_perfmon_metrics(model.metric_file, problems);
     EXPECT_EQ(sources.size(), occurrences(model.metric_file, "\"MetricName\""));
     for (const PerfmonMetric& source : sources) {
-        EXPECT_NE(model.find(source.name), nullptr) << source.name;
+        ASSERT_NE(model.find(source.name), nullptr) << source.name;
+        EXPECT_EQ(std::max(model.find(source.name)->level, 1U), source.level) << source.name;
         for (const auto& [alias, name] : source.events) {
             if (name.starts_with("UNC_") || name.starts_with("FREERUN_") || name == "TSC") continue;
             const auto event = catalog.resolve_on(catalog.machine().cores[0], name);

@@ -1,0 +1,10 @@
+// `report uarch`: the top-down tree with its bottleneck, the same by function, and what to try.
+#pragma once
+
+#include "analyzer/reports/request.h"
+
+namespace sepia::analyzer {
+
+Report uarch_report(const Parts& parts, const Request& request);
+
+}  // namespace sepia::analyzer

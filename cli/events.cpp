@@ -1,0 +1,108 @@
+// `sepia events`: lists and searches the events that a CPU has.
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "analyzer/render/render.h"
+#include "cli/commands.h"
+#include "cli/pmu_options.h"
+#include "common/pmu/catalog.h"
+#include "common/pmu/core_events.h"
+#include "common/text/nearest.h"
+#include "common/text/split.h"
+
+namespace sepia::cli {
+namespace {
+
+Help help() {
+    return {"sepia events", "[PATTERN] [options]",
+            "Lists the events that this CPU has. PATTERN is a word in a name or description, or a glob for "
+            "names.\n\n"
+            "'collect events -e' takes these names in any letter case, and also:\n"
+            "  r01c2                          a raw code, in hexadecimal\n"
+            "  cpu/event=0xc2,umask=1/        its fields; also cmask, edge, inv and offcore_rsp\n"
+            "  EVENT:u  EVENT:k  EVENT:pp     user code alone, kernel code alone, precise addresses\n"
+            "  {EVENT,EVENT}                  a group, which is on the counters together",
+            "  sepia events cache\n"
+            "  sepia events 'mem_load*' --perfmon-dir ~/perfmon\n"
+            "  sepia events topdown --cpu-model GenuineIntel-6-97"};
+}
+
+pmu::Machine machine_of(const std::optional<pmu::CpuModel>& cpu) {
+    if (!cpu) return pmu::this_machine();
+    pmu::Machine machine{*cpu, "", {}};
+    for (const std::string& type : pmu::core_types(*cpu)) machine.cores.push_back({"cpu", type, 0, {}});
+    return machine;
+}
+
+bool matches(const pmu::ListedEvent& event, const std::string& pattern) {
+    if (pattern.find_first_of("*?[") != std::string::npos)
+        return fnmatch(pattern.c_str(), event.name.c_str(), FNM_CASEFOLD) == 0;
+    return text::lower_case(event.name + "\n" + event.description).find(text::lower_case(pattern)) !=
+           std::string::npos;
+}
+
+// Names are long and descriptions are sentences, which a table would cut short.
+void write_list(const std::vector<pmu::ListedEvent>& events, bool is_hybrid, analyzer::Output& output) {
+    for (const pmu::ListedEvent& event : events) {
+        const std::string types =
+            is_hybrid && !event.core_types.empty() ? ": " + text::join(event.core_types, ", ") : "";
+        const std::string about = fmt::format("{} [{}{}]", event.description, event.source, types);
+        const analyzer::Section entry{.title = event.name,
+                                      .facts = {{.label = "  ", .text = std::string(text::trim(about))}}};
+        analyzer::render_text({"events", {entry}}, output);
+    }
+}
+
+analyzer::Table table_of(const std::vector<pmu::ListedEvent>& events) {
+    analyzer::Table table{.columns = {{"event"}, {"source"}, {"core_types"}, {"description"}}};
+    for (const pmu::ListedEvent& event : events)
+        table.rows.push_back({{event.name, event.source, event.core_types, event.description}});
+    return table;
+}
+
+}  // namespace
+
+int run_events(const Arguments& arguments) {
+    std::string perfmon;
+    std::optional<pmu::CpuModel> cpu;
+    auto format = analyzer::Format::text;
+    Options options(help());
+    add_perfmon_option(options, perfmon);
+    add_cpu_model_option(options, "List another CPU's events.", cpu);
+    options.choice("format", {"text", "csv", "json"}, "Default: text.",
+                   [&](size_t choice) { format = static_cast<analyzer::Format>(choice); });
+    if (!options.parse(arguments)) return 0;
+    const std::string pattern = options.operands(1).empty() ? "" : options.operands().front();
+
+    const pmu::Catalog catalog(machine_of(cpu), pmu::perfmon_directory(perfmon));
+    std::vector<pmu::ListedEvent> events;
+    std::vector<std::string> names;
+    for (pmu::ListedEvent& event : catalog.list()) {
+        names.push_back(event.name);
+        if (matches(event, pattern)) events.push_back(std::move(event));
+    }
+
+    analyzer::Report report{"events", {{.table = table_of(events)}}};
+    std::vector<analyzer::Note>& notes = report.sections.back().notes;
+    if (events.empty()) {
+        const auto close = text::nearest(pattern, names);
+        notes.push_back(
+            {fmt::format("No event matches '{}'.{}", pattern,
+                         close.empty() ? "" : fmt::format(" Did you mean {}?", text::join(close, ", ")))});
+    }
+    if (!catalog.has_pmu())
+        notes.push_back(
+            {fmt::format("There are only software events, since {}.", pmu::no_pmu_explanation())});
+    for (const pmu::CorePmu& core : catalog.machine().cores) {
+        for (const std::string& problem : catalog.events_of(core).problems())
+            notes.push_back({problem, true});
+    }
+    analyzer::Output output(std::string{});
+    if (format == analyzer::Format::text) write_list(events, catalog.machine().cores.size() > 1, output);
+    analyzer::render(report, format, output);
+    return 0;
+}
+
+}  // namespace sepia::cli
