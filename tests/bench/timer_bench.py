@@ -12,7 +12,7 @@ import tempfile
 from collect_bench import ROOT, SEPIA, collect, output_of, summary
 
 GAPS = ROOT / "build" / "tests" / "timer_workloads" / "gaps"
-ROUNDS = 5
+ROUNDS = 3
 
 
 def under_timer(mechanism: str) -> list[str]:
@@ -31,7 +31,7 @@ def slowdown() -> None:
     for _ in range(ROUNDS):
         for name, wrapper in wrappers.items():
             before = sum(os.times()[2:4])
-            lost, stopped, own = map(float, output_of(*wrapper, GAPS, 1).split())
+            lost, stopped, own = map(float, output_of(*wrapper, GAPS, 0.5).split())
             runs[name].append([lost, stopped, (sum(os.times()[2:4]) - before) / own - 1])
     print(f"{'':20} {'CPU time lost':>14} {'held stopped':>14} {'CPU time outside':>17}")
     for name, figures in runs.items():

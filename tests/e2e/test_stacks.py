@@ -10,9 +10,10 @@ import pytest
 import sepia_cli
 from sepia_cli import MAIN, THREAD, WORKLOADS
 
-# The timer backend samples at the scheduler's tick, whatever -F says.
-TIMER_SECONDS = 5
-SECONDS = TIMER_SECONDS if sepia_cli.BACKEND == "timer" else 1
+# The timer backend samples at the scheduler's tick, whatever -F says. On a busy machine, reading the CPU clock
+# gives the CPU away, and doing so in every round would put the rounds in step with the tick.
+TIMER_LENGTH = (5, 32)
+LENGTH = TIMER_LENGTH if sepia_cli.BACKEND == "timer" else (1,)
 
 
 def share_of(expected):
@@ -35,15 +36,15 @@ def assert_shares(stacks, root=MAIN):
 @pytest.mark.parametrize("mode", ["pie", "nopie", "static"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_shares_are_right_under_the_right_callers(sepia, linker, mode):
-    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", SECONDS, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", *LENGTH, options=["-F", "2000"]).stacks())
 
 
 def test_debug_frame_serves_where_there_is_no_eh_frame(sepia):
-    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", SECONDS, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", *LENGTH, options=["-F", "2000"]).stacks())
 
 
 def test_frame_pointers_give_a_frameless_leaf_its_caller_and_end_where_they_do(sepia):
-    result = sepia.collect(WORKLOADS / "shares-frame-pointers", SECONDS, options=["-F", "2000", "--stacks", "fp"])
+    result = sepia.collect(WORKLOADS / "shares-frame-pointers", *LENGTH, options=["-F", "2000", "--stacks", "fp"])
     assert_shares(result.stacks(), root=r"(?:_start|\[truncated\]);(?:[^;]+;)*main")
 
 
@@ -53,7 +54,7 @@ def test_frame_pointers_never_skip_a_caller_that_has_none(sepia):
 
 
 def test_no_stacks_give_the_function_alone(sepia):
-    result = sepia.collect(WORKLOADS / "shares-bfd-pie", SECONDS, options=["-F", "2000", "--stacks", "none"])
+    result = sepia.collect(WORKLOADS / "shares-bfd-pie", *LENGTH, options=["-F", "2000", "--stacks", "none"])
     assert result.stacks().share(r"\[truncated\];sixty") == share_of(0.6)
     assert result.summary()["complete_stacks"] is None
 

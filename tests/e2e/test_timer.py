@@ -113,7 +113,7 @@ def assert_finishes(server):
     ("locked_down", "static", "ptrace"), ("without_ptrace", "pie", "agent")])
 def test_shares_are_right_on_a_locked_down_machine(request, user, linking, mechanism):
     sepia = request.getfixturevalue(user)
-    result = sepia.collect(sepia.copy_workload(f"shares-bfd-{linking}"), test_stacks.TIMER_SECONDS)
+    result = sepia.collect(sepia.copy_workload(f"shares-bfd-{linking}"), *test_stacks.TIMER_LENGTH)
     test_stacks.assert_shares(result.stacks())
     summary = result.summary()
     assert summary["backend"] == "timer" and NOTES[mechanism] in said(result)

@@ -1,5 +1,5 @@
 // Spends 60, 30 and 10% of its time in three functions, each under its own caller.
-// Usage: shares [CPU_SECONDS]
+// Usage: shares [CPU_SECONDS [ROUNDS_BETWEEN_READINGS_OF_THE_CLOCK]]
 #include <stdlib.h>
 
 #include "burn.h"
@@ -20,12 +20,15 @@ SHARE(ten, call_ten, 1)
 
 int main(int argc, char** argv) {
     unsigned seed = 1;
+    const long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     FOR_CPU_SECONDS(argc > 1 ? strtod(argv[1], NULL) : 1) {
-        // Rounds differ in length, so that they never fall in step with the sampling.
-        const long unit = 400000 + rand_r(&seed) % 400000;
-        call_sixty(unit);
-        call_thirty(unit);
-        call_ten(unit);
+        for (long round = 0; round < rounds; ++round) {
+            // Rounds differ in length, so that they never fall in step with the sampling.
+            const long unit = 400000 + rand_r(&seed) % 400000;
+            call_sixty(unit);
+            call_thirty(unit);
+            call_ten(unit);
+        }
     }
     return 0;
 }

@@ -13,6 +13,7 @@ namespace {
 // Enough CPU time for most programs to be loaded, and for their agent to start.
 constexpr Nanoseconds kTimeForAgent = 10 * kMillisecond;
 constexpr Nanoseconds kBetweenQuietRounds = 25 * kMillisecond;
+constexpr Nanoseconds kPromptWakeUp = 150 * kMicrosecond;
 // How much longer than a round took it rests afterwards, which bounds its cost for any number of threads.
 constexpr unsigned kRestWhileTracing = 3;
 constexpr unsigned kRestWhileQuiet = 200;
@@ -80,11 +81,14 @@ void Patrol::run() {
     }
     std::minstd_rand random(os::now());
     Nanoseconds tracing_until = 0;
+    Nanoseconds wake = 0;
     while (true) {
         const Nanoseconds start = os::now();
+        const bool is_late = start > wake + kPromptWakeUp;
         const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
         for (WatchedThread* thread : tree_.look()) {
-            if (attend_to(*thread, tracer ? &*tracer : nullptr)) tracing_until = start + kSecond;
+            if (attend_to(*thread, tracer ? &*tracer : nullptr, start, is_late))
+                tracing_until = start + kSecond;
             // Without waiting, so that the first to stop does not stand still until the last was asked.
             if (tracer)
                 std::ranges::for_each(tracer->collect(0), [&](auto& seen) { complete(std::move(seen)); });
@@ -98,14 +102,14 @@ void Patrol::run() {
                                      ? std::max(interval_.load(), cost * kRestWhileTracing)
                                      : std::clamp(cost * kRestWhileQuiet, kBetweenQuietRounds, kSecond);
         // Uneven, so as not to fall in step with a program that works by the clock.
-        const Nanoseconds wake = start + rest * (75 + random() % 51) / 100;
+        wake = start + rest * (75 + random() % 51) / 100;
         std::unique_lock lock(mutex_);
         const std::chrono::nanoseconds wait(wake - std::min(wake, os::now()));
         if (stop_asked_.wait_for(lock, wait, [this] { return stopping_; })) return;
     }
 }
 
-bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer) {
+bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late) {
     if (tracer != nullptr && tracer->is_waiting_for(thread.id.tid)) return true;
     const Nanoseconds owed = thread.clock.cpu_time - thread.accounted_for;
     const bool may_get_agent = settings_.agents != nullptr && !thread.lacks_agent;
@@ -126,7 +130,7 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer) {
     if (tracer != nullptr) {
         if (!status.is_runnable) return true;
         const ThreadClock clock = read_thread_clock(thread.id).value_or(thread.clock);
-        const int error = tracer->interrupt({thread.id, clock, has_slept});
+        const int error = tracer->interrupt({thread.id, clock, has_slept, due, is_late});
         if (error == 0) ++thread.sleeps;  // Its stop will count as one.
         // One that is exiting is refused too, and a second collector soon lets go.
         if (error == 0 || error == ESRCH || error == EINTR ||

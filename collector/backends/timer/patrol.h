@@ -48,7 +48,7 @@ private:
 
     void run();
     // True where the thread has no agent.
-    bool attend_to(WatchedThread& thread, Tracer* tracer);
+    bool attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late);
     void complete(Observation sample);
     // False where the sampled program has already gone.
     bool publish_mappings(Observation& sample);

@@ -70,7 +70,7 @@ bool thread_exists(uint32_t tid) {
 std::optional<ThreadClock> read_thread_clock(ThreadId thread) {
     const std::string schedstat = read_thread_file(thread, "schedstat");
     if (const auto fields = text::words(schedstat); fields.size() == 3 && fields[2] != "0")
-        return ThreadClock{number(fields[0]), number(fields[2])};
+        return ThreadClock{number(fields[0]), number(fields[2]), number(fields[1])};
     // Without CONFIG_SCHED_INFO.
     const std::string stat = read_thread_file(thread, "stat");
     if (stat.empty()) return std::nullopt;

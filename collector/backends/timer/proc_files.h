@@ -18,6 +18,7 @@ struct ThreadId {
 struct ThreadClock {
     Nanoseconds cpu_time = 0;  // Of a running thread, as of the last tick.
     uint64_t turns = 0;        // How often it was put on a CPU.
+    Nanoseconds in_line = 0;   // For a CPU. A wait is added when it ends.
 };
 
 struct ThreadStatus {

@@ -16,13 +16,17 @@ namespace sepia::collector::timer {
 namespace {
 
 constexpr unsigned char kSyscall[] = {0x0f, 0x05};
+constexpr Nanoseconds kTimeToWake = 100 * kMicrosecond;
 
-// A thread that was woken, and is waiting for a CPU, looks as if it ran. But it stops where it slept, which
-// is not where its time went.
-bool stopped_where_it_slept(const Tracer::Request& request, const user_regs_struct& registers) {
-    if (was_waiting(registers)) return true;
-    return is_in_system_call(registers) && request.has_slept &&
-           read_thread_clock(request.id).value_or(request.clock).turns != request.clock.turns;
+// A thread in line for a CPU looks as if it ran. If it stops in a system call, that is where it slept or gave
+// way, and not where its time went, unless the tracer itself displaced it.
+bool stopped_at_random(const Tracer::Request& request, const user_regs_struct& registers) {
+    if (!is_in_system_call(registers)) return true;
+    if (was_waiting(registers)) return false;
+    const ThreadClock clock = read_thread_clock(request.id).value_or(request.clock);
+    if (clock.turns == request.clock.turns) return true;
+    if (request.has_slept || request.is_late) return false;
+    return clock.in_line - request.clock.in_line <= os::now() - request.due + kTimeToWake;
 }
 
 // An exec holds the lock that PTRACE_SEIZE wants while it waits for us to reap the other threads that we
@@ -131,7 +135,7 @@ void Tracer::on_stop(pid_t tid, int status, std::vector<Observation>& samples) {
     const bool is_job_control = is_event && (status & 0xff) != SIGTRAP;
     if (!is_job_control) undo_interruption(tid, registers);
 
-    if (found != awaited_.end() && !stopped_where_it_slept(found->second, registers)) {
+    if (found != awaited_.end() && stopped_at_random(found->second, registers)) {
         const user_regs_struct& r = registers;
         Observation& sample = samples.emplace_back();
         sample.header = {.kind = SEPIA_WIRE_SAMPLE,

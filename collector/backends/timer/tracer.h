@@ -21,6 +21,8 @@ public:
         ThreadId id;
         ThreadClock clock;       // Just before.
         bool has_slept = false;  // Since the previous look at it.
+        Nanoseconds due = 0;     // When the tracer woke to take this sample.
+        bool is_late = false;    // So it may have got its CPU only when this thread gave way.
     };
 
     explicit Tracer(uint32_t stack_bytes);
