@@ -12,7 +12,7 @@ import tempfile
 from collect_bench import ROOT, SEPIA, collect, output_of, summary
 
 GAPS = ROOT / "build" / "tests" / "timer_workloads" / "gaps"
-ROUNDS = 3
+ROUNDS = 5
 
 
 def under_timer(mechanism: str) -> list[str]:
