@@ -1,4 +1,5 @@
 // Picks the command, and turns a failure into one message and an exit status.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -65,6 +66,16 @@ int dispatch(const std::string& program, Arguments arguments) {
     return command.run({arguments.begin() + 1, arguments.end()});
 }
 
+// Or the first file that we open would get what is written to them. A launched command finds them closed
+// again.
+void fill_closed_streams() {
+    int descriptor = 0;
+    do {
+        descriptor = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    ::close(descriptor);
+}
+
 int fail(std::string_view message, int status) {
     os::write_all(STDERR_FILENO, fmt::format("sepia: {}\n", message));
     return status;
@@ -75,6 +86,7 @@ int fail(std::string_view message, int status) {
 
 int main(int argc, char** argv) {
     using namespace sepia;
+    cli::fill_closed_streams();
     try {
         return cli::dispatch(argv[0], {argv + 1, argv + argc});
     } catch (const Error& error) {

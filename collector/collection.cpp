@@ -85,7 +85,8 @@ private:
     void start_result(const ChosenBackend& chosen) {
         const Setup& setup = chosen.backend->setup();
         notes_.insert(notes_.end(), setup.notes.begin(), setup.notes.end());
-        if (target_.scope == Scope::launched && changes_identity(program_)) {
+        // The perf backend notices that by itself, in descendants too.
+        if (target_.scope == Scope::launched && chosen.name != "perf" && changes_identity(program_)) {
             notes_.push_back(
                 fmt::format("{} is setuid or setgid, and a program that gains privileges cannot be sampled. "
                             "Profile a copy "

@@ -87,6 +87,8 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
     const std::string fix =
         figures.paused > figures.run.elapsed / 10 * 9
             ? "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'."
+        : figures.run.backend == "timer"
+            ? "Give the program more work."
             : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
     if (samples == 0) {
         notes.push_back(
@@ -175,10 +177,12 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
         causes.push_back(fmt::format("Lost samples stand for about {}.", format_seconds(lost / kSecond)));
     if (unexplained >= gap / 2.0) {
         causes.push_back(fmt::format(
-            "{} most likely went {}.", format_seconds(unexplained / kSecond),
-            run.throttles != 0 ? "by while sampling was throttled"
-                               : "to processes or threads that ended within a sampling "
-                                 "period or two; a higher -F sees more of them, and root sees all"));
+            "{}{} most likely went {}.", figures.notes.empty() ? "" : "Unless a note below explains it, ",
+            format_seconds(unexplained / kSecond),
+            run.throttles != 0      ? "by while sampling was throttled"
+            : run.backend == "perf" ? "to processes or threads that ended within a sampling period or two; a "
+                                      "higher -F sees more of them, and root sees all"
+                                    : "to processes or threads that ended within a sampling period or two"));
     }
     notes.push_back({fmt::format("The samples cover only {} of the CPU time. {}",
                                  format_percent(100 * *coverage), text::join(causes, " ")),

@@ -48,7 +48,7 @@ void add_run_facts(const Parts& parts, const RunFigures& figures, Facts& facts) 
         {"kernel", run.kernel},
         {"cpu_name", run.cpu_name},
         {"backend", run.backend, "Backend",
-         run.backend_reason.empty() ? "" : fmt::format("{}: {}", run.backend, run.backend_reason)},
+         run.backend_reason.empty() ? "" : fmt::format("{} ({})", run.backend, run.backend_reason)},
         {"backend_reason", run.backend_reason},
     };
 }

@@ -5,7 +5,6 @@
 #include "collector/backends/backend.h"
 #include "collector/doctor/doctor.h"
 #include "collector/launch/child.h"
-#include "common/text/split.h"
 
 namespace sepia::collector {
 namespace {
@@ -18,12 +17,9 @@ BackendHealth examine(const std::string& name, const Plan& plan, const Signals& 
     try {
         const auto backend = open_named_backend(name, plan, {.pid = child.pid(), .program = program});
         const Setup& setup = backend->setup();
-        const pmu::Event& event = setup.events.front().event;
         return {name, true,
-                fmt::format("samples {} in {}, with up to {} KiB of stack", event.name,
-                            event.kernel ? "user and kernel code" : "user code",
-                            (setup.stack_copy_bytes + 512) / 1024),
-                text::join(setup.notes, " ")};
+                fmt::format("samples {}, with up to {} KiB of stack", setup.events.front().event.name,
+                            (setup.stack_copy_bytes + 512) / 1024)};
     } catch (const Refusal& refusal) {
         return {name, false, refusal.what(), refusal.fix()};
     }

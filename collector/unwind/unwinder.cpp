@@ -44,10 +44,10 @@ public:
           registers_(initial_registers(state)),
           memory_(state) {}
 
+    RuntimeAddress instruction() const { return registers_.values[abi_.instruction_pointer]; }
+
     // A return address may lie past the end of its function, so a caller is known by the byte before it.
-    RuntimeAddress address() const {
-        return registers_.values[abi_.instruction_pointer] - (interrupted_ ? 0 : 1);
-    }
+    RuntimeAddress address() const { return instruction() - (interrupted_ ? 0 : 1); }
 
     std::optional<uint64_t> frame_pointer() const {
         if (!registers_.has(abi_.frame_pointer)) return std::nullopt;
@@ -236,7 +236,9 @@ Outcome walk_outwards(Walk& walk, RuleSource& rules, std::vector<RuntimeAddress>
     while (frames.size() < kMostFrames) {
         const FrameRule rule = rules.rule_at(walk.address());
         if (rule.kind == Kind::unmapped && !frames.empty()) return {StackRoot::unmapped_code};
-        frames.push_back(walk.address());
+        // Nothing calls a signal's trampoline: a handler returns to its first byte.
+        const bool is_trampoline = rule.general != nullptr && rule.general->is_signal_frame;
+        frames.push_back(is_trampoline ? walk.instruction() : walk.address());
         if (const Walk::Stop stop = takes_over(rule)) return {*stop};
         if (const Walk::Stop stop = walk.step(rule)) return walk.outcome(*stop);
     }

@@ -60,6 +60,12 @@ static void join_collection(void) {
     if (gnu_get_libc_version == NULL || (process.area = attach_area()) == NULL) return;
     process.image = sepia_wire_image(getauxval(AT_ENTRY), getauxval(AT_BASE), getauxval(AT_RANDOM));
     describe_process();
+    if (process.pid == 0) {
+        // With no handler of ours in sight, the collector turns to ptrace.
+        SYSTEM(shmdt, process.area);
+        process.area = NULL;
+        return;
+    }
     prepare_timers();
     pthread_atfork(NULL, NULL, restart_in_child);
     // The kernel put those random bytes just above the first frame's arguments.

@@ -30,7 +30,8 @@ def passes(source: Path, build: str, settings: bytes) -> bool:
     if stamp.exists():
         return True
     run = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", build, "--extra-arg=-Wno-unknown-warning-option", str(source)],
+        ["clang-tidy", "--quiet", "-p", build, "--extra-arg=-Wno-unknown-warning-option",
+         "--extra-arg=-Wno-unused-command-line-argument", str(source)],
         capture_output=True, text=True, check=False)
     if run.returncode != 0:
         print(run.stdout or run.stderr, flush=True)

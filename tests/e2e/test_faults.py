@@ -73,6 +73,10 @@ def test_the_target_gets_its_streams_signals_and_limits_unchanged(sepia):
     assert (profiled.stdout, profiled.stderr) == (bare.stdout, "")
 
 
+def test_a_closed_stderr_changes_nothing(sepia):
+    assert_finished(sepia.under("sh", "-c", '"$@" 2>&-', "sh").collect("sh", "-c", "exit 7", status=7), 7)
+
+
 def test_a_killed_collector_leaves_a_named_result_and_a_running_target(sepia):
     program = sepia.copy_workload(SHARES.name)
     result = sepia.start(program, 60)

@@ -57,3 +57,13 @@ def test_kernel_frames_follow_the_user_frames_where_allowed(sepia):
         pytest.skip("only root is sure to see the kernel")
     result = sepia.collect("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100")
     assert result.stacks().share(r"_start;.*;_*read;entry_SYSCALL_64\w*;do_syscall_64") > 0.8, result.stacks()
+
+
+def test_a_setuid_child_is_named_as_not_sampled(ordinary_user):
+    if os.geteuid() != 0 or os.statvfs(ordinary_user.directory).f_flag & os.ST_NOSUID:
+        pytest.skip("making a setuid program needs root, and a file system that allows it")
+    program = ordinary_user.copy_workload("shares-bfd-pie", to="privileged")
+    os.chown(program, 65533, 65533)
+    program.chmod(0o4755)
+    summary = ordinary_user.collect("sh", "-c", f"{program} 0.1; true").process.stderr
+    assert "privileged was not sampled" in " ".join(summary.split())

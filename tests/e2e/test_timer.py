@@ -357,3 +357,25 @@ def test_a_runtime_with_its_own_signal_stacks_is_unharmed(timer, name, source, c
     for mechanism in NOTES:
         result = timer.under("env", f"SEPIA_TIMER={mechanism}").collect("./app", result=mechanism)
         assert result.process.stdout == "3\n" and "spin" in result.folded()
+
+
+def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
+    result = each.collect(TIMER_WORKLOADS / "bursts", "sleep")
+    stacks = result.stacks()
+    early, late = stacks.through("early").total(), stacks.through("late").total()
+    assert early / (early + late) == pytest.approx(0.5, abs=0.15), stacks
+
+
+def test_large_writes_stay_whole_or_the_summary_says_so(each):
+    result = each.collect(TIMER_WORKLOADS / "bursts", "pipe")
+    short_writes = int(result.process.stdout)
+    assert short_writes <= (15 if "through ptrace" in said(result) else 0)
+    assert short_writes == 0 or "short count" in said(result)
+
+
+def test_a_target_with_its_own_proc_is_sampled(timer):
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make namespaces")
+    stacks = timer.collect(*unshare, sepia_cli.WORKLOADS / "stacks-bfd", "large", 0.6).stacks()
+    assert_all_under(stacks, "burn", f"{MAIN};large_frame;burn")

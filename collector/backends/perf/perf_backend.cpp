@@ -1,5 +1,6 @@
 #include "collector/backends/perf/perf_backend.h"
 
+#include "collector/backends/perf/closed_programs.h"
 #include "collector/backends/perf/event_set.h"
 #include "collector/backends/perf/family.h"
 #include "collector/backends/perf/negotiate.h"
@@ -67,9 +68,10 @@ public:
             pair.tasks.read(
                 [&](auto record) { return decoder_.decode(record, batch, in_rings_.task_records); });
         }
-        if (family_) {
-            batch.sort_by_time();
-            for (const TaskRecord& record : batch.tasks) family_->apply(record);
+        batch.sort_by_time();
+        for (const TaskRecord& record : batch.tasks) {
+            closed_programs_.apply(record, batch.notes);
+            if (family_) family_->apply(record);
         }
         for (auto& [cpu, pair] : rings_.by_cpu) {
             pair.samples.read([&](auto record) {
@@ -232,6 +234,7 @@ private:
     EventSet measuring_;
     std::vector<result::Count> counts_;  // Of the events that were closed.
 
+    ClosedPrograms closed_programs_;
     std::optional<Family> family_;
     bool samples_whole_cpus_ = false;
     bool stopped_ = false;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <random>
 
+#include "collector/backends/timer/transfers.h"
 #include "common/os/files.h"
 #include "common/os/scheduling.h"
 
@@ -95,6 +96,10 @@ void Patrol::run() {
         }
         if (tracer) {
             for (Observation& sample : tracer->collect(interval_.load())) complete(std::move(sample));
+            for (const ThreadId id : tracer->take_cut_transfers()) {
+                ++cut_transfers_;
+                if (WatchedThread* thread = tree_.find(id)) thread->makes_long_transfers = true;
+            }
         }
         const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
         const bool is_tracing = tracer && !paused_ && (settings_.agents == nullptr || start < tracing_until);
@@ -113,7 +118,8 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, b
     if (tracer != nullptr && tracer->is_waiting_for(thread.id.tid)) return true;
     const Nanoseconds owed = thread.clock.cpu_time - thread.accounted_for;
     const bool may_get_agent = settings_.agents != nullptr && !thread.lacks_agent;
-    if (!paused_ && owed < (may_get_agent ? kTimeForAgent : interval_.load() / 2)) return false;
+    // Otherwise no time is too little: waiting for more would favour the end of each burst of work.
+    if (!paused_ && may_get_agent && owed < kTimeForAgent) return false;
 
     const ThreadStatus status =
         paused_ ? ThreadStatus() : parse_status(read_thread_file(thread.id, "status"));
@@ -128,7 +134,15 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, b
         return false;
     }
     if (tracer != nullptr) {
-        if (!status.is_runnable) return true;
+        if (!status.is_runnable) {
+            thread.makes_long_transfers = thread.makes_long_transfers || waits_in_long_transfer(thread.id);
+            return true;
+        }
+        if (thread.makes_long_transfers && has_slept) {
+            spared_ += owed;
+            thread.accounted_for = thread.clock.cpu_time;
+            return true;
+        }
         const ThreadClock clock = read_thread_clock(thread.id).value_or(thread.clock);
         const int error = tracer->interrupt({thread.id, clock, has_slept, due, is_late});
         if (error == 0) ++thread.sleeps;  // Its stop will count as one.

@@ -38,6 +38,11 @@ public:
     // After stop: CPU time that could not be sampled, by the thread's name.
     const std::map<std::string, Nanoseconds>& missed() const { return missed_; }
 
+    // After stop: the CPU time of threads that were left alone for their long transfers, and how many of
+    // those a stop cut short all the same.
+    Nanoseconds spared() const { return spared_; }
+    uint64_t cut_transfers() const { return cut_transfers_; }
+
 private:
     struct KnownCode {
         uint64_t image = 0;
@@ -57,6 +62,8 @@ private:
     // The patrolling thread's.
     Settings settings_;
     ProcessTree tree_;
+    Nanoseconds spared_ = 0;
+    uint64_t cut_transfers_ = 0;
     uint64_t own_image_;
     std::map<uint32_t, KnownCode> code_;
     std::map<std::string, Nanoseconds> missed_;

@@ -17,6 +17,7 @@ struct WatchedThread {
     uint64_t sleeps = 0;
     bool was_runnable = false;
     bool lacks_agent = false;
+    bool makes_long_transfers = false;
 };
 
 class ProcessTree {

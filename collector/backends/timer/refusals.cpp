@@ -9,6 +9,7 @@
 #include "collector/backends/timer/tracer.h"
 #include "common/os/capabilities.h"
 #include "common/os/files.h"
+#include "common/os/processes.h"
 
 namespace sepia::collector::timer {
 namespace {
@@ -75,6 +76,10 @@ std::optional<Refusal> why_none_can_be_traced(const std::vector<uint32_t>& proce
     for (const uint32_t pid : processes) {
         const int error = probe_ptrace(static_cast<pid_t>(pid));
         if (error == 0) return std::nullopt;
+        // Its first thread may have exited.
+        for (const uint32_t tid : os::threads_of(pid)) {
+            if (tid != pid && probe_ptrace(static_cast<pid_t>(tid)) == 0) return std::nullopt;
+        }
         if (!first) first = ptrace_refusal(error, pid);
     }
     return first;

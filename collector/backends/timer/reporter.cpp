@@ -113,7 +113,10 @@ void Reporter::report_sample(const Observation& seen, Thread& thread, RecordBatc
 
     // No sample stands for a thread's time after its last one. A whole period for its first makes up for that
     // on average, and for the threads that end before any.
-    const Nanoseconds weight = std::max(header.cpu_time - since, header.is_first != 0 ? period_ : 0);
+    const Nanoseconds gap = std::max(header.cpu_time - since, header.is_first != 0 ? period_ : 0);
+    // SYSCALL leaves its return address in rcx.
+    const Nanoseconds weight =
+        thread.weights.weigh(gap, header.registers[unwind::rcx] == header.registers[unwind::rip]);
     sampled_[static_cast<size_t>(seen.mechanism)] += weight;
     batch.samples.push_back({.time = header.time,
                              .period = weight,

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "collector/backends/timer/even_weights.h"
 #include "collector/backends/timer/observation.h"
 #include "collector/records.h"
 #include "common/result/rows.h"
@@ -30,6 +31,7 @@ private:
         std::string name;
         Nanoseconds sampled_until = 0;  // On its own clock.
         bool is_gone = false;
+        EvenWeights weights;
     };
     struct Process {
         uint64_t image = 0;

@@ -119,6 +119,18 @@ private:
                 fmt::format("{:.2f} s of CPU time was out of the agent's reach, and sampled through ptrace.",
                             to_seconds(traced)));
         }
+        if (patrol_->spared() >= kMissedTimeThatMatters) {
+            notes.push_back(
+                fmt::format("{:.2f} s of CPU time was not sampled, in threads that block on large pipe or "
+                            "socket transfers, which a ptrace stop would cut short.",
+                            to_seconds(patrol_->spared())));
+        }
+        if (patrol_->cut_transfers() != 0) {
+            notes.push_back(
+                fmt::format("A sample ended {} of the target's blocking transfers early, with a short "
+                            "count, as a signal would. If it does not retry those, check its output.",
+                            patrol_->cut_transfers()));
+        }
         if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
     }
 

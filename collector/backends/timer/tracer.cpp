@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "collector/backends/timer/interruptions.h"
+#include "collector/backends/timer/transfers.h"
 #include "common/os/error.h"
 
 namespace sepia::collector::timer {
@@ -134,6 +135,8 @@ void Tracer::on_stop(pid_t tid, int status, std::vector<Observation>& samples) {
     const bool is_event = status >> 8 == PTRACE_EVENT_STOP;
     const bool is_job_control = is_event && (status & 0xff) != SIGTRAP;
     if (!is_job_control) undo_interruption(tid, registers);
+    if (found != awaited_.end() && transfer_was_cut_short(found->second.id, registers))
+        cut_transfers_.push_back(found->second.id);
 
     if (found != awaited_.end() && stopped_at_random(found->second, registers)) {
         const user_regs_struct& r = registers;

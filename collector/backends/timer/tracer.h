@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "collector/backends/timer/observation.h"
@@ -38,12 +39,16 @@ public:
     // registers and stack.
     std::vector<Observation> collect(Nanoseconds patience);
 
+    // The threads whose transfer a stop has cut short since the last call.
+    std::vector<ThreadId> take_cut_transfers() { return std::exchange(cut_transfers_, {}); }
+
 private:
     void on_stop(pid_t tid, int status, std::vector<Observation>& samples);
     void on_exit(pid_t tid);
     void copy_stack(Observation& sample);
 
     std::map<uint32_t, Request> awaited_;
+    std::vector<ThreadId> cut_transfers_;
     std::string stack_;
     timer_t alarm_{};
     struct sigaction former_alarm_action_ {};
