@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "collector/backends/backend.h"
+#include "collector/backends/driver/driver_backend.h"
 #include "collector/backends/perf/perf_backend.h"
 #include "collector/backends/timer/timer_backend.h"
 #include "common/text/split.h"
@@ -15,6 +16,7 @@ struct Candidate {
 };
 
 constexpr Candidate kCandidates[] = {
+    {"driver", driver::open},
     {"perf", perf::open},
     {"timer", timer::open},
 };
