@@ -16,6 +16,8 @@ JOBS = str(len(os.sched_getaffinity(0)))
 
 MAIN = [Machine("6.1", "intel"), Machine("6.12", "intel"), Machine("6.12", "amd")]
 REAL_TIME = Machine("6.12-rt", "intel")
+# Where the answer depends on time, the guest's clock must not see the host's load.
+STEADY = [Machine("6.1", "intel", cpus=1, icount=True), Machine("6.12", "amd", cpus=1, icount=True)]
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,11 @@ import shlex
 import pytest
 
 import driver_builds
-from driver_builds import MAIN, REAL_TIME
+from driver_builds import MAIN, REAL_TIME, STEADY
 from guest import ROOT, Machine, in_guest
 
 CASES = [name for path in sorted((ROOT / "tests/driver").glob("*_cases.c"))
          for name in re.findall(r"^CASE\((\w+)\)", path.read_text(), re.MULTILINE)]
-# Where the answer depends on time, the guest's clock must not see the host's load.
-STEADY = [Machine("6.1", "intel", cpus=1, icount=True), Machine("6.12", "amd", cpus=1, icount=True)]
 V2, ICE_LAKE, SAPPHIRE, HYBRID, AMD_LEGACY = OTHER_PMUS = [
     Machine("6.12", pmu)
     for pmu in ("intel-v2", "intel-icelake", "intel-sapphirerapids", "intel-hybrid", "amd-legacy")]
