@@ -57,6 +57,14 @@ void check_together(const collector::Request& request, const collector::Analysis
         throw Error("--repeat needs a command as the target");
     if (chosen.count && request.schedule.continuous)
         throw Error("--continuous takes samples, so leave out --count");
+    if (!request.regions.empty() && chosen.count)
+        throw Error("--region picks among samples, and --count takes none. Leave out one of the two.");
+    if (!request.regions.empty() && chosen.stacks == result::StackMode::none)
+        throw Error("--region looks for its function on each stack, so leave out --stacks none");
+    for (const std::string& region : request.regions) {
+        if (region.find_first_not_of(" \t:") == std::string::npos)
+            throw Error("--region takes a function's name, such as render or 'Scene::render(int)'");
+    }
     for (const std::string& directory : request.search_directories) {
         if (!os::is_directory(directory))
             throw Error(fmt::format("--search-dir {} is not a directory", directory));
@@ -96,6 +104,9 @@ int run_collect(const Arguments& arguments) {
     options.number("depth", "N",
                    "With --perfmon-dir: the levels of the top-down tree to measure. Default: 3.",
                    chosen.depth, 1, 6);
+    options.list("region", "FUNCTION",
+                 "Keep only the samples that have this function on their stack. Repeatable.",
+                 request.regions);
     ScopeOptions scope(options, request);
 
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");

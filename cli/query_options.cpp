@@ -14,7 +14,7 @@ void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
     options.value(
         "filter", "KEY=VALUE",
         "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
-        "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, and stack "
+        "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, task, and stack "
         "for any function on the stack.",
         [&query](const std::string& typed) { query.filters.push_back(analyzer::parse_filter(typed)); });
     options.value("time-filter", "FROM:TO",

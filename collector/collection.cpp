@@ -65,7 +65,9 @@ public:
             supervisor_->wait();
             return kExitFailure;
         }
-        return supervisor_->wait();
+        for (const std::string& failure : parts_->current().failures()) say(failure);
+        const int status = supervisor_->wait();
+        return parts_->current().failures().empty() ? status : kExitFailure;
     }
 
 private:
@@ -111,17 +113,20 @@ private:
         const Setup& setup = chosen.backend->setup();
         const Nanoseconds origin = parts_->current().run().start_monotonic;
         const std::string part_path = parts_->current().path();
-        Pipeline pipeline(
-            {setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin, request_.search_directories,
-             target_.scope != Scope::launched,
-             request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_)},
-            [this](Increment increment) { return parts_->record(std::move(increment)); });
+        Pipeline pipeline({setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin,
+                           request_.search_directories, target_.scope != Scope::launched,
+                           request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
+                           request_.regions, target_.scope == Scope::launched ? program_ : ""},
+                          [this](Increment increment) { return parts_->record(std::move(increment)); });
         CpuMeter meter(target_, child);
+        Inbox inbox(child != nullptr, setup.events, target_.paused);
+        std::vector<std::string> environment = setup.environment;
+        environment.insert(environment.end(), inbox.environment().begin(), inbox.environment().end());
         Session session(request_.schedule, part_path,
-                        {*chosen.backend, pipeline, *supervisor_, meter, control});
+                        {*chosen.backend, pipeline, *supervisor_, meter, control, inbox});
 
         const Nanoseconds start = os::now();
-        if (child != nullptr) child->release(setup.environment);
+        if (child != nullptr) child->release(environment);
         has_begun_ = true;
         session.run();
         const Nanoseconds end = os::now();
@@ -144,7 +149,7 @@ private:
             if (!command_runs_on) signals_.allow_interrupt();
         });
         control_.reset();
-        if (request_.quiet) return;
+        if (request_.quiet || !parts_->current().failures().empty()) return;
         // A week of intervals would take long to read, so the summary is of the last.
         request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
                              warnings);

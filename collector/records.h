@@ -76,13 +76,40 @@ struct MarkRecord {
     std::string name;
 };
 
+// What an instrumented target says about itself.
+struct AnnotationRecord {
+    enum class Kind : uint8_t {
+        task_begin,  // On the thread's stack of tasks, at the depth `id`.
+        task_end,
+        loose_task_begin,  // These three pairs need not nest, and are matched by `id` within the process.
+        loose_task_end,
+        frame_begin,
+        frame_end,
+        region_begin,
+        region_end,
+        thread_name,
+        program,         // It has just made contact, and was run as `name`.
+        code,            // `size` bytes of JIT code at the address `id`.
+        inherited_code,  // From the process `id`, by a fork.
+    };
+    Kind kind = Kind::task_begin;
+    uint32_t size = 0;
+    uint64_t id = 0;
+    std::string name;
+};
+
+// GCC 12 takes the moving of this variant for a read of the alternatives that it does not hold.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 struct TaskRecord {
     Nanoseconds time = 0;
     uint32_t pid = 0;
     uint32_t tid = 0;
-    std::variant<MappingRecord, ForkRecord, ExecRecord, NameRecord, ExitRecord, PauseRecord, MarkRecord>
+    std::variant<MappingRecord, ForkRecord, ExecRecord, NameRecord, ExitRecord, PauseRecord, MarkRecord,
+                 AnnotationRecord>
         change;
 };
+#pragma GCC diagnostic pop
 
 struct Losses {
     uint64_t samples = 0;

@@ -42,6 +42,7 @@ struct Request {
         command;  // With a scope it may be empty; otherwise collection ends when it does.
     ScopeRequest scope;
     Schedule schedule;
+    std::vector<std::string> regions;  // Functions, of which a sample must have one on its stack.
     std::string backend = "auto";
     std::string result;  // Empty for the next free name.
     std::vector<std::string> search_directories;

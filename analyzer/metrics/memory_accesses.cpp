@@ -97,7 +97,7 @@ AccessesByCode accesses_by_code(const Parts& parts, const Query& query) {
     parts.for_each([&](const result::Part& part) {
         frames.begin(part);
         for_each_access(parts, part, query, [&](auto& sample, auto& source) {
-            const FrameId group = frames.group_frame(sample.thread, sample.cpu);
+            const FrameId group = frames.group_frame(sample.thread, sample.cpu, sample.labels);
             const FrameId frame = query.has_code_key() ? innermost_frame(frames, sample.leaf) : group;
             code.rows[{group, frame}].add(sample, source);
         });

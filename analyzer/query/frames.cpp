@@ -22,6 +22,11 @@ const std::string& longest_name(const result::Function& function) {
     return function.full_name.empty() ? function.name : function.full_name;
 }
 
+std::string innermost_task(const result::Part& part, result::LabelId id) {
+    while (id != result::kNoLabel && part.labels[id].key != "task") id = part.labels[id].outer;
+    return id == result::kNoLabel ? kNoTask : part.labels[id].value;
+}
+
 }  // namespace
 
 std::string module_identity(const result::Module& module) {
@@ -77,7 +82,7 @@ uint32_t Frames::function_id(result::FunctionId id) {
     return part_functions_[id] = entry->second;
 }
 
-FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu) {
+FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu, result::LabelId labels) {
     const Query& query = profile_.query;
     const result::Thread& thread = part_->threads[thread_id];
     const result::Process& process = part_->processes[thread.process];
@@ -90,9 +95,10 @@ FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu) {
     if (query.has(Key::thread) || query.has(Key::thread_name)) group.thread = thread.name;
     if (query.has(Key::cpu)) group.cpu = cpu;
     if (query.has(Key::cgroup)) group.cgroup = process.cgroup;
+    if (query.has(Key::task)) group.task = innermost_task(*part_, labels);
     const std::string identity =
-        fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5} {6} {7}", '\0', group.host, group.process, group.thread,
-                    group.cgroup, group.pid, group.tid, group.cpu);
+        fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5} {6} {7} {8}", '\0', group.host, group.process, group.thread,
+                    group.cgroup, group.pid, group.tid, group.cpu, group.task);
     const auto [entry, is_new] = groups_.try_emplace(identity, profile_.groups.size());
     if (is_new) profile_.groups.push_back(group);
     return intern({.kind = FrameKind::group, .group = entry->second});

@@ -26,7 +26,7 @@ public:
     // The ids that the next calls take are this part's.
     void begin(const result::Part& part);
 
-    FrameId group_frame(result::ThreadId thread, uint32_t cpu);
+    FrameId group_frame(result::ThreadId thread, uint32_t cpu, result::LabelId labels);
     FrameId marker_frame(FrameKind kind) { return intern({.kind = kind}); }
 
     Chain chain_of(result::LocationId location) {

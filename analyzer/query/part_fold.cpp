@@ -20,6 +20,7 @@ PartFold::PartFold(const result::Part& part, std::vector<uint32_t> series, Profi
       tree_(tree),
       selection_(part, profile.query),
       by_cpu_(profile.query.has(Key::cpu)),
+      by_labels_(profile.query.has(Key::task)),
       has_frames_(profile.query.has_code_key()),
       // A module or a file that calls itself says nothing.
       merges_repeats_(profile.query.callers == Callers::merged ||
@@ -84,9 +85,15 @@ void PartFold::follow_leaves() {
 
 NodeId PartFold::group_node(const result::Sample& sample) {
     const uint32_t cpu = by_cpu_ ? sample.cpu : 0;
-    const NodeId known = groups_.find(sample.thread, cpu);
-    if (known != kNone) return known;
-    return groups_.insert(sample.thread, cpu, tree_.child(kNone, frames_.group_frame(sample.thread, cpu)));
+    const auto make = [&] {
+        return tree_.child(kNone, frames_.group_frame(sample.thread, cpu, sample.labels));
+    };
+    uint32_t known = groups_.find(sample.thread, cpu);
+    if (!by_labels_) return known != kNone ? known : groups_.insert(sample.thread, cpu, make());
+
+    if (known == kNone) known = groups_.insert(sample.thread, cpu, thread_cpu_pairs_++);
+    const NodeId group = labelled_groups_.find(known, sample.labels);
+    return group != kNone ? group : labelled_groups_.insert(known, sample.labels, make());
 }
 
 PartFold::Place PartFold::find_stack(NodeId group, result::StackId stack) const {

@@ -59,10 +59,13 @@ private:
     TreeBuilder& tree_;
     Selection selection_;
     const bool by_cpu_;
+    const bool by_labels_;
     const bool has_frames_;
     const bool merges_repeats_;
 
-    IdMap groups_;                    // By thread and CPU.
+    IdMap groups_;           // By thread and CPU: the group, or with a key of labels a number for the pair.
+    IdMap labelled_groups_;  // By that number and the labels.
+    uint32_t thread_cpu_pairs_ = 0;
     LargeVector<KnownStack> stacks_;  // By id, for the first group that had the stack: mostly the only one.
     IdMap shared_stacks_;             // By group and id, for the others.
     std::vector<Pending> pending_;

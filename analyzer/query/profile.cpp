@@ -73,6 +73,7 @@ std::string group_label(const Group& group, const Query& query) {
         if (key == Key::cpu) words.push_back(fmt::format("CPU {}", group.cpu));
         if (key == Key::cgroup) words.push_back(group.cgroup.empty() ? "[no cgroup]" : group.cgroup);
         if (key == Key::rank) words.emplace_back("[no rank]");
+        if (key == Key::task) words.push_back(group.task);
     }
     return text::join(words, ", ");
 }

@@ -47,6 +47,7 @@ struct Group {
     std::string thread;
     uint32_t cpu = 0;
     std::string cgroup;
+    std::string task;
 };
 
 enum class FrameKind : uint8_t { code, group, truncated, kernel_only };

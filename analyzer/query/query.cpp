@@ -15,7 +15,7 @@ namespace {
 // In the order of Key.
 std::vector<std::string> key_names() {
     return {"function", "module", "source-file", "source-line", "thread", "thread-name",
-            "process",  "cpu",    "cgroup",      "rank",        "stack"};
+            "process",  "cpu",    "cgroup",      "rank",        "task",   "stack"};
 }
 
 Key parse_key(std::string_view typed) {

@@ -21,6 +21,7 @@ enum class Key : uint8_t {
     cpu,
     cgroup,
     rank,
+    task,  // As a group the innermost one; for a filter, any that is open.
     // For filters alone: any function on the stack.
     stack,
 };
@@ -28,6 +29,9 @@ enum class Key : uint8_t {
 constexpr bool is_code_key(Key key) {
     return key <= Key::source_line;
 }
+
+// Stands for the task of a sample that is in none, in groups and filters alike.
+inline constexpr const char* kNoTask = "[no task]";
 
 struct Filter {
     Key key = Key::function;

@@ -62,6 +62,25 @@ FilterBits match_thread(const Query& query, const result::Thread& thread, const 
            match(query, Key::cgroup, {process.cgroup});
 }
 
+std::vector<FilterBits> match_tasks(const Query& query, const std::vector<result::Label>& labels) {
+    std::vector<FilterBits> bits(labels.size());
+    std::vector<bool> has_task(labels.size());
+    for (result::LabelId id = 1; id < labels.size(); ++id) {
+        const auto& [key, value, outer] = labels[id];
+        has_task[id] = key == "task" || has_task[outer];
+        bits[id] = bits[outer] | (key == "task" ? match(query, Key::task, {value}) : 0);
+    }
+    // By its very name alone, so that task=* means any task.
+    FilterBits of_none = 0;
+    for (size_t index = 0; index < query.filters.size(); ++index) {
+        const Filter& filter = query.filters[index];
+        if (filter.key == Key::task && filter.pattern == kNoTask) of_none |= FilterBits{1} << index;
+    }
+    for (result::LabelId id = 0; id < labels.size(); ++id)
+        bits[id] = has_task[id] ? bits[id] & ~of_none : of_none;
+    return bits;
+}
+
 }  // namespace
 
 Selection::Selection(const result::Part& part, const Query& query)
@@ -81,6 +100,7 @@ Selection::Selection(const result::Part& part, const Query& query)
     for (const result::Thread& thread : part.threads) {
         by_thread_.push_back(match_thread(query, thread, part.processes[thread.process]));
     }
+    if (filters_on(query, Key::task)) by_labels_ = match_tasks(query, part.labels);
     match_code(part);
 }
 
@@ -131,6 +151,7 @@ void Selection::match_code(const result::Part& part) {
 bool Selection::passes_filters(const result::Sample& sample) {
     FilterBits bits = by_location_[sample.leaf] | by_thread_[sample.thread];
     if (!by_stack_.empty()) bits |= by_stack_[sample.callers];
+    if (!by_labels_.empty()) bits |= by_labels_[sample.labels];
     if (filters_cpu_) {
         const auto [cpu, is_new] = by_cpu_.try_emplace(sample.cpu);
         if (is_new) cpu->second = match(query_, Key::cpu, {std::to_string(sample.cpu)});

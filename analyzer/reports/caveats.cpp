@@ -90,6 +90,12 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
         : figures.run.backend == "timer"
             ? "Give the program more work."
             : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
+    if (samples == 0 && figures.run.left_out_samples != 0) {
+        notes.push_back(
+            {figures.run.regions.empty() ? "Every sample fell in a pause." : "No sample fell in the region.",
+             true});
+        return;
+    }
     if (samples == 0) {
         notes.push_back(
             {fmt::format("No samples {}. {}",
@@ -107,7 +113,8 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
 
 void on_losses(const RunFigures& figures, Notes& notes) {
     const result::Run& run = figures.run;
-    const double lost = percent_of(run.lost_samples, figures.samples + run.lost_samples);
+    const double lost =
+        percent_of(run.lost_samples, figures.samples + run.left_out_samples + run.lost_samples);
     if (lost >= kPercentThatMatters) {
         notes.push_back(
             {fmt::format("{} of the samples were lost to full buffers, so busy phases may look too "
@@ -150,7 +157,9 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
     const auto coverage = figures.coverage();
     if (!coverage || std::abs(*coverage - 1) <= kCoverageTolerance) return;
     const result::Run& run = figures.run;
-    const auto& [event, samples, sampled] = *figures.timed_event();
+    const result::Event& event = figures.timed_event()->event;
+    const uint64_t samples = figures.timed_event()->samples + run.left_out_samples;
+    const Nanoseconds sampled = figures.timed_event()->weight + run.left_out_time;
     const Nanoseconds accounted = *figures.cpu_time();
     const Nanoseconds gap = std::max(sampled, accounted) - std::min(sampled, accounted);
     if (gap < kTimeThatMatters) return;
@@ -192,6 +201,8 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
 std::string symbols_fix(const result::Module& module) {
     switch (module.kind) {
         case result::ModuleKind::jit:
+            if (!module.problem.empty())
+                return fmt::format("That is generated code, and {}.", module.problem);
             return "That is generated code: have its runtime write /tmp/perf-PID.map, as 'node "
                    "--perf-basic-prof' does.";
         case result::ModuleKind::kernel:

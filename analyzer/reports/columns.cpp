@@ -52,6 +52,7 @@ void group_columns(const Query& query, const Group& group, Add add) {
     if (query.has(Key::thread) || query.has(Key::thread_name)) {
         add("thread", "Thread", Style::text, [&] { return group.thread; });
     }
+    if (query.has(Key::task)) add("task", "Task", Style::text, [&] { return group.task; });
 }
 
 template <class Add>

@@ -32,6 +32,23 @@ void add_run(const result::Run& run, result::Run& sum) {
     sum.lost_records += run.lost_records;
     sum.throttles += run.throttles;
     sum.shortened_stacks += run.shortened_stacks;
+    sum.left_out_time += run.left_out_time;
+    sum.left_out_samples += run.left_out_samples;
+    sum.undecided_samples += run.undecided_samples;
+}
+
+void add_spans(const result::Part& part, RunFigures& figures) {
+    using enum result::SpanKind;
+    std::vector<SpanTotal*> by_label(part.labels.size());
+    for (const result::Span& span : part.spans) {
+        if (span.kind != task && span.kind != frame && span.kind != region) continue;
+        SpanTotal*& total = by_label[span.label];
+        if (total == nullptr)
+            total = &figures.spans[{part.labels[span.label].key, part.labels[span.label].value}];
+        ++total->count;
+        total->microseconds += span.microseconds;
+        total->longest = std::max(total->longest, span.microseconds);
+    }
 }
 
 template <class Row, class Matches>
@@ -125,6 +142,7 @@ RunFigures measure_run(const Parts& parts) {
             if (notes.insert(note.text).second) figures.notes.push_back(note.text);
         }
         add_counts(part, figures);
+        add_spans(part, figures);
         add_pauses_and_marks(parts, part, figures);
         const std::vector<uint64_t> unnamed = add_samples(parts, part, figures);
         for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
@@ -156,7 +174,7 @@ std::optional<Nanoseconds> RunFigures::cpu_time() const {
 std::optional<double> RunFigures::coverage() const {
     const Nanoseconds accounted = cpu_time().value_or(0);
     if (timed_event() == nullptr || accounted == 0) return std::nullopt;
-    return static_cast<double>(timed_event()->weight) / accounted;
+    return static_cast<double>(timed_event()->weight + run.left_out_time) / accounted;
 }
 
 uint64_t RunFigures::user_stacks() const {
@@ -173,7 +191,7 @@ std::optional<double> RunFigures::achieved_rate() const {
     const result::Event& event = sampled.front().event;
     const Nanoseconds time = (event.user ? *run.user_time : 0) + (event.kernel ? *run.system_time : 0);
     if (time == 0) return std::nullopt;
-    return sampled.front().samples / to_seconds(time);
+    return (sampled.front().samples + run.left_out_samples) / to_seconds(time);
 }
 
 }  // namespace sepia::analyzer

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,13 @@ struct UnnamedCode {
     uint64_t weight = 0;
 };
 
+// The tasks, frames or regions of one name that the target announced.
+struct SpanTotal {
+    uint64_t count = 0;
+    uint64_t microseconds = 0;
+    uint64_t longest = 0;
+};
+
 struct RunFigures {
     result::Run run;  // The first part's, with the times and losses of all.
     uint64_t parts = 0;
@@ -39,7 +47,8 @@ struct RunFigures {
     std::vector<CountedEvent> counted;
     std::vector<UnnamedCode> unnamed;  // The heaviest first.
     Nanoseconds paused = 0;
-    std::vector<std::pair<Nanoseconds, std::string>> marks;  // From the start.
+    std::vector<std::pair<Nanoseconds, std::string>> marks;          // From the start.
+    std::map<std::pair<std::string, std::string>, SpanTotal> spans;  // By kind and name.
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
 
@@ -49,7 +58,7 @@ struct RunFigures {
     // By the kernel's accounts.
     std::optional<Nanoseconds> cpu_time() const;
 
-    // Sampled over accounted time. It may exceed 1.
+    // Sampled over accounted time, with the samples that were left out on purpose. It may exceed 1.
     std::optional<double> coverage() const;
 
     uint64_t user_stacks() const;

@@ -10,6 +10,7 @@
 #include "analyzer/reports/caveats.h"
 #include "analyzer/reports/columns.h"
 #include "analyzer/reports/hotspots.h"
+#include "analyzer/reports/regions.h"
 #include "common/text/shell.h"
 #include "common/text/split.h"
 
@@ -201,6 +202,7 @@ Report summary_report(const Parts& parts, const Request& request) {
     add_run_facts(parts, figures, overview.facts);
     add_time_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);
+    add_region_facts(figures, overview.facts);
     Report report{"summary", {std::move(overview), counts_section(figures)}};
 
     if (!figures.sampled.empty() || figures.counted.empty()) {
@@ -211,7 +213,9 @@ Report summary_report(const Parts& parts, const Request& request) {
         hottest.notes.clear();
         report.sections.push_back(std::move(hottest));
     }
+    report.sections.push_back(spans_section(figures, request.row_limit(kTextRows)));
     Section trust;
+    add_region_notes(figures, trust.notes);
     for (const std::string& warning : profile.warnings) trust.notes.push_back({warning, true});
     for (Note& note : caveats(figures)) trust.notes.push_back(std::move(note));
     report.sections.push_back(std::move(trust));

@@ -12,6 +12,14 @@ namespace sepia::collector {
 struct UnnamedLocation {
     finalize::Namer::SourceId source = 0;
     uint64_t address = 0;
+    symbols::SharedJitEntry announced;  // What the target itself said is there, or null.
+};
+
+// As in result::Run.
+struct LeftOut {
+    Nanoseconds time = 0;
+    uint64_t samples = 0;
+    uint64_t undecided = 0;
 };
 
 // Sources, locations, stacks and labels get their ids by their order, across increments.
@@ -27,6 +35,8 @@ struct Increment {
     std::vector<std::string> notes;
     std::optional<PartEnd> part_end;  // Ids start afresh after this increment.
     Losses losses;
+    LeftOut left_out;
+    std::vector<std::string> failures;  // What makes the whole collection fail, though its result is kept.
     Nanoseconds horizon = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
+#include "common/text/split.h"
 
 namespace sepia::collector {
 
@@ -12,6 +13,7 @@ PartSeries::PartSeries(const Request& request, std::string directory, const resu
       run_(run),
       events_(std::move(events)),
       notes_(std::move(notes)) {
+    run_.regions = text::join(request.regions, ", ");
     start_part();
 }
 

@@ -45,14 +45,17 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     auto stale_sources = namer_.refresh_jit_names();
     std::vector<result::Location> locations;
     locations.reserve(increment.locations.size());
-    for (const auto& [source, address] : increment.locations)
-        locations.push_back(namer_.locate(source, address));
+    for (const auto& [source, address, announced] : increment.locations)
+        locations.push_back(namer_.locate(source, address, announced.get()));
 
     run_.elapsed = std::max(increment.horizon, run_.start_monotonic) - run_.start_monotonic;
     run_.lost_samples += increment.losses.samples;
     run_.lost_records += increment.losses.task_records;
     run_.throttles += increment.losses.throttles;
     run_.shortened_stacks += increment.losses.shortened_stacks;
+    run_.left_out_time += increment.left_out.time;
+    run_.left_out_samples += increment.left_out.samples;
+    run_.undecided_samples += increment.left_out.undecided;
 
     if (increment.part_end) {
         run_.user_time = run_.user_time.value_or(0) + increment.part_end->target_time.user;
@@ -61,6 +64,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
 
     namer_.flush(*writer_);
     for (const std::string& note : increment.notes) add_note(note);
+    for (const std::string& failure : increment.failures) add_note(failures_.emplace_back(failure));
     for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
     for (const auto& [id, process] : increment.processes) writer_->put(id, process);
     for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);

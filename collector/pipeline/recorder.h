@@ -22,6 +22,9 @@ public:
     // Returns the sources whose earlier locations must not be reused.
     std::vector<finalize::Namer::SourceId> commit(Increment increment);
 
+    // What the increments gave as reasons to fail the collection.
+    const std::vector<std::string>& failures() const { return failures_; }
+
     // Closes the result as collected.
     void finish();
 
@@ -36,6 +39,7 @@ private:
     result::Run run_;
     std::optional<result::PartWriter> writer_;
     finalize::Namer namer_;
+    std::vector<std::string> failures_;
     uint32_t notes_ = 0;
     uint32_t counts_ = 0;
     result::LabelId labels_ = 1;

@@ -28,7 +28,11 @@ Resolver::Resolver(ResolverSettings settings)
       kernel_(special_module(result::ModuleKind::kernel)),
       unknown_(special_module(result::ModuleKind::unknown)) {
     if (settings_.attaches) tasks_.adopt_strangers();
+    if (regions_.is_active()) tasks_.on_mapping([this](CodeModule& module) { regions_.study(module); });
+    const auto first = std::ranges::find_if(settings_.events, &PlannedEvent::is_sampled);
     for (const PlannedEvent& planned : settings_.events) {
+        is_of_first_event_.push_back(first != settings_.events.end() &&
+                                     planned.event.name == first->event.name);
         auto& rate = clock_rates_.emplace_back();
         if (!planned.measures_cpu_time || planned.event.unit == "ns") continue;
         const int cpu = planned.event.cpus.empty() ? 0 : planned.event.cpus.front();
@@ -37,12 +41,14 @@ Resolver::Resolver(ResolverSettings settings)
 }
 
 void Resolver::resolve(RecordBatch& batch) {
+    if (regions_.is_active() && !settings_.program.empty())
+        regions_.study_program(std::exchange(settings_.program, {}));
     for (const uint32_t pid : std::exchange(settings_.running_processes, {})) tasks_.adopt(pid);
     batch.sort_by_time();
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
         for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
-        if (!timeline_.is_paused()) add_sample(sample);
+        add_sample(sample);
     }
     for (; task != batch.tasks.end(); ++task) apply(*task);
     output_.losses += batch.losses;
@@ -53,6 +59,9 @@ void Resolver::resolve(RecordBatch& batch) {
 }
 
 void Resolver::end_part() {
+    if (regions_.is_active() && output_.part_end && output_.part_end->is_last)
+        regions_.conclude(output_.notes, output_.failures);
+    annotations_.end_part(output_.horizon);
     timeline_.end_part(output_.horizon);
     stacks_.start_afresh();
     tasks_.forget_rows();
@@ -67,10 +76,28 @@ Increment Resolver::take_increment() {
 }
 
 void Resolver::apply(const TaskRecord& record) {
+    const auto* annotation = std::get_if<AnnotationRecord>(&record.change);
+    if (annotation != nullptr) annotations_.apply(record, *annotation);
+    // A backend may make up an exec for a process that it sees for the first time, in the middle of a task.
+    if (const auto* exec = std::get_if<ExecRecord>(&record.change); exec && tasks_.has_process(record.pid))
+        annotations_.apply(record, *exec);
+    const bool exits = std::holds_alternative<ExitRecord>(record.change);
+    if (exits) annotations_.end_thread(record.tid, record.time);
+
     tasks_.apply(record);
     timeline_.apply(record);
-    if (!std::holds_alternative<NameRecord>(record.change)) return;
-    if (TrackedThread& thread = tasks_.thread(record.pid, record.tid); thread.row) write_thread(thread);
+    if (exits && !tasks_.has_process(record.pid)) annotations_.end_process(record.pid, record.time);
+    if (std::holds_alternative<NameRecord>(record.change) ||
+        (annotation != nullptr && annotation->kind == AnnotationRecord::Kind::thread_name)) {
+        if (TrackedThread* thread = tasks_.known_thread(record.pid, record.tid); thread && thread->row)
+            write_thread(*thread);
+    }
+}
+
+result::ThreadId Resolver::row_of_announcer(uint32_t pid, uint32_t tid) {
+    TrackedThread* thread = tasks_.known_thread(pid, tid);
+    if (thread == nullptr) return result::kEveryThread;
+    return thread->row ? *thread->row : write_thread(*thread);
 }
 
 // Only sampled tasks get rows, so a storm of short ones costs the result nothing.
@@ -82,14 +109,20 @@ result::ThreadId Resolver::write_thread(TrackedThread& thread) {
         output_.processes.push_back({*process.row, {process.pid, process.name, process.cgroup}});
     }
     if (!thread.row) thread.row = next_thread_++;
-    output_.threads.push_back({*thread.row, {*process.row, thread.tid, thread.name}});
+    const std::string* given_name = annotations_.name_of(thread.tid);
+    output_.threads.push_back(
+        {*thread.row, {*process.row, thread.tid, given_name != nullptr ? *given_name : thread.name}});
     return *thread.row;
 }
 
-result::LocationId Resolver::locate(AddressSpace& code, RuntimeAddress address) {
-    const Mapping* mapping = code.find(address);
-    return mapping != nullptr ? stacks_.location(mapping->module, mapping->offset_of(address))
-                              : stacks_.location(unknown_, address);
+result::LocationId Resolver::locate(TrackedProcess& process, RuntimeAddress address) {
+    const Mapping* mapping = process.code.find(address);
+    if (mapping == nullptr) return stacks_.location(unknown_, address);
+    if (mapping->module->source().kind == result::ModuleKind::jit) {
+        if (const auto code = annotations_.code_at(process.pid, address))
+            return stacks_.location(mapping->module, address, code);
+    }
+    return stacks_.location(mapping->module, mapping->offset_of(address));
 }
 
 StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& thread) {
@@ -121,28 +154,46 @@ StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& 
     return outcome.root;
 }
 
+Nanoseconds Resolver::cpu_time_of(const SampleRecord& record, TrackedThread& thread) {
+    auto& rate = clock_rates_[record.event];
+    if (!rate) return settings_.events[record.event].measures_cpu_time ? record.period : 0;
+    const Nanoseconds gap = record.cpu == thread.last_cpu ? record.time - thread.last_time : 0;
+    thread.last_time = record.time;
+    thread.last_cpu = record.cpu;
+    return rate->cpu_time(record.period, gap);
+}
+
+void Resolver::leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool is_undecided) {
+    output_.left_out.time += cpu_time;
+    if (!is_of_first_event_[record.event]) return;
+    ++output_.left_out.samples;
+    if (is_undecided) ++output_.left_out.undecided;
+}
+
 void Resolver::add_sample(const SampleRecord& record) {
     TrackedThread& thread = tasks_.thread(record.pid, record.tid);
-    AddressSpace& code = thread.process->code;
+    TrackedProcess& process = *thread.process;
+    const Nanoseconds cpu_time = cpu_time_of(record, thread);
+    annotations_.note_sample(record.pid);
+    if (timeline_.is_paused()) return leave_out(record, cpu_time, false);
+
+    const StackRoot root = find_user_frames(record, thread);
+    if (regions_.is_active()) {
+        if (user_frames_.empty() && !record.in_kernel) user_frames_.push_back(record.address);
+        if (!regions_.holds_any(process.code, user_frames_))
+            return leave_out(record, cpu_time, is_truncated(root));
+    }
 
     // The leaf is the sampled address, which a precise sample has apart from its registers.
-    auto callers = static_cast<result::StackId>(find_user_frames(record, thread));
+    auto callers = static_cast<result::StackId>(root);
     for (size_t frame = user_frames_.size(); frame > (record.in_kernel ? 0 : 1); --frame) {
-        callers = stacks_.stack(callers, locate(code, user_frames_[frame - 1]));
+        callers = stacks_.stack(callers, locate(process, user_frames_[frame - 1]));
     }
     if (record.in_kernel && record.stacks != nullptr) {
         const auto chain = record.stacks->kernel_chain;
         for (size_t frame = chain.size(); frame > 1; --frame) {
             callers = stacks_.stack(callers, stacks_.location(kernel_, chain[frame - 1] - 1));
         }
-    }
-
-    Nanoseconds cpu_time = settings_.events[record.event].measures_cpu_time ? record.period : 0;
-    if (auto& rate = clock_rates_[record.event]) {
-        cpu_time =
-            rate->cpu_time(record.period, record.cpu == thread.last_cpu ? record.time - thread.last_time : 0);
-        thread.last_time = record.time;
-        thread.last_cpu = record.cpu;
     }
 
     output_.samples.push_back({
@@ -153,9 +204,12 @@ void Resolver::add_sample(const SampleRecord& record) {
         .cpu = record.cpu,
         .event = record.event,
         .callers = callers,
-        .leaf = record.in_kernel ? stacks_.location(kernel_, record.address) : locate(code, record.address),
+        .leaf =
+            record.in_kernel ? stacks_.location(kernel_, record.address) : locate(process, record.address),
+        .labels = annotations_.labels_of(record.tid),
     });
-    if (settings_.events[record.event].samples_memory) add_access(record, code, output_.samples.back());
+    if (settings_.events[record.event].samples_memory)
+        add_access(record, process.code, output_.samples.back());
 }
 
 void Resolver::add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample) {

@@ -1,10 +1,12 @@
 // Turns records into rows: follows the target's tasks, unwinds each sample, and interns its stack.
 #pragma once
 
+#include "collector/instrumentation/annotations.h"
 #include "collector/pipeline/clock_rate.h"
 #include "collector/pipeline/stack_table.h"
 #include "collector/pipeline/timeline.h"
 #include "collector/plan.h"
+#include "collector/regions/region_filter.h"
 #include "collector/tracking/global_variables.h"
 #include "collector/tracking/task_table.h"
 
@@ -18,6 +20,8 @@ struct ResolverSettings {
     std::vector<std::string> search_directories;
     bool attaches = false;  // Processes may be running already, and are then looked up in /proc;
     std::vector<uint32_t> running_processes;  // these at once, before they can exit.
+    std::vector<std::string> regions;
+    std::string program;  // The launched one, or empty.
 };
 
 // Belongs to the resolving thread.
@@ -29,7 +33,9 @@ public:
 
     // All that was resolved since the last call.
     Increment take_increment();
-    size_t pending_rows() const { return output_.samples.size() + output_.stacks.size(); }
+    size_t pending_rows() const {
+        return output_.samples.size() + output_.stacks.size() + output_.spans.size();
+    }
 
     void forget_locations(finalize::Namer::SourceId source) { stacks_.forget_locations(source); }
 
@@ -38,9 +44,12 @@ private:
     void end_part();
     void add_sample(const SampleRecord& record);
     void add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample);
+    Nanoseconds cpu_time_of(const SampleRecord& record, TrackedThread& thread);
+    void leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool is_undecided);
     result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);
-    result::LocationId locate(AddressSpace& code, RuntimeAddress address);
+    result::LocationId locate(TrackedProcess& process, RuntimeAddress address);
     result::ThreadId write_thread(TrackedThread& thread);
+    result::ThreadId row_of_announcer(uint32_t pid, uint32_t tid);
 
     ResolverSettings settings_;
     Increment output_;
@@ -48,7 +57,11 @@ private:
     StackTable stacks_{output_};
     GlobalVariables variables_{settings_.search_directories};
     Timeline timeline_{output_, settings_.start};
+    Annotations annotations_{timeline_,
+                             [this](uint32_t pid, uint32_t tid) { return row_of_announcer(pid, tid); }};
+    RegionFilter regions_{settings_.regions, settings_.search_directories};
     std::vector<std::optional<ClockRate>> clock_rates_;  // By event, for those that count cycles.
+    std::vector<bool> is_of_first_event_;                // By event: a hybrid CPU has one for each core type.
     SharedModule kernel_;
     SharedModule unknown_;
     result::ProcessId next_process_ = 0;

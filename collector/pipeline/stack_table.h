@@ -17,6 +17,17 @@ public:
         return module->locations.find_or_make(offset, [&] { return add_location(module, offset); });
     }
 
+    // Each piece of code that a JIT announces has locations of its own, whatever was at its address before.
+    result::LocationId location(const SharedModule& module, uint64_t address,
+                                const symbols::SharedJitEntry& code) {
+        const uint64_t key = uint64_t{1} << 63 | code->serial << 32 | (address - code->start);
+        return module->locations.find_or_make(key, [&] {
+            const result::LocationId id = add_location(module, address);
+            output_.locations.back().announced = code;
+            return id;
+        });
+    }
+
     result::StackId stack(result::StackId caller, result::LocationId location) {
         if (stacks_.size() == most_stacks_) stacks_.clear();
         return stacks_.find_or_make(uint64_t{caller} << 32 | location, [&] {

@@ -24,10 +24,10 @@ void Timeline::end_part(Nanoseconds time) {
     labels_.clear();
 }
 
-void Timeline::add_span(result::SpanKind kind, result::LabelId label, Nanoseconds from, Nanoseconds to) {
+void Timeline::add_span(result::SpanKind kind, result::LabelId label, Nanoseconds from, Nanoseconds to,
+                        result::ThreadId thread) {
     const uint64_t start = microseconds(from);
-    output_.spans.push_back(
-        {kind, label, result::kEveryThread, start, std::max(microseconds(to), start) - start});
+    output_.spans.push_back({kind, label, thread, start, std::max(microseconds(to), start) - start});
 }
 
 }  // namespace sepia::collector

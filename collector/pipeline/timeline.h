@@ -14,6 +14,7 @@ public:
 
     void apply(const TaskRecord& record);
     bool is_paused() const { return paused_since_.has_value(); }
+    bool is_paused_since(Nanoseconds time) const { return paused_since_ && *paused_since_ <= time; }
 
     // From the part's start.
     uint64_t microseconds(Nanoseconds time) const { return (std::max(time, start_) - start_) / kMicrosecond; }
@@ -21,12 +22,18 @@ public:
     result::LabelId label(const std::string& key, const std::string& value,
                           result::LabelId outer = result::kNoLabel);
 
+    size_t label_count() const { return labels_.size(); }
+    bool has_label(const std::string& key, const std::string& value, result::LabelId outer) const {
+        return labels_.contains({key, value, outer});
+    }
+
+    void add_span(result::SpanKind kind, result::LabelId label, Nanoseconds from, Nanoseconds to,
+                  result::ThreadId thread = result::kEveryThread);
+
     // What is still open ends here, and goes on in the next part.
     void end_part(Nanoseconds time);
 
 private:
-    void add_span(result::SpanKind kind, result::LabelId label, Nanoseconds from, Nanoseconds to);
-
     Increment& output_;
     Nanoseconds start_;
     std::optional<Nanoseconds> paused_since_;

@@ -31,6 +31,7 @@ void Session::run() {
                                 {parts_.control.descriptor(), POLLIN, 0}};
     for (const int descriptor : parts_.backend.descriptors()) watched.push_back({descriptor, POLLIN, 0});
     if (watched.size() > 2) os::ask_for_prompt_wakeups();
+    watched.push_back({parts_.inbox.descriptor(), POLLIN, 0});
 
     while (!is_over()) {
         ::poll(watched.data(), watched.size(), milliseconds_to_wait());
@@ -64,6 +65,9 @@ void Session::drain(std::optional<PartEnd> part_end) {
     RecordBatch batch = parts_.pipeline.empty_batch();
     batch.horizon = os::now();
     parts_.backend.drain(batch);
+    const bool is_last = part_end && part_end->is_last;
+    const Inbox::News news = parts_.inbox.drain(batch, is_last);
+    if (!is_last) heed(news);
     batch.tasks.insert(batch.tasks.end(), records_.begin(), records_.end());
     batch.notes.insert(batch.notes.end(), notes_.begin(), notes_.end());
     records_.clear();
@@ -113,16 +117,29 @@ void Session::hold_budget(Nanoseconds now) {
 void Session::set_paused(bool paused) {
     // Even where nothing changes here: the target may have paused itself.
     records_.push_back({.time = os::now(), .change = PauseRecord{paused}});
-    if (paused == paused_) return;
+    paused_ = paused;
+    pause_backend(paused && !parts_.inbox.needs_backend_running());
+}
+
+void Session::pause_backend(bool paused) {
+    if (paused == backend_paused_) return;
     if (paused) parts_.backend.pause();
     active_time_ = take_active_time();
-    paused_ = paused;
+    backend_paused_ = paused;
     if (!paused) parts_.backend.resume();
+    parts_.inbox.set_backend_paused(paused);
+}
+
+void Session::heed(const Inbox::News& news) {
+    paused_ = news.paused.value_or(paused_);
+    pause_backend(paused_ && !parts_.inbox.needs_backend_running());
+    parts_.inbox.acknowledge();
+    stopping_ |= news.detached;
 }
 
 CpuTime Session::take_active_time() {
     const CpuTime earlier = std::exchange(metered_, parts_.meter.read());
-    return std::exchange(active_time_, {}) + (paused_ ? CpuTime{} : metered_.since(earlier));
+    return std::exchange(active_time_, {}) + (backend_paused_ ? CpuTime{} : metered_.since(earlier));
 }
 
 std::string Session::obey(const ControlRequest& request) {

@@ -1,6 +1,7 @@
 // The draining thread's loop: feeds the pipeline, follows the schedule, and obeys `sepia control`.
 #pragma once
 
+#include "collector/instrumentation/inbox.h"
 #include "collector/launch/supervisor.h"
 #include "collector/pipeline/pipeline.h"
 #include "collector/request.h"
@@ -18,6 +19,7 @@ public:
         Supervisor& supervisor;
         CpuMeter& meter;
         ControlServer& control;
+        Inbox& inbox;
     };
 
     // Made just before a launched target is released.
@@ -34,6 +36,8 @@ private:
     void follow_schedule(Nanoseconds now);
     void hold_budget(Nanoseconds now);
     void set_paused(bool paused);
+    void pause_backend(bool paused);
+    void heed(const Inbox::News& news);
     CpuTime take_active_time();
     std::string obey(const ControlRequest& request);
 
@@ -46,6 +50,7 @@ private:
     std::optional<CpuBudget> budget_;
 
     bool paused_ = false;
+    bool backend_paused_ = paused_;
     bool stopping_ = false;
     CpuTime metered_;      // The meter's reading when it was last accounted for.
     CpuTime active_time_;  // Of this part, up to then.

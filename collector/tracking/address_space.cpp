@@ -23,6 +23,12 @@ void AddressSpace::map(Mapping mapping) {
     mappings_.insert(mappings_.erase(first, last), pieces.begin(), pieces.end());
 }
 
+void AddressSpace::reassign_jit_code(const SharedModule& module) {
+    for (Mapping& mapping : mappings_) {
+        if (mapping.module->source().kind == result::ModuleKind::jit) mapping.module = module;
+    }
+}
+
 const Mapping* AddressSpace::search(RuntimeAddress address) {
     const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
                                             [&](const Mapping& mapping) { return mapping.end <= address; });

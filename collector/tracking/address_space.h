@@ -22,6 +22,9 @@ public:
     // Replaces what it overlaps. No backend reports unmapping, and nothing runs in unmapped memory.
     void map(Mapping mapping);
 
+    // Gives all code that is in no file to `module`.
+    void reassign_jit_code(const SharedModule& module);
+
     const Mapping* find(RuntimeAddress address) {
         if (last_found_ < mappings_.size() && mappings_[last_found_].holds(address))
             return &mappings_[last_found_];

@@ -9,6 +9,13 @@
 
 namespace sepia::collector {
 
+// Code of the function that the `region`th --region names.
+struct RegionRange {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    size_t region = 0;
+};
+
 // Belongs to the resolving thread. Its addresses are file offsets where it has a file, else runtime
 // addresses.
 class CodeModule {
@@ -33,6 +40,9 @@ public:
     // What the result knows of it so far; see StackTable.
     std::optional<finalize::Namer::SourceId> source_id;
     FlatMap<result::LocationId> locations;
+
+    // Nothing until RegionFilter has looked.
+    std::optional<std::vector<RegionRange>> regions;
 
 private:
     bool readable() { return rules_ != nullptr || (source_.image != nullptr && parse()); }

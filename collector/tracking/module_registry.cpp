@@ -74,12 +74,13 @@ SharedModule ModuleRegistry::vdso_module(uint32_t tid, const MappingRecord& mapp
     return known = std::make_shared<CodeModule>(std::move(source), search_directories_);
 }
 
-SharedModule ModuleRegistry::new_jit_module(uint32_t pid, uint32_t tid) {
+SharedModule ModuleRegistry::new_jit_module(uint32_t pid, uint32_t tid, os::Descriptor dump) {
     return std::make_shared<CodeModule>(finalize::CodeSource{
         .kind = result::ModuleKind::jit,
         .path = fmt::format("/tmp/perf-{}.map", live::innermost_pid(tid).value_or(pid)),
         .pid = pid,
         .root = root_of(tid),
+        .jit_dump = dump ? std::make_shared<os::Descriptor>(std::move(dump)) : nullptr,
     });
 }
 

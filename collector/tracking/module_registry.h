@@ -17,7 +17,8 @@ public:
     // Null for code that is in no ELF file, which belongs to the process's JIT module.
     SharedModule module_for(uint32_t tid, const MappingRecord& mapping);
 
-    SharedModule new_jit_module(uint32_t pid, uint32_t tid);
+    // `dump` is the process's jitdump file, if it has one.
+    SharedModule new_jit_module(uint32_t pid, uint32_t tid, os::Descriptor dump = {});
 
 private:
     SharedModule file_module(uint32_t tid, const MappingRecord& mapping);

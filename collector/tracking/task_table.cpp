@@ -1,6 +1,7 @@
 #include "collector/tracking/task_table.h"
 
 #include "collector/tracking/live_process.h"
+#include "common/symbols/jit_dump.h"
 
 namespace sepia::collector {
 namespace {
@@ -31,13 +32,14 @@ void TaskTable::forget_rows() {
     }
 }
 
+TrackedThread* TaskTable::known_thread(uint32_t pid, uint32_t tid) {
+    const auto known = threads_.find(tid);
+    return known != threads_.end() && known->second.process->pid == pid ? &known->second : nullptr;
+}
+
 TrackedThread& TaskTable::find_thread(uint32_t pid, uint32_t tid) {
-    const auto find_known = [&] {
-        const auto known = threads_.find(tid);
-        return known != threads_.end() && known->second.process->pid == pid ? &known->second : nullptr;
-    };
-    if (adopts_strangers_ && find_known() == nullptr && !processes_.contains(pid)) adopt(pid);
-    if (TrackedThread* known = find_known()) return *known;
+    if (adopts_strangers_ && known_thread(pid, tid) == nullptr && !processes_.contains(pid)) adopt(pid);
+    if (TrackedThread* known = known_thread(pid, tid)) return *known;
     const auto found = processes_.find(pid);
     const auto process =
         found != processes_.end() ? found->second : start_process(pid, name_of_stranger(pid));
@@ -71,7 +73,17 @@ void TaskTable::forget_exited(Nanoseconds now) {
 void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
     TrackedProcess& process = *thread(record.pid, record.tid).process;
     const RuntimeAddress end = mapping.start + mapping.length;
+    // A JIT maps its jitdump file as if it were code, just so that profilers find it.
+    if (symbols::is_jit_dump_path(live::mapped_path(mapping))) {
+        std::string ignored;
+        if (os::Descriptor dump = live::open_mapped_file(record.tid, mapping, ignored)) {
+            process.jit = modules_.new_jit_module(record.pid, record.tid, std::move(dump));
+            process.code.reassign_jit_code(process.jit);
+        }
+        return;
+    }
     if (SharedModule module = modules_.module_for(record.tid, mapping)) {
+        if (on_mapping_) on_mapping_(*module);
         const bool is_vdso = module->source().kind == result::ModuleKind::vdso;
         process.code.map({mapping.start, end, is_vdso ? 0 : raw(mapping.offset), std::move(module)});
         return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -49,6 +50,13 @@ public:
         return *last_;
     }
 
+    // These two make none up.
+    TrackedThread* known_thread(uint32_t pid, uint32_t tid);
+    bool has_process(uint32_t pid) const { return processes_.contains(pid); }
+
+    // `visit` gets the module of each file that is mapped from now on.
+    void on_mapping(std::function<void(CodeModule&)> visit) { on_mapping_ = std::move(visit); }
+
     // Takes a running process's threads and mappings from /proc.
     void adopt(uint32_t pid);
 
@@ -76,6 +84,7 @@ private:
     std::unordered_map<uint32_t, TrackedThread> threads_;
     std::unordered_map<uint32_t, std::shared_ptr<TrackedProcess>> processes_;  // Those with a living thread.
     std::deque<std::pair<Nanoseconds, uint32_t>> exits_;
+    std::function<void(CodeModule&)> on_mapping_;
     TrackedThread* last_ = nullptr;
     bool adopts_strangers_ = false;
 };

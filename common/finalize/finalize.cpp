@@ -13,7 +13,7 @@
 #include "common/finalize/merge.h"
 #include "common/finalize/totals.h"
 #include "common/result/part_writer.h"
-#include "common/symbols/perf_map.h"
+#include "common/symbols/jit_files.h"
 
 namespace sepia::finalize {
 namespace {
@@ -122,11 +122,12 @@ Outcome finalize_again(const std::string& path, const std::vector<std::string>& 
         }
         part = read_part(path);  // Its collector may have ended just now.
     }
-    std::deque<symbols::PerfMap> maps;
+    std::deque<symbols::JitFiles> maps;
     OpenModules open_modules;
     for (ModuleId id = 0; id < part.modules.size(); ++id) {
         if (!may_read_perf_map(part.run, part.modules[id])) continue;
-        open_modules[id].perf_map = &maps.emplace_back(part.modules[id].path, nullptr, std::nullopt);
+        open_modules[id].jit_files =
+            &maps.emplace_back(symbols::PerfMap(part.modules[id].path, nullptr, std::nullopt));
     }
     return finalize(part, search_directories, open_modules, progress);
 }

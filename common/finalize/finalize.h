@@ -11,7 +11,7 @@
 #include "common/result/rows.h"
 
 namespace sepia::symbols {
-class PerfMap;
+class JitFiles;
 }
 
 namespace sepia::finalize {
@@ -20,7 +20,7 @@ namespace sepia::finalize {
 struct OpenModule {
     elf::SharedImage image;
     const os::Descriptor* root = nullptr;
-    symbols::PerfMap* perf_map = nullptr;
+    symbols::JitFiles* jit_files = nullptr;
 };
 
 // Counts are of locations.

@@ -8,8 +8,8 @@
 #include "common/finalize/match_functions.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/symbols/jit_files.h"
 #include "common/symbols/module_symbols.h"
-#include "common/symbols/perf_map.h"
 
 namespace sepia::finalize {
 namespace {
@@ -24,11 +24,11 @@ public:
         findings_.outcome.module = part.modules[module];
     }
 
-    void read_perf_map(symbols::PerfMap& map) {
+    void read_jit_names(symbols::JitFiles& map) {
         map.finish();
         start_from_the_part();
         for (size_t index = 0; index < locations_.size(); ++index) {
-            const symbols::PerfMap::Entry* entry = is_named(index) ? nullptr : map.find(address(index));
+            const symbols::JitEntry* entry = is_named(index) ? nullptr : map.find(address(index));
             if (entry == nullptr) continue;
             rename(index, entry, [&] { return symbols::function_of(*entry); });
             module().symbols = SymbolSource::full;
@@ -152,7 +152,7 @@ Findings study_module(const result::Part& part, result::ModuleId module,
     Study study(part, module, locations);
     const ModuleKind kind = part.modules[module].kind;
     try {
-        if (open.perf_map != nullptr) study.read_perf_map(*open.perf_map);
+        if (open.jit_files != nullptr) study.read_jit_names(*open.jit_files);
         if (!locations.empty() && (kind == ModuleKind::file || kind == ModuleKind::vdso))
             study.read_files(open, finder);
     } catch (const Error& error) {

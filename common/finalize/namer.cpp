@@ -11,9 +11,9 @@
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/symbols/debug_files.h"
+#include "common/symbols/jit_files.h"
 #include "common/symbols/kernel_symbols.h"
 #include "common/symbols/module_symbols.h"
-#include "common/symbols/perf_map.h"
 
 namespace sepia::finalize {
 
@@ -54,7 +54,7 @@ struct Namer::Source {
     std::unique_ptr<symbols::ModuleSymbols> symbols;
 
     std::optional<uid_t> owner;
-    std::unique_ptr<symbols::PerfMap> perf_map;
+    std::unique_ptr<symbols::JitFiles> jit_files;
     std::map<uint64_t, std::string> names_given;  // To JIT addresses; empty for none.
     bool map_grew = false;
 };
@@ -115,7 +115,8 @@ void Namer::State::open(SourceId id) {
         .kind = code.kind, .name = module_name(code), .path = code.path, .problem = code.problem};
     if (code.image) read_symbols(source, module);
     if (code.kind == ModuleKind::jit) {
-        source.perf_map = std::make_unique<symbols::PerfMap>(code.path, code.root.get(), source.owner);
+        source.jit_files = std::make_unique<symbols::JitFiles>(
+            symbols::PerfMap(code.path, code.root.get(), source.owner), code.jit_dump);
         jit_sources.push_back(id);
     }
     source.module = add_module(std::move(module));
@@ -151,16 +152,16 @@ FunctionId Namer::State::name_in_file(Source& source, uint64_t address) {
 }
 
 void Namer::State::catch_up(Source& source) {
-    if (source.perf_map->refresh()) {
+    if (source.jit_files->refresh()) {
         source.map_grew = true;
         update(*source.module, &result::Module::symbols, SymbolSource::full);
     }
-    update(*source.module, &result::Module::problem, source.perf_map->problem());
+    update(*source.module, &result::Module::problem, source.jit_files->problem());
 }
 
 FunctionId Namer::State::name_in_jit(Source& source, uint64_t address) {
     catch_up(source);
-    const symbols::PerfMap::Entry* entry = source.perf_map->find(address);
+    const symbols::JitEntry* entry = source.jit_files->find(address);
     source.names_given.try_emplace(address, entry != nullptr ? entry->name : "");
     return entry != nullptr ? table.add_function(*source.module, symbols::function_of(*entry))
                             : nameless(*source.module);
@@ -196,12 +197,17 @@ Namer::SourceId Namer::add_source(CodeSource source) {
     return state_->sources.size() - 1;
 }
 
-Location Namer::locate(SourceId id, uint64_t address) {
+Location Namer::locate(SourceId id, uint64_t address, const symbols::JitEntry* announced) {
     Source& source = state_->sources.at(id);
     if (source.code.kind == ModuleKind::kernel) return state_->locate_in_kernel(address);
     if (!source.module) state_->open(id);
+    if (announced != nullptr) {
+        state_->update(*source.module, &result::Module::symbols, SymbolSource::full);
+        return {*source.module, address,
+                state_->table.add_function(*source.module, symbols::function_of(*announced))};
+    }
     const FunctionId function =
-        source.perf_map ? state_->name_in_jit(source, address) : state_->name_in_file(source, address);
+        source.jit_files ? state_->name_in_jit(source, address) : state_->name_in_file(source, address);
     return {.module = *source.module, .address = address, .function = function};
 }
 
@@ -212,7 +218,7 @@ std::vector<Namer::SourceId> Namer::refresh_jit_names() {
         state_->catch_up(source);
         if (!std::exchange(source.map_grew, false)) continue;
         for (const auto& [address, name] : source.names_given) {
-            const symbols::PerfMap::Entry* entry = source.perf_map->find(address);
+            const symbols::JitEntry* entry = source.jit_files->find(address);
             if (entry == nullptr || entry->name == name) continue;
             changed.push_back(id);
             source.names_given.clear();
@@ -237,7 +243,7 @@ void Namer::finalize(const std::string& part_path, os::Progress& progress) {
     std::map<ModuleId, OpenModule> open_modules;
     for (const Source& source : state_->sources) {
         if (!source.module) continue;
-        open_modules[*source.module] = {source.code.image, source.code.root.get(), source.perf_map.get()};
+        open_modules[*source.module] = {source.code.image, source.code.root.get(), source.jit_files.get()};
     }
     state_->warnings = finalize_part(part_path, state_->search_directories, open_modules, progress).warnings;
 }

@@ -9,6 +9,7 @@
 #include "common/elf/image.h"
 #include "common/os/progress.h"
 #include "common/result/part_writer.h"
+#include "common/symbols/jit_code.h"
 
 namespace sepia::finalize {
 
@@ -18,8 +19,9 @@ struct CodeSource {
     std::string path;        // As the target sees it. For JIT code: "/tmp/perf-PID.map".
     elf::SharedImage image;  // Of a file or the vDSO; null where there is a `problem`.
     std::string problem;
-    uint32_t pid = 0;                      // For JIT code, as we see it.
-    std::shared_ptr<os::Descriptor> root;  // The target's root directory (O_PATH), or null for our own.
+    uint32_t pid = 0;                          // For JIT code, as we see it.
+    std::shared_ptr<os::Descriptor> root;      // The target's root directory (O_PATH), or null for our own.
+    std::shared_ptr<os::Descriptor> jit_dump;  // For JIT code: the process's jitdump file, or null.
 };
 
 class Namer {
@@ -33,8 +35,8 @@ public:
     SourceId add_source(CodeSource source);
 
     // `address` is what ModuleKind describes, except that a kernel address is given as it was sampled.
-    // Never throws for a damaged module.
-    result::Location locate(SourceId source, uint64_t address);
+    // Never throws for a damaged module. `announced` is JIT code whose name is known already.
+    result::Location locate(SourceId source, uint64_t address, const symbols::JitEntry* announced = nullptr);
 
     // Reads what JITs have added to their maps. Returns the sources in which an address has a new meaning, so
     // that their earlier locations must not be reused.

@@ -64,6 +64,12 @@ struct Run {
     uint64_t lost_records = 0;      // Mappings, names, forks and exits, likewise.
     uint64_t throttles = 0;         // Times that sampling was held back for interrupting too often.
     uint64_t shortened_stacks = 0;  // Samples whose stack copy the collector cut in order to keep up.
+
+    // Samples that were taken and then left out on purpose: outside the regions, or in a pause.
+    std::string regions;             // The functions of --region, joined by ", ".
+    Nanoseconds left_out_time = 0;   // The CPU time that they stood for.
+    uint64_t left_out_samples = 0;   // Of the first event,
+    uint64_t undecided_samples = 0;  // and those among them whose stack ended before any region.
 };
 
 // Something that the collection gave up or ran into, with its fix, for the summary.
@@ -216,6 +222,10 @@ struct Label {
 enum class SpanKind : uint8_t {
     pause,  // Nothing was collected.
     mark,   // A moment, named by its label.
+    // The target announced these, and their labels name them.
+    task,
+    frame,
+    region,
 };
 
 // A stretch of time. A reader passes over the kinds that it does not know.

@@ -51,6 +51,10 @@ struct Schema<Run> {
         visit("lost_records", &Run::lost_records);
         visit("throttles", &Run::throttles);
         visit("shortened_stacks", &Run::shortened_stacks);
+        visit("regions", &Run::regions);
+        visit("left_out_ns", &Run::left_out_time);
+        visit("left_out_samples", &Run::left_out_samples);
+        visit("undecided_samples", &Run::undecided_samples);
     }
     static constexpr const char* kTable = "run";
 };

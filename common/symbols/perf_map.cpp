@@ -7,7 +7,6 @@
 
 #include "common/os/error.h"
 #include "common/os/files.h"
-#include "common/symbols/demangle.h"
 #include "common/symbols/target_root.h"
 #include "common/text/split.h"
 
@@ -74,7 +73,7 @@ bool PerfMap::refresh() {
         offset_ = 0;
         last_bytes_.clear();
         open_line_.clear();
-        pieces_.clear();
+        code_ = {};
     }
     const uint64_t lines_before = lines_added_;
     char block[kBlock];
@@ -113,34 +112,8 @@ void PerfMap::add_line(std::string_view line) {
     if (!start || !size || *start + *size <= *start) return;
     if (line.empty() || line.find('\0') != std::string_view::npos) return;
 
-    const uint64_t end = *start + *size;
-    split_at(*start);
-    split_at(end);
-    pieces_.erase(pieces_.lower_bound(*start), pieces_.lower_bound(end));
-    pieces_[*start] = {end, std::make_shared<const Entry>(Entry{*start, *size, std::string(line)})};
+    code_.add({*start, *size, std::string(line)});
     ++lines_added_;
-}
-
-void PerfMap::split_at(uint64_t address) {
-    const auto next = pieces_.lower_bound(address);
-    if (next == pieces_.begin()) return;
-    Piece& before = std::prev(next)->second;
-    if (before.end <= address) return;
-    pieces_.emplace_hint(next, address, before);
-    before.end = address;
-}
-
-const PerfMap::Entry* PerfMap::find(uint64_t address) const {
-    const auto next = pieces_.upper_bound(address);
-    if (next == pieces_.begin() || std::prev(next)->second.end <= address) return nullptr;
-    return std::prev(next)->second.entry.get();
-}
-
-Function function_of(const PerfMap::Entry& entry) {
-    Function function = demangle(entry.name);
-    function.start = entry.start;
-    function.size = entry.size;
-    return function;
 }
 
 }  // namespace sepia::symbols

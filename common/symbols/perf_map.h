@@ -3,13 +3,11 @@
 
 #include <sys/types.h>
 
-#include <map>
-#include <memory>
 #include <optional>
-#include <vector>
+#include <tuple>
 
 #include "common/os/descriptor.h"
-#include "common/symbols/function.h"
+#include "common/symbols/jit_code.h"
 
 namespace sepia::symbols {
 
@@ -18,11 +16,7 @@ public:
     static constexpr size_t kLongestLine = 64 << 10;
     static constexpr uint64_t kLargestFile = uint64_t{1} << 30;
 
-    struct Entry {
-        uint64_t start = 0;
-        uint64_t size = 0;
-        std::string name;
-    };
+    using Entry = JitEntry;
 
     // The file need not exist yet. It must belong to us, to root or to `owner`.
     PerfMap(std::string path, const os::Descriptor* target_root, std::optional<uid_t> owner);
@@ -34,22 +28,16 @@ public:
     void finish();
 
     // The latest entry that covers the address, or null.
-    const Entry* find(uint64_t address) const;
+    const Entry* find(uint64_t address) const { return code_.find(address).get(); }
 
     // Why the file is not used, or empty.
     const std::string& problem() const { return problem_; }
 
 private:
-    struct Piece {
-        uint64_t end = 0;
-        std::shared_ptr<const Entry> entry;
-    };
-
     os::Descriptor open_if_changed();
     bool continues(const os::Descriptor& file) const;
     void take(std::string_view bytes);
     void add_line(std::string_view line);
-    void split_at(uint64_t address);
 
     std::string path_;
     std::string name_;          // From `directory_`.
@@ -61,9 +49,7 @@ private:
     std::string last_bytes_;  // Before `offset_`.
     std::string open_line_;
     uint64_t lines_added_ = 0;
-    std::map<uint64_t, Piece> pieces_;  // By start. They never overlap.
+    JitCode code_;
 };
-
-Function function_of(const PerfMap::Entry& entry);
 
 }  // namespace sepia::symbols

@@ -8,7 +8,7 @@ MAY_INCLUDE = {
     "driver": ("driver/",),
     "runtime": ("runtime/",),
     "common": ("common/",),
-    "collector": ("collector/", "common/", "driver/sepia_abi.h", "runtime/wire.h"),
+    "collector": ("collector/", "common/", "driver/sepia_abi.h", "runtime/wire.h", "runtime/itt/messages.h"),
     "analyzer": ("analyzer/", "common/"),
     "cli": ("cli/", "collector/", "analyzer/", "common/"),
 }

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "common/elf/elf_file.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/installed.h"
 
 namespace sepia::collector::timer {
 namespace {
@@ -21,11 +20,7 @@ std::string extended(const char* name, const std::string& addition) {
 }  // namespace
 
 std::string find_agent() {
-    std::error_code ignored;
-    const auto prefix = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-    std::string path = prefix / "lib/sepia/libsepia-agent.so";
-    if (::access(path.c_str(), R_OK) != 0) throw_errno("cannot read " + path);
-    return path;
+    return os::installed_library("libsepia-agent.so");
 }
 
 std::vector<std::string> preload_environment(const std::string& agent) {

@@ -1,0 +1,49 @@
+// The names in a jitdump file, jit-PID.dump. Linux's tools/perf/Documentation/jitdump-specification.txt
+// describes the format.
+#pragma once
+
+#include <string_view>
+
+#include "common/os/descriptor.h"
+#include "common/symbols/jit_code.h"
+
+namespace sepia::symbols {
+
+bool is_jit_dump_path(std::string_view path);
+
+class JitDump {
+public:
+    static constexpr size_t kLongestName = 64 << 10;
+
+    explicit JitDump(std::shared_ptr<const os::Descriptor> file) : file_(std::move(file)) {}
+
+    // Reads the whole records that were added. True if any named code.
+    bool refresh();
+
+    // For when the writer has gone, and a record that is still not whole never will be.
+    void finish();
+
+    // The latest entry that covers the address, or null.
+    const JitEntry* find(uint64_t address) const { return code_.find(address).get(); }
+
+    // The damage that cost names, or empty.
+    const std::string& problem() const { return problem_; }
+
+private:
+    std::string_view read(uint64_t offset, size_t size);
+    bool read_header();
+    bool load(std::string_view body, uint64_t body_size);
+    bool move(std::string_view body);
+    void note_damage();
+
+    std::shared_ptr<const os::Descriptor> file_;
+    uint64_t size_ = 0;    // Of the file, when last looked at.
+    uint64_t offset_ = 0;  // Of the next record; 0 before the header.
+    bool has_ended_ = false;
+    std::string window_;
+    uint64_t window_offset_ = 0;
+    std::string problem_;
+    JitCode code_;
+};
+
+}  // namespace sepia::symbols
