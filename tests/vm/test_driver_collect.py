@@ -184,7 +184,7 @@ def test_a_collector_killed_at_random_moments_frees_the_pmu(guest):
 @in_guest(script(f"""
     load
     sysctl -q kernel.perf_cpu_time_max_percent=0  # or perf throttles itself in the emulator
-    {shlex.quote(str(ROOT))}/scripts/check-driver"""), on=AMD, timeout=600)
+    {shlex.quote(str(ROOT))}/scripts/check-driver"""), on=STEADY[1], timeout=600)
 def test_check_driver_agrees(guest):
     assert guest.output.count("  ok\n") == 7
 
