@@ -107,6 +107,7 @@ int run_collect(const Arguments& arguments) {
     options.list("region", "FUNCTION",
                  "Keep only the samples that have this function on their stack. Repeatable.",
                  request.regions);
+    options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
     ScopeOptions scope(options, request);
 
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");

@@ -21,6 +21,7 @@ struct AnalysisOptions {
     uint32_t stack_copy_bytes = 0;
     std::string perfmon_directory;
     uint64_t depth = 3;  // Of the top-down tree, as far as the model goes.
+    bool with_kernel = false;
 };
 
 struct Analysis {

@@ -61,6 +61,9 @@ Plan plan_uarch_exploration(const AnalysisOptions& options) {
             ++group;
         }
     }
+    // In kernel mode the counters also see the sampling interrupts, and give them to the function
+    // interrupted.
+    for (PlannedEvent& planned : plan.events) planned.event.kernel = options.with_kernel;
     if (plan.events.empty()) {
         throw Error(
             fmt::format("Sepia does not know the counters of this CPU ({}). Use 'collect events' or 'collect "

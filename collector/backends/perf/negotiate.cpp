@@ -20,23 +20,27 @@ bool is_denial(int error) {
     return error == EACCES || error == EPERM;
 }
 
-// 0, or the errno of opening it.
-int try_event(const PlannedEvent& planned, const Plan& plan, const Subjects& subjects) {
+// 0, or the errno of opening it. Some events, such as those of PERF_METRICS, open only behind their leader.
+int try_event(const PlannedEvent& planned, const PlannedEvent* leader, const Plan& plan,
+              const Subjects& subjects) {
     const perf_event_attr attributes = event_attributes(planned, plan.stacks, 8);
     const int cpu = (planned.event.cpus.empty() ? pmu::online_cpus() : planned.event.cpus).front();
     for (const int id : subjects.ids()) {
-        if (subjects.open(attributes, id, cpu, false)) return 0;
+        os::Descriptor led;
+        if (leader != nullptr) led = subjects.open(event_attributes(*leader, plan.stacks, 8), id, cpu, false);
+        if (subjects.open(attributes, id, cpu, false, led.get())) return 0;
         if (errno != ESRCH) return errno;
     }
     return ESRCH;
 }
 
-PlannedEvent negotiate_event(PlannedEvent planned, const Plan& plan, const Subjects& subjects) {
+PlannedEvent negotiate_event(PlannedEvent planned, const PlannedEvent* leader, const Plan& plan,
+                             const Subjects& subjects) {
     pmu::Event& event = planned.event;
-    int error = try_event(planned, plan, subjects);
+    int error = try_event(planned, leader, plan, subjects);
     if (is_denial(error) && event.kernel && event.user && !event.kernel_required) {
         event.kernel = false;
-        error = try_event(planned, plan, subjects);
+        error = try_event(planned, leader, plan, subjects);
     }
     if (error != 0) throw refusal_for(error, planned, subjects.are_threads());
 
@@ -45,7 +49,7 @@ PlannedEvent negotiate_event(PlannedEvent planned, const Plan& plan, const Subje
     if (planned.measures_cpu_time && event.registers && event.precise == 0 &&
         plan.stacks == result::StackMode::none) {
         for (event.precise = kHighestPrecision; event.precise > 0; --event.precise) {
-            if (try_event(planned, plan, subjects) == 0) break;
+            if (try_event(planned, leader, plan, subjects) == 0) break;
         }
     }
     return planned;
@@ -55,7 +59,11 @@ Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan
     Setup setup;
     bool lost_kernel = false;
     for (const PlannedEvent& planned : events) {
-        setup.events.push_back(negotiate_event(planned, plan, subjects));
+        const auto leader = std::find_if(setup.events.begin(), setup.events.end(), [&](const auto& other) {
+            return other.group == planned.group && other.event.pmu == planned.event.pmu;
+        });
+        setup.events.push_back(
+            negotiate_event(planned, leader == setup.events.end() ? nullptr : &*leader, plan, subjects));
         // For CPU time the summary says this itself, with how much time it concerns.
         lost_kernel |=
             planned.event.kernel && !setup.events.back().event.kernel && !planned.measures_cpu_time;
