@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "collector/analyses/analysis.h"
 #include "common/os/error.h"
@@ -16,7 +18,6 @@ constexpr double kAssumedHertz = 3e9;
 constexpr double kShortestPeriod = 500;
 constexpr double kLongestPeriod = 2e9;
 
-// A round period falls into step with a loop, and then always lands in the same function.
 uint64_t next_prime(uint64_t number) {
     for (number |= 1;; number += 2) {
         uint64_t divisor = 3;
@@ -25,10 +26,14 @@ uint64_t next_prime(uint64_t number) {
     }
 }
 
-// Fixed periods: one that adapts to a frequency lags behind the function that is running.
-uint64_t period_of(const pmu::GroupedEvent& member, double cycles_period) {
+// Fixed periods: one that adapts to a frequency lags behind the function that is running. A period near a
+// round number falls into step with loops and keeps landing in one function, so each is stretched
+// differently.
+uint64_t period_of(const pmu::GroupedEvent& member, double cycles_period, size_t index) {
     if (member.sample_after == 0) return 0;
-    const double period = cycles_period * static_cast<double>(member.sample_after) / pmu::kCyclesSampleAfter;
+    const double stretch = 0.9 + 0.2 * std::fmod(std::numbers::phi * static_cast<double>(index + 1), 1.0);
+    const double period =
+        stretch * cycles_period * static_cast<double>(member.sample_after) / pmu::kCyclesSampleAfter;
     return next_prime(static_cast<uint64_t>(std::clamp(period, kShortestPeriod, kLongestPeriod)));
 }
 
@@ -56,8 +61,9 @@ Plan plan_uarch_exploration(const AnalysisOptions& options) {
                                      pmu::free_counters(catalog, core)};
         for (const auto& members : pmu::metric_groups(catalog, core, needs)) {
             for (const pmu::GroupedEvent& member : members)
-                plan.events.push_back(
-                    {.event = member.event, .group = group, .period = period_of(member, cycles_period)});
+                plan.events.push_back({.event = member.event,
+                                       .group = group,
+                                       .period = period_of(member, cycles_period, plan.events.size())});
             ++group;
         }
     }
