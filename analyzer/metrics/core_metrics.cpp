@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "analyzer/query/event_choice.h"
 #include "common/os/error.h"
 #include "common/pmu/core_events.h"
 
@@ -28,6 +29,13 @@ std::string identity_of(const std::string& name, const pmu::CoreEvents& known) {
     } catch (const Error&) {
         return name;  // A label of the user's own.
     }
+}
+
+// At each turn, Linux saves and restores PERF_METRICS as 255ths of all slots so far, which rounds away the
+// later phases of a program. The stand-ins that were sampled beside it have exact totals.
+bool is_worn(const TalliedEvent& tallied, const result::Run& run) {
+    return run.analysis == "uarch-exploration" && run.backend == "perf" && !is_sampled(tallied.event) &&
+           tallied.total.share < 0.99;
 }
 
 Doubt doubt_of(const pmu::Metric& metric, const MetricValue& result, const Sources& sources,
@@ -88,7 +96,8 @@ void CoreMetrics::bind_events(const EventTable& table, const pmu::CoreEvents& kn
     std::map<std::string, size_t> events_by_privilege{{"", 0}};
     for (const TalliedEvent& tallied : table.events) {
         const result::Event& event = tallied.event;
-        const bool ours = event.core_type == core_type_ && !tallied.in_nanoseconds;
+        const bool ours =
+            event.core_type == core_type_ && !tallied.in_nanoseconds && !is_worn(tallied, table.run);
         identities_.push_back(ours ? identity_of(event.name, known) : "");
         inputs_.groups.push_back(event.group);
         if (ours && tallied.total.count) ++events_by_privilege[privilege_of(event.user, event.kernel)];
