@@ -1,6 +1,7 @@
 #include "collector/collection.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include "collector/describe_run.h"
@@ -12,6 +13,14 @@
 
 namespace sepia::collector {
 namespace {
+
+// A fresh page costs more than all the work on the samples that fill it. With one heap that is not given
+// back, each stage, and then finalizing, works in what the one before has freed.
+void reuse_freed_memory() {
+    ::mallopt(M_ARENA_MAX, 1);
+    ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
 
 // The collector keeps an event a CPU and a file a module open. Returns the limit as it was.
 rlimit raise_descriptor_limit() {
@@ -173,6 +182,7 @@ private:
 }  // namespace
 
 int collect(const Request& request) {
+    reuse_freed_memory();
     return Collection(request).run();
 }
 

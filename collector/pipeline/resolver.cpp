@@ -9,6 +9,9 @@ namespace {
 
 using result::StackRoot;
 
+// Untouched pages cost nothing, and growing by doubling would touch twice the memory.
+constexpr size_t kRowsReserved = 1 << 16;
+
 SharedModule special_module(result::ModuleKind kind) {
     return std::make_shared<CodeModule>(finalize::CodeSource{.kind = kind});
 }
@@ -45,6 +48,7 @@ void Resolver::resolve(RecordBatch& batch) {
         regions_.study_program(std::exchange(settings_.program, {}));
     for (const uint32_t pid : std::exchange(settings_.running_processes, {})) tasks_.adopt(pid);
     batch.sort_by_time();
+    if (output_.samples.empty()) output_.samples.reserve(kRowsReserved);
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
         for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
@@ -71,7 +75,6 @@ void Resolver::end_part() {
 Increment Resolver::take_increment() {
     Increment taken = std::exchange(output_, {});
     output_.horizon = taken.horizon;
-    output_.samples.reserve(taken.samples.size() + taken.samples.size() / 4);
     return taken;
 }
 

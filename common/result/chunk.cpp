@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kLongestVarint = 10;
 constexpr size_t kMostColumns = 64;
 constexpr int kCompressionLevel = 3;
+// Clearing the default tables takes longer than compressing a chunk.
+constexpr int kMatchTableLog = 12;
 // A column this long repays a zstd block, and so an entropy table, of its own.
 constexpr size_t kOwnBlockBytes = 256;
 
@@ -127,6 +129,8 @@ std::string ChunkEncoder::compress() const {
     const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
     if (!context) throw std::bad_alloc();
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCompressionLevel));
+    checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, kMatchTableLog));
+    checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_chainLog, kMatchTableLog));
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1));
     checked(ZSTD_CCtx_setPledgedSrcSize(context.get(), plain_.size()));
 

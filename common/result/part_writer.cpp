@@ -47,6 +47,7 @@ template <class Row>
 class ChunkStream {
 public:
     void append(Database& database, std::span<const Row> rows) {
+        if (rows.size() > kPackedRows / 64) unpacked_.reserve(kPackedRows);  // Untouched pages cost nothing.
         while (!rows.empty()) {
             const auto taken = rows.first(std::min(rows.size(), kPackedRows - unpacked_.size()));
             unpacked_.insert(unpacked_.end(), taken.begin(), taken.end());
@@ -60,6 +61,13 @@ public:
         if (rows.empty()) return;
         insert_chunk(database, Schema<Row>::kChunkKind, packed_ + saved_, rows.size(), encode_chunk(rows));
         saved_ = unpacked_.size();
+        ++small_chunks_;
+    }
+
+    // A few chunks that are not very small compress about as well as one, which would mean encoding again.
+    void finish(Database& database) {
+        if (small_chunks_ > 0 && small_chunks_ <= 2 && saved_ > kPackedRows / 64) return save(database);
+        pack(database);
     }
 
     void pack(Database& database) {
@@ -68,12 +76,14 @@ public:
         save(database);
         packed_ += std::exchange(saved_, 0);
         unpacked_.clear();
+        small_chunks_ = 0;
     }
 
 private:
     std::vector<Row> unpacked_;
     size_t packed_ = 0;  // Rows before those.
     size_t saved_ = 0;   // How many of those are in small chunks.
+    size_t small_chunks_ = 0;
 };
 
 template <class Row>
@@ -233,7 +243,7 @@ void PartWriter::finish() {
         tables_->locations.pack(database);
         tables_->stacks.pack(database);
         tables_->spans.pack(database);
-        tables_->samples.pack(database);
+        tables_->samples.finish(database);
         database.set_patience(kLastCommitPatienceMilliseconds);
         database.execute("COMMIT");
     });
