@@ -132,6 +132,7 @@ int run_collect(const Arguments& arguments) {
     chosen.stack_copy_bytes = static_cast<uint32_t>(stack_size);
     if (request.schedule.continuous && chosen.frequency == 0 && chosen.period == 0)
         chosen.frequency = kContinuousFrequency;
+    if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
     request.plan.may_load_driver = !request.schedule.continuous;
     request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {

@@ -143,6 +143,7 @@ private:
         chosen.backend.reset();
         pipeline.finish();
         if (request_.schedule.continuous) return;  // The counts are of all intervals together.
+        if (!request_.regions.empty()) return;     // They also hold what ran outside the regions.
         for (result::Count& count : counts) {
             count.repetition = repetition;
             count.start = start - origin;

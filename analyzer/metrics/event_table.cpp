@@ -133,6 +133,15 @@ EventTable tally_events(const Parts& parts, const Query& query) {
 
     if (sampled) {
         table.events = everything.totals();
+        const auto lacks_turns = [](const TalliedEvent& one) {
+            return !one.supported && one.event.group > 0 && !one.event.core_type.empty();
+        };
+        if (std::any_of(table.events.begin(), table.events.end(), lacks_turns)) {
+            table.notes.push_back(
+                {"This result has no totals from the counters. Counts are sums of samples, and are "
+                 "too low if the events took turns.",
+                 true});
+        }
         add_rows_of_samples(parts, query, table);
     } else {
         require_answerable_by_counts(query, everything);
