@@ -32,6 +32,7 @@ struct SampleRecord {
     uint32_t cpu = 0;
     uint16_t event = 0;  // An index into the events of the backend's Setup.
     bool in_kernel = false;
+    uint32_t cpu_time = 0;  // In which the period was counted, where the backend measures that; else 0.
     // Of a memory access; else 0.
     uint32_t latency = 0;
     RuntimeAddress data_address = 0;

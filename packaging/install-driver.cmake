@@ -1,7 +1,7 @@
 # Installs the driver's source and scripts in share/sepia, laid out as in a checkout, with links in bin.
 get_filename_component(sepia_checkout "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 set(sepia_data "${CMAKE_INSTALL_DATADIR}/sepia")
-set(sepia_scripts build-driver insmod-sep insmod-sep3 rmmod-sep boot-script)
+set(sepia_scripts build-driver insmod-sep insmod-sep3 rmmod-sep boot-script check-driver)
 
 file(GLOB sepia_driver_files CONFIGURE_DEPENDS "${sepia_checkout}/driver/*.[ch]")
 file(GLOB sepia_script_libraries CONFIGURE_DEPENDS "${sepia_checkout}/scripts/lib/driver-*.sh")

@@ -4,6 +4,14 @@
 
 namespace sepia::collector {
 
+namespace {
+
+constexpr uint64_t kFewestCycles = 10'000;
+// Periods are set to last about one interval, so a far longer one only shows that the rate is still off.
+constexpr Nanoseconds kLongestPeriodInIntervals = 8;
+
+}  // namespace
+
 ClockRate::ClockRate(double nominal_hertz, Nanoseconds sampling_interval)
     : interval_(sampling_interval),
       cycles_per_nanosecond_(nominal_hertz > 0 ? nominal_hertz / kSecond : 2.5) {}
@@ -11,7 +19,7 @@ ClockRate::ClockRate(double nominal_hertz, Nanoseconds sampling_interval)
 Nanoseconds ClockRate::cpu_time(uint64_t cycles, Nanoseconds gap) {
     // A much shorter gap is from the first, tiny periods of frequency mode, and is mostly the interrupt
     // itself.
-    if (cycles > 0 && gap > interval_ / 2 && gap < interval_ * 4) {
+    if (cycles >= kFewestCycles && gap > interval_ / 2 && gap < interval_ * 4) {
         rates_[rates_seen_++ % rates_.size()] = static_cast<float>(cycles) / static_cast<float>(gap);
         if (rates_seen_ < 32 || rates_seen_ % 32 == 0) {
             auto rates = rates_;
@@ -21,7 +29,8 @@ Nanoseconds ClockRate::cpu_time(uint64_t cycles, Nanoseconds gap) {
             cycles_per_nanosecond_ = *percentile;
         }
     }
-    return static_cast<Nanoseconds>(static_cast<double>(cycles) / cycles_per_nanosecond_);
+    return std::min(static_cast<Nanoseconds>(static_cast<double>(cycles) / cycles_per_nanosecond_),
+                    kLongestPeriodInIntervals * interval_);
 }
 
 }  // namespace sepia::collector

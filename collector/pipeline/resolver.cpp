@@ -160,6 +160,7 @@ StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& 
 Nanoseconds Resolver::cpu_time_of(const SampleRecord& record, TrackedThread& thread) {
     auto& rate = clock_rates_[record.event];
     if (!rate) return settings_.events[record.event].measures_cpu_time ? record.period : 0;
+    if (record.cpu_time != 0) return record.cpu_time;
     const Nanoseconds gap = record.cpu == thread.last_cpu ? record.time - thread.last_time : 0;
     thread.last_time = record.time;
     thread.last_cpu = record.cpu;

@@ -5,11 +5,11 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 #include <cerrno>
 
+#include "collector/tracking/proc_maps.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/os/processes.h"
@@ -53,23 +53,6 @@ std::string view_key(const std::string& process_directory) {
         return "";
     }
     return fmt::format("{}:{}:{}", mounts.st_ino, root.st_dev, root.st_ino);
-}
-
-// A line of /proc/PID/maps: START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH
-std::optional<MappingRecord> parse_executable_mapping(std::string_view line) {
-    const auto fields = text::words(line);
-    if (fields.size() < 5 || fields[1].find('x') == std::string_view::npos) return std::nullopt;
-    const auto hex = [](std::string_view digits) {
-        return text::parse_integer<uint64_t>(digits, 16).value_or(0);
-    };
-    const auto range = text::split(fields[0], '-');
-    const auto device = text::split(fields[3], ':');
-    return MappingRecord{.start = hex(range.front()),
-                         .length = hex(range.back()) - hex(range.front()),
-                         .offset = FileOffset{hex(fields[2])},
-                         .device = makedev(hex(device.front()), hex(device.back())),
-                         .inode = text::parse_integer<uint64_t>(fields[4]).value_or(0),
-                         .path = fields.size() > 5 ? std::string(fields[5].begin(), line.end()) : ""};
 }
 
 }  // namespace
@@ -154,9 +137,8 @@ std::vector<TaskRecord> describe_process(uint32_t pid, Nanoseconds time) {
     }
     for (const uint32_t tid : tids) {
         const std::string maps = read_proc(tid, "maps");
-        for (const std::string_view line : text::split(maps, '\n')) {
-            if (auto mapping = parse_executable_mapping(line)) records.push_back({time, pid, tid, *mapping});
-        }
+        for (MappingRecord& mapping : executable_mappings(maps))
+            records.push_back({time, pid, tid, std::move(mapping)});
         if (!maps.empty()) break;
     }
     return records;

@@ -124,7 +124,7 @@ struct Thread {
 };
 
 enum class ModuleKind : uint8_t {
-    file,     // Its locations hold ELF addresses; file offsets if it has a `problem`.
+    file,     // Its locations hold ELF addresses; file offsets if it could not be read, and has no size.
     vdso,     // ELF addresses.
     kernel,   // Offsets from the module's first symbol, so that a result gives away no kernel address.
     jit,      // One process's anonymous executable memory, by runtime address.

@@ -15,6 +15,9 @@ std::string lower_case(std::string_view text);
 // Keeps empty fields.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// Removes the text up to `separator`, and that too.
+std::string_view take_until(std::string_view& text, char separator);
+
 // Runs of anything but white space.
 std::vector<std::string_view> words(std::string_view text);
 

@@ -156,7 +156,8 @@ size_t Decoder::decode(std::span<const std::byte> bytes, uint32_t cpu, RecordBat
                                  .pid = sample.pid,
                                  .tid = sample.tid,
                                  .cpu = cpu,
-                                 .event = plan_index_[record.event]});
+                                 .event = plan_index_[record.event],
+                                 .cpu_time = sample.nanoseconds});
         if (record.flags != 0 || with_stacks_) add_parts(sample, batch.samples.back(), batch);
     }
     return used;

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/sysmacros.h>
 
 #include <cerrno>
 #include <cstring>
@@ -15,12 +14,7 @@
 namespace sepia::collector::timer {
 namespace {
 
-// Removes the text up to `separator`, and that too.
-std::string_view take_until(std::string_view& text, char separator) {
-    const std::string_view taken = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(text.size(), taken.size() + 1));
-    return taken;
-}
+using text::take_until;
 
 uint64_t number(std::string_view text, int base = 10) {
     return text::parse_integer<uint64_t>(text::trim(text), base).value_or(0);
@@ -30,25 +24,6 @@ uint64_t number(std::string_view text, int base = 10) {
 uint64_t stat_field(std::string_view stat, size_t field) {
     const auto fields = text::words(stat.substr(stat.rfind(')') + 1));
     return field - 3 < fields.size() ? number(fields[field - 3]) : 0;
-}
-
-// "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH"
-std::optional<MappingRecord> parse_executable(std::string_view line) {
-    const auto hex = [&](char end) { return text::parse_integer<uint64_t>(take_until(line, end), 16); };
-    const auto start = hex('-');
-    const auto end = hex(' ');
-    const std::string_view permissions = take_until(line, ' ');
-    if (!start || !end || *end <= *start || permissions.size() != 4 || permissions[2] != 'x')
-        return std::nullopt;
-    const auto offset = hex(' ');
-    const auto major = hex(':');
-    const auto minor = hex(' ');
-    const auto inode = text::parse_integer<uint64_t>(take_until(line, ' '));
-    if (!offset || !major || !minor || !inode) return std::nullopt;
-    std::string path(line.substr(std::min(line.find_first_not_of(' '), line.size())));
-    for (size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.replace(at, 4, "\n");
-    return MappingRecord{*start, *end - *start, FileOffset{*offset}, makedev(*major, *minor), *inode,
-                         0,      path};
 }
 
 }  // namespace
@@ -108,14 +83,6 @@ uint64_t image_of(std::string_view auxiliary_vector) {
     // A 32-bit process has other entries, and no agent to agree with.
     if (values[AT_ENTRY] == 0) return std::hash<std::string_view>()(auxiliary_vector);
     return sepia_wire_image(values[AT_ENTRY], values[AT_BASE], values[AT_RANDOM]);
-}
-
-std::vector<MappingRecord> executable_mappings(std::string_view maps) {
-    std::vector<MappingRecord> mappings;
-    while (!maps.empty()) {
-        if (auto mapping = parse_executable(take_until(maps, '\n'))) mappings.push_back(std::move(*mapping));
-    }
-    return mappings;
 }
 
 }  // namespace sepia::collector::timer

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collector/records.h"
+#include "collector/tracking/proc_maps.h"
 
 namespace sepia::collector::timer {
 
@@ -43,8 +43,5 @@ ThreadStatus parse_status(std::string_view status);
 
 // As the agent reckons it, from the contents of /proc/PID/auxv.
 uint64_t image_of(std::string_view auxiliary_vector);
-
-// From lines of /proc/PID/maps. Others, and damaged ones, are passed over.
-std::vector<MappingRecord> executable_mappings(std::string_view maps);
 
 }  // namespace sepia::collector::timer

@@ -82,6 +82,14 @@ TEST(StackTable, StacksStayRightWhenItStartsAfresh) {
     }
 }
 
+TEST(ClockRate, AWaitAfterATinyFirstPeriodDoesNotInflateWhatFollows) {
+    ClockRate rate(2e9, kMillisecond);
+    rate.cpu_time(3, 2 * kMillisecond);
+    EXPECT_EQ(rate.cpu_time(2'000'000, 0), kMillisecond);
+    rate.cpu_time(20'000, 2 * kMillisecond);
+    EXPECT_LE(rate.cpu_time(2'000'000, 0), 8 * kMillisecond);
+}
+
 TEST(ClockRate, FindsTheRealRateDespiteSleepsAndAWrongNominalOne) {
     ClockRate rate(2e9, kMillisecond);
     EXPECT_EQ(rate.cpu_time(2, 5 * kMicrosecond), 1);

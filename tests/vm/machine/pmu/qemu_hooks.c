@@ -6,6 +6,7 @@
 #include "qemu/error-report.h"
 #include "qemu/main-loop.h"
 #include "cpu.h"
+#include "exec/cpu_ldst.h"
 #include "exec/exec-all.h"
 #include "exec/helper-proto.h"
 #include "hw/i386/apic_internal.h"
@@ -281,4 +282,12 @@ void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc) {
     uint64_t value = 0;
     finish_access(cpu, vendor && vendor->rdpmc(settled_pmu(cpu), env->regs[R_ECX], &value), host_pc);
     set_edx_eax(env, value);
+}
+
+void pmu_hook_breakpoint(CPUState* cpu) {
+    CPUX86State* env = registers(cpu);
+    if (cpu_ldub_code(env, env->segs[R_CS].base + env->eip) != 0xcc) {
+        tb_flush(cpu);
+        cpu_loop_exit(cpu);
+    }
 }

@@ -14,4 +14,7 @@ void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc);
 /* The current block stops early, with this many instructions counted but not run. */
 void pmu_hook_abandon(CPUState* cpu, int instructions);
 
+/* At an int3. Does not return if that is no longer in memory, but only in a stale translation. */
+void pmu_hook_breakpoint(CPUState* cpu);
+
 #endif

@@ -1,0 +1,41 @@
+#include "collector/tracking/proc_maps.h"
+
+#include <sys/sysmacros.h>
+
+#include "common/text/split.h"
+
+namespace sepia::collector {
+namespace {
+
+using text::take_until;
+
+// "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH"
+std::optional<MappingRecord> parse_executable(std::string_view line) {
+    const auto hex = [&](char end) { return text::parse_integer<uint64_t>(take_until(line, end), 16); };
+    const auto start = hex('-');
+    const auto end = hex(' ');
+    const std::string_view permissions = take_until(line, ' ');
+    if (!start || !end || *end <= *start || permissions.size() != 4 || permissions[2] != 'x')
+        return std::nullopt;
+    const auto offset = hex(' ');
+    const auto major = hex(':');
+    const auto minor = hex(' ');
+    const auto inode = text::parse_integer<uint64_t>(take_until(line, ' '));
+    if (!offset || !major || !minor || !inode) return std::nullopt;
+    std::string path(line.substr(std::min(line.find_first_not_of(' '), line.size())));
+    for (size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.replace(at, 4, "\n");
+    return MappingRecord{*start, *end - *start, FileOffset{*offset}, makedev(*major, *minor), *inode,
+                         0,      path};
+}
+
+}  // namespace
+
+std::vector<MappingRecord> executable_mappings(std::string_view maps) {
+    std::vector<MappingRecord> mappings;
+    while (!maps.empty()) {
+        if (auto mapping = parse_executable(take_until(maps, '\n'))) mappings.push_back(std::move(*mapping));
+    }
+    return mappings;
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,11 @@
+// Reads /proc/PID/maps.
+#pragma once
+
+#include "collector/records.h"
+
+namespace sepia::collector {
+
+// Other lines, and damaged ones, are passed over.
+std::vector<MappingRecord> executable_mappings(std::string_view maps);
+
+}  // namespace sepia::collector
