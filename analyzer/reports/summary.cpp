@@ -224,9 +224,4 @@ Report summary_report(const Parts& parts, const Request& request) {
     return report;
 }
 
-void print_summary(const std::string& result, int descriptor) {
-    Output output(descriptor);
-    render(summary_report(Parts(result), {}), Format::text, output);
-}
-
 }  // namespace sepia::analyzer

@@ -23,7 +23,7 @@ std::optional<MappingRecord> parse_executable(std::string_view line) {
     const auto inode = text::parse_integer<uint64_t>(take_until(line, ' '));
     if (!offset || !major || !minor || !inode) return std::nullopt;
     std::string path(line.substr(std::min(line.find_first_not_of(' '), line.size())));
-    for (size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.replace(at, 4, "\n");
+    for (size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.erase(at, 3)[at] = '\n';
     return MappingRecord{*start, *end - *start, FileOffset{*offset}, makedev(*major, *minor), *inode,
                          0,      path};
 }
