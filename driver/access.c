@@ -58,6 +58,9 @@ int sepia_check_ptrace(struct task_struct *task)
 	if (IS_ERR(memory))
 		return PTR_ERR(memory) == -ENOENT || PTR_ERR(memory) == -ESRCH ? -ESRCH : -EACCES;
 	fput(memory);
+	/* For a task without memory, the open succeeds without asking. */
+	if (!READ_ONCE(task->mm) || task->flags & PF_KTHREAD)
+		return -EACCES;
 	/* The number must have meant this task all along. */
 	return task_pid_vnr(task) == pid ? 0 : -ESRCH;
 }

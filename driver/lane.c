@@ -100,7 +100,8 @@ static void stop_lane(struct sepia_cpu *cpu)
 void sepia_lane_switch(struct task_struct *task)
 {
 	struct sepia_cpu *cpu = this_cpu_ptr(&sepia_cpu);
-	struct sepia_lane *lane = cpu->pmu ? sepia_lane_of(task) : NULL;
+	/* Idle time is nobody's CPU time, and must not be charged to the next sample. */
+	struct sepia_lane *lane = cpu->pmu && !is_idle_task(task) ? sepia_lane_of(task) : NULL;
 
 	if (lane && (READ_ONCE(lane->collection->paused) || !sepia_may_see(lane->collection, task)))
 		lane = NULL;

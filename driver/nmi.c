@@ -16,9 +16,21 @@
 
 static u64 min_gap_ticks __read_mostly;
 
-/* NMI. Returns whether the counter had overflowed. */
+/* NMI. Unmasking before the overflow is acknowledged raises a spurious NMI on Haswell and later. */
+static __always_inline void acknowledge(const struct sepia_pmu *pmu, u64 counters)
+{
+	if (pmu->acknowledge_msr)
+		wrmsrq(pmu->acknowledge_msr, counters);
+	if (pmu->masks_lvt)
+		sepia_write_lvt(APIC_DM_NMI);
+}
+
+/*
+ * NMI. Returns whether the counter had overflowed. It must be acknowledged before it is armed: a
+ * short period could otherwise end while the LVT entry is masked, and never raise an NMI again.
+ */
 static __always_inline bool serve(struct sepia_cpu *cpu, const struct sepia_slot *slot,
-				  struct pt_regs *regs, u64 began)
+				  struct pt_regs *regs, u64 began, bool acknowledged)
 {
 	struct sepia_lane *lane = cpu->lane;
 	struct sepia_tally *tally = &lane->tallies[slot->event];
@@ -55,18 +67,11 @@ static __always_inline bool serve(struct sepia_cpu *cpu, const struct sepia_slot
 		sepia_period_follow_rate(tally, hit.period, hit.nanoseconds);
 	tally->armed = sepia_period_next(tally);
 	tally->left += tally->armed;
+	if (!acknowledged)
+		acknowledge(cpu->pmu, BIT_ULL(slot->counter));
 	/* Last, so that the event does not count the taking of its own sample. */
 	sepia_counter_arm(slot, tally);
 	return true;
-}
-
-/* NMI. Unmasking before the overflow is acknowledged raises a spurious NMI on Haswell and later. */
-static __always_inline void acknowledge(const struct sepia_pmu *pmu, u64 counters)
-{
-	if (pmu->acknowledge_msr)
-		wrmsrq(pmu->acknowledge_msr, counters);
-	if (pmu->masks_lvt)
-		sepia_write_lvt(APIC_DM_NMI);
 }
 
 /* NMI. An overflow while the LVT entry is masked raises no NMI, so look again after unmasking. */
@@ -83,11 +88,11 @@ static noinline int serve_several(struct sepia_cpu *cpu, struct pt_regs *regs, u
 			due &= sepia_rdmsr(pmu->status_msr);
 		if (!due)
 			break;
+		acknowledge(pmu, due);
 		for (const struct sepia_slot *slot = turn->slots;
 		     slot < turn->slots + turn->sampled; slot++)
 			if (due & BIT_ULL(slot->counter))
-				handled += serve(cpu, slot, regs, began);
-		acknowledge(pmu, due);
+				handled += serve(cpu, slot, regs, began, true);
 	}
 	if (handled > 1)
 		cpu->nmi_owed = true;
@@ -102,13 +107,10 @@ static int sepia_nmi_handler(unsigned int type, struct pt_regs *regs)
 	u64 began = rdtsc();
 	int handled = 0;
 
-	if (likely(turn && turn->sampled == 1)) {
-		handled = serve(cpu, turn->slots, regs, began);
-		if (handled)
-			acknowledge(cpu->pmu, turn->sampled_counters);
-	} else if (turn && turn->sampled) {
+	if (likely(turn && turn->sampled == 1))
+		handled = serve(cpu, turn->slots, regs, began, false);
+	else if (turn && turn->sampled)
 		handled = serve_several(cpu, regs, began);
-	}
 	if (likely(handled)) {
 		cpu->nmi_ended = rdtsc();
 		cpu->nmi_cost = cpu->nmi_ended - began;

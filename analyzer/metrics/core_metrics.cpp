@@ -17,6 +17,7 @@ constexpr double kLargestRelativeError = 0.15;
 constexpr double kNegligibleError = 0.1;
 constexpr double kShortShare = 0.05;
 constexpr Nanoseconds kAmpleTime = 5 * kSecond;
+constexpr double kLargestSum = 110;
 constexpr double kSureFraction = 0.9;
 
 std::string privilege_of(bool user, bool kernel) {
@@ -46,7 +47,8 @@ Doubt doubt_of(const pmu::Metric& metric, const MetricValue& result, const Sourc
                                : std::max(kLargestRelativeError * std::abs(value), kNegligibleError);
     if (!(result.error <= allowed)) return Doubt::few_samples;
     for (const size_t event : sources.events) {
-        if (tallies[event].share <= kShortShare && tallies[event].running < kAmpleTime)
+        if (tallies[event].has_gaps ||
+            (tallies[event].share <= kShortShare && tallies[event].running < kAmpleTime))
             return Doubt::short_share;
     }
     // Deeper levels count overlapping stalls, and may pass 100.
@@ -54,6 +56,18 @@ Doubt doubt_of(const pmu::Metric& metric, const MetricValue& result, const Sourc
     const bool impossible =
         metric.level != 0 && (value < -slack || (metric.level <= 2 && value > 100 + slack));
     return impossible ? Doubt::impossible : Doubt::none;
+}
+
+// Level 1 divides all slots, so a sum far above 100% means that its counts do not belong together.
+void doubt_excess(const pmu::Model& model, std::vector<MetricValue>& values) {
+    double sum = 0;
+    for (size_t index = 0; index < values.size(); ++index) {
+        if (model.metrics[index].level == 1 && values[index].value)
+            sum += *values[index].value - 2 * values[index].error;
+    }
+    for (size_t index = 0; sum > kLargestSum && index < values.size(); ++index) {
+        if (model.metrics[index].level == 1 && values[index].value) values[index].doubt = Doubt::impossible;
+    }
 }
 
 // Follows the largest node above its threshold, and stops where that is in doubt.
@@ -206,6 +220,7 @@ Breakdown CoreMetrics::evaluate(const std::vector<Tally>& tallies, bool whole_ru
         result.surely_above_threshold =
             result.above_threshold && times_above[index] >= kSureFraction * variations;
     }
+    doubt_excess(model_, breakdown.values);
     breakdown.bottleneck = find_bottleneck(model_, breakdown.values);
     return breakdown;
 }

@@ -36,6 +36,7 @@ void CountSums::add(const result::Part& part) {
     for (const result::Count& count : part.counts) {
         const result::Count& first = part.counts.front();
         has_intervals_ = has_intervals_ || (count.repetition == first.repetition && count.end != first.end);
+        all_.try_emplace(index_of[count.event]);  // Supported, even if the query selects none of it.
         if (!selects(count)) continue;
         auto& [start, end] = spans_.try_emplace(count.repetition, count.start, count.end).first->second;
         start = std::min(start, count.start);
@@ -56,16 +57,19 @@ void CountSums::add(const result::Part& part) {
 Tally CountSums::mean_of(const Repetitions& repetitions, std::vector<double>& each) {
     Nanoseconds enabled = 0;
     Nanoseconds running = 0;
+    Nanoseconds unseen = 0;
     for (const auto& [number, sum] : repetitions) {
         enabled += sum.enabled;
         running += sum.running;
+        unseen += sum.unseen;
         if (sum.running == 0 || sum.enabled <= sum.unseen) continue;
         each.push_back(static_cast<double>(sum.estimate * sum.enabled / (sum.enabled - sum.unseen)));
     }
     if (each.empty()) return {.share = 0};
     return {.count = std::accumulate(each.begin(), each.end(), 0.0) / each.size(),
             .share = std::min(1.0, static_cast<double>(running) / static_cast<double>(enabled)),
-            .running = running / each.size()};
+            .running = running / each.size(),
+            .has_gaps = unseen > enabled / 10};
 }
 
 std::vector<TalliedEvent> CountSums::totals() const {

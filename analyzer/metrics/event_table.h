@@ -18,6 +18,7 @@ struct Tally {
     uint64_t samples = 0;
     double share = 1;         // Of the time, for which it had a counter.
     Nanoseconds running = 0;  // That time; 0 where it is not known.
+    bool has_gaps = false;    // Much of it is inferred for CPUs or intervals in which it was never counted.
 };
 
 // One event in one group, on one core type.

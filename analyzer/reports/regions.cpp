@@ -25,7 +25,9 @@ void add_region_facts(const RunFigures& figures, std::vector<Fact>& facts) {
                                               : counted(figures.samples, "sample");
     std::string left_out = counted(run.left_out_samples, "sample");
     if (timed != nullptr) left_out += fmt::format(" ({})", format_seconds(to_seconds(run.left_out_time)));
-    left_out += has_region ? " outside the region" : " in pauses";
+    left_out += !has_region           ? " in pauses"
+                : figures.paused != 0 ? " outside the region or in pauses"
+                                      : " outside the region";
     if (run.undecided_samples != 0)
         left_out += fmt::format(", {} of them undecided", format_count(run.undecided_samples));
     facts.insert(

@@ -77,6 +77,7 @@ Section heading(const Parts& parts, const EventTable& table, const std::vector<S
         models.push_back(model_text(core, wholes.size() > 1));
         for (const std::string& problem : core.model().problems) section.notes.push_back({problem, true});
         if (run.cpu_model.empty()) {
+            if (&whole != &wholes.front()) continue;
             section.notes.push_back(
                 {"The CPU's model is not known, so there are only generic metrics. For the top-down "
                  "tree, import again with --cpu-model, such as GenuineIntel-6-97.",
@@ -141,8 +142,8 @@ std::vector<Note> explanations(const std::vector<Scope>& wholes, const std::vect
             {"A figure marked ? is uncertain: it rests on too few samples. Run for longer, or raise -F."});
     if (doubts.contains(Doubt::short_share)) {
         notes.push_back(
-            {"A figure marked ? is uncertain: its events had a counter for 5% of the time or less. Run for "
-             "longer, or with fewer events.",
+            {"A figure marked ? is uncertain: its events had a counter for 5% of the time or less, or were "
+             "not counted on some CPUs or in some intervals. Run for longer, or with fewer events.",
              true});
     }
     if (doubts.contains(Doubt::impossible)) {

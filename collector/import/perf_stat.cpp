@@ -75,13 +75,25 @@ public:
 
         const std::vector<uint32_t> groups = infer_groups(scope);
         const uint32_t first_group = part_.events.empty() ? 0 : part_.events.back().group + 1;
-        Nanoseconds longest = 0;
-        for (const StatLine* line : scope) longest = std::max(longest, enabled_time(*line));
+        // Where nothing of a core type was counted, the target was on the other one.
+        const auto core_of = [](const StatLine& line) {
+            return line.event.starts_with("cpu_") ? line.event.substr(0, line.event.find('/')) : "";
+        };
+        std::map<std::string, Nanoseconds> longest;
+        for (const StatLine* line : scope)
+            longest[core_of(*line)] = std::max(longest[core_of(*line)], enabled_time(*line));
         std::map<std::string_view, size_t> occurrences;
         for (size_t index = 0; index < scope.size(); ++index) {
             const StatLine& line = *scope[index];
-            add_count(line, event_id(line, occurrences[line.event]++, first_group + groups[index]), longest);
+            add_count(line, event_id(line, occurrences[line.event]++, first_group + groups[index]),
+                      longest[core_of(line)]);
         }
+    }
+
+    // An event that only some CPUs lack has a gap there. One that all lack has no counts.
+    void finish() {
+        std::erase_if(part_.counts,
+                      [&](const result::Count& count) { return !supported_.contains(count.event); });
     }
 
 private:
@@ -106,7 +118,7 @@ private:
     }
 
     void add_count(const StatLine& line, result::EventId event, Nanoseconds longest) {
-        if (line.status == Status::not_supported) return;
+        if (line.status != Status::not_supported) supported_.insert(event);
         result::Count count{
             .event = event, .repetition = line.run, .start = start_, .end = end_, .scaled = true};
         if (text::lower_case(line.place).starts_with("cpu"))
@@ -116,7 +128,7 @@ private:
                 std::min<long double>(std::round(line.value * stored_unit(line).factor), UINT64_MAX));
             count.enabled = enabled_time(line);
             count.running = std::clamp<Nanoseconds>(line.running.value_or(1), 1, count.enabled);
-        } else if (line.percent < 100) {
+        } else if (line.percent < 100 || line.status == Status::not_supported) {
             count.enabled = longest;  // It lost its turn. At 100%, the target just did not run.
         }
         if (line.event.starts_with("duration_time") && !line.time) part_.run.elapsed = count.value;
@@ -127,6 +139,7 @@ private:
     result::Part& part_;
     std::map<std::pair<std::string, size_t>, result::EventId>
         ids_;  // By name, and its occurrence in a scope.
+    std::set<result::EventId> supported_;
     uint32_t run_ = 0;
     Nanoseconds start_ = 0;
     Nanoseconds end_ = 0;
@@ -157,6 +170,7 @@ result::Part import_perf_stat(std::string_view text, const StatOrigin& origin) {
                               .threads_per_core = origin.threads_per_core}};
     Importer importer(origin, part);
     for (const Lines& scope : scopes_of(read.lines)) importer.add(scope);
+    importer.finish();
 
     if (const auto mixed = assign_core_types(part.events, origin.cpu); !mixed.empty()) {
         part.notes.push_back(

@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -18,14 +19,22 @@ namespace {
 void split_at_repeats(std::span<const StatLine* const> lines, uint32_t first, std::vector<uint32_t>& groups) {
     std::map<std::string_view, size_t> occurrences;
     for (const StatLine* line : lines) ++occurrences[line->event];
-    // The event that they share, such as cycles, may come last in each.
-    const std::string& last = lines.back()->event;
-    const bool shared_comes_last = occurrences[last] > 1 && occurrences[lines.front()->event] == 1;
+    // The event that they share, such as cycles, may come last in each, or on either side in pairs.
+    const auto repeats = [&](const StatLine* line) { return occurrences[line->event] > 1; };
+    const auto last_repeat = std::find_if(lines.rbegin(), lines.rend(), repeats);
+    const std::string last = last_repeat != lines.rend() ? (*last_repeat)->event : "";
+    const bool shared_comes_last = !last.empty() && !repeats(lines.front());
+    const size_t pairs = last.empty() ? 0 : occurrences[last];
+    bool is_in_pairs = pairs != 0 && lines.size() == 2 * pairs;
+    for (size_t pair = 0; is_in_pairs && pair < pairs; ++pair) {
+        is_in_pairs = (lines[2 * pair]->event == last) != (lines[2 * pair + 1]->event == last);
+    }
 
     std::set<std::string_view> members;
     uint32_t group = first;
     for (const StatLine* line : lines) {
-        if (members.contains(line->event) || (shared_comes_last && members.contains(last))) {
+        if (is_in_pairs ? members.size() == 2
+                        : members.contains(line->event) || (shared_comes_last && members.contains(last))) {
             members.clear();
             ++group;
         }

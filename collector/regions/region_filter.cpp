@@ -148,8 +148,9 @@ void RegionFilter::conclude(std::vector<std::string>& notes, std::vector<std::st
                 name.typed(), hosts));
         } else if (!was_sampled) {
             notes.push_back(fmt::format(
-                "The region '{}' is in {}, but was never sampled. It did not run, ran too briefly, "
-                "or was inlined where it is called.",
+                "The region '{}' is in {}, but was never sampled. It did not run while collecting, ran too "
+                "briefly, was inlined where it is called, or left the stack by a tail call: then name its "
+                "callee too, or build with -fno-optimize-sibling-calls.",
                 name.typed(), os::base_name(found_in.front().path)));
         }
     }

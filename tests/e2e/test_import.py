@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from perf_stat_files import Imported, stat_text
-from sepia_cli import Sepia
+from sepia_cli import Result, Sepia
 
 RAW = "cpu/event=0x9c,umask=0x1/"
 COUNTS = {"task-clock": 1234500000, "cycles": 4000000000, "instructions": 6000000002, RAW: 800, "branches": None,
@@ -143,3 +143,39 @@ def test_perfs_own_output_is_read(sepia, options):
     text = (sepia.directory / "real.csv").read_text()
     faults = sum(map(int, re.findall(r"(\d+);;page-faults", text)))
     assert faults > 0 and Imported(sepia, text).counts()["page-faults:u"] == faults
+
+
+def zen_pairs(*orders):
+    """Retiring 30, Frontend_Bound 20 and Backend_Bound 40, each beside its own cycles, all with equal times."""
+    counts = (("ex_ret_ops", 1800, 1000), ("de_no_dispatch_per_slot.no_ops_from_frontend", 2400, 2000),
+              ("de_no_dispatch_per_slot.backend_stalls", 9600, 4000))
+    return [line for (event, count, cycles), order in zip(counts, orders)
+            for line in [f"{count},,{event}", f"{cycles},,ls_not_halted_cyc"][::order]]
+
+
+def imported_report(directory, lines, model, kind):
+    (directory / "counts.csv").write_text("".join(f"{line}\n" for line in lines))
+    sepia = Sepia(directory)
+    sepia.run("import", "counts.csv", "--cpu-model", model, "-r", "counts")
+    return Result(sepia, "counts").report(kind)
+
+
+@pytest.mark.parametrize("lines", [zen_pairs(1, 1, 1) + ["5000,,instructions"], zen_pairs(-1, 1, 1)])
+def test_groups_with_equal_times_keep_their_own_cycles(directory, lines):
+    report = imported_report(directory, [f"{line},250,25.00,," for line in lines], "AuthenticAMD-25-11", "uarch")
+    values = {row["metric"]: row["value"] for row in report["rows"]}
+    assert [values[name] for name in ("Retiring", "Frontend_Bound", "Backend_Bound")] == approx([30, 20, 40])
+
+
+def test_time_on_the_other_core_type_is_not_extrapolated(directory):
+    lines = ["1.0,1000,,cpu_core/cycles/,900,100.00,,", "1.0,<not counted>,,cpu_atom/cycles/,0,0.00,,",
+             "2.0,<not counted>,,cpu_core/cycles/,0,0.00,,", "2.0,500,,cpu_atom/cycles/,900,100.00,,"]
+    rows = imported_report(directory, lines, "GenuineIntel-6-97", "hw-events")["rows"]
+    assert [row["count"] for row in rows] == [1000, 500]
+
+
+def test_a_ratio_of_counts_from_different_cpus_is_uncertain(directory):
+    lines = ["CPU0,1000,,cycles,900,100.00,,", "CPU1,3000,,cycles,900,100.00,,",
+             "CPU0,2000,,instructions,900,100.00,,", "CPU1,<not supported>,,instructions,0,100.00,,"]
+    metrics = imported_report(directory, lines, "GenuineIntel-6-55", "uarch")["metrics"]
+    assert next(row for row in metrics if row["metric"] == "IPC")["uncertain"]

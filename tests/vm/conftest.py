@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guest import Boots, Case
+from script_copies import copy_checkout
 
 
 def pytest_configure(config):
@@ -28,6 +29,17 @@ def case_of(test, request):
 def will_run(test):
     conditions = [mark.args[0] for mark in test.iter_markers("skipif")]
     return test.get_closest_marker("guest") and not test.get_closest_marker("skip") and not any(conditions)
+
+
+# A fixture that a guest's script takes must be here: the first test of any file asks for them all.
+@pytest.fixture(scope="session")
+def checkout_for_guest(tmp_path_factory):
+    """Its `collect` only opens the device."""
+    checkout = copy_checkout(tmp_path_factory.mktemp("checkout"))
+    (checkout / "build/bin").mkdir()
+    (checkout / "build/bin/collect").write_text('#!/bin/sh\nexec 3<>/dev/sepia && echo "opened for $*"\n')
+    (checkout / "build/bin/collect").chmod(0o755)
+    return checkout
 
 
 @pytest.fixture(scope="session")

@@ -92,11 +92,13 @@ def test_counts_are_exact(guest):
     member ./sepia collect hotspots -q --pid $spinner --duration 1; summary
     ./sepia collect events -e cycles:u -q --stacks none --system-wide --duration 1; summary
     kill $spinner
+    ./sepia collect hotspots -q --stacks none --system-wide --duration 3; summary
     member ./sepia collect hotspots -q --start-paused -- ./three_functions >&2; summary"""),
           on=AMD, timeout=300)
 def test_attaching_system_wide_and_starting_paused(guest):
-    attached, system_wide, paused = found = summaries(guest)
-    assert [summary["backend"] for summary in found] == ["driver"] * 3
+    attached, system_wide, idle, paused = found = summaries(guest)
+    assert [summary["backend"] for summary in found] == ["driver"] * 4
+    assert idle["sampled_seconds"] < 0.6 * idle["elapsed_seconds"] * AMD.cpus
     assert attached["samples"] > 20 and attached["complete_stacks"] > 0.9
     assert system_wide["samples"] > 20 and paused["samples"] == 0
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from guest import ROOT, Machine, in_guest
-from script_copies import DRIVERLESS, copy_checkout, install, make_that_copies, release, succeed
+from script_copies import DRIVERLESS, install, make_that_copies, release, succeed
 
 # Shell scripts start many processes, which this machine does three times as fast as the default one.
 QUICK = Machine(cpus=1, append="mitigations=off")
@@ -38,16 +38,6 @@ def in_checkout(script):
     def prepare(checkout_for_guest):
         return PRELUDE + owned_by_admin(checkout_for_guest) + "cd /home/admin/Sepia*\n" + script
     return prepare
-
-
-@pytest.fixture(scope="session")
-def checkout_for_guest(tmp_path_factory):
-    """Its `collect` only opens the device."""
-    checkout = copy_checkout(tmp_path_factory.mktemp("checkout"))
-    (checkout / "build/bin").mkdir()
-    (checkout / "build/bin/collect").write_text('#!/bin/sh\nexec 3<>/dev/sepia && echo "opened for $*"\n')
-    (checkout / "build/bin/collect").chmod(0o755)
-    return checkout
 
 
 SESSION = in_checkout("""
