@@ -86,9 +86,9 @@ ControlServer::ControlServer(const std::string& directory) : socket_(open_socket
 }
 
 ControlServer::~ControlServer() {
-    const std::string stopped = "stopped";
-    if (socket_) serve([&](const ControlRequest&) { return stopped; });
-    for (const std::string& address : stoppers_) answer_to(socket_, address, kDone + stopped);
+    constexpr const char* kStopped = "stopped";
+    if (socket_) serve([](const ControlRequest&) { return kStopped; });
+    for (const std::string& address : stoppers_) answer_to(socket_, address, kDone + std::string(kStopped));
 }
 
 void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& act) {
