@@ -67,7 +67,7 @@ static void write_mapping(struct sepia_lane *lane, struct vm_area_struct *vma)
 		.record.type = SEPIA_RECORD_MAPPING,
 		.record.flags = (vma->vm_flags & VM_WRITE ? SEPIA_MAPPING_WRITE : 0) |
 				(vma->vm_flags & VM_MAYSHARE ? SEPIA_MAPPING_SHARED : 0),
-		.record.time = ktime_get_mono_fast_ns(),
+		.record.time = sepia_ring_time(&lane->ring, ktime_get_mono_fast_ns()),
 		.start = vma->vm_start,
 		.length = vma->vm_end - vma->vm_start,
 	};

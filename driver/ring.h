@@ -20,6 +20,7 @@ struct sepia_ring {
 	void *data;
 	u64 head;
 	u64 wake_at;
+	u64 latest; /* the time of the last record */
 	u32 size;
 	bool has_lost; /* a LOST record is due */
 	u64 lost_samples, lost_records; /* for that record */
@@ -41,6 +42,13 @@ void sepia_ring_lose(struct sepia_ring *ring, u8 type, u64 count);
 static __always_inline u32 sepia_ring_limit(const struct sepia_ring *ring, u8 type)
 {
 	return type <= SEPIA_RECORD_SWITCH_OUT ? ring->size - ring->size / 8 : ring->size;
+}
+
+/* The writer. The clock that an NMI may read can step back a little while it is being adjusted. */
+static __always_inline u64 sepia_ring_time(struct sepia_ring *ring, u64 now)
+{
+	ring->latest = max(ring->latest, now);
+	return ring->latest;
 }
 
 /* The writer. Returns room for @size bytes in one piece, or counts the record as lost. */

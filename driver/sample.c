@@ -61,9 +61,10 @@ static __always_inline void fill_sample(struct sepia_sample *sample, const struc
 static __always_inline void write_flat(struct sepia_lane *lane, const struct sepia_hit *hit,
 				       struct task_struct *task, u16 flags, u64 user_ip, u64 now)
 {
-	struct sepia_sample *sample =
-		sepia_ring_reserve(&lane->ring, sizeof(*sample), hit->type, now);
+	struct sepia_sample *sample;
 
+	now = sepia_ring_time(&lane->ring, now);
+	sample = sepia_ring_reserve(&lane->ring, sizeof(*sample), hit->type, now);
 	if (unlikely(!sample))
 		return;
 	fill_sample(sample, lane, hit, task, flags, sizeof(*sample), now);
@@ -136,6 +137,7 @@ static noinline void write_whole(struct sepia_lane *lane, const struct sepia_hit
 		span = sepia_stack_span(user, collection->stack_bytes);
 	size = sizeof(*sample) + (words + SEPIA_REG_COUNT) * sizeof(u64) +
 	       sizeof(struct sepia_stack) + span.size;
+	now = sepia_ring_time(&lane->ring, now);
 	sample = sepia_ring_reserve(&lane->ring, size, hit->type, now);
 	if (!sample)
 		return;

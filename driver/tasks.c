@@ -14,7 +14,7 @@
 static void write_task(struct sepia_lane *lane, u8 type, struct task_struct *task,
 		       struct task_struct *parent, const char *name)
 {
-	u64 now = ktime_get_mono_fast_ns();
+	u64 now = sepia_ring_time(&lane->ring, ktime_get_mono_fast_ns());
 	struct sepia_task record = { { .type = type, .size = sizeof(record), .time = now } };
 	struct sepia_task *out = sepia_ring_reserve(&lane->ring, sizeof(record), type, now);
 

@@ -54,7 +54,7 @@ def count_on_cpu(cpu, pmu, codes):
     specs = {name: f"{pmu}/config={code:#x},name={name.replace(':', '_')}/" for name, code in codes.items()}
     group = [specs.pop(name) for name in SLOTS_GROUP if name in specs]
     events = ["{" + ",".join(group) + "}"] * bool(group) + list(specs.values())
-    return f"taskset -c {cpu} " + stat(events, workload("known_rates"))
+    return f"taskset -c {cpu} " + stat(events, workload("known_rates") + " long")
 
 
 def count_intel_inputs(machine):

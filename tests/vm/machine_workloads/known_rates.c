@@ -1,4 +1,6 @@
-/* Runs 100 million instructions at known rates. With an argument, a child runs as many at other rates. */
+/* Runs 100 million instructions at known rates. With "fork", a child runs as many at other rates. With
+ * "long", it runs five times as many, which evens out multiplexing. */
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,15 +40,15 @@ __attribute__((noinline)) void child(void) {
 }
 
 int main(int argc, char** argv) {
-    (void)argv;
+    const char* mode = argc > 1 ? argv[1] : "";
     if (test_machine_define_profile((struct test_machine_rates){.light_operations = 99}) != 0) {
         return 1;
     }
-    if (argc > 1 && fork() == 0) {
+    if (strcmp(mode, "fork") == 0 && fork() == 0) {
         child();
         return 0;
     }
-    parent();
+    for (int round = strcmp(mode, "long") == 0 ? 5 : 1; round > 0; --round) parent();
     wait(NULL);
     return 0;
 }
