@@ -25,13 +25,16 @@ static inline void sepia_period_follow_rate(struct sepia_tally *tally, u32 event
  * NMI. Throttles by stretching the period, so samples get rarer but keep their true weight.
  *
  * A sample is hot if the CPU had less than @needed_gap of its own since the last NMI, or if the
- * counter ran on for half a period. The second catches an NMI whose own entry and exit overflow
- * the counter again, which no clock inside the handler sees.
+ * counter ran on for much of a period. The second catches an NMI whose own entry and exit overflow
+ * the counter again, which no clock inside the handler sees. Only the entry shows in @overshoot,
+ * so an event that counts the kernel is held to a far smaller share.
  */
 static __always_inline void sepia_period_throttle(struct sepia_tally *tally, u64 gap,
 						  u64 needed_gap, u64 overshoot)
 {
-	if (unlikely(gap < needed_gap || overshoot > tally->armed / 2)) {
+	u32 allowed = tally->armed >> (tally->flags & SEPIA_EVENT_KERNEL ? 4 : 1);
+
+	if (unlikely(gap < needed_gap || overshoot > allowed)) {
 		if (++tally->hot_streak >= HOT_STREAK && tally->stretch < MAX_STRETCH) {
 			tally->stretch++;
 			tally->hot_streak = 0;
@@ -39,7 +42,7 @@ static __always_inline void sepia_period_throttle(struct sepia_tally *tally, u64
 		return;
 	}
 	tally->hot_streak = 0;
-	if (unlikely(tally->stretch) && gap > 4 * needed_gap && overshoot < tally->armed / 8)
+	if (unlikely(tally->stretch) && gap > 4 * needed_gap && overshoot < allowed / 4)
 		tally->stretch--;
 }
 
