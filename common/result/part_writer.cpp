@@ -47,7 +47,6 @@ template <class Row>
 class ChunkStream {
 public:
     void append(Database& database, std::span<const Row> rows) {
-        if (rows.size() > kPackedRows / 64) unpacked_.reserve(kPackedRows);  // Untouched pages cost nothing.
         while (!rows.empty()) {
             const auto taken = rows.first(std::min(rows.size(), kPackedRows - unpacked_.size()));
             unpacked_.insert(unpacked_.end(), taken.begin(), taken.end());
@@ -56,18 +55,19 @@ public:
         }
     }
 
+    // Rows that are many enough to compress well by themselves are neither copied nor encoded twice.
+    void append_or_store(Database& database, std::span<const Row> rows) {
+        if (rows.size() < kPackedRows / 32 || rows.size() > kMostChunkRows) return append(database, rows);
+        pack(database);
+        insert_chunk(database, Schema<Row>::kChunkKind, packed_, rows.size(), encode_chunk(rows));
+        packed_ += rows.size();
+    }
+
     void save(Database& database) {
         const auto rows = std::span<const Row>(unpacked_).subspan(saved_);
         if (rows.empty()) return;
         insert_chunk(database, Schema<Row>::kChunkKind, packed_ + saved_, rows.size(), encode_chunk(rows));
         saved_ = unpacked_.size();
-        ++small_chunks_;
-    }
-
-    // A few chunks that are not very small compress about as well as one, which would mean encoding again.
-    void finish(Database& database) {
-        if (small_chunks_ > 0 && small_chunks_ <= 2 && saved_ > kPackedRows / 64) return save(database);
-        pack(database);
     }
 
     void pack(Database& database) {
@@ -76,14 +76,12 @@ public:
         save(database);
         packed_ += std::exchange(saved_, 0);
         unpacked_.clear();
-        small_chunks_ = 0;
     }
 
 private:
     std::vector<Row> unpacked_;
     size_t packed_ = 0;  // Rows before those.
     size_t saved_ = 0;   // How many of those are in small chunks.
-    size_t small_chunks_ = 0;
 };
 
 template <class Row>
@@ -219,7 +217,7 @@ void PartWriter::append(std::span<const Span> spans) {
 }
 
 void PartWriter::append(std::span<const Sample> samples) {
-    writing(tables_->path, [&] { tables_->samples.append(tables_->database, samples); });
+    writing(tables_->path, [&] { tables_->samples.append_or_store(tables_->database, samples); });
 }
 
 void PartWriter::commit() {
@@ -243,7 +241,7 @@ void PartWriter::finish() {
         tables_->locations.pack(database);
         tables_->stacks.pack(database);
         tables_->spans.pack(database);
-        tables_->samples.finish(database);
+        tables_->samples.pack(database);
         database.set_patience(kLastCommitPatienceMilliseconds);
         database.execute("COMMIT");
     });

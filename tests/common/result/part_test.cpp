@@ -74,14 +74,15 @@ TEST_F(PartFile, KeepsEveryKindOfField) {
 TEST_F(PartFile, HoldsExactlyWhatWasCommittedAcrossPacking) {
     const auto writer = start();
     for (uint64_t round = 1; round <= 8; ++round) {
-        add(*writer, 9000);
+        for (int piece = 0; piece < 10; ++piece) add(*writer, 900);
         EXPECT_EQ(read_samples(path_), 9000 * (round - 1));
         writer->commit();
         EXPECT_EQ(read_samples(path_), 9000 * round);
     }
+    add(*writer, 8000);  // Many at once get a chunk of their own.
     writer->finish();
-    EXPECT_EQ(read_samples(path_), 72000);
-    EXPECT_EQ(read_part(path_).sample_chunks.size(), 3);
+    EXPECT_EQ(read_samples(path_), 80000);
+    EXPECT_EQ(read_part(path_).sample_chunks.size(), 4);
 }
 
 TEST_F(PartFile, AReaderOnlyPutsACommitOff) {
