@@ -135,11 +135,12 @@ TEST_F(PartFile, ForeignAndNewerFilesAreRefusedByName) {
 TEST_F(PartFile, DanglingIdsAndViewsInPlaceOfTablesAreRefused) {
     write_finished();
     const std::string sound = os::read_file(path_).value();
+    const char* endless_view =
+        "DROP TABLE notes; CREATE VIEW notes(id, text) AS WITH RECURSIVE n(i) AS "
+        "(SELECT 0 UNION ALL SELECT i + 1 FROM n) SELECT i, '' FROM n";
     for (const char* sql :
          {"DELETE FROM threads", "UPDATE functions SET module = 5", "UPDATE functions SET id = 3",
-          "UPDATE chunks SET row_count = 1 << 40", "UPDATE modules SET kind = 'x'",
-          "DROP TABLE notes; CREATE VIEW notes(id, text) AS WITH RECURSIVE n(i) AS "
-          "(SELECT 0 UNION ALL SELECT i + 1 FROM n) SELECT i, '' FROM n"}) {
+          "UPDATE chunks SET row_count = 1 << 40", "UPDATE modules SET kind = 'x'", endless_view}) {
         os::write_file(path_, sound);
         alter(sql);
         EXPECT_TRUE(refusal().starts_with(path_ + " is damaged")) << sql << ": " << refusal();
