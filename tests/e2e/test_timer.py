@@ -140,6 +140,8 @@ def test_a_thread_and_a_forked_child_on_a_locked_down_machine(locked_down):
     test_stacks.test_a_target_in_its_own_pid_and_mount_namespaces,
 ], ids=lambda test: test.__name__)
 def test_stacks_are_as_on_any_backend(each, test):
+    if "namespaces" in test.__name__ and "SEPIA_TIMER=agent" in each.prefix and ROOT.is_relative_to("/tmp"):
+        pytest.skip("that test covers /tmp, and with it this checkout's agent")
     test(each)
 
 
