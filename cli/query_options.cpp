@@ -14,8 +14,9 @@ void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
     options.value(
         "filter", "KEY=VALUE",
         "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
-        "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, task, and stack "
-        "for any function on the stack.",
+        "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, task; wait, "
+        "waker "
+        "and lock; a tracepoint's fields; and stack for any function on the stack.",
         [&query](const std::string& typed) { query.filters.push_back(analyzer::parse_filter(typed)); });
     options.value("time-filter", "FROM:TO",
                   "Keep a range of seconds from the start. Either end may be left out.",
@@ -30,8 +31,9 @@ void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
                   clock_time(paths.range.since));
     options.value("until", "TIME", "Keep what came before this clock time.", clock_time(paths.range.until));
     options.text("event", "NAME", "The event to show. Default: the first.", query.event);
-    options.choice("weight", {"cpu", "samples"},
-                   "Weigh a sample by the CPU time or events that it stands for (default), or as one.",
+    options.choice("weight", {"cpu", "samples", "wait", "wall"},
+                   "Weigh a sample by the CPU time or events that it stands for (default), or as one. "
+                   "After 'collect threading', wait is the time blocked, and wall all of a thread's time.",
                    [&query](size_t choice) { query.weight = static_cast<analyzer::Weight>(choice); });
     options.choice("inline", {"on", "off"},
                    "Show inlined functions (default), or count them in their callers.",

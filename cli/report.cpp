@@ -45,11 +45,7 @@ Help help() {
 void add_report_options(Options& options, analyzer::Request& request) {
     options.value("group-by", "KEY,...",
                   "What tells rows apart: any keys of --filter but stack. Repeatable. Default: function.",
-                  [&query = request.query](const std::string& typed) {
-                      for (const analyzer::Key key : analyzer::parse_keys(typed)) {
-                          if (!query.has(key)) query.keys.push_back(key);
-                      }
-                  });
+                  [&query = request.query](const std::string& typed) { analyzer::add_keys(typed, query); });
     options.choice("format", {"text", "csv", "json"}, "Default: text.",
                    [&request](size_t choice) { request.format = static_cast<analyzer::Format>(choice); });
     options.choice("sort", {"self", "total"},

@@ -16,6 +16,7 @@ struct PlannedEvent {
     uint64_t frequency = 0;  // so many samples a second of CPU time. With both 0 it is only counted.
     bool measures_cpu_time = false;
     bool samples_memory = false;  // With each access's address, latency and source.
+    result::ThreadState state = result::ThreadState::running;
 
     bool is_sampled() const { return period != 0 || frequency != 0; }
     bool samples_cpu_time() const { return is_sampled() && measures_cpu_time; }
@@ -26,6 +27,7 @@ struct Plan {
     std::vector<PlannedEvent> fallback;  // What serves as well where the PMU turns out to be unusable.
     result::StackMode stacks = result::StackMode::full;
     uint32_t stack_copy_bytes = 0;  // The most of a stack to copy for a sample; 0 leaves it to the backend.
+    bool follows_waits = false;     // Also account for the time that threads spend off the CPU.
     bool may_load_driver = true;    // Where it is installed but not loaded.
 
     bool only_counts() const {

@@ -54,6 +54,21 @@ SampleStacks* RecordBatch::new_stacks() {
     return new (allocate(sizeof(SampleStacks))) SampleStacks();
 }
 
+SampleDetails* RecordBatch::new_details() {
+    return new (allocate(sizeof(SampleDetails))) SampleDetails();
+}
+
+std::span<const SampleLabel> RecordBatch::copy(std::span<const SampleLabel> labels) {
+    const auto keep = [this](std::string_view text) {
+        const auto bytes = copy(std::as_bytes(std::span(text)));
+        return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    };
+    auto* kept = reinterpret_cast<SampleLabel*>(allocate(labels.size_bytes()));
+    for (size_t index = 0; index < labels.size(); ++index)
+        new (kept + index) SampleLabel{keep(labels[index].key), keep(labels[index].value)};
+    return {kept, labels.size()};
+}
+
 std::span<const std::byte> RecordBatch::copy(std::span<const std::byte> bytes) {
     if (bytes.empty()) return {};
     std::byte* kept = allocate(bytes.size());

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -22,21 +23,32 @@ struct SampleStacks {
     unwind::UserState user;
 };
 
+struct SampleLabel {
+    std::string_view key;
+    std::string_view value;
+};
+
+// What few samples have. It lives in its batch, as does the labels' text.
+struct SampleDetails {
+    std::span<const SampleLabel> labels;
+    // Of a memory access; else 0.
+    uint32_t latency = 0;
+    RuntimeAddress data_address = 0;
+    uint64_t data_source = 0;
+};
+
 struct SampleRecord {
     Nanoseconds time = 0;
     uint64_t period = 0;
     RuntimeAddress address = 0;
     SampleStacks* stacks = nullptr;  // Null under --stacks none.
+    SampleDetails* details = nullptr;
     uint32_t pid = 0;
     uint32_t tid = 0;
+    uint32_t cpu_time = 0;  // In which the period was counted, where the backend measures that; else 0.
     uint32_t cpu = 0;
     uint16_t event = 0;  // An index into the events of the backend's Setup.
     bool in_kernel = false;
-    uint32_t cpu_time = 0;  // In which the period was counted, where the backend measures that; else 0.
-    // Of a memory access; else 0.
-    uint32_t latency = 0;
-    RuntimeAddress data_address = 0;
-    uint64_t data_source = 0;
 };
 
 // Executable memory. It replaces whatever was mapped there.
@@ -149,6 +161,8 @@ public:
     Nanoseconds horizon = 0;  // No later batch holds anything that a record up to this time depends on.
 
     SampleStacks* new_stacks();
+    SampleDetails* new_details();
+    std::span<const SampleLabel> copy(std::span<const SampleLabel> labels);
     std::span<const std::byte> copy(std::span<const std::byte> bytes);
     std::span<const RuntimeAddress> copy(std::span<const RuntimeAddress> addresses);
 

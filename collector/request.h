@@ -46,6 +46,8 @@ struct Request {
     std::string backend = "auto";
     std::string result;  // Empty for the next free name.
     std::vector<std::string> search_directories;
+    bool embeds_sources = false;
+    std::string ranks;         // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
     uint64_t repetitions = 1;  // More only for a plan that only counts.
     bool quiet = false;
 

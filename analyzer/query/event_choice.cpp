@@ -61,12 +61,40 @@ uint32_t EventChoice::own_series(const result::Event& event, const std::string& 
         }
     }
     if (!all.empty() && !profile_.query.every_event) return kNone;
-    const Unit unit = event.measures_cpu_time ? Unit::nanoseconds : Unit::events;
+    const Unit unit = event.measures_cpu_time || is_wait(event) ? Unit::nanoseconds : Unit::events;
     all.push_back({event, label, profile_.query.weight == Weight::samples ? Unit::samples : unit});
+    if (is_wait(event))
+        all.back().time_noun = event.state == result::ThreadState::blocked ? "wait time" : "runnable time";
     return all.size() - 1;
 }
 
+// Under --weight wait or wall, several events add up to one series.
+std::vector<uint32_t> EventChoice::time_series_of(const result::Part& part) {
+    const bool is_wall = profile_.query.weight == Weight::wall;
+    const char* name = is_wall ? "wall" : "wait";
+    const auto waits = std::find_if(part.events.begin(), part.events.end(), is_wait);
+    if (waits == part.events.end()) {
+        throw Error(
+            fmt::format("--weight {} needs the time that threads waited, which 'collect {}' does not "
+                        "record. Run: collect threading -- COMMAND",
+                        name, part.run.analysis));
+    }
+    if (!profile_.query.event.empty())
+        throw Error(fmt::format("--weight {} chooses the events itself. Leave out --event.", name));
+    if (profile_.series.empty())
+        profile_.series.push_back(
+            {.event = *waits, .label = name, .time_noun = fmt::format("{} time", name)});
+    std::vector<uint32_t> series;
+    for (const result::Event& event : part.events) {
+        const bool counts =
+            is_wall ? is_wait(event) || event.measures_cpu_time : event.state == result::ThreadState::blocked;
+        series.push_back(counts ? 0 : kNone);
+    }
+    return series;
+}
+
 std::vector<uint32_t> EventChoice::series_of(const result::Part& part) {
+    if (profile_.query.weighs_waits()) return time_series_of(part);
     const std::string wanted = wanted_name(part, profile_.query.event);
     std::vector<uint32_t> series;
     for (const result::Event& event : part.events) {

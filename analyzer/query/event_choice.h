@@ -8,8 +8,12 @@
 
 namespace sepia::analyzer {
 
+inline bool is_wait(const result::Event& event) {
+    return event.state != result::ThreadState::running;
+}
+
 inline bool is_sampled(const result::Event& event) {
-    return event.period != 0 || event.frequency != 0;
+    return event.period != 0 || event.frequency != 0 || is_wait(event);
 }
 
 class EventChoice {
@@ -23,6 +27,7 @@ public:
     void finish();
 
 private:
+    std::vector<uint32_t> time_series_of(const result::Part& part);
     uint32_t own_series(const result::Event& event, const std::string& label);
 
     Profile& profile_;

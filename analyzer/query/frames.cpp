@@ -22,9 +22,10 @@ const std::string& longest_name(const result::Function& function) {
     return function.full_name.empty() ? function.name : function.full_name;
 }
 
-std::string innermost_task(const result::Part& part, result::LabelId id) {
-    while (id != result::kNoLabel && part.labels[id].key != "task") id = part.labels[id].outer;
-    return id == result::kNoLabel ? kNoTask : part.labels[id].value;
+std::string innermost(const result::Part& part, result::LabelId id, std::string_view key,
+                      const char* if_none) {
+    while (id != result::kNoLabel && !names_label(key, part.labels[id].key)) id = part.labels[id].outer;
+    return id == result::kNoLabel ? if_none : part.labels[id].value;
 }
 
 }  // namespace
@@ -95,10 +96,13 @@ FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu, result::La
     if (query.has(Key::thread) || query.has(Key::thread_name)) group.thread = thread.name;
     if (query.has(Key::cpu)) group.cpu = cpu;
     if (query.has(Key::cgroup)) group.cgroup = process.cgroup;
-    if (query.has(Key::task)) group.task = innermost_task(*part_, labels);
-    const std::string identity =
-        fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5} {6} {7} {8}", '\0', group.host, group.process, group.thread,
-                    group.cgroup, group.pid, group.tid, group.cpu, group.task);
+    if (query.has(Key::rank)) group.rank = part_->run.rank;
+    if (query.has(Key::task)) group.task = innermost(*part_, labels, "task", kNoTask);
+    std::string identity = fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5} {6} {7} {8} {9}", '\0', group.host,
+                                       group.process, group.thread, group.cgroup, group.pid, group.tid,
+                                       group.cpu, group.rank.value_or(kNone), group.task);
+    for (const std::string& key : query.labels)
+        identity.append(1, '\0').append(group.labels.emplace_back(innermost(*part_, labels, key, kNoValue)));
     const auto [entry, is_new] = groups_.try_emplace(identity, profile_.groups.size());
     if (is_new) profile_.groups.push_back(group);
     return intern({.kind = FrameKind::group, .group = entry->second});

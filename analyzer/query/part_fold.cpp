@@ -20,7 +20,7 @@ PartFold::PartFold(const result::Part& part, std::vector<uint32_t> series, Profi
       tree_(tree),
       selection_(part, profile.query),
       by_cpu_(profile.query.has(Key::cpu)),
-      by_labels_(profile.query.has(Key::task)),
+      by_labels_(profile.query.has(Key::task) || profile.query.has(Key::label)),
       has_frames_(profile.query.has_code_key()),
       // A module or a file that calls itself says nothing.
       merges_repeats_(profile.query.callers == Callers::merged ||

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/part_fold.h"
 #include "common/os/files.h"
+#include "common/text/nearest.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -20,7 +22,27 @@ struct Seen {
     bool unfinalized = false;
     Nanoseconds elapsed = 0;
     FilterBits matched = 0;
+    std::set<std::string> label_keys = {"wait", "waker", "lock"};
 };
+
+std::vector<std::string> labels_asked_for(const Query& query) {
+    std::vector<std::string> names = query.labels;
+    for (const Filter& filter : query.filters) {
+        if (filter.key == Key::label) names.push_back(filter.label);
+    }
+    return names;
+}
+
+void check_labels(const Seen& seen, const std::vector<std::string>& asked) {
+    for (const std::string& name : asked) {
+        const auto is_it = [&name](const std::string& key) { return names_label(name, key); };
+        if (std::any_of(seen.label_keys.begin(), seen.label_keys.end(), is_it)) continue;
+        std::vector<std::string> known = fixed_key_names();
+        std::copy_if(seen.label_keys.begin(), seen.label_keys.end(), std::back_inserter(known),
+                     [](const std::string& key) { return !key.empty() && key != "task" && key != "mark"; });
+        throw Error(text::unknown_name("key", name, known));
+    }
+}
 
 void warn_of_state(const Seen& seen, const std::string& result, Profile& profile) {
     if (!seen.unfinished.empty()) {
@@ -50,11 +72,12 @@ void warn_of_selection(const Seen& seen, Profile& profile) {
         if ((seen.matched >> index & 1) != 0) continue;
         const Filter& filter = query.filters[index];
         const bool may_be_caller = filter.key == Key::function;
-        profile.warnings.push_back(
-            fmt::format("--filter {}: no sample matches '{}'. To see what there is, use --group-by {}{}.",
-                        filter_text(filter), filter.pattern,
-                        key_name(filter.key == Key::stack ? Key::function : filter.key),
-                        may_be_caller ? "; to match callers too, use the key 'stack'" : ""));
+        profile.warnings.push_back(fmt::format(
+            "--filter {}: no sample matches '{}'. To see what there is, use --group-by {}{}.",
+            filter_text(filter), filter.pattern,
+            filter.key == Key::label ? filter.label
+                                     : key_name(filter.key == Key::stack ? Key::function : filter.key),
+            may_be_caller ? "; to match callers too, use the key 'stack'" : ""));
     }
     if (selected.samples != 0 || profile.warnings.size() > before) return;
     profile.warnings.push_back(query.time.is_everything()
@@ -72,8 +95,10 @@ std::string group_label(const Group& group, const Query& query) {
         if (key == Key::process) words.push_back(fmt::format("{} (pid {})", group.process, group.pid));
         if (key == Key::cpu) words.push_back(fmt::format("CPU {}", group.cpu));
         if (key == Key::cgroup) words.push_back(group.cgroup.empty() ? "[no cgroup]" : group.cgroup);
-        if (key == Key::rank) words.emplace_back("[no rank]");
+        if (key == Key::rank) words.push_back(group.rank ? fmt::format("rank {}", *group.rank) : "[no rank]");
         if (key == Key::task) words.push_back(group.task);
+        for (size_t index = 0; key == Key::label && index < group.labels.size(); ++index)
+            words.push_back(fmt::format("{}={}", query.labels[index], group.labels[index]));
     }
     return text::join(words, ", ");
 }
@@ -86,15 +111,19 @@ Profile run_query(const Parts& parts, const Query& query) {
     EventChoice events(profile);
     TreeBuilder tree(profile.nodes);
     Seen seen;
+    const std::vector<std::string> labels = labels_asked_for(query);
     parts.for_each([&](const result::Part& part) {
         PartFold fold(part, events.series_of(part), profile, frames, tree);
         parts.for_each_chunk(part, [&fold](std::span<const result::Sample> samples) { fold.add(samples); });
         seen.matched |= fold.matched_filters();
+        for (size_t id = 0; !labels.empty() && id < part.labels.size(); ++id)
+            seen.label_keys.insert(part.labels[id].key);
         ++seen.parts;
         seen.elapsed = std::max(seen.elapsed, parts.since_origin(part.run.start_realtime + part.run.elapsed));
         seen.unfinalized |= part.run.state == result::State::collected && !part.locations.empty();
         if (part.run.state == result::State::collecting) seen.unfinished.push_back(part.path);
     });
+    check_labels(seen, labels);
     warn_of_state(seen, parts.name(), profile);
     events.finish();
     warn_of_selection(seen, profile);

@@ -47,7 +47,9 @@ struct Group {
     std::string thread;
     uint32_t cpu = 0;
     std::string cgroup;
+    std::optional<uint32_t> rank;
     std::string task;
+    std::vector<std::string> labels;  // As in Query::labels.
 };
 
 enum class FrameKind : uint8_t { code, group, truncated, kernel_only };
@@ -78,9 +80,10 @@ struct Series {
     result::Event event;  // The first, where several were added up.
     std::string label;    // What --event takes to pick it.
     Unit unit = Unit::nanoseconds;
-    std::vector<Amount> self;  // By node.
-    Amount selected;           // The sum of `self`.
-    Amount unfiltered;         // Before the filters and the time range.
+    std::vector<Amount> self;            // By node.
+    Amount selected;                     // The sum of `self`.
+    Amount unfiltered;                   // Before the filters and the time range.
+    std::string time_noun = "CPU time";  // What its nanoseconds are of; else "wait time" or "wall time".
 };
 
 struct Profile {

@@ -14,17 +14,27 @@ namespace {
 
 // In the order of Key.
 std::vector<std::string> key_names() {
-    return {"function", "module", "source-file", "source-line", "thread", "thread-name",
-            "process",  "cpu",    "cgroup",      "rank",        "task",   "stack"};
+    return {"function", "module", "source-file", "source-line", "thread", "thread-name", "process",
+            "cpu",      "cgroup", "rank",        "task",        "label",  "stack"};
 }
 
-Key parse_key(std::string_view typed) {
+std::string plain_name(std::string_view typed) {
     std::string name = text::lower_case(text::trim(typed));
     std::replace(name.begin(), name.end(), '_', '-');
+    return name;
+}
+
+// Any other name is a label's, which only the result can confirm. "field:cpu" is the label, not the key.
+Filter parse_key(std::string_view typed) {
+    constexpr std::string_view kLabelPrefix = "field:";
+    typed = text::trim(typed);
     const std::vector<std::string> names = key_names();
-    const auto match = std::find(names.begin(), names.end(), name);
-    if (match == names.end()) throw Error(text::unknown_name("key", typed, names));
-    return static_cast<Key>(match - names.begin());
+    const auto match = std::find(names.begin(), names.end(), plain_name(typed));
+    const auto key = match == names.end() ? Key::label : static_cast<Key>(match - names.begin());
+    if (key != Key::label) return {key};
+    if (plain_name(typed).starts_with(kLabelPrefix)) typed.remove_prefix(kLabelPrefix.size());
+    if (typed.empty()) throw Error(text::unknown_name("key", typed, fixed_key_names()));
+    return {.key = key, .label = std::string(typed)};
 }
 
 std::optional<uint64_t> parse_time(std::string_view typed, uint64_t if_empty) {
@@ -52,20 +62,33 @@ std::string key_name(Key key) {
     return key_names()[static_cast<size_t>(key)];
 }
 
-std::string filter_text(const Filter& filter) {
-    return key_name(filter.key) + (filter.negated ? "!=" : "=") + filter.pattern;
+bool names_label(std::string_view typed, std::string_view key) {
+    return typed.size() == key.size() && plain_name(typed) == plain_name(key);
 }
 
-std::vector<Key> parse_keys(std::string_view typed) {
-    std::vector<Key> keys;
+std::vector<std::string> fixed_key_names() {
+    std::vector<std::string> names = key_names();
+    names.erase(names.begin() + static_cast<int>(Key::label));
+    return names;
+}
+
+std::string filter_text(const Filter& filter) {
+    return (filter.key == Key::label ? filter.label : key_name(filter.key)) + (filter.negated ? "!=" : "=") +
+           filter.pattern;
+}
+
+void add_keys(std::string_view typed, Query& query) {
     for (const std::string_view name : text::split(typed, ',')) {
-        keys.push_back(parse_key(name));
-        if (keys.back() == Key::stack) {
+        const Filter parsed = parse_key(name);
+        if (parsed.key == Key::stack) {
             throw Error(
                 "'stack' is a key for --filter alone. To group by stack, run: sepia report callstacks");
         }
+        if (!query.has(parsed.key)) query.keys.push_back(parsed.key);
+        if (parsed.key == Key::label &&
+            std::count(query.labels.begin(), query.labels.end(), parsed.label) == 0)
+            query.labels.push_back(parsed.label);
     }
-    return keys;
 }
 
 Filter parse_filter(std::string_view typed) {
@@ -75,8 +98,10 @@ Filter parse_filter(std::string_view typed) {
             fmt::format("--filter takes KEY=VALUE or KEY!=VALUE, such as module=libc*, not '{}'", typed));
     }
     const bool negated = typed[equals - 1] == '!';
-    return {parse_key(typed.substr(0, equals - (negated ? 1 : 0))), std::string(typed.substr(equals + 1)),
-            negated};
+    Filter filter = parse_key(typed.substr(0, equals - (negated ? 1 : 0)));
+    filter.pattern = typed.substr(equals + 1);
+    filter.negated = negated;
+    return filter;
 }
 
 TimeRange parse_time_range(std::string_view typed) {

@@ -21,7 +21,8 @@ enum class Key : uint8_t {
     cpu,
     cgroup,
     rank,
-    task,  // As a group the innermost one; for a filter, any that is open.
+    task,   // As a group the innermost one; for a filter, any that is open.
+    label,  // Any other label of a sample, such as a wait's kind or a tracepoint's field.
     // For filters alone: any function on the stack.
     stack,
 };
@@ -33,10 +34,14 @@ constexpr bool is_code_key(Key key) {
 // Stands for the task of a sample that is in none, in groups and filters alike.
 inline constexpr const char* kNoTask = "[no task]";
 
+// Likewise for a sample without a label of the name asked for.
+inline constexpr const char* kNoValue = "[none]";
+
 struct Filter {
     Key key = Key::function;
     std::string pattern;  // A glob, or the very name.
     bool negated = false;
+    std::string label;  // Its name, for Key::label.
 };
 
 // Microseconds from the run's start; `to` is outside.
@@ -50,6 +55,8 @@ struct TimeRange {
 enum class Weight : uint8_t {
     cpu,  // Nanoseconds where the event measures CPU time, and events otherwise.
     samples,
+    wait,  // Nanoseconds blocked.
+    wall,  // Nanoseconds running, runnable and blocked.
 };
 
 enum class Callers : uint8_t {
@@ -62,7 +69,8 @@ struct Query {
     std::string event;         // NAME or CORE_TYPE/NAME; empty for the first.
     bool every_event = false;  // Instead, a series for each event on each core type.
     Weight weight = Weight::cpu;
-    std::vector<Key> keys;  // With no key of code, stacks have no frames.
+    std::vector<Key> keys;            // With no key of code, stacks have no frames.
+    std::vector<std::string> labels;  // The names behind Key::label, which is in `keys` once for them all.
     std::vector<Filter> filters;
     TimeRange time;
     bool inlined = true;  // Inlined functions are frames of their own.
@@ -71,13 +79,21 @@ struct Query {
     bool has(Key key) const;
     bool has_code_key() const;
     bool has_sample_key() const;
+    bool weighs_waits() const { return weight == Weight::wait || weight == Weight::wall; }
 };
 
 std::string key_name(Key key);
+
+// Whether the user's name for a label is this one, in any letter case and with - for _.
+bool names_label(std::string_view typed, std::string_view key);
+
+// The keys that every result has.
+std::vector<std::string> fixed_key_names();
+
 std::string filter_text(const Filter& filter);
 
 // These read what the user typed, and throw Error with the fix.
-std::vector<Key> parse_keys(std::string_view typed);  // KEY,KEY...
+void add_keys(std::string_view typed, Query& query);  // KEY,KEY...
 Filter parse_filter(std::string_view typed);          // KEY=VALUE or KEY!=VALUE
 TimeRange parse_time_range(std::string_view typed);   // FROM:TO in seconds; either may be left out.
 

@@ -17,16 +17,18 @@ bool filters_on(const Query& query, Key key) {
                        [key](const Filter& filter) { return filter.key == key; });
 }
 
-// The filters on `key` that match any of a thing's names. C++ names hold `*` and `[`, so the very name
-// counts.
+// C++ names hold `*` and `[`, so the very name counts.
+bool matches(const Filter& filter, const std::string& name) {
+    return name == filter.pattern || ::fnmatch(filter.pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+// The filters on `key` that match any of a thing's names.
 FilterBits match(const Query& query, Key key, const Names& names) {
     FilterBits bits = 0;
     for (size_t index = 0; index < query.filters.size(); ++index) {
         const Filter& filter = query.filters[index];
-        const auto matches = [&filter](const std::string& name) {
-            return name == filter.pattern || ::fnmatch(filter.pattern.c_str(), name.c_str(), 0) == 0;
-        };
-        if (filter.key == key && std::any_of(names.begin(), names.end(), matches))
+        const auto is_match = [&filter](const std::string& name) { return matches(filter, name); };
+        if (filter.key == key && std::any_of(names.begin(), names.end(), is_match))
             bits |= FilterBits{1} << index;
     }
     return bits;
@@ -62,23 +64,28 @@ FilterBits match_thread(const Query& query, const result::Thread& thread, const 
            match(query, Key::cgroup, {process.cgroup});
 }
 
-std::vector<FilterBits> match_tasks(const Query& query, const std::vector<result::Label>& labels) {
+// A filter matches any value that a set of labels has under its name. A set with none is matched by kNoTask
+// or kNoValue alone, so that task=* means any task.
+std::vector<FilterBits> match_labels(const Query& query, const std::vector<result::Label>& labels) {
     std::vector<FilterBits> bits(labels.size());
-    std::vector<bool> has_task(labels.size());
-    for (result::LabelId id = 1; id < labels.size(); ++id) {
-        const auto& [key, value, outer] = labels[id];
-        has_task[id] = key == "task" || has_task[outer];
-        bits[id] = bits[outer] | (key == "task" ? match(query, Key::task, {value}) : 0);
-    }
-    // By its very name alone, so that task=* means any task.
-    FilterBits of_none = 0;
     for (size_t index = 0; index < query.filters.size(); ++index) {
         const Filter& filter = query.filters[index];
-        if (filter.key == Key::task && filter.pattern == kNoTask) of_none |= FilterBits{1} << index;
+        if (filter.key != Key::task && filter.key != Key::label) continue;
+        const std::string name = filter.key == Key::task ? "task" : filter.label;
+        const bool wants_none = filter.pattern == (filter.key == Key::task ? kNoTask : kNoValue);
+        std::vector<bool> found(labels.size());
+        for (result::LabelId id = 0; id < labels.size(); ++id) {
+            const auto& [key, value, outer] = labels[id];
+            found[id] = id != result::kNoLabel &&
+                        (found[outer] || (names_label(name, key) && (wants_none || matches(filter, value))));
+            if (found[id] != wants_none) bits[id] |= FilterBits{1} << index;
+        }
     }
-    for (result::LabelId id = 0; id < labels.size(); ++id)
-        bits[id] = has_task[id] ? bits[id] & ~of_none : of_none;
     return bits;
+}
+
+bool are_alternatives(const Filter& one, const Filter& other) {
+    return one.key == other.key && names_label(one.label, other.label) && !one.negated && !other.negated;
 }
 
 }  // namespace
@@ -90,17 +97,19 @@ Selection::Selection(const result::Part& part, const Query& query)
         throw Error(fmt::format("--filter can be given at most {} times. A glob can stand for many names.",
                                 kMostFilters));
     }
-    alternatives_.resize(static_cast<size_t>(Key::stack) + 1);
+    alternatives_.resize(query.filters.size());
     for (size_t index = 0; index < query.filters.size(); ++index) {
-        const Filter& filter = query.filters[index];
-        (filter.negated ? unwanted_ : alternatives_[static_cast<size_t>(filter.key)]) |= FilterBits{1}
-                                                                                         << index;
+        size_t first = 0;
+        while (first < index && !are_alternatives(query.filters[first], query.filters[index])) ++first;
+        (query.filters[index].negated ? unwanted_ : alternatives_[first]) |= FilterBits{1} << index;
     }
     std::erase(alternatives_, 0);
+    const FilterBits of_rank = part.run.rank ? match(query, Key::rank, {std::to_string(*part.run.rank)}) : 0;
     for (const result::Thread& thread : part.threads) {
-        by_thread_.push_back(match_thread(query, thread, part.processes[thread.process]));
+        by_thread_.push_back(of_rank | match_thread(query, thread, part.processes[thread.process]));
     }
-    if (filters_on(query, Key::task)) by_labels_ = match_tasks(query, part.labels);
+    if (filters_on(query, Key::task) || filters_on(query, Key::label))
+        by_labels_ = match_labels(query, part.labels);
     match_code(part);
 }
 

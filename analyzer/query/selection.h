@@ -40,7 +40,7 @@ private:
     std::vector<FilterBits> by_location_;
     std::vector<FilterBits> by_stack_;  // Empty without a filter on `stack`.
     std::vector<FilterBits> by_thread_;
-    std::vector<FilterBits> by_labels_;  // Empty without a filter on `task`.
+    std::vector<FilterBits> by_labels_;  // Empty without a filter on a task or label.
     std::unordered_map<uint32_t, FilterBits> by_cpu_;
     bool filters_cpu_ = false;
 };

@@ -9,7 +9,8 @@ namespace sepia::analyzer {
 namespace {
 
 std::string weight_text(const Series& series, uint64_t weight) {
-    if (series.unit == Unit::nanoseconds) return format_seconds(to_seconds(weight)) + " of CPU time";
+    if (series.unit == Unit::nanoseconds)
+        return format_seconds(to_seconds(weight)) + " of " + series.time_noun;
     return counted(weight, series.unit == Unit::samples ? "sample" : "event");
 }
 
@@ -36,11 +37,21 @@ Value text_or_null(const std::string& text) {
     return text.empty() ? Value() : Value(text);
 }
 
+// A tracepoint's field may be named like one of our own columns.
+std::string label_column(const std::string& name) {
+    for (const char* taken : {"rank", "cgroup", "cpu", "pid", "process", "tid", "thread", "task", "function",
+                              "module", "name", "samples", "depth"}) {
+        if (name == taken) return "field_" + name;
+    }
+    return name;
+}
+
 // One list of the key columns, so that titles and cells cannot drift apart. `add` takes a column's key,
 // title and style, and a function that gives its cell.
 template <class Add>
 void group_columns(const Query& query, const Group& group, Add add) {
-    if (query.has(Key::rank)) add("rank", "Rank", Style::text, [] { return Value(); });
+    if (query.has(Key::rank))
+        add("rank", "Rank", Style::text, [&] { return group.rank ? Value(uint64_t{*group.rank}) : Value(); });
     if (query.has(Key::cgroup))
         add("cgroup", "Cgroup", Style::path, [&] { return text_or_null(group.cgroup); });
     if (query.has(Key::cpu)) add("cpu", "CPU", Style::text, [&] { return uint64_t{group.cpu}; });
@@ -53,6 +64,10 @@ void group_columns(const Query& query, const Group& group, Add add) {
         add("thread", "Thread", Style::text, [&] { return group.thread; });
     }
     if (query.has(Key::task)) add("task", "Task", Style::text, [&] { return group.task; });
+    for (size_t index = 0; index < query.labels.size(); ++index) {
+        const std::string& name = query.labels[index];
+        add(label_column(name).c_str(), name.c_str(), Style::text, [&] { return group.labels[index]; });
+    }
 }
 
 template <class Add>

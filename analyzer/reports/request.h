@@ -18,6 +18,9 @@ struct Request {
     std::optional<uint64_t> limit;  // 0 for none.
     Order order = Order::self;
     std::string perfmon_directory;
+    std::string function;  // A name or a glob, for the reports of code; empty for the hottest.
+    std::vector<std::string> search_directories;
+    std::vector<std::pair<std::string, std::string>> path_prefixes;  // As built, and as it is here.
 
     // The most rows to show: only text has a limit of its own.
     uint64_t row_limit(uint64_t for_text) const {

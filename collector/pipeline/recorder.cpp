@@ -17,7 +17,8 @@ result::Event to_row(const PlannedEvent& planned) {
             .measures_cpu_time = planned.measures_cpu_time,
             .user = event.user,
             .kernel = event.kernel,
-            .precise = event.precise};
+            .precise = event.precise,
+            .state = planned.state};
 }
 
 }  // namespace

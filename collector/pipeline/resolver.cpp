@@ -212,16 +212,18 @@ void Resolver::add_sample(const SampleRecord& record) {
             record.in_kernel ? stacks_.location(kernel_, record.address) : locate(process, record.address),
         .labels = annotations_.labels_of(record.tid),
     });
-    if (settings_.events[record.event].samples_memory)
-        add_access(record, process.code, output_.samples.back());
+    if (record.details != nullptr) add_details(*record.details, process.code, output_.samples.back());
 }
 
-void Resolver::add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample) {
-    sample.latency = record.latency;
-    sample.data_source = record.data_source;
-    if (record.data_address >> 63 != 0) return;  // A result gives away no kernel address.
-    sample.data_address = record.data_address;
-    if (const std::string* name = variables_.find(code, record.data_address))
+void Resolver::add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample) {
+    for (const auto& [key, value] : details.labels)
+        sample.labels = timeline_.label(std::string(key), std::string(value), sample.labels);
+    sample.latency = details.latency;
+    sample.data_source = details.data_source;
+    // A result gives away no kernel address.
+    if (details.data_address == 0 || details.data_address >> 63 != 0) return;
+    sample.data_address = details.data_address;
+    if (const std::string* name = variables_.find(code, details.data_address))
         sample.labels = timeline_.label("variable", *name, sample.labels);
 }
 

@@ -43,7 +43,7 @@ private:
     void apply(const TaskRecord& record);
     void end_part();
     void add_sample(const SampleRecord& record);
-    void add_access(const SampleRecord& record, const AddressSpace& code, result::Sample& sample);
+    void add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample);
     Nanoseconds cpu_time_of(const SampleRecord& record, TrackedThread& thread);
     void leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool is_undecided);
     result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ struct RegisterEncoding {
     uint32_t fixed_counters = 0;              // Bit N: may run on fixed counter N.
 };
 
+struct Trace;
+
 struct Event {
     std::string name;       // As reports show it, with modifiers: "instructions:u".
     std::string unit;       // "ns", "cycles" or "events".
@@ -33,6 +36,7 @@ struct Event {
     uint64_t perf_config1 = 0;
     uint64_t perf_config2 = 0;
     std::optional<RegisterEncoding> registers;  // Absent for what only the kernel can count.
+    std::shared_ptr<const Trace> trace;         // Of a tracepoint or a probe.
 
     bool alone = false;  // It takes the general counters for itself.
 

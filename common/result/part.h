@@ -24,6 +24,7 @@ struct Part {
     std::vector<Count> counts;
     std::vector<Process> processes;
     std::vector<Thread> threads;
+    std::vector<ThreadTime> thread_times;
     std::vector<Module> modules;
     std::vector<File> files = std::vector<File>(1);
     std::vector<Function> functions;

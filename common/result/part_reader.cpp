@@ -62,6 +62,8 @@ void check_references(const Part& part) {
                 [&](const Count& row, size_t) { return row.event < part.events.size(); });
     require_all("threads", part.threads, 0,
                 [&](const Thread& row, size_t) { return row.process < part.processes.size(); });
+    require_all("thread times", part.thread_times, 0,
+                [&](const ThreadTime& row, size_t) { return row.thread < part.threads.size(); });
     require_all("functions", part.functions, 0, [&](const Function& row, size_t) {
         return row.module < part.modules.size() && row.file < part.files.size();
     });
@@ -86,6 +88,7 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
     part.counts = read_table<Count>(database);
     part.processes = read_table<Process>(database);
     part.threads = read_table<Thread>(database);
+    part.thread_times = read_table<ThreadTime>(database);
     part.modules = read_table<Module>(database);
     part.files = read_table<File>(database);
     part.functions = read_table<Function>(database);

@@ -130,8 +130,8 @@ void create_schema(Database& database) {
         " data BLOB, UNIQUE(kind, first_row))",
         kApplicationId, kFormatVersion));
     [&]<class... Rows>(Rows...) { (create_table<Rows>(database), ...); }(
-        Run{}, Note{}, Event{}, Count{}, Process{}, Thread{}, Module{}, File{}, Function{}, Label{},
-        FunctionTotal{}, ThreadTotal{});
+        Run{}, Note{}, Event{}, Count{}, Process{}, Thread{}, ThreadTime{}, Module{}, File{}, Function{},
+        Label{}, FunctionTotal{}, ThreadTotal{});
     database.execute(views_sql());
 }
 
@@ -195,6 +195,7 @@ template void PartWriter::put(uint32_t, const Event&);
 template void PartWriter::put(uint32_t, const Count&);
 template void PartWriter::put(uint32_t, const Process&);
 template void PartWriter::put(uint32_t, const Thread&);
+template void PartWriter::put(uint32_t, const ThreadTime&);
 template void PartWriter::put(uint32_t, const Module&);
 template void PartWriter::put(uint32_t, const File&);
 template void PartWriter::put(uint32_t, const Function&);
@@ -255,6 +256,7 @@ void write_part(const std::string& path, const Part& part) {
         replace_table(database, part.counts);
         replace_table(database, part.processes);
         replace_table(database, part.threads);
+        replace_table(database, part.thread_times);
         replace_table(database, part.labels);
         replace_chunks(database, std::span(part.spans));
         replace_chunks(database, std::span(part.stacks).subspan(kStackRoots));

@@ -20,7 +20,7 @@ public:
 
     void put(const Run& run);
 
-    // Adds or replaces a Note, Event, Count, Process, Thread, Module, File, Function or Label.
+    // Adds or replaces a Note, Event, Count, Process, Thread, ThreadTime, Module, File, Function or Label.
     // Ids leave no gaps; kNoFile and kNoLabel are there from the start.
     template <class Row>
     void put(uint32_t id, const Row& row);

@@ -52,6 +52,12 @@ struct Run {
     uint32_t cpu_count = 0;
     uint32_t threads_per_core = 0;
 
+    // Under an MPI launcher.
+    std::string job;  // Alike in all ranks of one launch.
+    std::optional<uint32_t> rank;
+    std::optional<uint32_t> rank_count;  // Of the whole job,
+    std::string chosen_ranks;            // and those that --ranks named; empty for all.
+
     Nanoseconds start_monotonic = 0;
     Nanoseconds start_realtime = 0;
     Nanoseconds elapsed = 0;                 // Up to the last commit, while collecting.
@@ -77,6 +83,8 @@ struct Note {
     std::string text;
 };
 
+enum class ThreadState : uint8_t { running, runnable, blocked };
+
 // One event on one PMU. A hybrid CPU has a row of the same name for each core type.
 struct Event {
     std::string name;
@@ -90,6 +98,7 @@ struct Event {
     bool user = true;
     bool kernel = true;
     uint32_t precise = 0;
+    ThreadState state = ThreadState::running;  // Else a sample is a wait, and its period is nanoseconds.
 };
 
 // An event's total over an interval, unscaled. It was on the PMU for `running` out of `enabled`.
@@ -121,6 +130,19 @@ struct Thread {
     ProcessId process = 0;
     uint32_t tid = 0;
     std::string name;  // The last that it had.
+};
+
+// A thread's life within the collection. The three states add up to `end - start`.
+struct ThreadTime {
+    ThreadId thread = 0;
+    Nanoseconds start = 0;  // From the run's start.
+    Nanoseconds end = 0;
+    Nanoseconds running = 0;
+    Nanoseconds runnable = 0;
+    Nanoseconds blocked = 0;
+    uint64_t waits = 0;        // Times that it blocked,
+    uint64_t preemptions = 0;  // and that it lost the CPU without blocking.
+    bool exited = false;
 };
 
 enum class ModuleKind : uint8_t {
@@ -214,7 +236,7 @@ struct StackNode {
 
 // One key and value, and through `outer`, which has a lower id, the rest of a set of them.
 struct Label {
-    std::string key;  // "mark", "task"
+    std::string key;  // "mark", "task", "wait", or a tracepoint's field.
     std::string value;
     LabelId outer = kNoLabel;
 };
@@ -226,6 +248,10 @@ enum class SpanKind : uint8_t {
     task,
     frame,
     region,
+    // What a thread did, or mostly did where it changed too often to keep each change.
+    running,
+    runnable,
+    blocked,
 };
 
 // A stretch of time. A reader passes over the kinds that it does not know.

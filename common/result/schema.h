@@ -40,6 +40,10 @@ struct Schema<Run> {
         visit("cpu_name", &Run::cpu_name);
         visit("cpu_count", &Run::cpu_count);
         visit("threads_per_core", &Run::threads_per_core);
+        visit("job", &Run::job);
+        visit("rank", &Run::rank);
+        visit("rank_count", &Run::rank_count);
+        visit("chosen_ranks", &Run::chosen_ranks);
         visit("start_monotonic_ns", &Run::start_monotonic);
         visit("start_realtime_ns", &Run::start_realtime);
         visit("elapsed_ns", &Run::elapsed);
@@ -79,6 +83,7 @@ struct Schema<Event> {
         visit("user", &Event::user);
         visit("kernel", &Event::kernel);
         visit("precise", &Event::precise);
+        visit("state", &Event::state);
     }
     static constexpr const char* kTable = "events";
 };
@@ -117,6 +122,22 @@ struct Schema<Thread> {
         visit("name", &Thread::name);
     }
     static constexpr const char* kTable = "threads";
+};
+
+template <>
+struct Schema<ThreadTime> {
+    static void fields(auto&& visit) {
+        visit("thread", &ThreadTime::thread);
+        visit("start_ns", &ThreadTime::start);
+        visit("end_ns", &ThreadTime::end);
+        visit("running_ns", &ThreadTime::running);
+        visit("runnable_ns", &ThreadTime::runnable);
+        visit("blocked_ns", &ThreadTime::blocked);
+        visit("waits", &ThreadTime::waits);
+        visit("preemptions", &ThreadTime::preemptions);
+        visit("exited", &ThreadTime::exited);
+    }
+    static constexpr const char* kTable = "thread_times";
 };
 
 template <>
@@ -258,6 +279,10 @@ constexpr auto stored_names(State) {
 
 constexpr auto stored_names(StackMode) {
     return std::to_array<std::string_view>({"full", "fp", "none"});
+}
+
+constexpr auto stored_names(ThreadState) {
+    return std::to_array<std::string_view>({"running", "runnable", "blocked"});
 }
 
 constexpr auto stored_names(ModuleKind) {

@@ -158,7 +158,10 @@ TEST(TimeRange, HoldsItsStartButNotItsEnd) {
 }
 
 TEST(Mistakes, GetTheirFix) {
-    EXPECT_PRED2(contains, error_of([] { parse_keys("thread,modul"); }), "Did you mean 'module'");
+    Query misspelt;
+    add_keys("thread,modul", misspelt);
+    EXPECT_PRED2(contains, error_of([&] { run_query(MadePart().parts(), misspelt); }),
+                 "Did you mean 'module'");
     EXPECT_PRED2(contains, error_of([] { parse_filter("spin"); }), "KEY=VALUE");
     EXPECT_PRED2(contains, error_of([] { parse_time_range("2:1"); }), "less than");
     for (const char* typed : {"1", "a:b", "-1:2", "1:2:3", "nan:"}) {

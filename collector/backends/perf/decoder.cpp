@@ -193,7 +193,10 @@ bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint
     sample.time = in.take<uint64_t>();
     if (sample.time > batch.horizon) return false;
     const bool is_access = (format.fields & PERF_SAMPLE_DATA_SRC) != 0;
-    if (is_access) sample.data_address = in.take<uint64_t>();
+    if (is_access) {
+        sample.details = batch.new_details();
+        sample.details->data_address = in.take<uint64_t>();
+    }
     sample.cpu = static_cast<uint32_t>(in.take<uint64_t>());
     sample.period = (format.fields & PERF_SAMPLE_PERIOD) != 0 ? in.take<uint64_t>() : format.period;
     if ((format.fields & PERF_SAMPLE_CALLCHAIN) != 0) {
@@ -202,8 +205,9 @@ bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint
         decode_user_state(in, batch, *sample.stacks);
     }
     if (is_access) {
-        sample.latency = static_cast<uint32_t>(in.take<uint64_t>());  // Other latencies may be above it.
-        sample.data_source = in.take<uint64_t>();
+        sample.details->latency =
+            static_cast<uint32_t>(in.take<uint64_t>());  // Other latencies may be above it.
+        sample.details->data_source = in.take<uint64_t>();
     }
     if (in.overrun()) return drop();
     batch.samples.push_back(sample);
