@@ -29,7 +29,7 @@ PartFold::PartFold(const result::Part& part, std::vector<uint32_t> series, Profi
     frames_.begin(part);
 }
 
-void PartFold::add(std::span<const result::Sample> samples) {
+void PartFold::add(std::span<const result::Sample> samples, const SampleVisitor& visit) {
     for (size_t start = 0; start < samples.size(); start += kBatch) {
         select(samples.subspan(start, std::min(kBatch, samples.size() - start)));
         if (has_frames_ && profile_.query.callers != Callers::none) follow_callers();
@@ -40,6 +40,9 @@ void PartFold::add(std::span<const result::Sample> samples) {
         };
         for (const Pending& sample : pending_) fetch_ahead(self_of(sample));
         for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, 1};
+        if (!visit) continue;
+        for (const Pending& sample : pending_)
+            visit({*sample.row, sample.series, sample.weight, sample.place.node});
     }
 }
 
@@ -54,7 +57,7 @@ void PartFold::select(std::span<const result::Sample> samples) {
         series.unfiltered += {weight, 1};
         if (!selection_.accepts(sample)) continue;
         series.selected += {weight, 1};
-        pending_.push_back({weight, index, sample.callers, sample.leaf, {group_node(sample)}});
+        pending_.push_back({&sample, weight, index, sample.callers, sample.leaf, {group_node(sample)}});
         fetch_ahead(&stacks_[sample.callers]);
         frames_.prefetch_chain(sample.leaf);
     }

@@ -6,6 +6,7 @@
 
 #include "analyzer/query/frames.h"
 #include "analyzer/query/id_map.h"
+#include "analyzer/query/sample_walk.h"
 #include "analyzer/query/selection.h"
 
 namespace sepia::analyzer {
@@ -16,7 +17,8 @@ public:
     PartFold(const result::Part& part, std::vector<uint32_t> series, Profile& profile, Frames& frames,
              TreeBuilder& tree);
 
-    void add(std::span<const result::Sample> samples);
+    // `visit` may be empty.
+    void add(std::span<const result::Sample> samples, const SampleVisitor& visit);
 
     FilterBits matched_filters() const { return selection_.matched(); }
 
@@ -29,6 +31,7 @@ private:
 
     // A selected sample on its way down to its node.
     struct Pending {
+        const result::Sample* row = nullptr;
         uint64_t weight = 0;
         uint32_t series = 0;
         result::StackId callers = 0;

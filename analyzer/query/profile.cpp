@@ -8,6 +8,7 @@
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/part_fold.h"
+#include "analyzer/query/sample_walk.h"
 #include "common/os/files.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
@@ -106,6 +107,10 @@ std::string group_label(const Group& group, const Query& query) {
 }  // namespace
 
 Profile run_query(const Parts& parts, const Query& query) {
+    return walk_samples(parts, query, {});
+}
+
+Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& walk) {
     Profile profile{.query = query};
     Frames frames(profile);
     EventChoice events(profile);
@@ -114,7 +119,10 @@ Profile run_query(const Parts& parts, const Query& query) {
     const std::vector<std::string> labels = labels_asked_for(query);
     parts.for_each([&](const result::Part& part) {
         PartFold fold(part, events.series_of(part), profile, frames, tree);
-        parts.for_each_chunk(part, [&fold](std::span<const result::Sample> samples) { fold.add(samples); });
+        if (walk.begin_part) walk.begin_part(part);
+        parts.for_each_chunk(part,
+                             [&](std::span<const result::Sample> rows) { fold.add(rows, walk.sample); });
+        if (walk.end_part) walk.end_part(part);
         seen.matched |= fold.matched_filters();
         for (size_t id = 0; !labels.empty() && id < part.labels.size(); ++id)
             seen.label_keys.insert(part.labels[id].key);
