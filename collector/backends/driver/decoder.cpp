@@ -155,9 +155,9 @@ size_t Decoder::decode(std::span<const std::byte> bytes, uint32_t cpu, RecordBat
                                  .address = sample.user_ip,
                                  .pid = sample.pid,
                                  .tid = sample.tid,
+                                 .cpu_time = sample.nanoseconds,
                                  .cpu = cpu,
-                                 .event = plan_index_[record.event],
-                                 .cpu_time = sample.nanoseconds});
+                                 .event = plan_index_[record.event]});
         if (record.flags != 0 || with_stacks_) add_parts(sample, batch.samples.back(), batch);
     }
     return used;
