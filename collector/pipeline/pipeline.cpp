@@ -1,11 +1,14 @@
 #include "collector/pipeline/pipeline.h"
 
+#include <sched.h>
+
 namespace sepia::collector {
 namespace {
 
 constexpr Nanoseconds kCommitInterval = 400 * kMillisecond;
 constexpr size_t kMostRowsPerCommit = 1 << 18;
 constexpr size_t kSpareBatches = 4;
+constexpr unsigned kMostThreads = 16;
 
 constexpr size_t kShedStacksAtBytes = 128 << 20;
 constexpr size_t kShedSamplesAtBytes = 256 << 20;
@@ -13,8 +16,15 @@ constexpr size_t kShedStackCopy = 1024;
 
 }  // namespace
 
-Pipeline::Pipeline(ResolverSettings settings, Record record)
+unsigned default_unwinding_threads() {
+    cpu_set_t allowed;
+    const bool is_known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;  // Not beyond 1,024 CPUs.
+    return is_known ? std::min<unsigned>(CPU_COUNT(&allowed), kMostThreads) : kMostThreads;
+}
+
+Pipeline::Pipeline(ResolverSettings settings, Record record, unsigned most_threads)
     : resolver_(std::move(settings)),
+      most_threads_(most_threads),
       record_(std::move(record)),
       resolving_([this] { run_stage(&Pipeline::resolve_batches, resolving_failure_); }),
       recording_([this] { run_stage(&Pipeline::record_increments, recording_failure_); }) {}
@@ -58,7 +68,8 @@ void Pipeline::resolve_batches() {
     Nanoseconds next_commit = os::now() + kCommitInterval / 2;
     while (auto batch = batches_.receive()) {
         while (const auto source = stale_sources_.try_receive()) resolver_.forget_locations(*source);
-        resolver_.resolve(*batch);
+        // More threads cost more CPU time in all, so they only help to catch up.
+        resolver_.resolve(*batch, batches_.size() == 0 ? 1 : most_threads_);
         if (batch->part_end || batch->horizon >= next_commit ||
             resolver_.pending_rows() > kMostRowsPerCommit) {
             next_commit = batch->horizon + kCommitInterval;

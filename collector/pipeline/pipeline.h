@@ -11,6 +11,9 @@
 
 namespace sepia::collector {
 
+// One for each CPU that this thread may run on, up to a limit.
+unsigned default_unwinding_threads();
+
 // Its methods are for the draining thread. Under overload it sheds stack depth first and samples next, counts
 // both, and never drops a task record.
 class Pipeline {
@@ -18,7 +21,7 @@ public:
     // Does what Recorder::commit does, on the writing thread.
     using Record = std::function<std::vector<finalize::Namer::SourceId>(Increment)>;
 
-    Pipeline(ResolverSettings settings, Record record);
+    Pipeline(ResolverSettings settings, Record record, unsigned most_threads = default_unwinding_threads());
     Pipeline(const Pipeline&) = delete;
     Pipeline& operator=(const Pipeline&) = delete;
     ~Pipeline() { join(); }
@@ -39,6 +42,7 @@ private:
     void join();
 
     Resolver resolver_;
+    const unsigned most_threads_;
     Record record_;
 
     Channel<RecordBatch> batches_;  // Bounded through `backlog_bytes_`, since sending must not wait.

@@ -43,16 +43,17 @@ Resolver::Resolver(ResolverSettings settings)
     }
 }
 
-void Resolver::resolve(RecordBatch& batch) {
+void Resolver::resolve(RecordBatch& batch, unsigned threads) {
     if (regions_.is_active() && !settings_.program.empty())
         regions_.study_program(std::exchange(settings_.program, {}));
     for (const uint32_t pid : std::exchange(settings_.running_processes, {})) tasks_.adopt(pid);
     batch.sort_by_time();
     if (output_.samples.empty()) output_.samples.reserve(kRowsReserved);
+    head_start_.unwind(batch, tasks_, stacks_, settings_.stacks == result::StackMode::full ? threads : 1);
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
         for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
-        add_sample(sample);
+        add_sample(sample, head_start_.find(&sample - batch.samples.data()));
     }
     for (; task != batch.tasks.end(); ++task) apply(*task);
     output_.losses += batch.losses;
@@ -128,7 +129,8 @@ result::LocationId Resolver::locate(TrackedProcess& process, RuntimeAddress addr
     return stacks_.location(mapping->module, mapping->offset_of(address));
 }
 
-StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& thread) {
+StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& thread,
+                                     const Unwound* unwound) {
     user_frames_.clear();
     if (record.stacks == nullptr) return StackRoot::not_collected;
     if (!record.stacks->has_user_state)
@@ -142,8 +144,10 @@ StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& 
     }
     process.in_exec = false;
 
+    if (unwound != nullptr) user_frames_.assign(unwound->frames.begin(), unwound->frames.end());
     const unwind::Outcome outcome =
-        settings_.stacks == result::StackMode::full
+        unwound != nullptr ? unwound->outcome
+        : settings_.stacks == result::StackMode::full
             ? unwind::unwind(user, process.code, user_frames_)
             : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_);
     const RuntimeAddress copy_end = user.stack_start + user.stack.size();
@@ -174,14 +178,14 @@ void Resolver::leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool 
     if (is_undecided) ++output_.left_out.undecided;
 }
 
-void Resolver::add_sample(const SampleRecord& record) {
+void Resolver::add_sample(const SampleRecord& record, const Unwound* unwound) {
     TrackedThread& thread = tasks_.thread(record.pid, record.tid);
     TrackedProcess& process = *thread.process;
     const Nanoseconds cpu_time = cpu_time_of(record, thread);
     annotations_.note_sample(record.pid);
     if (timeline_.is_paused()) return leave_out(record, cpu_time, false);
 
-    const StackRoot root = find_user_frames(record, thread);
+    const StackRoot root = find_user_frames(record, thread, unwound);
     if (regions_.is_active()) {
         if (user_frames_.empty() && !record.in_kernel) user_frames_.push_back(record.address);
         if (!regions_.holds_any(process.code, user_frames_))
@@ -189,8 +193,10 @@ void Resolver::add_sample(const SampleRecord& record) {
     }
 
     // The leaf is the sampled address, which a precise sample has apart from its registers.
-    auto callers = static_cast<result::StackId>(root);
-    for (size_t frame = user_frames_.size(); frame > (record.in_kernel ? 0 : 1); --frame) {
+    const bool has_known_callers = unwound != nullptr && root != StackRoot::kernel_only;
+    auto [callers, known_frames] =
+        has_known_callers ? unwound->known : KnownCallers{static_cast<result::StackId>(root)};
+    for (size_t frame = user_frames_.size() - known_frames; frame > (record.in_kernel ? 0 : 1); --frame) {
         callers = stacks_.stack(callers, locate(process, user_frames_[frame - 1]));
     }
     if (record.in_kernel && record.stacks != nullptr) {

@@ -3,6 +3,7 @@
 
 #include "collector/instrumentation/annotations.h"
 #include "collector/pipeline/clock_rate.h"
+#include "collector/pipeline/head_start.h"
 #include "collector/pipeline/stack_table.h"
 #include "collector/pipeline/timeline.h"
 #include "collector/plan.h"
@@ -29,7 +30,8 @@ class Resolver {
 public:
     explicit Resolver(ResolverSettings settings);
 
-    void resolve(RecordBatch& batch);
+    // A large batch is unwound by up to `threads` threads, with the same outcome.
+    void resolve(RecordBatch& batch, unsigned threads = 1);
 
     // All that was resolved since the last call.
     Increment take_increment();
@@ -42,11 +44,12 @@ public:
 private:
     void apply(const TaskRecord& record);
     void end_part();
-    void add_sample(const SampleRecord& record);
+    void add_sample(const SampleRecord& record, const Unwound* unwound = nullptr);
     void add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample);
     Nanoseconds cpu_time_of(const SampleRecord& record, TrackedThread& thread);
     void leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool is_undecided);
-    result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread);
+    result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread,
+                                       const Unwound* unwound);
     result::LocationId locate(TrackedProcess& process, RuntimeAddress address);
     result::ThreadId write_thread(TrackedThread& thread);
     result::ThreadId row_of_announcer(uint32_t pid, uint32_t tid);
@@ -55,6 +58,7 @@ private:
     Increment output_;
     TaskTable tasks_;
     StackTable stacks_{output_};
+    HeadStart head_start_;
     GlobalVariables variables_{settings_.search_directories};
     Timeline timeline_{output_, settings_.start};
     Annotations annotations_{timeline_,

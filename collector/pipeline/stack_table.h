@@ -36,6 +36,13 @@ public:
         });
     }
 
+    // Adds nothing, so any number of threads may call it. Null for a stack that has no id yet.
+    const result::StackId* known_stack(result::StackId caller, const CodeModule& module,
+                                       uint64_t offset) const {
+        const result::LocationId* location = module.locations.find(offset);
+        return location != nullptr ? stacks_.find(uint64_t{caller} << 32 | *location) : nullptr;
+    }
+
     // For a JIT that has reused its memory.
     void forget_locations(finalize::Namer::SourceId source);
 

@@ -29,12 +29,10 @@ void AddressSpace::reassign_jit_code(const SharedModule& module) {
     }
 }
 
-const Mapping* AddressSpace::search(RuntimeAddress address) {
+const Mapping* AddressSpace::search(RuntimeAddress address) const {
     const auto found = std::partition_point(mappings_.begin(), mappings_.end(),
                                             [&](const Mapping& mapping) { return mapping.end <= address; });
-    if (found == mappings_.end() || !found->holds(address)) return nullptr;
-    last_found_ = found - mappings_.begin();
-    return &*found;
+    return found != mappings_.end() && found->holds(address) ? &*found : nullptr;
 }
 
 unwind::FrameRule AddressSpace::rule_at(RuntimeAddress address) {

@@ -28,8 +28,13 @@ public:
     const Mapping* find(RuntimeAddress address) {
         if (last_found_ < mappings_.size() && mappings_[last_found_].holds(address))
             return &mappings_[last_found_];
-        return search(address);
+        const Mapping* found = search(address);
+        if (found != nullptr) last_found_ = found - mappings_.data();
+        return found;
     }
+
+    // The same, remembering nothing.
+    const Mapping* search(RuntimeAddress address) const;
 
     const std::vector<Mapping>& mappings() const { return mappings_; }
 
@@ -37,8 +42,6 @@ public:
     unwind::CallSite call_before(RuntimeAddress address) override;
 
 private:
-    const Mapping* search(RuntimeAddress address);
-
     std::vector<Mapping> mappings_;  // In order, and disjoint.
     size_t last_found_ = 0;
 };

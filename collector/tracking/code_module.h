@@ -34,6 +34,19 @@ public:
         return readable() ? rules_->call_before(FileOffset{offset}) : unwind::CallSite::unreadable;
     }
 
+    // The same for other threads: nothing where that would take decoding.
+    std::optional<unwind::FrameRule> known_rule_at(uint64_t offset) const {
+        if (is_unreadable()) return unwind::FrameRule{unwind::FrameRule::Kind::missing};
+        const auto* rule = rules_ ? rules_->known_rule_at(FileOffset{offset}) : nullptr;
+        return rule != nullptr ? std::optional(*rule) : std::nullopt;
+    }
+
+    std::optional<unwind::CallSite> known_call_before(uint64_t offset) const {
+        if (is_unreadable()) return unwind::CallSite::unreadable;
+        const auto* site = rules_ ? rules_->known_call_before(FileOffset{offset}) : nullptr;
+        return site != nullptr ? std::optional(*site) : std::nullopt;
+    }
+
     // The address that a result stores for `offset`.
     uint64_t stored_address(uint64_t offset);
 
@@ -46,6 +59,7 @@ public:
 
 private:
     bool readable() { return rules_ != nullptr || (source_.image != nullptr && parse()); }
+    bool is_unreadable() const { return rules_ == nullptr && source_.image == nullptr; }
     bool parse();
 
     finalize::CodeSource source_;

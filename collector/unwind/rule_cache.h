@@ -20,6 +20,10 @@ public:
         return call_sites_.find_or_make(raw(offset), [&] { return read_call_site(offset); });
     }
 
+    // These two decode nothing, so any number of threads may call them. Null where nobody has asked yet.
+    const FrameRule* known_rule_at(FileOffset offset) const { return rules_.find(raw(offset)); }
+    const CallSite* known_call_before(FileOffset offset) const { return call_sites_.find(raw(offset)); }
+
 private:
     FrameRule work_out_rule(FileOffset offset);
     FrameRule infer_from_code(ElfAddress address);

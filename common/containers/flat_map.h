@@ -20,12 +20,19 @@ public:
             if (of_vacant_key_.empty()) of_vacant_key_.push_back(make());
             return of_vacant_key_.front();
         }
-        if (Slot& slot = slot_for(key); slot.key == key) [[likely]] {
+        if (Slot& slot = slots_[index_of(key)]; slot.key == key) [[likely]] {
             return slot.value;
         }
         Value value = make();
         if (4 * ++size_ > 3 * slots_.size()) grow();
-        return (slot_for(key) = {key, std::move(value)}).value;
+        return (slots_[index_of(key)] = {key, std::move(value)}).value;
+    }
+
+    // Null where absent.
+    const Value* find(uint64_t key) const {
+        if (key == kVacant) return of_vacant_key_.empty() ? nullptr : &of_vacant_key_.front();
+        const Slot& slot = slots_[index_of(key)];
+        return slot.key == key ? &slot.value : nullptr;
     }
 
     size_t size() const { return size_ + of_vacant_key_.size(); }
@@ -45,19 +52,19 @@ private:
         Value value{};
     };
 
-    // The one that holds `key`, or else where it belongs.
-    Slot& slot_for(uint64_t key) {
+    // Of the slot that holds `key`, or else where it belongs.
+    size_t index_of(uint64_t key) const {
         size_t index = ((key ^ (key >> 29)) * 0x9e3779b97f4a7c15) >> shift_;
         while (slots_[index].key != key && slots_[index].key != kVacant)
             index = (index + 1) & (UINT64_MAX >> shift_);
-        return slots_[index];
+        return index;
     }
 
     void grow() {
         std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
         --shift_;
         for (Slot& slot : old) {
-            if (slot.key != kVacant) slot_for(slot.key) = std::move(slot);
+            if (slot.key != kVacant) slots_[index_of(slot.key)] = std::move(slot);
         }
     }
 

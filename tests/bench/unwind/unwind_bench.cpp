@@ -5,14 +5,11 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <thread>
 
-#include "collector/analyses/analysis.h"
-#include "collector/backends/backend.h"
-#include "collector/launch/child.h"
 #include "collector/tracking/task_table.h"
 #include "collector/unwind/frame_state.h"
 #include "collector/unwind/unwinder.h"
+#include "tests/replay/recording.h"
 
 namespace sepia::collector {
 namespace {
@@ -28,22 +25,7 @@ struct Recorded {
 };
 using Processes = std::map<std::shared_ptr<TrackedProcess>, Recorded>;
 
-void record(const std::vector<std::string>& command, RecordBatch& batch) {
-    rlimit descriptors{};
-    ::getrlimit(RLIMIT_NOFILE, &descriptors);
-    const Signals signals;
-    Child child(find_program(command.front()), command, signals, descriptors);
-    const auto backend = open_backend("perf", plan_hotspots({}), {child.pid()}).backend;
-    child.release({});
-    for (; !child.exit_status(); child.reap()) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
-        batch.horizon = os::now();
-        if (batch.samples.size() < kMostSamples) backend->drain(batch);
-    }
-}
-
-Processes by_process(RecordBatch& batch, TaskTable& tasks) {
-    batch.sort_by_time();
+Processes by_process(const RecordBatch& batch, TaskTable& tasks) {
     Processes processes;
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
@@ -167,8 +149,7 @@ void compare(AddressSpace& code, const Recorded& recorded) {
 
 void run(const std::vector<std::string>& command) {
     if (command.empty()) throw Error("usage: unwind_bench COMMAND...");
-    RecordBatch batch;
-    record(command, batch);
+    const RecordBatch batch = test::record(command, 1000, kMostSamples).batch;
     TaskTable tasks({});
     const Processes processes = by_process(batch, tasks);
     const auto busiest = std::max_element(

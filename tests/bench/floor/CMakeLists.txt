@@ -1,0 +1,4 @@
+add_executable(sampling_floor sampling_floor.cpp)
+target_link_libraries(sampling_floor PRIVATE sepia_collector)
+sepia_target_settings(sampling_floor)
+set_target_properties(sampling_floor PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")

@@ -1,0 +1,1 @@
+sepia_library(sepia_test_replay sepia_collector)
