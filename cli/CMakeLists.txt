@@ -13,3 +13,21 @@ add_custom_command(TARGET sepia POST_BUILD VERBATIM
 
 install(TARGETS sepia)
 install(FILES "${PROJECT_BINARY_DIR}/bin/collect" TYPE BIN)
+
+# The program writes its own manual pages, from the tables that parse its options.
+set(pages "${PROJECT_BINARY_DIR}/share/man/man1")
+add_custom_command(TARGET sepia POST_BUILD VERBATIM WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${pages}"
+    COMMAND bin/sepia --man-page > share/man/man1/sepia.1
+    COMMAND bin/collect --man-page > share/man/man1/collect.1)
+install(FILES "${pages}/sepia.1" "${pages}/collect.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+
+set(completion "${PROJECT_SOURCE_DIR}/packaging/completion")
+foreach(program sepia collect)
+    install(FILES "${completion}/sepia.bash" RENAME ${program}
+            DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+endforeach()
+# Debian's zsh looks in the first under /usr, and in the second under /usr/local.
+foreach(folder vendor-completions site-functions)
+    install(FILES "${completion}/sepia.zsh" RENAME _sepia DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/${folder}")
+endforeach()

@@ -23,6 +23,7 @@ Help help() {
             "  r01c2                          a raw code, in hexadecimal\n"
             "  cpu/event=0xc2,umask=1/        its fields; also cmask, edge, inv and offcore_rsp\n"
             "  EVENT:u  EVENT:k  EVENT:pp     user code alone, kernel code alone, precise addresses\n"
+            "  EVENT:period=N                 a sample every N of this event, whatever the others have\n"
             "  {EVENT,EVENT}                  a group, which is on the counters together",
             "  sepia events cache\n"
             "  sepia events 'mem_load*' --perfmon-dir ~/perfmon\n"

@@ -6,17 +6,13 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/manual/manual.h"
+#include "cli/vtune/vtune.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 
 namespace sepia::cli {
 namespace {
-
-struct Command {
-    const char* name;
-    const char* purpose;
-    int (*run)(const Arguments&);
-};
 
 std::vector<Command> commands() {
     return {
@@ -41,12 +37,21 @@ std::string usage() {
            "  collect hotspots -- ./app          Profile ./app ('collect' is short for 'sepia collect')\n"
            "  sepia report hotspots              Its hottest functions\n"
            "  sepia report top-down              Its call tree\n"
+           "  sepia -collect hotspots ./app      VTune's command line works too; see 'sepia -help'\n"
            "\nSee 'sepia COMMAND --help' for a command's options, and 'sepia --version' for the version.\n";
 }
 
 int dispatch(const std::string& program, Arguments arguments) {
     if (!arguments.empty() && arguments.front() == "--version") {
         fmt::print("sepia {}\n", SEPIA_VERSION);
+        return 0;
+    }
+    if (!arguments.empty() && arguments.front() == "--man-page") {
+        fmt::print("{}", man_page(os::base_name(program), commands()));
+        return 0;
+    }
+    if (!arguments.empty() && arguments.front() == "--complete") {
+        fmt::print("{}", complete({arguments.begin() + 1, arguments.end()}, commands()));
         return 0;
     }
     if (os::base_name(program) == "collect") arguments.insert(arguments.begin(), "collect");
@@ -59,6 +64,8 @@ int dispatch(const std::string& program, Arguments arguments) {
         fmt::print("{}", usage());
         return 0;
     }
+
+    if (arguments.front().starts_with('-')) return vtune::run(arguments);
 
     std::vector<std::string> names;
     for (const Command& command : commands()) names.emplace_back(command.name);

@@ -16,6 +16,13 @@ namespace po = boost::program_options;
 
 constexpr unsigned kHelpWidth = 100;
 
+// No user can type it, as it holds a null.
+constexpr std::string_view kDescribe("\0describe", 9);
+
+struct Described {
+    Description description;
+};
+
 std::string long_name(const std::string& names) {
     return names.substr(0, names.find(','));
 }
@@ -72,6 +79,15 @@ void Options::choice(const std::string& names, const std::vector<std::string>& c
 }
 
 bool Options::parse(const Arguments& arguments) {
+    if (arguments.size() == 1 && arguments.front() == kDescribe) {
+        Description description{help_, {}};
+        for (const Option& option : options_) {
+            std::string_view letter = option.names;
+            const std::string name(text::take_until(letter, ','));
+            description.options.push_back({name, std::string(letter), option.placeholder, option.help});
+        }
+        throw Described{std::move(description)};
+    }
     po::options_description known("Options", kHelpWidth);
     for (const Option& option : options_) {
         if (option.placeholder.empty()) {
@@ -120,6 +136,15 @@ const Arguments& Options::operands(size_t most) const {
                                 help_.usage));
     }
     return operands_;
+}
+
+Description describe(int (*command)(const Arguments&)) {
+    try {
+        command({std::string(kDescribe)});
+    } catch (Described& described) {
+        return std::move(described.description);
+    }
+    throw Error("a command ran without parsing its options");
 }
 
 size_t choose(const std::string& kind, const std::string& typed, const std::vector<std::string>& choices) {

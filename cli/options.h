@@ -18,6 +18,18 @@ struct Help {
     std::string examples;     // Printed below them.
 };
 
+// What a command takes, for the manual page and completion.
+struct Description {
+    struct Option {
+        std::string name;
+        std::string letter;       // Empty where it has no short form.
+        std::string placeholder;  // Empty for a flag.
+        std::string help;
+    };
+    Help help;
+    std::vector<Option> options;
+};
+
 // An option's `names` are "long" or "long,s". Every mistake throws Error, with the fix.
 class Options {
 public:
@@ -59,6 +71,9 @@ private:
     std::vector<Option> options_;
     Arguments operands_;
 };
+
+// Runs a command only as far as its Options::parse.
+Description describe(int (*command)(const Arguments&));
 
 // The index of `typed` among `choices`, in any letter case. Throws Error, naming the nearest.
 size_t choose(const std::string& kind, const std::string& typed, const std::vector<std::string>& choices);

@@ -70,6 +70,8 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
     options.flag("system-wide,a", "Profile everything that runs.", scope.system_wide);
     options.value("duration,d", "S", "End the collection, but not the target, after S seconds.",
                   time_setter("duration", schedule.duration, kMillisecond));
+    options.flag("end-command", "Send the command SIGTERM if the collection ends first.",
+                 request.ends_command);
     options.flag("start-paused", "Collect nothing until resumed.", schedule.start_paused);
     options.value("resume-after", "S", "Start paused, and resume after S seconds.",
                   time_setter("resume-after", schedule.resume_after, 0));

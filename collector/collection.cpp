@@ -154,6 +154,7 @@ private:
 
     void finish() {
         const bool command_runs_on = child_ && !supervisor_->is_over();
+        if (command_runs_on && request_.ends_command) ::kill(child_->pid(), SIGTERM);
         parts_->current().run().exit_status = supervisor_->exit_status();
         const auto warnings = parts_->finish([&] {
             if (!command_runs_on) signals_.allow_interrupt();
@@ -163,7 +164,8 @@ private:
         // A week of intervals would take long to read, so the summary is of the last.
         request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
                              warnings);
-        if (command_runs_on) say("the result is finished. Waiting for the command to exit.");
+        if (command_runs_on && !request_.ends_command)
+            say("the result is finished. Waiting for the command to exit.");
     }
 
     const Request& request_;

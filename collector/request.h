@@ -50,6 +50,7 @@ struct Request {
     std::string ranks;         // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
     uint64_t repetitions = 1;  // More only for a plan that only counts.
     bool quiet = false;
+    bool ends_command = false;  // With SIGTERM, where the collection ends first.
 
     // Called with the finished result, which may be before the command ends.
     std::function<void(const std::string& result, const std::vector<std::string>& warnings)> on_finished;

@@ -1,3 +1,5 @@
+#include "analyzer/render/csv.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,9 +10,8 @@
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
-namespace {
 
-std::string text_field(std::string_view raw) {
+std::string csv_text(std::string_view raw, std::string_view delimiter) {
     std::string text = printable(raw);
     // A spreadsheet would run these as formulas.
     const size_t first = text.find_first_not_of(' ');
@@ -18,20 +19,24 @@ std::string text_field(std::string_view raw) {
         text.insert(text.begin(), '\'');
     }
     // Some locales' spreadsheets split at a semicolon.
-    if (text.find_first_of(",;\"") == std::string::npos) return text;
+    const bool splits = text.find(delimiter) != std::string::npos ||
+                        (delimiter == "," && text.find(';') != std::string::npos);
+    if (!splits && text.find('"') == std::string::npos) return text;
     std::string quoted = "\"";
     for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
     return quoted + '"';
 }
 
+namespace {
+
 std::string field(const Value& value) {
-    if (const auto* text = std::get_if<std::string>(&value)) return text_field(*text);
+    if (const auto* text = std::get_if<std::string>(&value)) return csv_text(*text);
     if (const auto* count = std::get_if<uint64_t>(&value)) return std::to_string(*count);
     if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
     if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
         std::vector<std::string> items = *list;
         for (std::string& item : items) std::replace(item.begin(), item.end(), ';', ':');
-        return text_field(text::join(items, ";"));
+        return csv_text(text::join(items, ";"));
     }
     const auto* real = std::get_if<double>(&value);
     return real != nullptr && std::isfinite(*real) ? fmt::format("{:.12g}", *real) : "";

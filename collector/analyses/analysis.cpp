@@ -1,5 +1,9 @@
 #include "collector/analyses/analysis.h"
 
+#include "collector/analyses/periods.h"
+#include "common/os/error.h"
+#include "common/text/split.h"
+
 namespace sepia::collector {
 namespace {
 
@@ -21,6 +25,20 @@ std::span<const Analysis> analyses() {
 Plan start_plan(const AnalysisOptions& options) {
     return {.stacks = options.stacks.value_or(result::StackMode::full),
             .stack_copy_bytes = options.stack_copy_bytes};
+}
+
+AnalysisOptions take_own_period(std::string& event, AnalysisOptions options) {
+    constexpr std::string_view kModifier = ":period=";
+    const size_t start = event.find(kModifier);
+    if (start == std::string::npos) return options;
+    const size_t digits = start + kModifier.size();
+    const size_t end = std::min(event.find(':', digits), event.size());
+    const auto period = text::parse_integer<int64_t>(std::string_view(event).substr(digits, end - digits));
+    if (period.value_or(0) <= 0) throw Error("the period in " + event + " must be a whole number from 1 up");
+    if (options.count) throw Error("--count takes no samples, so leave out the period in " + event);
+    options.period = *period;
+    event.erase(start, end - start);
+    return options;
 }
 
 PlannedEvent sampled(pmu::Event event, const AnalysisOptions& options) {

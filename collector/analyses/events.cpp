@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "collector/analyses/analysis.h"
+#include "collector/analyses/periods.h"
 #include "common/os/error.h"
 #include "common/pmu/catalog.h"
 
@@ -25,9 +26,10 @@ Plan plan_events(const AnalysisOptions& options) {
     uint32_t group = 0;
     for (const std::string& list : options.events) {
         for (const std::vector<std::string>& members : pmu::split_event_list(list)) {
-            for (const std::string& member : members) {
+            for (std::string member : members) {
+                const AnalysisOptions own = take_own_period(member, options);
                 for (pmu::Event& event : catalog.resolve(member)) {
-                    plan.events.push_back(options.count ? PlannedEvent{event} : sampled(event, options));
+                    plan.events.push_back(options.count ? PlannedEvent{event} : sampled(event, own));
                     plan.events.back().group = group;
                 }
             }

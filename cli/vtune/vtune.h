@@ -1,0 +1,10 @@
+// VTune's command line, translated to Sepia's commands.
+#pragma once
+
+#include "cli/options.h"
+
+namespace sepia::cli::vtune {
+
+int run(const Arguments& arguments);
+
+}  // namespace sepia::cli::vtune
