@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/pmu_options.h"
 #include "cli/scope_options.h"
+#include "cli/source_options.h"
 #include "collector/backends/backend.h"
 #include "collector/collection.h"
 #include "common/os/error.h"
@@ -57,6 +58,8 @@ void check_together(const collector::Request& request, const collector::Analysis
         throw Error("--repeat needs a command as the target");
     if (chosen.count && request.schedule.continuous)
         throw Error("--continuous takes samples, so leave out --count");
+    if (request.embeds_sources && request.schedule.continuous)
+        throw Error("--continuous reads no source lines. Afterwards, run: sepia finalize --embed-sources");
     if (!request.regions.empty() && chosen.count)
         throw Error("--region picks among samples, and --count takes none. Leave out one of the two.");
     if (!request.regions.empty() && chosen.stacks == result::StackMode::none)
@@ -95,6 +98,7 @@ int run_collect(const Arguments& arguments) {
                    256, kLargestStackCopy);
     options.list("search-dir", "DIR", "Look for debug files here too. Repeatable.",
                  request.search_directories);
+    add_embed_option(options, request.embeds_sources);
     options.list("event,e", "EVENT", "An event, with :u for user or :k for kernel code alone. Repeatable.",
                  chosen.events);
     options.number("period", "N", "Take a sample every N events.", chosen.period, 1, INT64_MAX);

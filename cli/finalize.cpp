@@ -6,7 +6,8 @@
 
 #include "analyzer/render/characters.h"
 #include "cli/commands.h"
-#include "common/os/error.h"
+#include "cli/source_options.h"
+#include "common/finalize/source_files.h"
 #include "common/os/files.h"
 #include "common/result/directory.h"
 #include "common/text/split.h"
@@ -78,27 +79,25 @@ void print(const std::string& path, const finalize::Outcome& outcome) {
 int run_finalize(const Arguments& arguments) {
     std::string result;
     std::vector<std::string> search_directories;
+    finalize::PathPrefixes path_prefixes;
+    bool embeds_sources = false;
     bool quiet = false;
     Options options(help());
     options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest here.",
                  result);
-    options.list("search-dir", "DIR", "Also look in and below DIR for programs and debug files. Repeatable.",
-                 search_directories);
+    add_search_options(options, search_directories, path_prefixes);
+    add_embed_option(options, embeds_sources);
     options.flag("quiet,q", "Print only warnings.", quiet);
     if (!options.parse(arguments)) return 0;
     options.operands(0);
-    for (const std::string& directory : search_directories) {
-        if (!os::is_directory(directory)) {
-            throw Error("--search-dir " + directory +
-                        " is not a directory. Name the one that holds the files.");
-        }
-        if (::access(directory.c_str(), R_OK | X_OK) != 0)
-            throw_errno("cannot read --search-dir " + directory);
-    }
+    if (!path_prefixes.empty() && !embeds_sources)
+        throw Error("--path-prefix finds sources, which finalizing reads only with --embed-sources");
 
     for (const std::string& path : result::find_parts(result)) {
         os::Progress progress(!quiet);
-        const finalize::Outcome outcome = finalize::finalize_again(path, search_directories, progress);
+        finalize::Outcome outcome = finalize::finalize_again(path, search_directories, progress);
+        if (embeds_sources)
+            finalize::embed_sources(path, search_directories, path_prefixes, outcome.warnings);
         if (!quiet) print(path, outcome);
         for (const std::string& warning : outcome.warnings) {
             os::write_all(STDERR_FILENO, "sepia: " + analyzer::printable(warning) + "\n");

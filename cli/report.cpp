@@ -1,16 +1,19 @@
 // `sepia report`: reads a result and prints one report of it.
 #include <fmt/core.h>
 
+#include "analyzer/reports/asm.h"
 #include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/hw_events.h"
 #include "analyzer/reports/memory.h"
+#include "analyzer/reports/source.h"
 #include "analyzer/reports/summary.h"
 #include "analyzer/reports/trees.h"
 #include "analyzer/reports/uarch.h"
 #include "cli/commands.h"
 #include "cli/pmu_options.h"
 #include "cli/query_options.h"
+#include "cli/source_options.h"
 
 namespace sepia::cli {
 namespace {
@@ -27,6 +30,8 @@ constexpr Kind kKinds[] = {
     {"callstacks", "The heaviest whole stacks", analyzer::callstacks_report},
     {"top-down", "The call tree, from its roots", analyzer::top_down_report},
     {"bottom-up", "The hot functions, each with its callers", analyzer::bottom_up_report},
+    {"source", "A function's source lines, each with its time", analyzer::source_report},
+    {"asm", "A function's instructions and loops, each with its time", analyzer::asm_report},
     {"hw-events", "Counts of events, in all and by function, module, thread or CPU",
      analyzer::hw_events_report},
     {"uarch", "Why the code is slow: the top-down breakdown, and what to try", analyzer::uarch_report},
@@ -51,6 +56,9 @@ void add_report_options(Options& options, analyzer::Request& request) {
     options.choice("sort", {"self", "total"},
                    "Order hotspots by their own time (default), or with their callees'.",
                    [&request](size_t choice) { request.order = static_cast<analyzer::Order>(choice); });
+    options.text("function", "PATTERN", "For source and asm: a name or a glob. Default: the hottest.",
+                 request.function);
+    add_search_options(options, request.search_directories, request.path_prefixes);
 }
 
 }  // namespace

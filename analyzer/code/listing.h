@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analyzer/query/profile.h"
+#include "common/symbols/machine_code.h"
 
 namespace sepia::analyzer {
 
@@ -47,7 +48,7 @@ struct ListedFrame {
     uint32_t inlined_at = kNone;  // A frame with a lower id.
 };
 
-enum class Flow : uint8_t { next, call, branch, jump, stop };  // A branch is conditional; `ret` stops.
+using symbols::Flow;
 
 struct Instruction {
     uint64_t address = 0;  // In the module, as a location's.

@@ -1,5 +1,6 @@
 #include "collector/pipeline/part_series.h"
 
+#include "common/finalize/source_files.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
 #include "common/text/split.h"
@@ -47,6 +48,8 @@ std::vector<std::string> PartSeries::finish(const std::function<void()>& once_sa
     } else {
         os::Progress progress(!request_.quiet);
         warnings = recorder_->finalize(progress);
+        if (request_.embeds_sources)
+            finalize::embed_sources(recorder_->path(), request_.search_directories, {}, warnings);
     }
     const Nanoseconds before =
         std::exchange(collector_time_before_, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));

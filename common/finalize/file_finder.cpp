@@ -1,6 +1,7 @@
 #include "common/finalize/file_finder.h"
 
 #include <fmt/core.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 
@@ -30,6 +31,15 @@ bool is_binary_of(const elf::SharedImage& image, const result::Module& module) {
     }
 }
 
+// Every 64-bit process under one kernel has the same. Its section headers come last.
+elf::SharedImage own_vdso() {
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(::getauxval(AT_SYSINFO_EHDR));
+    if (header == nullptr) return nullptr;
+    const size_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
+    return std::make_shared<const elf::Image>(std::string(reinterpret_cast<const char*>(header), size),
+                                              "[vdso]");
+}
+
 }  // namespace
 
 const symbols::SearchIndex& FileFinder::index() {
@@ -38,6 +48,9 @@ const symbols::SearchIndex& FileFinder::index() {
 }
 
 elf::SharedImage FileFinder::find_binary(const result::Module& module) {
+    if (module.kind == result::ModuleKind::vdso && !module.build_id.empty()) {
+        if (elf::SharedImage image = own_vdso(); is_binary_of(image, module)) return image;
+    }
     if (module.kind != result::ModuleKind::file) return nullptr;
     if (elf::SharedImage image = elf::open_image(module.path); is_binary_of(image, module)) return image;
     for (const std::string& path : index().find(module.build_id, os::base_name(module.path))) {

@@ -9,6 +9,7 @@
 #include <future>
 #include <numeric>
 
+#include "common/finalize/hot_code.h"
 #include "common/finalize/live_part.h"
 #include "common/finalize/merge.h"
 #include "common/finalize/totals.h"
@@ -36,8 +37,8 @@ LocationsByModule locations_by_module(const Part& part) {
 }
 
 std::vector<Findings> study_modules(const Part& part, const LocationsByModule& locations,
-                                    const OpenModules& open_modules, FileFinder& finder,
-                                    os::Progress& progress) {
+                                    const std::vector<WantedCode>& wanted, const OpenModules& open_modules,
+                                    FileFinder& finder, os::Progress& progress) {
     std::vector<ModuleId> order(part.modules.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater{}, [&](ModuleId module) { return locations[module].size(); });
@@ -49,7 +50,7 @@ std::vector<Findings> study_modules(const Part& part, const LocationsByModule& l
         for (size_t turn = 0; (turn = started++) < order.size(); ++done) {
             const ModuleId module = order[turn];
             const auto open = open_modules.find(module);
-            findings[module] = study_module(part, module, locations[module],
+            findings[module] = study_module(part, module, locations[module], wanted[module],
                                             open != open_modules.end() ? open->second : OpenModule{}, finder);
         }
     };
@@ -70,11 +71,40 @@ std::vector<Findings> study_modules(const Part& part, const LocationsByModule& l
     return findings;
 }
 
+// What the part holds already; damaged code is as good as none, as it is about to be replaced.
+void add_stored_code(const Part& part, std::vector<WantedCode>& wanted) {
+    for (ModuleId id = 0; id < wanted.size() && part.run.state == State::finalized; ++id) {
+        try {
+            if (!wanted[id].addresses.empty()) wanted[id].stored = read_code(part.path, id);
+        } catch (const Error&) {
+            continue;
+        }
+    }
+}
+
+void store_code(const Part& part, const std::vector<WantedCode>& wanted, std::vector<Findings>& findings) {
+    std::vector<ModuleCode> better;
+    for (ModuleId id = 0; id < findings.size(); ++id) {
+        std::optional<ModuleCode>& code = findings[id].code;
+        if (!code || code->pieces.empty()) continue;
+        const std::optional<ModuleCode>& stored = wanted[id].stored;
+        if (stored &&
+            (stored->frames.size() > code->frames.size() || encode_code(*stored) == encode_code(*code)))
+            continue;
+        better.push_back(std::move(*code));
+        better.back().module = id;
+    }
+    write_code(part.path, better);
+}
+
 Outcome finalize(Part& part, const std::vector<std::string>& search_directories,
                  const OpenModules& open_modules, os::Progress& progress) {
     const LocationsByModule locations = locations_by_module(part);
     FileFinder finder(search_directories);
-    std::vector<Findings> findings = study_modules(part, locations, open_modules, finder, progress);
+    const SampleSums sums = sum_samples(part);
+    std::vector<WantedCode> wanted = choose_hot_code(part, sums);
+    add_stored_code(part, wanted);
+    std::vector<Findings> findings = study_modules(part, locations, wanted, open_modules, finder, progress);
     const std::vector<Module> before = part.modules;
     merge_findings(part, locations, findings);
 
@@ -88,9 +118,10 @@ Outcome finalize(Part& part, const std::vector<std::string>& search_directories,
                    found.module.symbols != before[id].symbols || found.module.problem != before[id].problem;
     }
     if (changed) {
-        const Totals totals = add_up(part);
+        const Totals totals = add_up(part, sums);
         rewrite_symbols(part, totals.functions, totals.threads);
     }
+    store_code(part, wanted, findings);
     return outcome;
 }
 

@@ -1,5 +1,5 @@
-// Finalizing: adds names, lines and inlined frames to a part, and its totals. It takes nothing away, so it
-// can be repeated with more debug files.
+// Finalizing: adds names, lines and inlined frames to a part, with its totals and hot code. It takes nothing
+// away, so it can be repeated with more debug files.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@
 
 namespace sepia::symbols {
 class JitFiles;
-}
+class ModuleSymbols;
+}  // namespace sepia::symbols
 
 namespace sepia::finalize {
 
@@ -21,6 +22,7 @@ struct OpenModule {
     elf::SharedImage image;
     const os::Descriptor* root = nullptr;
     symbols::JitFiles* jit_files = nullptr;
+    symbols::ModuleSymbols* symbols = nullptr;
 };
 
 // Counts are of locations.

@@ -19,8 +19,9 @@ using result::SymbolSource;
 
 class Study {
 public:
-    Study(const result::Part& part, result::ModuleId module, std::span<const result::LocationId> locations)
-        : part_(part), locations_(locations) {
+    Study(const result::Part& part, result::ModuleId module, std::span<const result::LocationId> locations,
+          const WantedCode& wanted)
+        : part_(part), locations_(locations), wanted_(wanted) {
         findings_.outcome.module = part.modules[module];
     }
 
@@ -35,6 +36,7 @@ public:
         }
         module().problem = map.problem();
         findings_.outcome.read_from = module().path;
+        findings_.code = read_pieces(map, wanted_);
     }
 
     void read_files(const OpenModule& open, FileFinder& finder) {
@@ -56,11 +58,13 @@ public:
         }
         if (!debug_file) debug_file = finder.find_debug_file(identity, open.root);
         const bool may_mend = binary && !is_still_open && !module().problem.empty();
-        if (!debug_file && !may_mend && (is_still_open || !has_symbols)) return;
-
-        findings_.outcome.read_from = (debug_file ? debug_file : binary)->path();
-        start_from_the_part();
-        if (lacks_names()) read_names(binary, debug_file);
+        if (is_still_open) symbols_ = open.symbols;
+        if (debug_file || may_mend || (!is_still_open && has_symbols)) {
+            findings_.outcome.read_from = (debug_file ? debug_file : binary)->path();
+            start_from_the_part();
+            if (lacks_names()) read_names(binary, debug_file);
+        }
+        if (!wanted_.addresses.empty()) read_code(binary, debug_file);
         if (debug_file && symbols::has_dwarf(elf::ElfFile(debug_file)))
             read_lines(debug_file, open.root, finder);
     }
@@ -74,8 +78,9 @@ private:
     bool is_named(size_t index) const { return findings_.functions[findings_.places[index].function].named; }
 
     bool lacks_names() {
-        return module().symbols != SymbolSource::full || !module().problem.empty() ||
-               !std::ranges::all_of(findings_.functions, &symbols::Function::named);
+        if (module().symbols != SymbolSource::full || !module().problem.empty()) return true;
+        // The collector's own table has said all that it can.
+        return symbols_ == nullptr && !std::ranges::all_of(findings_.functions, &symbols::Function::named);
     }
 
     // `make` is called once for each `key`.
@@ -95,7 +100,8 @@ private:
     }
 
     void read_names(const elf::SharedImage& binary, const elf::SharedImage& debug_file) {
-        symbols::ModuleSymbols symbols(module(), binary, debug_file);
+        symbols::ModuleSymbols& symbols = own_symbols_.emplace(module(), binary, debug_file);
+        symbols_ = &symbols;
         const bool is_better = symbols.source() > module().symbols;
         const bool mends = binary && !module().problem.empty();
         for (size_t index = 0; index < locations_.size(); ++index) {
@@ -106,6 +112,15 @@ private:
         }
         if (binary || symbols.source() == SymbolSource::full) module().problem = symbols.problem();
         module().symbols = std::max(module().symbols, symbols.source());
+    }
+
+    void read_code(const elf::SharedImage& binary, const elf::SharedImage& debug_file) {
+        if (!binary) {
+            findings_.code = wanted_.stored;
+            return;
+        }
+        if (symbols_ == nullptr) symbols_ = &own_symbols_.emplace(module(), binary, debug_file);
+        findings_.code = read_pieces(binary, *symbols_, wanted_);
     }
 
     void read_lines(const elf::SharedImage& debug_file, const os::Descriptor* root, FileFinder& finder) {
@@ -120,8 +135,11 @@ private:
                     wanted->link));
             }
         }
-        std::vector<uint64_t> addresses(locations_.size());
-        for (size_t index = 0; index < addresses.size(); ++index) addresses[index] = address(index);
+        // One walk of each unit serves both the locations and the code.
+        std::vector<uint64_t> addresses;
+        if (findings_.code) addresses = instruction_addresses(*findings_.code);
+        for (size_t index = 0; index < locations_.size(); ++index) addresses.push_back(address(index));
+        std::ranges::sort(addresses);
         symbols::SourceMap sources = symbols::map_sources(dwarf, addresses);
         if (debug_file->overwritten()) throw Error(debug_file->path() + " was overwritten while it was read");
         if (!sources.missing_split_file.empty()) {
@@ -130,11 +148,24 @@ private:
                 "where they were built, or beside {}, and run 'sepia finalize'.",
                 sources.missing_split_file, debug_file->path()));
         }
+        if (findings_.code) add_lines(*findings_.code, sources, addresses);
+        keep_chains_of_locations(sources, addresses);
         match_functions(std::move(sources), findings_);
+    }
+
+    void keep_chains_of_locations(symbols::SourceMap& sources, const std::vector<uint64_t>& addresses) const {
+        size_t kept = 0;
+        for (size_t index = 0; kept < locations_.size(); ++index) {
+            if (addresses[index] == address(kept)) sources.chains[kept++].swap(sources.chains[index]);
+        }
+        sources.chains.resize(kept);
     }
 
     const result::Part& part_;
     std::span<const result::LocationId> locations_;
+    const WantedCode& wanted_;
+    std::optional<symbols::ModuleSymbols> own_symbols_;
+    symbols::ModuleSymbols* symbols_ = nullptr;
     Findings findings_;
     std::unordered_map<const void*, uint32_t> ids_;
 };
@@ -147,13 +178,14 @@ symbols::Function function_of(const result::Part& part, result::FunctionId id) {
 }
 
 Findings study_module(const result::Part& part, result::ModuleId module,
-                      std::span<const result::LocationId> locations, const OpenModule& open,
-                      FileFinder& finder) {
-    Study study(part, module, locations);
+                      std::span<const result::LocationId> locations, const WantedCode& wanted,
+                      const OpenModule& open, FileFinder& finder) {
+    Study study(part, module, locations, wanted);
     const ModuleKind kind = part.modules[module].kind;
     try {
         if (open.jit_files != nullptr) study.read_jit_names(*open.jit_files);
-        if (!locations.empty() && (kind == ModuleKind::file || kind == ModuleKind::vdso))
+        const bool is_needed = !locations.empty() || !wanted.addresses.empty();
+        if (is_needed && (kind == ModuleKind::file || kind == ModuleKind::vdso))
             study.read_files(open, finder);
     } catch (const Error& error) {
         study.warn(std::string(error.what()) + ".");

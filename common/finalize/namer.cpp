@@ -243,7 +243,8 @@ void Namer::finalize(const std::string& part_path, os::Progress& progress) {
     std::map<ModuleId, OpenModule> open_modules;
     for (const Source& source : state_->sources) {
         if (!source.module) continue;
-        open_modules[*source.module] = {source.code.image, source.code.root.get(), source.jit_files.get()};
+        open_modules[*source.module] = {source.code.image, source.code.root.get(), source.jit_files.get(),
+                                        source.symbols.get()};
     }
     state_->warnings = finalize_part(part_path, state_->search_directories, open_modules, progress).warnings;
 }

@@ -1,22 +1,9 @@
 #include "common/finalize/totals.h"
 
-#include <map>
-#include <unordered_map>
-
 namespace sepia::finalize {
 namespace {
 
 using namespace result;
-
-struct Amount {
-    uint64_t samples = 0;
-    uint64_t weight = 0;
-};
-
-struct EventSamples {
-    std::unordered_map<uint64_t, Amount> by_stack;  // Callers in the high half, the leaf in the low.
-    std::map<ThreadId, Amount> by_thread;
-};
 
 // Innermost first.
 template <class Visit>
@@ -101,21 +88,25 @@ void add_event(const Part& part, EventId event, const EventSamples& samples, Tot
 
 }  // namespace
 
-Totals add_up(const Part& part) {
-    std::vector<EventSamples> by_event(part.events.size());
+SampleSums sum_samples(const Part& part) {
+    SampleSums by_event(part.events.size());
     for_each_sample_chunk(part, [&](std::span<const Sample> samples) {
         for (const Sample& sample : samples) {
             EventSamples& event = by_event[sample.event];
-            for (Amount* amount : {&event.by_stack[uint64_t{sample.callers} << 32 | sample.leaf],
-                                   &event.by_thread[sample.thread]}) {
+            for (auto* amount : {&event.by_stack[uint64_t{sample.callers} << 32 | sample.leaf],
+                                 &event.by_thread[sample.thread]}) {
                 ++amount->samples;
                 amount->weight += weight_of(sample, part.events[sample.event]);
             }
         }
     });
+    return by_event;
+}
+
+Totals add_up(const Part& part, const SampleSums& sums) {
     Totals totals;
-    for (EventId event = 0; event < by_event.size(); ++event) {
-        if (!by_event[event].by_stack.empty()) add_event(part, event, by_event[event], totals);
+    for (EventId event = 0; event < sums.size(); ++event) {
+        if (!sums[event].by_stack.empty()) add_event(part, event, sums[event], totals);
     }
     return totals;
 }

@@ -1,5 +1,6 @@
 #include "common/symbols/jit_dump.h"
 
+#include <elf.h>
 #include <sys/stat.h>
 
 #include "common/symbols/byte_reader.h"
@@ -45,6 +46,7 @@ bool JitDump::read_header() {
     const auto magic = header.read<uint32_t>();
     header.read<uint32_t>();  // Versions differ only in what they add.
     const auto header_size = header.read<uint32_t>();
+    is_64_bit_ = header.read<uint32_t>() != EM_386;
     has_ended_ = magic != kMagic || header_size < kHeaderBytes;
     if (has_ended_) note_damage();
     offset_ = header_size;
@@ -97,7 +99,14 @@ bool JitDump::load(std::string_view body, uint64_t body_size) {
         note_damage();
         return false;
     }
-    return code_.add({start, size, std::string(name)});
+    return code_.add(
+        {start, size, std::string(name), offset_ + kPrefixBytes + kLoadFieldBytes + name.size() + 1});
+}
+
+std::string JitDump::code_of(const JitEntry& entry) const {
+    std::string code(entry.serial == 0 ? 0 : entry.size, '\0');
+    const ssize_t count = ::pread(file_->get(), code.data(), code.size(), entry.serial);
+    return count == static_cast<ssize_t>(code.size()) ? code : "";
 }
 
 bool JitDump::move(std::string_view body) {

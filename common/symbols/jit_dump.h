@@ -26,6 +26,10 @@ public:
     // The latest entry that covers the address, or null.
     const JitEntry* find(uint64_t address) const { return code_.find(address).get(); }
 
+    // As it was loaded. Empty for code that was moved there.
+    std::string code_of(const JitEntry& entry) const;
+    bool is_64_bit() const { return is_64_bit_; }
+
     // The damage that cost names, or empty.
     const std::string& problem() const { return problem_; }
 
@@ -40,10 +44,11 @@ private:
     uint64_t size_ = 0;    // Of the file, when last looked at.
     uint64_t offset_ = 0;  // Of the next record; 0 before the header.
     bool has_ended_ = false;
+    bool is_64_bit_ = true;
     std::string window_;
     uint64_t window_offset_ = 0;
     std::string problem_;
-    JitCode code_;
+    JitCode code_;  // An entry's serial is where its code is in the file.
 };
 
 }  // namespace sepia::symbols

@@ -29,6 +29,8 @@ public:
         return entry != nullptr ? entry : map_.find(address);
     }
 
+    JitDump* dump() { return dump_ ? &*dump_ : nullptr; }
+
     const std::string& problem() const {
         return dump_ && !dump_->problem().empty() ? dump_->problem() : map_.problem();
     }

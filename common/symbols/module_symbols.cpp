@@ -106,6 +106,28 @@ const Function& ModuleSymbols::function_at(ElfAddress elf_address) {
     return of_gap(address);
 }
 
+SymbolCode ModuleSymbols::code_at(ElfAddress elf_address) {
+    const uint64_t address = raw(elf_address);
+    const Function& function = function_at(elf_address);
+    if (const Symbol* symbol = files_.front().in_plt(elf_address) ? nullptr : table_.covering(address)) {
+        const std::string_view suffix = symbol->name.substr(origin_name(symbol->name).size());
+        return {&function, function.name.ends_with(suffix) ? "" : suffix, symbol->start, symbol->size};
+    }
+    if (address - function.start < function.size) return {&function, "", function.start, function.size};
+    const AddressRange entry = unwind_ranges().covering(address).value_or(AddressRange{address, address});
+    return {&function, "", entry.start, entry.end - entry.start};
+}
+
+std::string ModuleSymbols::name_in_slot(ElfAddress slot) {
+    if (binary_ == nullptr) return {};
+    if (!slots_) slots_ = read_got(*binary_);
+    const auto found = slots_->find(raw(slot));
+    if (found == slots_->end()) return {};
+    if (!found->second.symbol.empty()) return demangle(found->second.symbol).name;
+    const Symbol* target = table_.at(found->second.resolver, SymbolKind::resolver);
+    return target != nullptr ? demangle(target->name).name : "";
+}
+
 // `end` stands in for a size that the symbol lacks.
 const Function& ModuleSymbols::of_symbol(const Symbol& symbol, uint64_t end) {
     const auto [known, is_new] = by_symbol_.try_emplace(&symbol);

@@ -11,6 +11,14 @@
 
 namespace sepia::symbols {
 
+// One stretch of a function's code: all of it, or a clone or cold part.
+struct SymbolCode {
+    const Function* function = nullptr;
+    std::string_view suffix;  // ".cold"
+    uint64_t start = 0;
+    uint64_t size = 0;  // 0 where its extent is unknown.
+};
+
 // Belongs to one thread at a time.
 class ModuleSymbols {
 public:
@@ -23,6 +31,10 @@ public:
 
     // Always the same object for one piece of code. Throws Error if it needs more of an overwritten file.
     const Function& function_at(ElfAddress address);
+    SymbolCode code_at(ElfAddress address);
+
+    // The function to which the loader points a slot of the GOT, or empty.
+    std::string name_in_slot(ElfAddress slot);
 
 private:
     const elf::ElfFile* open_if_sound(const elf::SharedImage& image);
@@ -47,6 +59,7 @@ private:
     SymbolTable table_;
     std::optional<UnwindRanges> unwind_ranges_;
     std::optional<std::vector<PltStub>> stubs_;
+    std::optional<GotSlots> slots_;
     std::unordered_map<const Symbol*, Function> by_symbol_;
     std::unordered_map<uint64_t, Function> by_start_;
 };

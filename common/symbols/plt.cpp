@@ -1,7 +1,6 @@
 #include "common/symbols/plt.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "common/symbols/byte_reader.h"
 #include "common/symbols/elf_symbols.h"
@@ -20,7 +19,7 @@ constexpr std::string_view kPushConstant = "h";
 
 // The GOT slots that stubs may jump through, with what the loader puts in each.
 struct Slots {
-    std::unordered_map<uint64_t, PltStub> targets;
+    GotSlots targets;
     std::vector<uint64_t> lazy;  // The addresses in .rela.plt, by index.
 };
 
@@ -30,6 +29,7 @@ void read_relocations(const elf::ElfFile& file, const elf::Section& section, Slo
     const bool wide = file.is_64_bit();
     const bool has_addend = section.header.sh_type == SHT_RELA;
     const bool is_lazy = section.name.ends_with(".plt");
+    const elf::Section* const got = file.find_section(".got");
     for (ByteReader reader(file.contents(section)); !reader.empty();) {
         const uint64_t slot = reader.word(wide);
         const uint64_t info = reader.word(wide);
@@ -40,7 +40,8 @@ void read_relocations(const elf::ElfFile& file, const elf::Section& section, Slo
         if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) {
             slots.targets[slot].symbol =
                 symbols.name(symbols.entry(wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info)));
-        } else if (type == (has_addend ? R_X86_64_IRELATIVE : R_386_IRELATIVE)) {
+        } else if (type == (has_addend ? R_X86_64_IRELATIVE : R_386_IRELATIVE) ||
+                   (type == R_X86_64_RELATIVE && got != nullptr && got->holds(ElfAddress{slot}))) {
             slots.targets[slot].resolver =
                 has_addend ? addend : ByteReader(file.read(ElfAddress{slot}, 8)).word(wide);
         }
@@ -76,14 +77,23 @@ size_t stub_size(std::string_view code) {
                                                                                                       : 16;
 }
 
-}  // namespace
-
-std::vector<PltStub> read_plt(const elf::ElfFile& file) {
+Slots read_slots(const elf::ElfFile& file) {
     Slots slots;
     for (const elf::Section& section : file.sections()) {
         const bool relocates = section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL;
         if (relocates && (section.header.sh_flags & SHF_ALLOC) != 0) read_relocations(file, section, slots);
     }
+    return slots;
+}
+
+}  // namespace
+
+GotSlots read_got(const elf::ElfFile& file) {
+    return read_slots(file).targets;
+}
+
+std::vector<PltStub> read_plt(const elf::ElfFile& file) {
+    const Slots slots = read_slots(file);
     std::vector<PltStub> stubs;
     for (const elf::Section& section : file.sections()) {
         if (!section.is_plt()) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/elf/elf_file.h"
@@ -15,6 +16,10 @@ struct PltStub {
     std::string_view symbol;  // Lasts as long as the file.
     uint64_t resolver = 0;    // For an IFUNC of the same file, which has no symbol in its relocation.
 };
+
+// Where each slot of the GOT leads, by its address. `resolver` is also a plain function of the same file.
+using GotSlots = std::unordered_map<uint64_t, PltStub>;
+GotSlots read_got(const elf::ElfFile& file);
 
 // In order of address.
 std::vector<PltStub> read_plt(const elf::ElfFile& file);

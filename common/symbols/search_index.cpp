@@ -11,28 +11,33 @@
 
 namespace sepia::symbols {
 
-SearchIndex::SearchIndex(const std::vector<std::string>& directories, size_t most_entries) {
+bool for_each_file_below(const std::vector<std::string>& directories, size_t most_entries,
+                         const std::function<void(const std::string&)>& visit) {
+    bool is_whole = true;
     std::deque<std::pair<std::string, int>> waiting;
     for (const std::string& directory : directories) waiting.emplace_back(directory, 0);
     for (size_t entries = 0; !waiting.empty(); waiting.pop_front()) {
         const auto& [directory, depth] = waiting.front();
         const std::string prefix = directory.ends_with('/') ? directory : directory + "/";
         for (const std::string& name : os::list_directory(directory)) {
-            if (++entries > most_entries) {
-                reached_a_limit_ = true;
-                return;
-            }
+            if (++entries > most_entries) return false;
             struct stat status {};
             if (name == ".git" || ::lstat((prefix + name).c_str(), &status) != 0) continue;
             if (!S_ISDIR(status.st_mode)) {
-                add_file(prefix + name);
-            } else if (depth < kDeepest) {
+                visit(prefix + name);
+            } else if (depth < SearchIndex::kDeepest) {
                 waiting.emplace_back(prefix + name, depth + 1);
             } else {
-                reached_a_limit_ = true;
+                is_whole = false;
             }
         }
     }
+    return is_whole;
+}
+
+SearchIndex::SearchIndex(const std::vector<std::string>& directories, size_t most_entries) {
+    reached_a_limit_ =
+        !for_each_file_below(directories, most_entries, [this](const std::string& path) { add_file(path); });
 }
 
 void SearchIndex::add_file(const std::string& path) {

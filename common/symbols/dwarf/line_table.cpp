@@ -31,8 +31,7 @@ Field read_field(ByteReader& reader, uint64_t form, const LineSections& sections
             return {reader.word(form == DW_FORM_data8)};
         case DW_FORM_data16:
         case DW_FORM_block:
-            reader.bytes(form == DW_FORM_data16 ? 16 : reader.uleb128());
-            return {};
+            return {.text = reader.bytes(form == DW_FORM_data16 ? 16 : reader.uleb128())};
         default:
             reader.fail();
             return {};
@@ -139,6 +138,9 @@ std::vector<LineTable::Entry> LineTable::read_entries(ByteReader& header, const 
             const Field field = read_field(header, form, sections, is_64_bit);
             if (content == DW_LNCT_path) entry.name = field.text;
             if (content == DW_LNCT_directory_index) entry.directory = field.number;
+            // The GNU assembler writes zeros for a file whose sum it was not told.
+            if (content == DW_LNCT_MD5 && field.text.find_first_not_of('\0') != std::string_view::npos)
+                entry.md5 = field.text;
         }
     }
     return entries;

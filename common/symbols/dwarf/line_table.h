@@ -34,6 +34,7 @@ public:
 
     size_t file_count() const { return files_.size(); }
     std::string path(uint64_t file) const;  // Empty where there is no such file.
+    std::string_view md5(uint64_t file) const { return files_[file].md5; }  // Empty where it is not given.
 
     // The row for each of the ascending `addresses`. Sequences that do not start in code are passed over.
     std::vector<LineRow> find(std::span<const uint64_t> addresses,
@@ -43,6 +44,7 @@ private:
     struct Entry {
         std::string_view name;
         uint64_t directory = 0;
+        std::string_view md5;
     };
 
     static std::vector<Entry> read_entries(ByteReader& header, const LineSections& sections, bool is_64_bit);

@@ -129,7 +129,10 @@ private:
         if (index >= files.ids.size()) return 0;
         if (files.ids[index] != 0) return files.ids[index];
         const auto [known, is_new] = file_ids_.try_emplace(files.table.path(index), map_.files.size());
-        if (is_new) map_.files.push_back(known->first);
+        if (is_new) {
+            map_.files.push_back(known->first);
+            map_.md5s.emplace_back(files.table.md5(index));
+        }
         return files.ids[index] = known->second;
     }
 

@@ -23,6 +23,7 @@ struct SourceMap {
 
     std::vector<Declared> functions = std::vector<Declared>(1);
     std::vector<std::string> files = std::vector<std::string>(1);
+    std::vector<std::string> md5s = std::vector<std::string>(1);  // Of the files, or empty.
 
     // For each address, outermost first; empty where nothing is known. Only the first frame may lack a
     // function.
