@@ -1,5 +1,7 @@
 #include "collector/pipeline/resolver.h"
 
+#include <numeric>
+
 #include "collector/tracking/live_process.h"
 #include "collector/unwind/unwinder.h"
 #include "common/pmu/cpu.h"
@@ -69,6 +71,7 @@ void Resolver::end_part() {
     annotations_.end_part(output_.horizon);
     timeline_.end_part(output_.horizon);
     stacks_.start_afresh();
+    recent_stacks_.forget();
     tasks_.forget_rows();
     next_process_ = next_thread_ = 0;
 }
@@ -79,7 +82,13 @@ Increment Resolver::take_increment() {
     return taken;
 }
 
+void Resolver::forget_locations(finalize::Namer::SourceId source) {
+    stacks_.forget_locations(source);
+    recent_stacks_.forget();
+}
+
 void Resolver::apply(const TaskRecord& record) {
+    recent_stacks_.forget();
     const auto* annotation = std::get_if<AnnotationRecord>(&record.change);
     if (annotation != nullptr) annotations_.apply(record, *annotation);
     // A backend may make up an exec for a process that it sees for the first time, in the middle of a task.
@@ -178,6 +187,19 @@ void Resolver::leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool 
     if (is_undecided) ++output_.left_out.undecided;
 }
 
+result::StackId Resolver::intern_user_callers(const SampleRecord& record, TrackedProcess& process,
+                                              StackRoot root, const Unwound* unwound) {
+    if (user_frames_.empty()) return static_cast<result::StackId>(root);
+    // The leaf is the sampled address, which a precise sample has apart from its registers.
+    const auto frames = std::span(user_frames_).subspan(record.in_kernel ? 0 : 1);
+    const auto add = [&](result::StackId stack, RuntimeAddress call) {
+        return stacks_.stack(stack, locate(process, call));
+    };
+    if (unwound == nullptr)
+        return recent_stacks_.intern(record.tid, static_cast<result::StackId>(root), frames, add);
+    return std::accumulate(frames.rbegin() + unwound->known.frames, frames.rend(), unwound->known.stack, add);
+}
+
 void Resolver::add_sample(const SampleRecord& record, const Unwound* unwound) {
     TrackedThread& thread = tasks_.thread(record.pid, record.tid);
     TrackedProcess& process = *thread.process;
@@ -192,13 +214,7 @@ void Resolver::add_sample(const SampleRecord& record, const Unwound* unwound) {
             return leave_out(record, cpu_time, is_truncated(root));
     }
 
-    // The leaf is the sampled address, which a precise sample has apart from its registers.
-    const bool has_known_callers = unwound != nullptr && root != StackRoot::kernel_only;
-    auto [callers, known_frames] =
-        has_known_callers ? unwound->known : KnownCallers{static_cast<result::StackId>(root)};
-    for (size_t frame = user_frames_.size() - known_frames; frame > (record.in_kernel ? 0 : 1); --frame) {
-        callers = stacks_.stack(callers, locate(process, user_frames_[frame - 1]));
-    }
+    result::StackId callers = intern_user_callers(record, process, root, unwound);
     if (record.in_kernel && record.stacks != nullptr) {
         const auto chain = record.stacks->kernel_chain;
         for (size_t frame = chain.size(); frame > 1; --frame) {

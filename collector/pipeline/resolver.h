@@ -4,6 +4,7 @@
 #include "collector/instrumentation/annotations.h"
 #include "collector/pipeline/clock_rate.h"
 #include "collector/pipeline/head_start.h"
+#include "collector/pipeline/recent_stacks.h"
 #include "collector/pipeline/stack_table.h"
 #include "collector/pipeline/timeline.h"
 #include "collector/plan.h"
@@ -39,7 +40,7 @@ public:
         return output_.samples.size() + output_.stacks.size() + output_.spans.size();
     }
 
-    void forget_locations(finalize::Namer::SourceId source) { stacks_.forget_locations(source); }
+    void forget_locations(finalize::Namer::SourceId source);
 
 private:
     void apply(const TaskRecord& record);
@@ -50,6 +51,8 @@ private:
     void leave_out(const SampleRecord& record, Nanoseconds cpu_time, bool is_undecided);
     result::StackRoot find_user_frames(const SampleRecord& record, TrackedThread& thread,
                                        const Unwound* unwound);
+    result::StackId intern_user_callers(const SampleRecord& record, TrackedProcess& process,
+                                        result::StackRoot root, const Unwound* unwound);
     result::LocationId locate(TrackedProcess& process, RuntimeAddress address);
     result::ThreadId write_thread(TrackedThread& thread);
     result::ThreadId row_of_announcer(uint32_t pid, uint32_t tid);
@@ -58,6 +61,7 @@ private:
     Increment output_;
     TaskTable tasks_;
     StackTable stacks_{output_};
+    RecentStacks recent_stacks_;
     HeadStart head_start_;
     GlobalVariables variables_{settings_.search_directories};
     Timeline timeline_{output_, settings_.start};

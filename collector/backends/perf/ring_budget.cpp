@@ -18,6 +18,7 @@ constexpr uint64_t kSmallestSampleRing = 8 << 10;
 constexpr uint64_t kComfortableSampleRing = 256 << 10;
 constexpr uint64_t kLargestSampleRing = 32 << 20;
 constexpr uint64_t kAllRingsAtMost = 512 << 20;
+constexpr uint64_t kRoomyRingsAtMost = 32 << 20;
 constexpr uint64_t kLargestTaskRing = 256 << 10;
 constexpr uint64_t kSampleBytesBesideStack = 512;
 
@@ -29,9 +30,11 @@ uint64_t locked_bytes(const RingSizes& sizes) {
 // gets a shorter copy, in order to hold 15 samples; or 7, where the copy would fall below 32 KiB.
 RingSizes sizes_for(uint64_t sample_ring, const RingDemand& demand) {
     const uint64_t slot = std::max(sample_ring / 16, std::min<uint64_t>(sample_ring / 8, 32 << 10));
+    const uint64_t spare = demand.samples_per_second * (demand.stack_copy + kSampleBytesBesideStack) / 16;
     return {.sample_ring = static_cast<uint32_t>(sample_ring),
             .task_ring = static_cast<uint32_t>(std::clamp(sample_ring / 8, kPage, kLargestTaskRing)),
-            .stack_copy = static_cast<uint32_t>(std::min<uint64_t>(demand.stack_copy, slot))};
+            .stack_copy = static_cast<uint32_t>(std::min<uint64_t>(demand.stack_copy, slot)),
+            .wake_at = static_cast<uint32_t>(sample_ring / (sample_ring >= 2 * spare ? 2 : 4))};
 }
 
 }  // namespace
@@ -48,7 +51,11 @@ LockedMemory locked_memory_here(uint64_t cpus) {
 RingSizes first_ring_sizes(const RingDemand& demand, const LockedMemory& memory) {
     // Room for a sixteenth of a second, in case the collector has to wait for a CPU.
     const uint64_t wanted = demand.samples_per_second * (demand.stack_copy + kSampleBytesBesideStack) / 16;
-    const uint64_t ring = std::clamp(std::bit_ceil(wanted), 2 * kComfortableSampleRing, kLargestSampleRing);
+    // Waking up costs more than dozens of samples do. So a small machine gets room for twice that.
+    const uint64_t roomy =
+        std::min(std::bit_ceil(2 * wanted), std::bit_floor(kRoomyRingsAtMost / memory.cpus));
+    const uint64_t ring =
+        std::clamp(std::max(std::bit_ceil(wanted), roomy), 2 * kComfortableSampleRing, kLargestSampleRing);
 
     // Where the process's limit is too small to carry a second collector, leave it part of the allowance.
     const uint64_t own = std::min(memory.process_limit, kAllRingsAtMost) / memory.cpus;

@@ -12,6 +12,7 @@ struct RingSizes {
     uint32_t sample_ring = 0;
     uint32_t task_ring = 0;
     uint32_t stack_copy = 0;
+    uint32_t wake_at = 0;  // Half of the sample ring, where the other half lasts a sixteenth of a second.
 };
 
 struct RingDemand {

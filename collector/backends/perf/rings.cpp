@@ -27,7 +27,7 @@ Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand) {
         for (const int cpu : cpus) {
             // A task record wakes us at once: a mapped file must be opened before it is deleted.
             CpuRings pair{map_ring(cpu, sizes->task_ring, 1),
-                          map_ring(cpu, sizes->sample_ring, sizes->sample_ring / 4)};
+                          map_ring(cpu, sizes->sample_ring, sizes->wake_at)};
             if (!pair.tasks || !pair.samples) break;
             rings.by_cpu.emplace(cpu, std::move(pair));
         }
