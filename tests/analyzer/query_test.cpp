@@ -157,6 +157,51 @@ TEST(TimeRange, HoldsItsStartButNotItsEnd) {
     EXPECT_EQ(weigh(parts, {.time = parse_time_range("0.9:")}), (Weights{{"c_copy", 100}}));
 }
 
+// 10 ms running; then 300 ms blocked on a lock, 200 in a sleep, and 40 runnable.
+MadePart waiting() {
+    MadePart made;
+    made.add("main spin", 10);
+    made.part.events.push_back({.name = "blocked", .unit = "ns", .state = result::ThreadState::blocked});
+    made.part.events.push_back({.name = "runnable", .unit = "ns", .state = result::ThreadState::runnable});
+    made.part.labels = {{}, {"wait", "lock"}, {"prev_state", "S", 1}, {"wait", "sleep"}, {"cpu", "7", 3}};
+    made.next = {.period = 100 * kMillisecond, .event = 1, .labels = 2};
+    made.add("main take", 3);
+    made.next.labels = 4;
+    made.add("main nap", 2);
+    made.next = {.period = 40 * kMillisecond, .event = 2};
+    made.add("main spin", 1);
+    return made;
+}
+
+TEST(Weight, WaitIsTheTimeBlockedAndWallIsAllTime) {
+    const Parts parts = waiting().parts();
+    EXPECT_EQ(weigh(parts, {}), (Weights{{"spin", 10}}));
+    EXPECT_EQ(weigh(parts, {.weight = Weight::wait}), (Weights{{"take", 300}, {"nap", 200}}));
+    EXPECT_EQ(weigh(parts, {.weight = Weight::wall}), (Weights{{"take", 300}, {"nap", 200}, {"spin", 50}}));
+    EXPECT_PRED2(contains, error_of([] { run_query(sixty_thirty_ten().parts(), {.weight = Weight::wall}); }),
+                 "collect threading");
+}
+
+TEST(Labels, AreKeysToGroupBy) {
+    Query query{.weight = Weight::wall};
+    add_keys("Wait,field:cpu", query);
+    EXPECT_EQ(weigh(waiting().parts(), query), (Weights{{"Wait=lock, cpu=[none]", 300},
+                                                        {"Wait=sleep, cpu=7", 200},
+                                                        {"Wait=[none], cpu=[none]", 50}}));
+}
+
+TEST(Labels, FiltersOnOneAreAlternativesAndOnTwoMustBothHold) {
+    const auto kept_by = [](const std::vector<std::string>& filters) {
+        Query query = filtered(filters);
+        query.weight = Weight::wall;
+        return weigh(waiting().parts(), query);
+    };
+    EXPECT_EQ(kept_by({"wait=lock", "wait=sleep"}), (Weights{{"take", 300}, {"nap", 200}}));
+    EXPECT_EQ(kept_by({"wait=*", "prev-state=S"}), (Weights{{"take", 300}}));
+    EXPECT_EQ(kept_by({"wait!=lock"}), (Weights{{"nap", 200}, {"spin", 50}}));
+    EXPECT_EQ(kept_by({"wait=[none]"}), (Weights{{"spin", 50}}));
+}
+
 TEST(Mistakes, GetTheirFix) {
     Query misspelt;
     add_keys("thread,modul", misspelt);
