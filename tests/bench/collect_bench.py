@@ -1,16 +1,14 @@
 #!/usr/bin/python3
 """Collection beside perf, on Debian's own programs. Run scripts/test once first; it also needs linux-perf.
 
-Usage: tests/bench/collect_bench.py [stacks|perf_stacks|size|unwind|memory|continuous]...
+Usage: tests/bench/collect_bench.py [stacks|perf_stacks|unwind|memory|continuous]...
 """
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -62,22 +60,6 @@ def perf_stacks() -> None:
     print(f"g++ under perf's 64 KiB mode: {whole / len(samples):.2%} of {len(samples)} complete")
 
 
-def size() -> None:
-    """For g++ at 4 kHz: the result's size, and the time from the target's exit to a printed report."""
-    command = ["sh", "-c", '"$@" -O2 -include bits/stdc++.h; touch ended', "sh", *PROGRAMS["g++"](Path.cwd())]
-    ours, theirs = [], []
-    for _ in range(3):
-        result = tempfile.mkdtemp(dir=".")
-        output_of(SEPIA, "collect", "hotspots", "-F", 4000, "-r", result, "--", *command)
-        ours.append((time.time() - os.path.getmtime("ended"), os.path.getsize(f"{result}/result.db")))
-        output_of(*PERF_RECORD, "-F", "4000", "-z", "--call-graph", "dwarf,32768", "--", *command)
-        output_of("perf", "report", "-i", "perf.data", "--stdio", "--no-inline", "-g", "none")
-        theirs.append((time.time() - os.path.getmtime("ended"), os.path.getsize("perf.data")))
-    for column, (what, unit) in enumerate((("exit to report, s", 1), ("size, MiB", 1 << 20))):
-        sepia, perf = (statistics.median(run[column] for run in runs) / unit for runs in (ours, theirs))
-        print(f"{what}: Sepia {sepia:.2f}, perf {perf:.2f}, ratio {perf / sepia:.1f}")
-
-
 def unwind() -> None:
     """Sepia's unwinder beside libdwfl, on the same samples of g++."""
     print(output_of(ROOT / "build" / "tests" / "unwind_bench", *PROGRAMS["g++"](Path.cwd())), end="")
@@ -103,7 +85,7 @@ def continuous() -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {run.__name__: run for run in (stacks, perf_stacks, size, unwind, memory, continuous)}
+    benchmarks = {run.__name__: run for run in (stacks, perf_stacks, unwind, memory, continuous)}
     if not set(sys.argv[1:]) <= set(benchmarks):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as directory:

@@ -1,8 +1,6 @@
 """What collecting costs in time and space, beside perf and gperftools, on Debian's own programs."""
 
-import math
 import re
-import shlex
 import shutil
 import statistics
 import sys
@@ -35,6 +33,7 @@ TOOLS: dict[str, tuple[list, list, str]] = {
 }
 # Leaves the target's own CPU time, and the moment of its end.
 WATCHED = 'for ((n = $0; n > 0; --n)); do "$@" >/dev/null; done; times >times; echo $EPOCHREALTIME >ended'
+FOR_A_MINUTE = 'while ((SECONDS < 60)); do "$@" >/dev/null; done'
 
 
 def parallel_build(directory: Path) -> list[str]:
@@ -134,23 +133,22 @@ def cost(rounds: int, seconds: float) -> list[Row]:
 
 
 def size(_rounds: int, _seconds: float) -> list[Row]:
-    """The result of a 60 s run of all those programs in turn."""
-    steps = []
-    for prepare in WORK.values():
-        command = prepare(Path.cwd())
-        repeats = math.ceil(60 / len(WORK) / run(*command).wall)
-        steps.append(f"for n in $(seq {repeats}); do {shlex.join(command)} >/dev/null; done")
-    Path("all.sh").write_text("\n".join(steps))
-    sizes = {}
-    for tool in ("sepia", "perf", "plain perf"):
+    """The results of 60 s of each program, and of as many samples as ten minutes give."""
+    rows = []
+    for name in PROGRAMS:
+        minute = ["bash", "-c", FOR_A_MINUTE, "bash", *WORK[name](Path.cwd())]
         clear_results()
-        run(*TOOLS[tool][0], "sh", "all.sh")
-        sizes[tool] = size_of(TOOLS[tool][2])
-        if tool == "sepia":
-            found = summary("result")
-    return [versus(f"Result of a {found['elapsed_seconds']:.0f} s run", [sizes["sepia"] / MIB], [sizes["perf"] / MIB],
-                   " MiB", 30, f"without -z {number(sizes['plain perf'] / MIB)} MiB"),
-            at_most(f"Bytes a sample in it, of {found['samples']:,}", [sizes["sepia"] / found["samples"]], "", 8)]
+        run(*TOOLS["perf"][0], *minute)
+        run(*TOOLS["sepia"][0], *minute)
+        in_a_minute = size_of("result") / summary("result")["samples"]
+        rows.append(versus(f"{name}: result of a 60 s run", [size_of("result") / MIB], [size_of("perf.data") / MIB],
+                           " MiB", 30))
+        clear_results()
+        run(*SEPIA_COLLECT, "-F", 10_000, "--", *minute)
+        samples = summary("result")["samples"]
+        rows.append(at_most(f"{name}: bytes a sample, of {samples:,}", [size_of("result") / samples], "", 8,
+                            others=f"{number(in_a_minute)} in the 60 s run"))
+    return rows
 
 
 def start(rounds: int, _seconds: float) -> list[Row]:
