@@ -53,6 +53,7 @@ public:
                                               request.schedule.continuous.has_value())) {
         target_.paused = request.schedule.start_paused;
         target_.program = program_;
+        target_.search_directories = request.search_directories;
     }
 
     Collection(const Collection&) = delete;

@@ -34,7 +34,8 @@ Truncation describe(StackRoot root, const result::Run& run) {
             return {"copy_too_short",
                     fmt::format("deeper than the {} KiB copied", (run.stack_copy_bytes + 512) / 1024),
                     is_most ? "Build with -fno-omit-frame-pointer, and collect with --stacks fp."
-                            : "A lower -F and a higher 'ulimit -l' leave room for a longer copy."};
+                            : "A lower -F or a longer --period, and a higher 'ulimit -l', leave room for a "
+                              "longer copy."};
         }
         case StackRoot::no_unwind_info:
             return {
@@ -67,6 +68,7 @@ Truncation describe(StackRoot root, const result::Run& run) {
 
 void on_waiting(const RunFigures& figures, Notes& notes) {
     const auto used = figures.cpu_time();
+    if (!figures.sampled.empty() && figures.sampled.front().event.period == 1) return;
     const Nanoseconds watched = figures.run.elapsed - std::min(figures.paused, figures.run.elapsed);
     if (!used || watched < 10 * kTimeThatMatters || 2 * *used >= watched) return;
     notes.push_back(
@@ -82,6 +84,17 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
     if (figures.sampled.empty() && !figures.counted.empty()) return;
     const uint64_t samples = figures.sampled.empty() ? 0 : figures.sampled.front().samples;
     if (samples >= kSamplesToRank) return;
+    if (!figures.sampled.empty() && figures.sampled.front().event.period == 1 &&
+        figures.run.left_out_samples == 0) {
+        // Each one is a sample, so even a few are no matter of chance.
+        if (samples == 0) {
+            notes.push_back(
+                {fmt::format("{} never happened while collecting.{}", figures.sampled.front().event.name,
+                             figures.samples == 0 ? "" : " Choose another event with --event NAME."),
+                 true});
+        }
+        return;
+    }
     const bool has_period = !figures.sampled.empty() && figures.sampled.front().event.frequency == 0 &&
                             !figures.sampled.front().event.measures_cpu_time;
     const std::string fix =
@@ -115,7 +128,18 @@ void on_losses(const RunFigures& figures, Notes& notes) {
     const result::Run& run = figures.run;
     const double lost =
         percent_of(run.lost_samples, figures.samples + run.left_out_samples + run.lost_samples);
-    if (lost >= kPercentThatMatters) {
+    bool is_told = false;
+    for (const SampledEvent& row : figures.sampled) {
+        const uint64_t due = figures.due(row).value_or(row.weight);
+        if (due == row.weight) continue;
+        is_told = true;
+        notes.push_back(
+            {fmt::format("The samples of {} lack {} of the {} that the kernel counted. For fewer losses use "
+                         "--period N or --stacks none, or raise 'ulimit -l'; --count loses none.",
+                         row.event.name, format_count(due - row.weight), format_count(due)),
+             true});
+    }
+    if (lost >= kPercentThatMatters && !is_told) {
         notes.push_back(
             {fmt::format("{} of the samples were lost to full buffers, so busy phases may look too "
                          "light. Lower -F, raise 'ulimit -l', or use --stacks fp.",

@@ -1,6 +1,7 @@
 #include "analyzer/reports/run_figures.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_map>
 
@@ -175,6 +176,16 @@ std::optional<double> RunFigures::coverage() const {
     const Nanoseconds accounted = cpu_time().value_or(0);
     if (timed_event() == nullptr || accounted == 0) return std::nullopt;
     return static_cast<double>(timed_event()->weight + run.left_out_time) / accounted;
+}
+
+std::optional<uint64_t> RunFigures::due(const SampledEvent& row) const {
+    const auto count = std::find_if(counted.begin(), counted.end(), [&row](const CountedEvent& other) {
+        return other.event.name == row.event.name;
+    });
+    if (row.event.period != 1 || !row.event.core_type.empty() || count == counted.end() || paused != 0 ||
+        run.state == result::State::collecting)
+        return std::nullopt;
+    return std::max<uint64_t>(std::llround(count->scaled), row.weight);
 }
 
 uint64_t RunFigures::user_stacks() const {

@@ -61,6 +61,10 @@ struct RunFigures {
     // Sampled over accounted time, with the samples that were left out on purpose. It may exceed 1.
     std::optional<double> coverage() const;
 
+    // For an event of which each one was to be sampled: how many the kernel counted. Nothing where it did not
+    // count over the same time.
+    std::optional<uint64_t> due(const SampledEvent& row) const;
+
     uint64_t user_stacks() const;
     std::optional<double> complete_stacks() const;
 

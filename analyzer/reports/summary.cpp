@@ -22,6 +22,7 @@ using Facts = std::vector<Fact>;
 constexpr uint64_t kTextRows = 10;
 constexpr size_t kCommandWidth = 160;
 constexpr size_t kMostReasons = 3;
+constexpr size_t kMostEvents = 8;
 
 Value seconds_or_null(const std::optional<Nanoseconds>& time) {
     return time ? Value(to_seconds(*time)) : Value();
@@ -78,15 +79,21 @@ void add_time_facts(const RunFigures& figures, Facts& facts) {
 
 std::string samples_text(const RunFigures& figures) {
     std::vector<std::string> events;
-    for (const auto& [event, samples, weight] : figures.sampled) {
+    const bool are_many = figures.sampled.size() > kMostEvents;
+    for (const SampledEvent& row : figures.sampled) {
+        const auto& [event, samples, weight] = row;
+        if (are_many && (samples == 0 || events.size() == kMostEvents)) continue;
         std::string text = fmt::format("{} of {}", format_count(samples), event.name);
-        if (events.empty() && samples != 0 && figures.achieved_rate()) {
+        if (const auto due = figures.due(row)) {
+            text += *due == weight ? " (exact)" : fmt::format(" (of {} counted)", format_count(*due));
+        } else if (&row == figures.sampled.data() && samples != 0 && figures.achieved_rate()) {
             text += fmt::format(" at {} Hz", format_count(std::llround(*figures.achieved_rate())));
             if (event.frequency != 0) text += fmt::format(" ({} asked)", format_count(event.frequency));
         }
         if (event.user != event.kernel) text += event.user ? ", user space only" : ", kernel only";
         events.push_back(std::move(text));
     }
+    if (are_many) events.push_back(counted(figures.sampled.size() - events.size(), "more event"));
     const result::Run& run = figures.run;
     std::string losses = (run.lost_samples == 0 ? "none" : format_count(run.lost_samples)) + " lost";
     if (run.throttles != 0) losses += ", throttled " + counted(run.throttles, "time");
@@ -160,8 +167,12 @@ Section counts_section(const RunFigures& figures) {
 
 // Text has these, but for the marks, in its facts and notes.
 void add_data_tables(const RunFigures& figures, Report& report) {
-    Table events{"events", {{"event"}, {"samples"}}};
-    for (const SampledEvent& row : figures.sampled) events.rows.push_back({{row.event.name, row.samples}});
+    Table events{"events", {{"event"}, {"samples"}, {"counted"}, {"lost"}}};
+    for (const SampledEvent& row : figures.sampled) {
+        const auto due = figures.due(row);
+        events.rows.push_back(
+            {{row.event.name, row.samples, value_or_null(due), due ? Value(*due - row.weight) : Value()}});
+    }
     Table reasons{"truncated_stacks", {{"reason"}, {"samples"}}};
     for (const Truncation& reason : truncations(figures))
         reasons.rows.push_back({{reason.key, reason.samples}});

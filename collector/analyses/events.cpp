@@ -5,12 +5,26 @@
 #include "collector/analyses/periods.h"
 #include "common/os/error.h"
 #include "common/pmu/catalog.h"
+#include "common/pmu/trace.h"
 
 namespace sepia::collector {
 namespace {
 
 // The kernel's timer fires no more often, whatever is asked, and the samples would then weigh too little.
 constexpr Nanoseconds kShortestClockPeriod = 10 * kMicrosecond;
+constexpr size_t kMostEvents = 1024;
+
+bool has_event(const Plan& plan, const std::string& name) {
+    return std::any_of(plan.events.begin(), plan.events.end(),
+                       [&name](const PlannedEvent& planned) { return planned.event.name == name; });
+}
+
+PlannedEvent planned_for(const pmu::Event& event, const AnalysisOptions& options) {
+    if (options.count) return {event};
+    if (pmu::is_kernel_event(event) && options.period == 0 && options.frequency == 0)
+        return {.event = event, .period = 1};
+    return sampled(event, options);
+}
 
 }  // namespace
 
@@ -28,13 +42,18 @@ Plan plan_events(const AnalysisOptions& options) {
         for (const std::vector<std::string>& members : pmu::split_event_list(list)) {
             for (std::string member : members) {
                 const AnalysisOptions own = take_own_period(member, options);
-                for (pmu::Event& event : catalog.resolve(member)) {
-                    plan.events.push_back(options.count ? PlannedEvent{event} : sampled(event, own));
-                    plan.events.back().group = group;
+                for (pmu::Event& event : pmu::resolve_with_traces(catalog, member)) {
+                    if (event.trace && has_event(plan, event.name)) continue;  // Globs may overlap.
+                    plan.events.push_back(planned_for(event, own));
+                    plan.events.back().group = event.trace && members.size() == 1 ? ++group : group;
                 }
             }
             ++group;
         }
+    }
+    if (plan.events.size() > kMostEvents) {
+        throw Error(fmt::format("-e names {} events, and the limit is {}. Use a narrower glob.",
+                                plan.events.size(), kMostEvents));
     }
     for (const PlannedEvent& planned : plan.events) {
         if (planned.measures_cpu_time && planned.period < kShortestClockPeriod) {

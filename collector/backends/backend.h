@@ -25,9 +25,10 @@ struct Target {
     pid_t pid = 0;
     Scope scope = Scope::launched;
     std::vector<uint32_t> processes;
-    std::string cgroup;   // A directory of the cgroup file system.
-    bool paused = false;  // To begin with.
-    std::string program;  // What the launched child will exec.
+    std::string cgroup;                           // A directory of the cgroup file system.
+    bool paused = false;                          // To begin with.
+    std::string program;                          // What the launched child will exec.
+    std::vector<std::string> search_directories;  // For the debug files of probed functions.
 };
 
 // Thrown by a backend that cannot carry out a plan here.

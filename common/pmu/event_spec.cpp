@@ -121,9 +121,17 @@ std::vector<std::string_view> split_outside(std::string_view list) {
     std::vector<std::string_view> items;
     bool in_terms = false;
     bool in_group = false;
+    bool in_probe = false;
+    int brackets = 0;
     size_t start = 0;
     for (size_t index = 0; index < list.size(); ++index) {
         const char letter = list[index];
+        // A probe's path has slashes, and its function's parameters have commas.
+        in_probe |= list.substr(index).starts_with("probe:");
+        if (in_probe)
+            brackets += letter == '(' || letter == '<' ? 1 : letter == ')' || letter == '>' ? -1 : 0;
+        if (in_probe && (letter == '/' || brackets > 0)) continue;
+        in_probe &= letter != ',';
         if (letter == '/') in_terms = !in_terms;
         if (letter == '{' || letter == '}') {
             if (in_group == (letter == '{')) refuse(list, "its braces do not pair up, or they nest");

@@ -49,10 +49,11 @@ void FieldLabels::give_up_widest_field() {
     limit_ += first_limit_ / 4;
     if (most == 0) return;
     given_up_[widest] = true;
-    notes_.push_back(fmt::format(
-        "The field '{}' of {} reached the limit on labels with {} values, so most later samples have {} for it. "
-        "Their counts, stacks and other fields are not affected.",
-        fields_[widest].name, event_, most, kOtherValue));
+    notes_.push_back(
+        fmt::format("The field '{}' of {} reached the limit on labels with {} values, so most later samples "
+                    "have {} for it. "
+                    "Their counts, stacks and other fields are not affected.",
+                    fields_[widest].name, event_, most, kOtherValue));
 }
 
 const std::vector<std::string>& FieldLabels::values_of(std::span<const std::byte> record) {

@@ -42,7 +42,8 @@ std::string bytes_text(const Field& field, std::string_view bytes) {
     const bool is_ip_address = bytes.size() == 4 && field.name.find("addr") != std::string::npos;
     std::string text;
     for (const unsigned char byte : bytes)
-        text += is_ip_address ? fmt::format("{}{}", text.empty() ? "" : ".", byte) : fmt::format("{:02x}", byte);
+        text +=
+            is_ip_address ? fmt::format("{}{}", text.empty() ? "" : ".", byte) : fmt::format("{:02x}", byte);
     return text;
 }
 

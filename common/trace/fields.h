@@ -19,7 +19,8 @@ inline constexpr const char* kKernelAddress = "[kernel]";
 
 struct Field {
     enum class Kind : uint8_t { number, pointer, text, bytes };
-    // Where its bytes are: at `offset`, or where a word there says, from the record's start or the word's end.
+    // Where its bytes are: at `offset`, or where a word there says, from the record's start or the word's
+    // end.
     enum class Place : uint8_t { fixed, absolute, relative };
 
     std::string name;

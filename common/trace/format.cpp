@@ -71,7 +71,8 @@ void add_field(const tep_format_field& parsed, bool is_system_call, std::vector<
     }
     if (parsed.arraylen == 0 || parsed.arraylen > kMostElements) return;
     field.size /= parsed.arraylen;
-    for (unsigned index = 0; index < parsed.arraylen && field.size <= 8; ++index, field.offset += field.size) {
+    for (unsigned index = 0; index < parsed.arraylen && field.size <= 8;
+         ++index, field.offset += field.size) {
         field.name = fmt::format("{}{}", parsed.name, index);
         fields.push_back(field);
     }
@@ -83,8 +84,9 @@ void take_copied_paths(std::vector<Field>& fields) {
     for (Field& field : fields) {
         if (!field.name.ends_with("name") && !field.name.ends_with("path")) continue;
         const std::string name = field.name;
-        const auto copy = std::find_if(fields.begin(), fields.end(),
-                                       [&](const Field& other) { return other.name == "__" + name + "_val"; });
+        const auto copy = std::find_if(fields.begin(), fields.end(), [&](const Field& other) {
+            return other.name == "__" + name + "_val";
+        });
         if (copy == fields.end()) continue;
         field = *copy;
         field.name = name;
@@ -97,7 +99,9 @@ Field* field_of(const tep_print_arg* operand, bool may_be_masked, std::vector<Fi
     while (operand != nullptr && operand->type != TEP_PRINT_FIELD) {
         const bool is_masked = may_be_masked && operand->type == TEP_PRINT_OP && operand->op.op != nullptr &&
                                std::string_view(operand->op.op) == "&";
-        operand = is_masked ? operand->op.left : operand->type == TEP_PRINT_TYPE ? operand->typecast.item : nullptr;
+        operand = is_masked                         ? operand->op.left
+                  : operand->type == TEP_PRINT_TYPE ? operand->typecast.item
+                                                    : nullptr;
     }
     if (operand == nullptr || operand->field.name == nullptr) return nullptr;
     const auto found = std::find_if(fields.begin(), fields.end(),
@@ -158,17 +162,19 @@ std::vector<Field> parse_format(std::string_view format) {
     const std::unique_ptr<tep_handle, decltype(&tep_free)> parser(LIBTRACEEVENT(library, tep_alloc)(),
                                                                   LIBTRACEEVENT(library, tep_free));
     tep_event* event = nullptr;
-    if (parser) LIBTRACEEVENT(library, tep_parse_format)(parser.get(), &event, format.data(), format.size(), "");
+    if (parser)
+        LIBTRACEEVENT(library, tep_parse_format)(parser.get(), &event, format.data(), format.size(), "");
     if (event == nullptr) throw Error("its format cannot be read");
 
     const bool is_system_call = format.find(" __syscall_nr;") != std::string_view::npos;
     std::vector<Field> fields;
-    for (const tep_format_field* field = event->format.fields; field != nullptr && fields.size() < kMostFields;
-         field = field->next)
+    for (const tep_format_field* field = event->format.fields;
+         field != nullptr && fields.size() < kMostFields; field = field->next)
         add_field(*field, is_system_call, fields);
     take_copied_paths(fields);
     if ((event->flags & TEP_EVENT_FL_FAILED) != 0) return fields;
-    for (const tep_print_arg* argument = event->print_fmt.args; argument != nullptr; argument = argument->next)
+    for (const tep_print_arg* argument = event->print_fmt.args; argument != nullptr;
+         argument = argument->next)
         find_names(argument, nullptr, 0, fields);
     return fields;
 }

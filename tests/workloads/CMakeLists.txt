@@ -26,6 +26,12 @@ sepia_workload(deny-perf deny_perf.c)
 sepia_workload(deny-locks deny_locks.c)
 sepia_workload(freestanding-32 freestanding.c -m32 -ffreestanding -nostdlib -static)
 
+add_library(workload_probed_library SHARED probed_library.c)
+set_target_properties(workload_probed_library PROPERTIES OUTPUT_NAME probed)
+sepia_workload(known-calls known_calls.cpp -pthread)
+target_link_libraries(workload_known-calls PRIVATE workload_probed_library)
+set_target_properties(workload_known-calls PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+
 foreach(name first second)
     add_library(workload_plugin_${name} MODULE plugin.c)
     target_compile_options(workload_plugin_${name} PRIVATE -O2)

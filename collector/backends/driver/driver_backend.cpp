@@ -157,6 +157,10 @@ private:
 }  // namespace
 
 std::unique_ptr<Backend> open(const Plan& plan, const Target& target) {
+    for (const PlannedEvent& planned : plan.events) {
+        if (planned.event.trace)
+            throw Refusal("only the kernel can count " + planned.event.name, "Use --backend perf.");
+    }
     // With no PMU a plan holds the kernel's clock, which is not the reason to give.
     if (!plan.events.front().event.registers) require_pmu();
     if (target.scope == Scope::cgroup) throw Refusal("it cannot follow a cgroup", "Use --backend perf.");

@@ -68,7 +68,7 @@ void decode_chain(std::span<const uint64_t> chain, RecordBatch& batch, SampleSta
     }
 }
 
-void decode_user_state(Cursor& in, RecordBatch& batch, SampleStacks& stacks) {
+void decode_user_state(Cursor& in, bool has_stack, RecordBatch& batch, SampleStacks& stacks) {
     using namespace unwind;
     UserState& user = stacks.user;
     if (const auto abi = in.take<uint64_t>(); abi != PERF_SAMPLE_REGS_ABI_NONE) {
@@ -78,6 +78,12 @@ void decode_user_state(Cursor& in, RecordBatch& batch, SampleStacks& stacks) {
              {rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, r8, r9, r10, r11, r12, r13, r14, r15}) {
             user.registers[name] = in.take<uint64_t>();
         }
+    }
+    if (!has_stack) {
+        user.stack_start = user.registers[rsp];
+        user.stack_was_cut = true;
+        user.registers[rcx] = 0;  // With it, a system call without a stack would be taken for an exec.
+        return;
     }
     const auto reserved = in.bytes(in.take<uint64_t>());
     if (reserved.empty()) return;
@@ -165,6 +171,22 @@ Nanoseconds Decoder::sampled_time(std::span<const std::byte> sample) {
     return in.take<Nanoseconds>();
 }
 
+std::optional<Decoder::Glance> Decoder::glance(std::span<const std::byte> record) const {
+    Cursor in(record);
+    if (in.take<perf_event_header>().type != PERF_RECORD_SAMPLE) return std::nullopt;
+    const auto found = formats_.find(in.take<uint64_t>());
+    if (found == formats_.end()) return std::nullopt;
+    const auto [event, fields, period] = found->second;
+    in.words(1);  // The address.
+    Glance sample{event, in.take<uint32_t>(), in.take<uint32_t>(), in.take<Nanoseconds>(), period};
+    if ((fields & PERF_SAMPLE_ADDR) != 0) sample.payload = in.bytes(sizeof(uint64_t));
+    in.words(1);  // The CPU.
+    if ((fields & PERF_SAMPLE_PERIOD) != 0) sample.period = in.take<uint64_t>();
+    if ((fields & PERF_SAMPLE_CALLCHAIN) != 0) in.words(in.take<uint64_t>());
+    if ((fields & PERF_SAMPLE_RAW) != 0) sample.payload = in.bytes(in.take<uint32_t>());
+    return in.overrun() ? std::nullopt : std::optional(sample);
+}
+
 bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint64_t& lost) const {
     const auto drop = [&lost] {
         ++lost;
@@ -193,17 +215,19 @@ bool Decoder::decode(std::span<const std::byte> record, RecordBatch& batch, uint
     sample.time = in.take<uint64_t>();
     if (sample.time > batch.horizon) return false;
     const bool is_access = (format.fields & PERF_SAMPLE_DATA_SRC) != 0;
-    if (is_access) {
+    if ((format.fields & PERF_SAMPLE_ADDR) != 0) {
         sample.details = batch.new_details();
         sample.details->data_address = in.take<uint64_t>();
     }
     sample.cpu = static_cast<uint32_t>(in.take<uint64_t>());
     sample.period = (format.fields & PERF_SAMPLE_PERIOD) != 0 ? in.take<uint64_t>() : format.period;
-    if ((format.fields & PERF_SAMPLE_CALLCHAIN) != 0) {
+    if ((format.fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) != 0)
         sample.stacks = batch.new_stacks();
+    if ((format.fields & PERF_SAMPLE_CALLCHAIN) != 0)
         decode_chain(in.words(in.take<uint64_t>()), batch, *sample.stacks);
-        decode_user_state(in, batch, *sample.stacks);
-    }
+    if ((format.fields & PERF_SAMPLE_RAW) != 0) in.bytes(in.take<uint32_t>());
+    if (sample.stacks != nullptr)
+        decode_user_state(in, (format.fields & PERF_SAMPLE_CALLCHAIN) != 0, batch, *sample.stacks);
     if (is_access) {
         sample.details->latency =
             static_cast<uint32_t>(in.take<uint64_t>());  // Other latencies may be above it.

@@ -26,6 +26,17 @@ public:
     // that the kernel says it dropped, are added to `lost`.
     bool decode(std::span<const std::byte> record, RecordBatch& batch, uint64_t& lost) const;
 
+    struct Glance {
+        uint16_t event = 0;
+        uint32_t pid = 0;
+        uint32_t tid = 0;
+        Nanoseconds time = 0;
+        uint64_t period = 0;
+        std::span<const std::byte> payload;  // A tracepoint's record, or a data address.
+    };
+    // Without copying anything. Nothing for a record that is no sound sample.
+    std::optional<Glance> glance(std::span<const std::byte> record) const;
+
     // Without decoding it. Nothing for a record that is no sample.
     static std::optional<uint32_t> sampled_pid(std::span<const std::byte> record);
     static Nanoseconds sampled_time(std::span<const std::byte> sample);

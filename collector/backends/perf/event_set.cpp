@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "collector/backends/perf/attributes.h"
+#include "collector/backends/perf/kernel_events.h"
 #include "collector/backends/perf/negotiate.h"
 #include "common/pmu/cpu.h"
 
@@ -14,13 +15,6 @@ namespace {
 bool has_exited(const os::Descriptor& event, const PlannedEvent& planned, const Subjects& subjects) {
     if (event || errno == ESRCH) return !event;
     throw refusal_for(errno, planned, subjects.are_threads());
-}
-
-void send_to(const Ring& ring, const os::Descriptor& event) {
-    if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor()) != 0) {
-        throw Refusal("an event cannot write to its ring (" + errno_text(errno) + ")",
-                      "Collect it by itself.");
-    }
 }
 
 // Plain counts of threads need no event on each CPU, unless the CPUs differ.
@@ -57,6 +51,7 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
         std::map<std::pair<uint32_t, std::string>, int> leaders;
         for (size_t index = 0; index < events.size(); ++index) {
             const PlannedEvent& planned = events[index];
+            if (KernelEvents::takes(planned)) continue;
             const std::vector<int>& allowed = planned.event.cpus;
             if (!allowed.empty() && std::find(allowed.begin(), allowed.end(), cpu) == allowed.end()) continue;
 

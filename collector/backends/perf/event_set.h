@@ -12,7 +12,8 @@ class EventSet {
 public:
     static EventSet for_tasks(const Subjects& subjects, const Rings& rings);
 
-    // Tells `decoder` of the sampled ones. `rings` has none where all are only counted.
+    // Tells `decoder` of the sampled ones. `rings` has none where all are only counted. Leaves
+    // out those that KernelEvents takes.
     static EventSet for_events(const std::vector<PlannedEvent>& events, result::StackMode stacks,
                                const Subjects& subjects, bool starts_at_exec, const Rings& rings,
                                Decoder& decoder);

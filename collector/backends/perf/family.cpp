@@ -7,11 +7,14 @@ constexpr size_t kManyShortTasks = 16;
 
 }  // namespace
 
-void Family::apply(const TaskRecord& record) {
-    for (; !ended_.empty() && ended_.front().first + kSecond < record.time; ended_.pop_front()) {
+void Family::forget_ended(Nanoseconds horizon) {
+    for (; !ended_.empty() && ended_.front().first + kSecond < horizon; ended_.pop_front()) {
         const auto process = threads_.find(ended_.front().second);
         if (process != threads_.end() && process->second <= 0) threads_.erase(process);
     }
+}
+
+void Family::apply(const TaskRecord& record) {
     if (std::holds_alternative<ForkRecord>(record.change)) {
         ++threads_[record.pid];
         births_[record.tid] = record.time;

@@ -1,4 +1,4 @@
-// Knows which processes descend from a launched child, and notices when many of them are short.
+// Knows which processes descend from the target, and notices when many of them are short.
 #pragma once
 
 #include <deque>
@@ -14,10 +14,15 @@ namespace sepia::collector::perf {
 class Family {
 public:
     // A task is short where it lives for less than `short_life`.
-    Family(uint32_t root, Nanoseconds short_life) : short_life_(short_life), threads_{{root, 1}} {}
+    explicit Family(Nanoseconds short_life = 0) : short_life_(short_life) {}
+
+    void add(uint32_t pid, size_t threads) { threads_[pid] = static_cast<int>(threads); }
 
     // In order of time.
     void apply(const TaskRecord& record);
+
+    // Once the samples up to `horizon` have been told apart.
+    void forget_ended(Nanoseconds horizon);
 
     bool has(uint32_t pid) const { return threads_.contains(pid); }
     bool has_many_short_tasks() const;

@@ -10,6 +10,7 @@
 #include "common/os/capabilities.h"
 #include "common/os/files.h"
 #include "common/pmu/cpu.h"
+#include "common/pmu/trace.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -18,6 +19,14 @@ constexpr unsigned kHighestPrecision = 3;
 
 bool is_denial(int error) {
     return error == EACCES || error == EPERM;
+}
+
+int64_t paranoia() {
+    return os::read_number("/proc/sys/kernel/perf_event_paranoid").value_or(2);
+}
+
+bool is_privileged() {
+    return os::has_capability(CAP_PERFMON) || os::has_capability(CAP_SYS_ADMIN);
 }
 
 // 0, or the errno of opening it. Some events, such as those of PERF_METRICS, open only behind their leader.
@@ -37,6 +46,11 @@ int try_event(const PlannedEvent& planned, const PlannedEvent* leader, const Pla
 PlannedEvent negotiate_event(PlannedEvent planned, const PlannedEvent* leader, const Plan& plan,
                              const Subjects& subjects) {
     pmu::Event& event = planned.event;
+    if (event.trace) {
+        // Closing one takes the kernel tens of milliseconds, so it is not tried out.
+        event.kernel = !pmu::is_system_call(event) || is_privileged() || paranoia() < 2;
+        return planned;
+    }
     int error = try_event(planned, leader, plan, subjects);
     if (is_denial(error) && event.kernel && event.user && !event.kernel_required) {
         event.kernel = false;
@@ -65,8 +79,8 @@ Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan
         setup.events.push_back(
             negotiate_event(planned, leader == setup.events.end() ? nullptr : &*leader, plan, subjects));
         // For CPU time the summary says this itself, with how much time it concerns.
-        lost_kernel |=
-            planned.event.kernel && !setup.events.back().event.kernel && !planned.measures_cpu_time;
+        lost_kernel |= planned.event.kernel && !setup.events.back().event.kernel &&
+                       !planned.measures_cpu_time && !planned.event.trace;
     }
     if (lost_kernel) {
         setup.notes.emplace_back(
@@ -77,9 +91,20 @@ Setup negotiate_events(const std::vector<PlannedEvent>& events, const Plan& plan
 }
 
 Refusal denial(int error, const PlannedEvent& planned, bool on_threads) {
-    const int64_t paranoid = os::read_number("/proc/sys/kernel/perf_event_paranoid").value_or(2);
-    const int needed = !on_threads ? 0 : planned.event.kernel ? 1 : 2;
-    const bool privileged = os::has_capability(CAP_PERFMON) || os::has_capability(CAP_SYS_ADMIN);
+    const int64_t paranoid = paranoia();
+    const bool has_kernel_fields =
+        planned.event.trace && planned.is_sampled() && !(on_threads && pmu::is_system_call(planned.event));
+    const int needed = has_kernel_fields ? -1 : !on_threads ? 0 : planned.event.kernel ? 1 : 2;
+    const bool privileged = is_privileged();
+    if (pmu::is_probe(planned.event) && !os::has_capability(CAP_SYS_ADMIN))
+        return {fmt::format("{} needs CAP_SYS_ADMIN, as all probes do", planned.event.name), "Run as root."};
+    if (planned.event.trace && paranoid > needed && !privileged) {
+        return {
+            fmt::format("{} is denied at perf_event_paranoid={}", planned.event.name, paranoid),
+            fmt::format(
+                "Run as root or with CAP_PERFMON, or first run: sudo sysctl kernel.perf_event_paranoid={}",
+                needed)};
+    }
     const bool filtered = ::prctl(PR_GET_SECCOMP) != 0;
     // Only Debian's and Ubuntu's kernels know levels above 2. A filter's usual answer is EPERM, theirs
     // EACCES.
@@ -135,6 +160,12 @@ Refusal refusal_for(int error, const PlannedEvent& planned, bool on_threads) {
     if (error == EINVAL && planned.period == 0 && planned.frequency > static_cast<uint64_t>(most)) {
         return {fmt::format("-F {} is above the kernel's limit of {}", planned.frequency, most),
                 "Lower -F, or raise kernel.perf_event_max_sample_rate."};
+    }
+    if (planned.event.trace) {
+        return {fmt::format("the kernel refuses {} ({})", name, errno_text(error)),
+                pmu::is_probe(planned.event)
+                    ? "It cannot probe every instruction or file system. Probe a caller."
+                    : "Not every tracepoint can be sampled. Try --count, or leave it out."};
     }
     if (planned.event.precise != 0) {
         return {fmt::format("this machine cannot sample {} that precisely ({})", name, errno_text(error)),

@@ -3,6 +3,7 @@
 #include "collector/backends/perf/closed_programs.h"
 #include "collector/backends/perf/event_set.h"
 #include "collector/backends/perf/family.h"
+#include "collector/backends/perf/kernel_events.h"
 #include "collector/backends/perf/negotiate.h"
 #include "common/os/processes.h"
 #include "common/pmu/cpu.h"
@@ -18,10 +19,11 @@ constexpr uint64_t kAssumedEventsPerSecond = 4'000'000'000;
 RingDemand demand_of(const Plan& plan, const Setup& setup) {
     RingDemand demand;
     for (const PlannedEvent& planned : setup.events) {
-        if (!planned.is_sampled()) continue;
+        if (!planned.is_sampled() || KernelEvents::takes(planned)) continue;
         demand.samples_per_second +=
             planned.frequency != 0 ? planned.frequency : kAssumedEventsPerSecond / planned.period + 1;
     }
+    if (demand.samples_per_second == 0) return demand;
     if (plan.stacks == result::StackMode::frame_pointers) demand.stack_copy = kFramePointerStackCopy;
     if (plan.stacks == result::StackMode::full) {
         const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kLargestStackCopy;
@@ -38,25 +40,28 @@ class PerfBackend final : public Backend {
 public:
     PerfBackend(const Plan& plan, const Target& target)
         : target_(target), stacks_(plan.stacks), subjects_(target), setup_(negotiate(plan, subjects_)) {
-        if (!plan.only_counts()) {
+        const bool has_kernel_events =
+            std::any_of(setup_.events.begin(), setup_.events.end(), KernelEvents::takes);
+        if (!plan.only_counts() || has_kernel_events) {
             const RingDemand demand = demand_of(plan, setup_);
             rings_ = map_rings(pmu::online_cpus(), demand);
             setup_.stack_copy_bytes = rings_.sizes.stack_copy;
             if (std::string note = describe_shortfall(rings_.sizes, demand); !note.empty())
                 setup_.notes.push_back(note);
         }
+        if (has_kernel_events) kernel_events_.emplace(plan, target, setup_);
         events_ = setup_.events;
         counts_.resize(events_.size());
         open_all();
         if (target.scope == Scope::launched && samples_only_cpu_time() && events_.front().frequency != 0) {
-            family_.emplace(target.pid, kShortLife * kSecond / events_.front().frequency);
+            family_.emplace(kShortLife * kSecond / events_.front().frequency).add(target.pid, 1);
         }
     }
 
     const Setup& setup() const override { return setup_; }
 
     std::vector<int> descriptors() const override {
-        std::vector<int> all;
+        std::vector<int> all = kernel_events_ ? kernel_events_->descriptors() : std::vector<int>();
         for (const auto& [cpu, pair] : rings_.by_cpu)
             all.insert(all.end(), {pair.tasks.descriptor(), pair.samples.descriptor()});
         return all;
@@ -79,6 +84,8 @@ public:
                 return decoder_.decode(record, batch, in_rings_.samples);
             });
         }
+        if (family_) family_->forget_ended(batch.horizon);
+        if (kernel_events_) kernel_events_->drain(batch);
         adapt(batch);
         by_events_ += std::exchange(of_closed_events_, {});
         batch.losses.samples += known_losses().samples - before.samples;
@@ -88,11 +95,13 @@ public:
     void pause() override {
         target_.paused = true;
         measuring_.disable();
+        if (kernel_events_) kernel_events_->disable();
     }
 
     void resume() override {
         target_.paused = false;
         measuring_.enable();
+        if (kernel_events_) kernel_events_->enable();
     }
 
     // Inherited events keep the period that they were opened with, so it takes new ones.
@@ -120,6 +129,7 @@ public:
     }
 
     std::vector<result::Count> counts() override {
+        if (kernel_events_) kernel_events_->add_counts(counts_);
         std::vector<result::Count> counts;
         for (result::EventId id = 0; id < events_.size(); ++id) {
             counts_[id].event = id;
@@ -152,6 +162,7 @@ private:
         for (int attempt = 1;; ++attempt) {
             tasks_ = EventSet::for_tasks(subjects_, rings_);
             measuring_ = EventSet::for_events(events_, stacks_, subjects_, !target_.paused, rings_, decoder_);
+            if (kernel_events_) kernel_events_->open(subjects_, target_.paused);
             if (target_.scope != Scope::processes) break;
             Subjects now(target_);
             const auto& known = subjects_.ids();
@@ -169,7 +180,7 @@ private:
         }
         if (target_.scope == Scope::launched) return;
         tasks_.enable();
-        if (!target_.paused) measuring_.enable();
+        if (!target_.paused) resume();
     }
 
     void close_measuring() {
@@ -180,6 +191,7 @@ private:
     }
 
     void close_all() {
+        if (kernel_events_) kernel_events_->close();
         close_measuring();
         of_closed_events_.task_records += tasks_.lost();
         tasks_ = {};
@@ -232,6 +244,7 @@ private:
     Decoder decoder_;
     EventSet tasks_;
     EventSet measuring_;
+    std::optional<KernelEvents> kernel_events_;
     std::vector<result::Count> counts_;  // Of the events that were closed.
 
     ClosedPrograms closed_programs_;

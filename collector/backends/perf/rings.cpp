@@ -1,12 +1,13 @@
 #include "collector/backends/perf/rings.h"
 
+#include <sys/ioctl.h>
+
 #include <cerrno>
 
 #include "collector/backends/perf/attributes.h"
 #include "collector/backends/perf/negotiate.h"
 
 namespace sepia::collector::perf {
-namespace {
 
 // The ring belongs to an idle event of our own. One on the target would hang up when its thread exits,
 // and then never tell us again when to drain.
@@ -18,7 +19,17 @@ Ring map_ring(int cpu, uint32_t size, uint32_t wake_at) {
     return {std::move(owner), size};
 }
 
-}  // namespace
+void send_to(const Ring& ring, const os::Descriptor& event) {
+    if (::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor()) != 0) {
+        throw Refusal("an event cannot write to its ring (" + errno_text(errno) + ")",
+                      "Collect it by itself.");
+    }
+}
+
+Refusal no_locked_memory() {
+    return {"there is no locked memory left for its rings",
+            "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192"};
+}
 
 Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand) {
     for (std::optional sizes = first_ring_sizes(demand, locked_memory_here(cpus.size())); sizes;
@@ -33,8 +44,7 @@ Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand) {
         }
         if (rings.by_cpu.size() == cpus.size()) return rings;
     }
-    throw Refusal("there is no locked memory left for its rings",
-                  "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192");
+    throw no_locked_memory();
 }
 
 }  // namespace sepia::collector::perf

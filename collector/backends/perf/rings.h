@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "collector/backends/backend.h"
 #include "collector/backends/perf/ring.h"
 #include "collector/backends/perf/ring_budget.h"
 
@@ -18,6 +19,14 @@ struct Rings {
     std::map<int, CpuRings> by_cpu;
     RingSizes sizes;
 };
+
+// Empty where the memory cannot be locked. It wakes its reader at `wake_at` bytes.
+Ring map_ring(int cpu, uint32_t size, uint32_t wake_at);
+
+// Throws Refusal.
+void send_to(const Ring& ring, const os::Descriptor& event);
+
+Refusal no_locked_memory();
 
 // As near to `demand` as locked memory allows. Throws Refusal.
 Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand);
