@@ -21,7 +21,7 @@ std::vector<Command> commands() {
         {"doctor", "Say which backends work here, and how to fix the others", run_doctor},
         {"report", "Print a report of a result", run_report},
         {"export", "Write a result in another tool's format", run_export},
-        {"import", "Read the counts that perf stat took on any machine", run_import},
+        {"import", "Read perf.data, or the counts of perf stat, from any machine", run_import},
         {"events", "List and search this CPU's events", run_events},
         {"finalize", "Add names and lines to a result, from debug files", run_finalize},
     };

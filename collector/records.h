@@ -15,11 +15,19 @@
 
 namespace sepia::collector {
 
+// How a user chain that comes without registers was found.
+enum class ChainOrigin : uint8_t {
+    frame_pointers,
+    branches,  // The CPU's own record of calls.
+    left_out,  // The sample may have had a user side, which was not recorded.
+};
+
 // The stacks of a sample, as addresses, as registers and bytes, or both. It lives in its batch.
 struct SampleStacks {
     std::span<const RuntimeAddress> kernel_chain;  // The sampled address, then return addresses.
     std::span<const RuntimeAddress> user_chain;    // Likewise, found by following frame pointers.
-    bool has_user_state = false;                   // False where there is no user side.
+    bool has_user_state = false;                   // False where there is no user side, or just the chain.
+    ChainOrigin chain_origin = ChainOrigin::frame_pointers;
     unwind::UserState user;
 };
 
@@ -60,6 +68,7 @@ struct MappingRecord {
     uint64_t inode = 0;       // 0 for anonymous memory.
     uint64_t generation = 0;  // The inode's, or 0 where that is not known.
     std::string path;         // In the target's own root; or "[vdso]"; or anything else for anonymous memory.
+    std::string build_id;     // In hex, where a recording gives that in place of the device and inode.
 };
 
 // A new thread, or a new process where `parent_pid` differs from the record's pid.

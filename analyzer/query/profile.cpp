@@ -10,6 +10,7 @@
 #include "analyzer/query/part_fold.h"
 #include "analyzer/query/sample_walk.h"
 #include "common/os/files.h"
+#include "common/result/unknown_cpu.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
 
@@ -94,7 +95,9 @@ std::string group_label(const Group& group, const Query& query) {
         if (key == Key::thread) words.push_back(fmt::format("{} (tid {})", group.thread, group.tid));
         if (key == Key::thread_name) words.push_back(group.thread);
         if (key == Key::process) words.push_back(fmt::format("{} (pid {})", group.process, group.pid));
-        if (key == Key::cpu) words.push_back(fmt::format("CPU {}", group.cpu));
+        if (key == Key::cpu)
+            words.push_back(group.cpu == result::kUnknownCpu ? "[unknown CPU]"
+                                                             : fmt::format("CPU {}", group.cpu));
         if (key == Key::cgroup) words.push_back(group.cgroup.empty() ? "[no cgroup]" : group.cgroup);
         if (key == Key::rank) words.push_back(group.rank ? fmt::format("rank {}", *group.rank) : "[no rank]");
         if (key == Key::task) words.push_back(group.task);

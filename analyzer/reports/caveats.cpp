@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyzer/render/numbers.h"
+#include "analyzer/reports/import_fixes.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -100,6 +101,7 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
     const std::string fix =
         figures.paused > figures.run.elapsed / 10 * 9
             ? "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'."
+        : is_imported(figures.run) ? "Record for longer, or raise perf's -F."
         : figures.run.backend == "timer"
             ? "Give the program more work."
             : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
@@ -142,8 +144,10 @@ void on_losses(const RunFigures& figures, Notes& notes) {
     if (lost >= kPercentThatMatters && !is_told) {
         notes.push_back(
             {fmt::format("{} of the samples were lost to full buffers, so busy phases may look too "
-                         "light. Lower -F, raise 'ulimit -l', or use --stacks fp.",
-                         format_percent(lost)),
+                         "light. {}",
+                         format_percent(lost),
+                         is_imported(run) ? "Lower perf's -F, or raise its -m."
+                                          : "Lower -F, raise 'ulimit -l', or use --stacks fp."),
              true});
     }
     if (run.lost_records != 0) {
@@ -248,7 +252,7 @@ void on_symbols(const RunFigures& figures, Notes& notes) {
     for (const auto& [module, weight] : figures.unnamed) {
         const double percent = percent_of(weight, figures.sampled.front().weight);
         if (percent < kPercentThatMatters) break;
-        const std::string fix = symbols_fix(module);
+        const std::string fix = import_symbols_fix(figures.run, module).value_or(symbols_fix(module));
         auto same =
             std::find_if(by_fix.begin(), by_fix.end(), [&fix](auto& entry) { return entry.first == fix; });
         if (same == by_fix.end()) same = by_fix.insert(same, {fix, {}});
@@ -272,6 +276,7 @@ std::vector<Truncation> truncations(const RunFigures& figures) {
         const auto root = static_cast<StackRoot>(index);
         if (!is_truncated(root) || figures.roots[index] == 0) continue;
         reasons.push_back(describe(root, figures.run));
+        if (is_imported(figures.run)) reword_for_import(root, reasons.back());
         reasons.back().samples = figures.roots[index];
     }
     std::stable_sort(reasons.begin(), reasons.end(), [](const Truncation& one, const Truncation& other) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/render/numbers.h"
+#include "common/result/unknown_cpu.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -54,7 +55,11 @@ void group_columns(const Query& query, const Group& group, Add add) {
         add("rank", "Rank", Style::text, [&] { return group.rank ? Value(uint64_t{*group.rank}) : Value(); });
     if (query.has(Key::cgroup))
         add("cgroup", "Cgroup", Style::path, [&] { return text_or_null(group.cgroup); });
-    if (query.has(Key::cpu)) add("cpu", "CPU", Style::text, [&] { return uint64_t{group.cpu}; });
+    if (query.has(Key::cpu)) {
+        add("cpu", "CPU", Style::text, [&] {
+            return group.cpu == result::kUnknownCpu ? Value("[unknown]") : Value(uint64_t{group.cpu});
+        });
+    }
     if (query.has(Key::process) || query.has(Key::thread)) {
         add("pid", query.has(Key::process) ? "PID" : "", Style::text, [&] { return uint64_t{group.pid}; });
     }

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "collector/tracking/live_process.h"
+#include "collector/unwind/recorded_chain.h"
 #include "collector/unwind/unwinder.h"
 #include "common/pmu/cpu.h"
 
@@ -29,8 +30,9 @@ bool has_lost_its_memory(const unwind::UserState& user, const TrackedThread& thr
 
 Resolver::Resolver(ResolverSettings settings)
     : settings_(std::move(settings)),
-      tasks_(settings_.search_directories),
-      kernel_(special_module(result::ModuleKind::kernel)),
+      tasks_(settings_.search_directories, settings_.recorded),
+      kernel_(settings_.recorded != nullptr ? settings_.recorded->kernel()
+                                            : special_module(result::ModuleKind::kernel)),
       unknown_(special_module(result::ModuleKind::unknown)) {
     if (settings_.attaches) tasks_.adopt_strangers();
     if (regions_.is_active()) tasks_.on_mapping([this](CodeModule& module) { regions_.study(module); });
@@ -117,7 +119,10 @@ result::ThreadId Resolver::row_of_announcer(uint32_t pid, uint32_t tid) {
 result::ThreadId Resolver::write_thread(TrackedThread& thread) {
     TrackedProcess& process = *thread.process;
     if (!process.row || thread.tid == process.pid) {
-        if (!process.row) process.cgroup = live::cgroup(thread.tid);
+        if (!process.row) {
+            process.cgroup = settings_.recorded != nullptr ? settings_.recorded->cgroup_of(process.pid)
+                                                           : live::cgroup(thread.tid);
+        }
         if (!process.row) process.row = next_process_++;
         output_.processes.push_back({*process.row, {process.pid, process.name, process.cgroup}});
     }
@@ -138,12 +143,24 @@ result::LocationId Resolver::locate(TrackedProcess& process, RuntimeAddress addr
     return stacks_.location(mapping->module, mapping->offset_of(address));
 }
 
+// For a sample without registers.
+StackRoot Resolver::follow_chain(const SampleRecord& record, TrackedProcess& process) {
+    const SampleStacks& stacks = *record.stacks;
+    if (stacks.chain_origin == ChainOrigin::left_out) return StackRoot::not_collected;
+    if (stacks.user_chain.empty())
+        return record.in_kernel ? StackRoot::kernel_only : StackRoot::stack_unreadable;
+    if (record.in_kernel && process.in_exec && process.code.find(stacks.user_chain.front()) == nullptr)
+        return StackRoot::kernel_only;
+    process.in_exec = false;
+    return unwind::follow_recorded_chain(
+        stacks.user_chain, stacks.chain_origin == ChainOrigin::frame_pointers, process.code, user_frames_);
+}
+
 StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& thread,
                                      const Unwound* unwound) {
     user_frames_.clear();
     if (record.stacks == nullptr) return StackRoot::not_collected;
-    if (!record.stacks->has_user_state)
-        return record.in_kernel ? StackRoot::kernel_only : StackRoot::stack_unreadable;
+    if (!record.stacks->has_user_state) return follow_chain(record, *thread.process);
 
     const unwind::UserState& user = record.stacks->user;
     TrackedProcess& process = *thread.process;
@@ -160,7 +177,7 @@ StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& 
             ? unwind::unwind(user, process.code, user_frames_)
             : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_);
     const RuntimeAddress copy_end = user.stack_start + user.stack.size();
-    if (outcome.root == StackRoot::stack_unreadable && !user.stack.empty() &&
+    if (outcome.root == StackRoot::stack_unreadable && !user.stack.empty() && settings_.recorded == nullptr &&
         copy_end != thread.last_unreadable_page) {
         thread.last_unreadable_page = copy_end;
         live::make_stack_copyable(

@@ -23,7 +23,8 @@ struct ResolverSettings {
     bool attaches = false;  // Processes may be running already, and are then looked up in /proc;
     std::vector<uint32_t> running_processes;  // these at once, before they can exit.
     std::vector<std::string> regions;
-    std::string program;  // The launched one, or empty.
+    std::string program;               // The launched one, or empty.
+    RecordedCode* recorded = nullptr;  // For records from another time or machine: /proc is then never read.
 };
 
 // Belongs to the resolving thread.
@@ -53,6 +54,7 @@ private:
                                        const Unwound* unwound);
     result::StackId intern_user_callers(const SampleRecord& record, TrackedProcess& process,
                                         result::StackRoot root, const Unwound* unwound);
+    result::StackRoot follow_chain(const SampleRecord& record, TrackedProcess& process);
     result::LocationId locate(TrackedProcess& process, RuntimeAddress address);
     result::ThreadId write_thread(TrackedThread& thread);
     result::ThreadId row_of_announcer(uint32_t pid, uint32_t tid);

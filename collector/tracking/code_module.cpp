@@ -1,5 +1,7 @@
 #include "collector/tracking/code_module.h"
 
+#include <utility>
+
 #include "common/os/error.h"
 
 namespace sepia::collector {
@@ -8,6 +10,8 @@ CodeModule::CodeModule(finalize::CodeSource source, std::vector<std::string> sea
     : source_(std::move(source)), search_directories_(std::move(search_directories)) {}
 
 bool CodeModule::parse() {
+    if (open_) std::exchange(open_, nullptr)(source_);
+    if (source_.image == nullptr) return false;
     try {
         if (source_.image->overwritten()) throw Error("it was overwritten while in use");
         file_ = std::make_unique<elf::ElfFile>(source_.image);

@@ -1,6 +1,7 @@
 // A body of code that samples can land in: a file, the vDSO, the kernel, or one process's JIT code.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -21,6 +22,9 @@ struct RegionRange {
 class CodeModule {
 public:
     CodeModule(finalize::CodeSource source, std::vector<std::string> search_directories = {});
+
+    // Leaves it to `open` to give the source its image or its problem, when the code is first needed.
+    void open_later(std::function<void(finalize::CodeSource&)> open) { open_ = std::move(open); }
 
     // With its `problem` up to date.
     const finalize::CodeSource& source() const { return source_; }
@@ -58,12 +62,13 @@ public:
     std::optional<std::vector<RegionRange>> regions;
 
 private:
-    bool readable() { return rules_ != nullptr || (source_.image != nullptr && parse()); }
-    bool is_unreadable() const { return rules_ == nullptr && source_.image == nullptr; }
+    bool readable() { return rules_ != nullptr || ((source_.image != nullptr || open_) && parse()); }
+    bool is_unreadable() const { return rules_ == nullptr && source_.image == nullptr && !open_; }
     bool parse();
 
     finalize::CodeSource source_;
     std::vector<std::string> search_directories_;
+    std::function<void(finalize::CodeSource&)> open_;
     std::unique_ptr<elf::ElfFile> file_;
     std::unique_ptr<unwind::RuleCache> rules_;
 };

@@ -25,15 +25,14 @@ bool starts_like_elf(const elf::Image& image) {
     return image.read(FileOffset{0}, magic) && std::memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-// Every 64-bit process has the same vDSO, so ours serves even where the target has already gone.
+}  // namespace
+
 std::string own_vdso() {
     const auto* start = reinterpret_cast<const char*>(::getauxval(AT_SYSINFO_EHDR));
     if (start == nullptr) return "";
     const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(start);
     return {start, header.e_shoff + size_t{header.e_shnum} * header.e_shentsize};
 }
-
-}  // namespace
 
 SharedModule ModuleRegistry::module_for(uint32_t tid, const MappingRecord& mapping) {
     if (mapping.path == "[vdso]") return vdso_module(tid, mapping);

@@ -9,6 +9,9 @@
 
 namespace sepia::collector {
 
+// Every 64-bit process has the same vDSO, so ours serves even where the target has already gone.
+std::string own_vdso();
+
 class ModuleRegistry {
 public:
     explicit ModuleRegistry(std::vector<std::string> search_directories)

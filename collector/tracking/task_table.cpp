@@ -70,25 +70,34 @@ void TaskTable::forget_exited(Nanoseconds now) {
     }
 }
 
+// Null where `dump` cannot be opened.
+SharedModule TaskTable::new_jit_module(const TaskRecord& record, const MappingRecord* dump) {
+    if (recorded_ != nullptr) return recorded_->new_jit_module(record.pid, dump);
+    if (dump == nullptr) return modules_.new_jit_module(record.pid, record.tid);
+    std::string ignored;
+    os::Descriptor file = live::open_mapped_file(record.tid, *dump, ignored);
+    return file ? modules_.new_jit_module(record.pid, record.tid, std::move(file)) : nullptr;
+}
+
 void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
     TrackedProcess& process = *thread(record.pid, record.tid).process;
     const RuntimeAddress end = mapping.start + mapping.length;
     // A JIT maps its jitdump file as if it were code, just so that profilers find it.
     if (symbols::is_jit_dump_path(live::mapped_path(mapping))) {
-        std::string ignored;
-        if (os::Descriptor dump = live::open_mapped_file(record.tid, mapping, ignored)) {
-            process.jit = modules_.new_jit_module(record.pid, record.tid, std::move(dump));
+        if (SharedModule jit = new_jit_module(record, &mapping)) {
+            process.jit = std::move(jit);
             process.code.reassign_jit_code(process.jit);
         }
         return;
     }
-    if (SharedModule module = modules_.module_for(record.tid, mapping)) {
+    if (SharedModule module = recorded_ != nullptr ? recorded_->module_for(mapping)
+                                                   : modules_.module_for(record.tid, mapping)) {
         if (on_mapping_) on_mapping_(*module);
         const bool is_vdso = module->source().kind == result::ModuleKind::vdso;
         process.code.map({mapping.start, end, is_vdso ? 0 : raw(mapping.offset), std::move(module)});
         return;
     }
-    if (!process.jit) process.jit = modules_.new_jit_module(record.pid, record.tid);
+    if (!process.jit) process.jit = new_jit_module(record, nullptr);
     process.code.map({mapping.start, end, mapping.start, process.jit});
 }
 

@@ -8,6 +8,7 @@
 
 #include "collector/tracking/address_space.h"
 #include "collector/tracking/module_registry.h"
+#include "collector/tracking/recorded_code.h"
 
 namespace sepia::collector {
 
@@ -38,8 +39,8 @@ struct TrackedThread {
 
 class TaskTable {
 public:
-    explicit TaskTable(std::vector<std::string> search_directories)
-        : modules_(std::move(search_directories)) {}
+    explicit TaskTable(std::vector<std::string> search_directories, RecordedCode* recorded = nullptr)
+        : modules_(std::move(search_directories)), recorded_(recorded) {}
 
     void apply(const TaskRecord& record);
 
@@ -72,6 +73,7 @@ private:
     std::shared_ptr<TrackedProcess> start_process(uint32_t pid, std::string name);
     void retire(TrackedThread& thread, Nanoseconds time);
     void forget_exited(Nanoseconds now);
+    SharedModule new_jit_module(const TaskRecord& record, const MappingRecord* dump);
 
     void apply(const TaskRecord& record, const MappingRecord& mapping);
     void apply(const TaskRecord& record, const ForkRecord& fork);
@@ -81,6 +83,7 @@ private:
     void apply(const TaskRecord&, const auto& /*about_no_task*/) {}
 
     ModuleRegistry modules_;
+    RecordedCode* recorded_;  // Takes the place of `modules_`, unless it is null.
     std::unordered_map<uint32_t, TrackedThread> threads_;
     std::unordered_map<uint32_t, std::shared_ptr<TrackedProcess>> processes_;  // Those with a living thread.
     std::deque<std::pair<Nanoseconds, uint32_t>> exits_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/elf/notes.h"
 #include "common/os/error.h"
 
 namespace sepia::elf {
@@ -13,6 +14,8 @@ constexpr uint64_t kLargestNotes = 1 << 20;
 bool fits(uint64_t offset, uint64_t size, uint64_t limit) {
     return offset <= limit && size <= limit - offset;
 }
+
+}  // namespace
 
 // The note header is the same in both ELF classes.
 std::string build_id_among(std::string_view notes, uint64_t alignment) {
@@ -30,8 +33,6 @@ std::string build_id_among(std::string_view notes, uint64_t alignment) {
     }
     return {};
 }
-
-}  // namespace
 
 ElfFile::ElfFile(SharedImage image, Access access) : image_(std::move(image)), bytes_(image_->bytes_) {
     [[maybe_unused]] static const unsigned kVersion = elf_version(EV_CURRENT);

@@ -63,7 +63,7 @@ struct Namer::State {
     std::vector<std::string> search_directories;
     std::deque<Source> sources;
     std::vector<SourceId> jit_sources;
-    symbols::KernelSymbols kernel;
+    symbols::KernelSymbols running_kernel;
     std::map<std::string, ModuleId, std::less<>> kernel_modules;
 
     std::vector<result::Module> modules;
@@ -105,14 +105,17 @@ struct Namer::State {
     FunctionId name_in_file(Source& source, uint64_t address);
     FunctionId name_in_jit(Source& source, uint64_t address);
     void catch_up(Source& source);
-    Location locate_in_kernel(uint64_t address);
+    Location locate_in_kernel(symbols::KernelNames& kernel, uint64_t address);
 };
 
 void Namer::State::open(SourceId id) {
     Source& source = sources[id];
     const CodeSource& code = source.code;
-    result::Module module{
-        .kind = code.kind, .name = module_name(code), .path = code.path, .problem = code.problem};
+    result::Module module{.kind = code.kind,
+                          .name = module_name(code),
+                          .path = code.path,
+                          .build_id = code.build_id,
+                          .problem = code.problem};
     if (code.image) read_symbols(source, module);
     if (code.kind == ModuleKind::jit) {
         source.jit_files = std::make_unique<symbols::JitFiles>(
@@ -167,7 +170,7 @@ FunctionId Namer::State::name_in_jit(Source& source, uint64_t address) {
                             : nameless(*source.module);
 }
 
-Location Namer::State::locate_in_kernel(uint64_t address) {
+Location Namer::State::locate_in_kernel(symbols::KernelNames& kernel, uint64_t address) {
     const std::optional<symbols::KernelPlace> place = kernel.find(address);
     const std::string_view name = place ? place->module : symbols::kKernelName;
     auto known = kernel_modules.find(name);
@@ -181,7 +184,9 @@ Location Namer::State::locate_in_kernel(uint64_t address) {
     }
     const ModuleId module = known->second;
     if (!place) return {.module = module, .function = nameless(module)};
-    return {.module = module, .address = place->offset, .function = id_of(module, *place->function)};
+    return {.module = module,
+            .address = place->offset,
+            .function = place->function != nullptr ? id_of(module, *place->function) : nameless(module)};
 }
 
 Namer::Namer(std::vector<std::string> search_directories) : state_(std::make_unique<State>()) {
@@ -199,7 +204,9 @@ Namer::SourceId Namer::add_source(CodeSource source) {
 
 Location Namer::locate(SourceId id, uint64_t address, const symbols::JitEntry* announced) {
     Source& source = state_->sources.at(id);
-    if (source.code.kind == ModuleKind::kernel) return state_->locate_in_kernel(address);
+    if (source.code.kind == ModuleKind::kernel)
+        return state_->locate_in_kernel(source.code.kernel ? *source.code.kernel : state_->running_kernel,
+                                        address);
     if (!source.module) state_->open(id);
     if (announced != nullptr) {
         state_->update(*source.module, &result::Module::symbols, SymbolSource::full);

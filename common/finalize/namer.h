@@ -11,6 +11,10 @@
 #include "common/result/part_writer.h"
 #include "common/symbols/jit_code.h"
 
+namespace sepia::symbols {
+class KernelNames;
+}
+
 namespace sepia::finalize {
 
 // Where a module's names come from.
@@ -22,6 +26,8 @@ struct CodeSource {
     uint32_t pid = 0;                          // For JIT code, as we see it.
     std::shared_ptr<os::Descriptor> root;      // The target's root directory (O_PATH), or null for our own.
     std::shared_ptr<os::Descriptor> jit_dump;  // For JIT code: the process's jitdump file, or null.
+    std::string build_id;                      // As a recording gives it, for a file that is not at hand.
+    std::shared_ptr<symbols::KernelNames> kernel;  // For kernel code; null for the running kernel's.
 };
 
 class Namer {

@@ -16,18 +16,28 @@ inline constexpr const char* kKernelName = "vmlinux";
 
 struct KernelPlace {
     std::string_view module;
-    uint64_t offset = 0;                 // From the module's first symbol, as is the function's start.
-    const Function* function = nullptr;  // Lasts as long as the KernelSymbols.
+    uint64_t offset = 0;  // From the module's first symbol, as is the function's start.
+    const Function* function =
+        nullptr;  // Lasts as long as the KernelNames. Null where only the module is known.
 };
 
-class KernelSymbols {
+// Of the running kernel, or of a recording's.
+class KernelNames {
+public:
+    virtual ~KernelNames() = default;
+
+    virtual std::optional<KernelPlace> find(uint64_t address) = 0;
+
+    // Why find() gives no functions, or empty.
+    virtual const std::string& problem() const = 0;
+};
+
+class KernelSymbols final : public KernelNames {
 public:
     explicit KernelSymbols(std::string path = "/proc/kallsyms") : path_(std::move(path)) {}
 
-    std::optional<KernelPlace> find(uint64_t address);
-
-    // Why find() gives nothing, or empty.
-    const std::string& problem() const { return problem_; }
+    std::optional<KernelPlace> find(uint64_t address) override;
+    const std::string& problem() const override { return problem_; }
 
 private:
     struct Module {

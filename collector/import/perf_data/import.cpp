@@ -1,0 +1,156 @@
+#include "collector/import/perf_data/import.h"
+
+#include <fmt/core.h>
+
+#include "collector/import/perf_data/events.h"
+#include "collector/import/perf_data/recorded_modules.h"
+#include "collector/import/perf_data/sample_stacks.h"
+#include "collector/pipeline/recorder.h"
+#include "collector/pipeline/resolver.h"
+#include "common/pmu/cpu.h"
+#include "common/text/shell.h"
+#include "common/text/split.h"
+
+namespace sepia::collector::perf_data {
+namespace {
+
+constexpr size_t kRowsPerCommit = 1 << 18;
+
+// perf writes "GenuineIntel,6,85,4", all in decimal. Other writers spell it as we do.
+std::string cpu_model_of(const std::string& id) {
+    const std::vector<std::string_view> parts = text::split(id, ',');
+    if (parts.size() != 4) return pmu::parse_cpu_model(id) ? id : "";
+    const auto number = [&parts](size_t index) { return text::parse_integer<unsigned>(parts[index]); };
+    if (!number(1) || !number(2)) return "";
+    return pmu::CpuModel{std::string(parts[0]), number(1).value_or(0), number(2).value_or(0), number(3)}
+        .text();
+}
+
+result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
+    const Recording& recording = reader.recording();
+    std::vector<std::string> words(recording.command.size());
+    std::ranges::transform(recording.command, words.begin(), text::shell_word);
+    result::Run run{.sepia_version = settings.sepia_version,
+                    .analysis = is_of_hotspots(recording) ? "hotspots" : "events",
+                    .command = text::join(words, " "),
+                    .backend = "import",
+                    .backend_reason = std::string(text::trim("recorded by perf " + recording.perf_version)),
+                    .stacks = result::StackMode::none,
+                    .host = recording.host,
+                    .kernel = recording.kernel_release,
+                    .cpu_model = cpu_model_of(recording.cpu_id),
+                    .cpu_name = recording.cpu_name,
+                    .cpu_count = recording.cpu_count,
+                    .threads_per_core = recording.threads_per_core,
+                    .start_monotonic = reader.start()};
+    if (!settings.cpu_model.empty()) run.cpu_model = settings.cpu_model;
+    if (settings.threads_per_core != 0) run.threads_per_core = settings.threads_per_core;
+    for (const RecordedEvent& event : recording.events) {
+        const perf_event_attr& attributes = event.attributes;
+        if (has_stacks(attributes)) run.stacks = std::min(run.stacks, result::StackMode::frame_pointers);
+        if (has_stack_dumps(attributes) || has_branch_stacks(attributes))
+            run.stacks = result::StackMode::full;
+        if (has_stack_dumps(attributes))
+            run.stack_copy_bytes = std::max(run.stack_copy_bytes, attributes.sample_stack_user);
+    }
+    return run;
+}
+
+// Reports show the first event unless asked for another, so those that have samples come first.
+class EventRows {
+public:
+    EventRows(const Recording& recording, const std::vector<result::Sample>& first_samples, bool are_all) {
+        std::vector<PlannedEvent> events = describe_events(recording);
+        std::vector<uint64_t> samples(events.size());
+        std::vector<uint64_t> periods(events.size());
+        for (const result::Sample& sample : first_samples) {
+            ++samples[sample.event];
+            periods[sample.event] += sample.period;
+        }
+        row_of_.resize(events.size());
+        for (const bool with_samples : {true, false}) {
+            for (size_t index = 0; index < events.size(); ++index) {
+                PlannedEvent& event = events[index];
+                if ((samples[index] != 0) != with_samples) continue;
+                const bool is_read = (recording.events[index].attributes.sample_type & PERF_SAMPLE_READ) != 0;
+                if (!with_samples && !event.is_sampled() && (are_all || !is_read)) continue;
+                if (!event.is_sampled()) {
+                    // Its leader's samples read it.
+                    event.frequency = events[event.group].frequency;
+                    if (event.frequency == 0)
+                        event.period =
+                            std::max<uint64_t>(periods[index] / std::max<uint64_t>(samples[index], 1), 1);
+                }
+                row_of_[index] = rows_.size();
+                rows_.push_back(event);
+            }
+        }
+    }
+
+    const std::vector<PlannedEvent>& rows() const { return rows_; }
+
+    // Leaves out the samples of an event that was not meant to have any.
+    void renumber(std::vector<result::Sample>& samples) const {
+        std::erase_if(samples, [this](const result::Sample& sample) { return !row_of_[sample.event]; });
+        for (result::Sample& sample : samples) sample.event = row_of_[sample.event].value_or(0);
+    }
+
+private:
+    std::vector<PlannedEvent> rows_;
+    std::vector<std::optional<result::EventId>> row_of_;
+};
+
+}  // namespace
+
+bool is_of_hotspots(const Recording& recording) {
+    const std::vector<PlannedEvent> events = describe_events(recording);
+    const auto first = std::ranges::find_if(events, &PlannedEvent::is_sampled);
+    return first != events.end() && (first->measures_cpu_time || first->event.unit == "cycles");
+}
+
+Imported import_recording(Reader& reader, const std::string& part_path, const ImportSettings& settings,
+                          os::Progress& progress) {
+    const Recording& recording = reader.recording();
+    RecordedModules modules(recording, settings.search_directories, settings.kallsyms);
+    Resolver resolver({.events = describe_events(recording),
+                       .start = reader.start(),
+                       .search_directories = settings.search_directories,
+                       .recorded = &modules});
+    Imported imported;
+    std::optional<EventRows> events;
+    std::optional<Recorder> recorder;
+    const auto commit = [&](bool is_last) {
+        Increment increment = resolver.take_increment();
+        if (!recorder) {
+            events.emplace(recording, increment.samples, is_last);
+            recorder.emplace(part_path, describe_run(reader, settings), events->rows(),
+                             settings.search_directories);
+        }
+        events->renumber(increment.samples);
+        imported.samples += increment.samples.size();
+        imported.notes.insert(imported.notes.end(), increment.notes.begin(), increment.notes.end());
+        recorder->commit(std::move(increment));
+    };
+
+    for (RecordBatch batch; reader.read(batch);) {
+        resolver.resolve(batch);
+        if (resolver.pending_rows() > kRowsPerCommit) commit(false);
+        if (reader.size() != 0) progress.update("Reading MiB", reader.position() >> 20, reader.size() >> 20);
+    }
+    commit(true);
+    progress.clear();
+
+    for (const std::string& note : modules.notes()) recorder->add_note(imported.notes.emplace_back(note));
+    const Nanoseconds end = recording.written != 0 ? recording.written : os::read_clock(CLOCK_REALTIME);
+    recorder->run().start_realtime = end - std::min(end, recorder->run().elapsed);
+    recorder->finish();
+    imported.events = events->rows().size();
+    imported.warnings = recorder->finalize(progress);
+    for (const std::string& warning : reader.warnings()) {
+        std::erase(imported.notes, warning);
+        imported.warnings.push_back(warning);
+    }
+    return imported;
+}
+
+}  // namespace sepia::collector::perf_data
