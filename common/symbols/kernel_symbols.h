@@ -17,8 +17,8 @@ inline constexpr const char* kKernelName = "vmlinux";
 struct KernelPlace {
     std::string_view module;
     uint64_t offset = 0;  // From the module's first symbol, as is the function's start.
-    const Function* function =
-        nullptr;  // Lasts as long as the KernelNames. Null where only the module is known.
+    // Lasts as long as the KernelNames. Null where only the module is known.
+    const Function* function = nullptr;
 };
 
 // Of the running kernel, or of a recording's.

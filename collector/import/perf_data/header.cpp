@@ -13,7 +13,7 @@ using symbols::ByteReader;
 
 constexpr std::string_view kMagic = "PERFILE2";
 constexpr std::string_view kSwappedMagic = "2ELIFREP";
-constexpr std::string_view kFirstMagic = "PERFFILE";
+constexpr std::string_view kFirstMagic = "PERFFILE";  // Up to perf 3.3, with the same layout.
 
 constexpr uint64_t kPipeHeaderBytes = 16;
 constexpr uint64_t kLargestAttribute = 4096;
@@ -136,12 +136,7 @@ Header read_header(Input& input, Recording& recording) {
             " was recorded on a big-endian machine, and only little-endian recordings can be imported. "
             "Read it with 'perf report'.");
     }
-    if (in.skip(kFirstMagic)) {
-        throw Error(
-            input.name() +
-            " is in the format of perf 3.3 and earlier, which cannot be imported. Record with a newer perf.");
-    }
-    if (!in.skip(kMagic))
+    if (!in.skip(kMagic) && !in.skip(kFirstMagic))
         throw Error(input.name() + " is no recording of perf. Make one with 'perf record'.");
     if (in.read<uint64_t>() == kPipeHeaderBytes) {
         input.skip(kPipeHeaderBytes);

@@ -24,8 +24,8 @@ private:
     std::string given_list_;
     bool has_chosen_ = false;
     std::optional<symbols::KernelSymbols> symbols_;
-    uint64_t shift_ =
-        0;  // From the recording's addresses to the list's: each boot puts the kernel elsewhere.
+    // From the recording's addresses to the list's: each boot puts the kernel elsewhere.
+    uint64_t shift_ = 0;
     std::string problem_;
     std::map<uint64_t, symbols::Function> loaded_functions_;
 };
