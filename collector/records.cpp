@@ -92,10 +92,11 @@ void RecordBatch::copy_stack(std::span<const std::byte> bytes, unwind::UserState
 void RecordBatch::sort_by_time() {
     merge_runs(samples);
     merge_runs(tasks);
+    merge_runs(waits.switches);
 }
 
 size_t RecordBatch::memory() const {
-    size_t bytes = samples.capacity() * sizeof(SampleRecord);
+    size_t bytes = samples.capacity() * sizeof(SampleRecord) + waits.switches.size() * sizeof(SwitchRecord);
     for (const Block& block : blocks_) bytes += block.size;
     return bytes;
 }
@@ -111,6 +112,8 @@ void RecordBatch::drop_samples() {
 void RecordBatch::clear() {
     samples.clear();
     tasks.clear();
+    waits.switches.clear();
+    waits.snapshots.clear();
     losses = {};
     notes.clear();
     part_end.reset();

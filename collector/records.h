@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "collector/unwind/user_state.h"
+#include "collector/waits/wait_records.h"
 #include "common/os/clock.h"
 
 namespace sepia::collector {
@@ -164,6 +165,7 @@ class RecordBatch {
 public:
     std::vector<SampleRecord> samples;
     std::vector<TaskRecord> tasks;
+    WaitRecords waits;
     Losses losses;
     std::vector<std::string> notes;   // For the summary.
     std::optional<PartEnd> part_end;  // In the last batch of a part.

@@ -11,7 +11,7 @@
 #include "hooks.h"
 #include "lane.h"
 
-#define CONFIG_FLAGS (2 * SEPIA_SWITCH_STACKS - 1)
+#define CONFIG_FLAGS (2 * SEPIA_WAKEUPS - 1)
 #define DEFAULT_ROTATE_US 1000
 /* What a collection holds besides its rings, at most; charged so that their number is bounded. */
 #define OVERHEAD_BYTES SZ_1M

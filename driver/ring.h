@@ -41,7 +41,7 @@ void sepia_ring_lose(struct sepia_ring *ring, u8 type, u64 count);
  */
 static __always_inline u32 sepia_ring_limit(const struct sepia_ring *ring, u8 type)
 {
-	return type <= SEPIA_RECORD_SWITCH_OUT ? ring->size - ring->size / 8 : ring->size;
+	return type <= SEPIA_RECORD_WAKEUP ? ring->size - ring->size / 8 : ring->size;
 }
 
 /* The writer. The clock that an NMI may read can step back a little while it is being adjusted. */

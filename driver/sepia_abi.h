@@ -12,7 +12,7 @@
 #include <linux/types.h>
 
 #define SEPIA_DEVICE "/dev/sepia"
-#define SEPIA_ABI_VERSION 1
+#define SEPIA_ABI_VERSION 2
 
 #define SEPIA_MAX_EVENTS 256
 #define SEPIA_MAX_GROUP 24 /* events in one group */
@@ -130,6 +130,7 @@ struct sepia_refusal {
 #define SEPIA_USER_REGS 0x10
 #define SEPIA_SWITCHES 0x20
 #define SEPIA_SWITCH_STACKS 0x40 /* a thread that blocks leaves its stacks, as a sample does */
+#define SEPIA_WAKEUPS 0x80
 
 /* A collection starts paused. */
 struct sepia_config {
@@ -201,6 +202,7 @@ enum sepia_record_type {
 	SEPIA_RECORD_SAMPLE, /* struct sepia_sample */
 	SEPIA_RECORD_SWITCH_IN, /* struct sepia_sample, with no period */
 	SEPIA_RECORD_SWITCH_OUT,
+	SEPIA_RECORD_WAKEUP, /* struct sepia_wakeup; in the ring of the waker's CPU */
 	SEPIA_RECORD_FORK, /* struct sepia_task; of a thread if pid equals parent_pid */
 	SEPIA_RECORD_EXEC, /* the old mappings are gone, and the new ones follow */
 	SEPIA_RECORD_NAME,
@@ -247,6 +249,17 @@ struct sepia_sample {
 struct sepia_stack {
 	__u64 address; /* of the first byte */
 	__u64 size; /* a multiple of 8 */
+};
+
+#define SEPIA_WAKER_INTERRUPT 0
+#define SEPIA_WAKER_HIDDEN 0xffffffff /* a task that the collection's owner may not see */
+
+struct sepia_wakeup {
+	struct sepia_record record;
+	__u32 pid;
+	__u32 tid;
+	__u32 waker_pid;
+	__u32 waker_tid;
 };
 
 struct sepia_task {

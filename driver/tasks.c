@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Switch, fork, exec, rename and exit: who is followed, and the records that say so. */
+/* Switch, wake-up, fork, exec, rename and exit: who is followed, and the records that say so. */
 #include <linux/binfmts.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
@@ -71,6 +71,48 @@ static void on_switch(void *unused, bool preempt, struct task_struct *previous,
 	if (wants_switches(lane))
 		sepia_sample_switch(lane, next, SEPIA_RECORD_SWITCH_IN, 0);
 	sepia_lane_switch(next);
+}
+
+/* Interrupts off; @by_task is whether the current task is the waker, rather than an interrupt. */
+static void write_wakeup(struct sepia_lane *lane, struct task_struct *task, bool by_task)
+{
+	const struct sepia_collection *collection = lane->collection;
+	u64 now = sepia_ring_time(&lane->ring, ktime_get_mono_fast_ns());
+	struct sepia_wakeup record = {
+		{ .type = SEPIA_RECORD_WAKEUP, .size = sizeof(record), .time = now }
+	};
+	struct sepia_wakeup *out =
+		sepia_ring_reserve(&lane->ring, sizeof(record), SEPIA_RECORD_WAKEUP, now);
+
+	if (!out)
+		return;
+	sepia_task_ids(collection, task, &record.pid, &record.tid);
+	if (by_task &&
+	    (collection->rights & SEPIA_RIGHT_ALL_TASKS || sepia_may_see(collection, current)))
+		sepia_task_ids(collection, current, &record.waker_pid, &record.waker_tid);
+	/* A task outside the owner's pid namespace has no number there. */
+	if (by_task && !record.waker_tid)
+		record.waker_pid = record.waker_tid = SEPIA_WAKER_HIDDEN;
+	*out = record;
+	sepia_ring_commit(&lane->ring, sizeof(record));
+}
+
+/*
+ * The waker, in any context but NMI. @task is not current, so its memory may not be looked at;
+ * had it closed itself, it would have been detached when it left the CPU.
+ */
+static void on_waking(void *unused, struct task_struct *task)
+{
+	struct sepia_lane *lane;
+	unsigned long flags;
+
+	if (list_empty(&sepia_collections))
+		return;
+	local_irq_save(flags);
+	lane = sepia_lane_of(task);
+	if (lane && lane->collection->flags & SEPIA_WAKEUPS && !READ_ONCE(lane->collection->paused))
+		write_wakeup(lane, task, in_task() && !is_idle_task(current));
+	local_irq_restore(flags);
 }
 
 /* The parent, before the child first runs. */
@@ -149,7 +191,7 @@ static struct probe {
 } probes[] = {
 	{ "sched_switch", on_switch },	   { "sched_process_fork", on_fork },
 	{ "task_rename", on_rename },	   { "sched_process_exec", on_exec_done },
-	{ "sched_process_exit", on_exit },
+	{ "sched_process_exit", on_exit }, { "sched_waking", on_waking },
 };
 
 /* Process context. */
@@ -173,6 +215,7 @@ int sepia_tasks_register(void)
 {
 	/* A kernel that changes an argument must fail the build, not the machine. */
 	check_trace_callback_type_sched_switch(on_switch);
+	check_trace_callback_type_sched_waking(on_waking);
 	check_trace_callback_type_sched_process_fork(on_fork);
 	check_trace_callback_type_task_rename(on_rename);
 	check_trace_callback_type_sched_process_exec(on_exec_done);

@@ -5,6 +5,7 @@
 #include "collector/backends/driver/driver_backend.h"
 #include "collector/backends/perf/perf_backend.h"
 #include "collector/backends/timer/timer_backend.h"
+#include "collector/waits/wait_backend.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
@@ -12,13 +13,20 @@ namespace {
 
 struct Candidate {
     const char* name;
-    std::unique_ptr<Backend> (*open)(const Plan&, const Target&);  // Throws Refusal.
+    waits::OpenBackend open_alone;
+    waits::Switches switches;
+
+    // Throws Refusal.
+    std::unique_ptr<Backend> open(const Plan& plan, const Target& target) const {
+        return plan.follows_waits ? waits::follow_waits(open_alone, switches, plan, target)
+                                  : open_alone(plan, target);
+    }
 };
 
 constexpr Candidate kCandidates[] = {
-    {"driver", driver::open},
-    {"perf", perf::open},
-    {"timer", timer::open},
+    {"driver", driver::open, waits::Switches::from_backend},
+    {"perf", perf::open, waits::Switches::from_perf},
+    {"timer", timer::open, waits::Switches::polled},
 };
 
 }  // namespace

@@ -41,7 +41,9 @@ os::Descriptor open_doorbell(uint64_t cookie) {
 }  // namespace
 
 Inbox::Inbox(bool has_command, const std::vector<PlannedEvent>& events, bool backend_is_paused)
-    : pauses_wait_(!std::ranges::all_of(events, &PlannedEvent::is_sampled)) {
+    : pauses_wait_(std::ranges::any_of(events, [](const PlannedEvent& planned) {
+          return !planned.is_sampled() && planned.state == result::ThreadState::running;
+      })) {
     if (!has_command) return;
     try {
         open(backend_is_paused);

@@ -30,6 +30,8 @@ struct Increment {
     std::vector<UnnamedLocation> locations;
     std::vector<result::StackNode> stacks;
     std::vector<result::Label> labels;
+    std::vector<std::pair<result::LabelId, result::Label>> changed_labels;
+    std::vector<std::pair<uint32_t, result::ThreadTime>> thread_times;
     std::vector<result::Span> spans;
     std::vector<result::Sample> samples;
     std::vector<std::string> notes;

@@ -5,6 +5,7 @@
 #include "collector/tracking/live_process.h"
 #include "collector/unwind/recorded_chain.h"
 #include "collector/unwind/unwinder.h"
+#include "collector/waits/ledger.h"
 #include "common/pmu/cpu.h"
 
 namespace sepia::collector {
@@ -45,6 +46,26 @@ Resolver::Resolver(ResolverSettings settings)
         const int cpu = planned.event.cpus.empty() ? 0 : planned.event.cpus.front();
         rate.emplace(pmu::nominal_hertz(cpu), kSecond / std::max<uint64_t>(planned.frequency, 1));
     }
+    if (std::ranges::count(settings_.events, result::ThreadState::blocked, &PlannedEvent::state) != 0)
+        follow_waits();
+}
+
+Resolver::~Resolver() = default;
+
+void Resolver::follow_waits() {
+    const waits::ResolverParts parts{
+        output_,
+        tasks_,
+        stacks_,
+        timeline_,
+        variables_,
+        [this](TrackedThread& thread) { return thread.row ? *thread.row : write_thread(thread); },
+        [this](TrackedProcess& process, RuntimeAddress address) { return locate(process, address); },
+        [this](uint32_t tid) { return annotations_.labels_of(tid); },
+        [this](AddressSpace& code, const std::vector<RuntimeAddress>& frames) {
+            return !regions_.is_active() || regions_.holds_any(code, frames);
+        }};
+    waits_ = std::make_unique<waits::Ledger>(parts, settings_.events, settings_.stacks, settings_.start);
 }
 
 void Resolver::resolve(RecordBatch& batch, unsigned threads) {
@@ -54,12 +75,14 @@ void Resolver::resolve(RecordBatch& batch, unsigned threads) {
     batch.sort_by_time();
     if (output_.samples.empty()) output_.samples.reserve(kRowsReserved);
     head_start_.unwind(batch, tasks_, stacks_, settings_.stacks == result::StackMode::full ? threads : 1);
+    if (waits_) waits_->begin_batch(batch.waits);
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
         for (; task != batch.tasks.end() && task->time <= sample.time; ++task) apply(*task);
         add_sample(sample, head_start_.find(&sample - batch.samples.data()));
     }
     for (; task != batch.tasks.end(); ++task) apply(*task);
+    if (waits_) waits_->end_batch(batch.horizon, batch.part_end.has_value());
     output_.losses += batch.losses;
     output_.notes.insert(output_.notes.end(), batch.notes.begin(), batch.notes.end());
     output_.horizon = batch.horizon;
@@ -91,6 +114,7 @@ void Resolver::forget_locations(finalize::Namer::SourceId source) {
 
 void Resolver::apply(const TaskRecord& record) {
     recent_stacks_.forget();
+    if (waits_) waits_->see(record);
     const auto* annotation = std::get_if<AnnotationRecord>(&record.change);
     if (annotation != nullptr) annotations_.apply(record, *annotation);
     // A backend may make up an exec for a process that it sees for the first time, in the middle of a task.
@@ -252,6 +276,7 @@ void Resolver::add_sample(const SampleRecord& record, const Unwound* unwound) {
         .labels = annotations_.labels_of(record.tid),
     });
     if (record.details != nullptr) add_details(*record.details, process.code, output_.samples.back());
+    if (waits_) waits_->see(record, output_.samples.back());
 }
 
 void Resolver::add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample) {

@@ -14,6 +14,10 @@
 
 namespace sepia::collector {
 
+namespace waits {
+class Ledger;
+}
+
 struct ResolverSettings {
     std::vector<PlannedEvent> events;
     result::StackMode stacks = result::StackMode::full;
@@ -31,6 +35,7 @@ struct ResolverSettings {
 class Resolver {
 public:
     explicit Resolver(ResolverSettings settings);
+    ~Resolver();
 
     // A large batch is unwound by up to `threads` threads, with the same outcome.
     void resolve(RecordBatch& batch, unsigned threads = 1);
@@ -45,6 +50,7 @@ public:
 
 private:
     void apply(const TaskRecord& record);
+    void follow_waits();
     void end_part();
     void add_sample(const SampleRecord& record, const Unwound* unwound = nullptr);
     void add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample);
@@ -72,6 +78,7 @@ private:
     RegionFilter regions_{settings_.regions, settings_.search_directories};
     std::vector<std::optional<ClockRate>> clock_rates_;  // By event, for those that count cycles.
     std::vector<bool> is_of_first_event_;                // By event: a hybrid CPU has one for each core type.
+    std::unique_ptr<waits::Ledger> waits_;               // Null unless an event is of waits.
     SharedModule kernel_;
     SharedModule unknown_;
     result::ProcessId next_process_ = 0;

@@ -13,15 +13,21 @@ void Timeline::apply(const TaskRecord& record) {
 }
 
 result::LabelId Timeline::label(const std::string& key, const std::string& value, result::LabelId outer) {
-    const auto [entry, is_new] = labels_.try_emplace({key, value, outer}, labels_.size() + 1);
-    if (is_new) output_.labels.push_back({key, value, outer});
+    const auto [entry, is_new] = labels_.try_emplace({key, value, outer});
+    if (is_new) entry->second = add_label({key, value, outer});
     return entry->second;
+}
+
+result::LabelId Timeline::add_label(result::Label label) {
+    output_.labels.push_back(std::move(label));
+    return ++last_label_;
 }
 
 void Timeline::end_part(Nanoseconds time) {
     if (is_paused()) add_span(result::SpanKind::pause, result::kNoLabel, *paused_since_, time);
     start_ = time;
     labels_.clear();
+    last_label_ = result::kNoLabel;
 }
 
 void Timeline::add_span(result::SpanKind kind, result::LabelId label, Nanoseconds from, Nanoseconds to,

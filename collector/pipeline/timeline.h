@@ -22,6 +22,9 @@ public:
     result::LabelId label(const std::string& key, const std::string& value,
                           result::LabelId outer = result::kNoLabel);
 
+    // One that no other sample shares, and that may therefore be changed later.
+    result::LabelId add_label(result::Label label);
+
     size_t label_count() const { return labels_.size(); }
     bool has_label(const std::string& key, const std::string& value, result::LabelId outer) const {
         return labels_.contains({key, value, outer});
@@ -37,6 +40,7 @@ private:
     Increment& output_;
     Nanoseconds start_;
     std::optional<Nanoseconds> paused_since_;
+    result::LabelId last_label_ = result::kNoLabel;
     std::map<std::tuple<std::string, std::string, result::LabelId>, result::LabelId> labels_;
 };
 

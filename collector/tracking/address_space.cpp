@@ -46,4 +46,18 @@ unwind::CallSite AddressSpace::call_before(RuntimeAddress address) {
                               : unwind::CallSite::none;
 }
 
+std::optional<unwind::FrameShape> AddressSpace::frame_shape_at(RuntimeAddress address) {
+    const Mapping* mapping = find(address);
+    unwind::RuleCache* rules = mapping != nullptr ? mapping->module->rules() : nullptr;
+    return rules != nullptr ? rules->frame_shape_at(FileOffset{mapping->offset_of(address)}) : std::nullopt;
+}
+
+std::optional<RuntimeAddress> AddressSpace::direct_callee_before(RuntimeAddress address) {
+    const Mapping* mapping = find(address - 1);
+    const unwind::RuleCache* rules = mapping != nullptr ? mapping->module->rules() : nullptr;
+    const auto distance =
+        rules != nullptr ? rules->direct_call_before(FileOffset{mapping->offset_of(address)}) : std::nullopt;
+    return distance ? std::optional(address + *distance) : std::nullopt;
+}
+
 }  // namespace sepia::collector

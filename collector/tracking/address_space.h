@@ -40,6 +40,8 @@ public:
 
     unwind::FrameRule rule_at(RuntimeAddress address) override;
     unwind::CallSite call_before(RuntimeAddress address) override;
+    std::optional<unwind::FrameShape> frame_shape_at(RuntimeAddress address) override;
+    std::optional<RuntimeAddress> direct_callee_before(RuntimeAddress address) override;
 
 private:
     std::vector<Mapping> mappings_;  // In order, and disjoint.

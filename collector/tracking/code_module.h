@@ -51,6 +51,9 @@ public:
         return site != nullptr ? std::optional(*site) : std::nullopt;
     }
 
+    // Null where the file cannot be read.
+    unwind::RuleCache* rules() { return readable() ? rules_.get() : nullptr; }
+
     // The address that a result stores for `offset`.
     uint64_t stored_address(uint64_t offset);
 

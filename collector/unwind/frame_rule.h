@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "collector/unwind/frame_shape.h"
 #include "collector/unwind/user_state.h"
 
 namespace sepia::unwind {
@@ -70,6 +71,12 @@ public:
     virtual ~RuleSource() = default;
     virtual FrameRule rule_at(RuntimeAddress address) = 0;
     virtual CallSite call_before(RuntimeAddress address) = 0;
+
+    // These two are asked only where the frame pointer's register is not known.
+    virtual std::optional<FrameShape> frame_shape_at(RuntimeAddress /*address*/) { return std::nullopt; }
+    virtual std::optional<RuntimeAddress> direct_callee_before(RuntimeAddress /*address*/) {
+        return std::nullopt;
+    }
 };
 
 }  // namespace sepia::unwind

@@ -11,6 +11,7 @@ using Kind = FrameRule::Kind;
 // glibc's ld.so makes its last call 60 bytes after its entry point.
 constexpr uint64_t kEntryCodeBytes = 96;
 constexpr size_t kLongestCall = 7;
+constexpr uint64_t kLongestFunction = 1 << 20;
 
 constexpr auto kBranchTarget = "\xf3\x0f\x1e\xfa"sv;  // endbr64
 constexpr auto kPrologue = "\x55\x48\x89\xe5"sv;      // push %rbp; mov %rsp,%rbp
@@ -46,7 +47,29 @@ size_t indirect_call_length(std::string_view code) {
     return 2 + (has_index ? 1 : 0) + displacement;
 }
 
+std::optional<int32_t> direct_call_ending(std::string_view code) {
+    int32_t distance = 0;
+    if (code.size() <= sizeof distance || code[code.size() - sizeof distance - 1] != '\xe8')
+        return std::nullopt;
+    std::memcpy(&distance, code.data() + code.size() - sizeof distance, sizeof distance);
+    return distance;
+}
+
 }  // namespace
+
+std::optional<int32_t> RuleCache::direct_call_before(FileOffset offset) const {
+    const auto address = file_.address_of(offset);
+    return address ? direct_call_ending(file_.read(*address + -5, 5)) : std::nullopt;
+}
+
+std::optional<FrameShape> RuleCache::work_out_shape(FileOffset offset) {
+    if (!functions_) functions_.emplace(file_);
+    const auto address = file_.address_of(offset);
+    const auto function = address ? functions_->covering(raw(*address)) : std::nullopt;
+    if (!function) return std::nullopt;
+    const uint64_t size = std::min(function->end - function->start, kLongestFunction);
+    return read_frame_shape(file_.read(ElfAddress{function->start}, size), raw(*address) - function->start);
+}
 
 FrameRule RuleCache::work_out_rule(FileOffset offset) {
     const auto address = file_.address_of(offset);
@@ -92,10 +115,8 @@ CallSite RuleCache::read_call_site(FileOffset offset) {
     const std::string before = file_.read(*address + -static_cast<int64_t>(kLongestCall), kLongestCall);
     if (before.size() != kLongestCall) return CallSite::none;
 
-    if (before[kLongestCall - 5] == '\xe8') {
-        int32_t distance = 0;
-        std::memcpy(&distance, &before[kLongestCall - sizeof distance], sizeof distance);
-        const ElfAddress target = *address + distance;
+    if (const auto distance = direct_call_ending(before)) {
+        const ElfAddress target = *address + *distance;
         if (file_.offset_of(target)) {
             const bool described = !file_.in_plt(target) && decoder_.decode(target);
             return described ? CallSite::calls_described_code : CallSite::calls_other_code;

@@ -3,6 +3,7 @@
 
 #include "collector/unwind/cfi_decoder.h"
 #include "common/containers/flat_map.h"
+#include "common/symbols/unwind_ranges.h"
 
 namespace sepia::unwind {
 
@@ -20,6 +21,13 @@ public:
         return call_sites_.find_or_make(raw(offset), [&] { return read_call_site(offset); });
     }
 
+    std::optional<FrameShape> frame_shape_at(FileOffset offset) {
+        return shapes_.find_or_make(raw(offset), [&] { return work_out_shape(offset); });
+    }
+
+    // How far from `offset` the direct call that ends there leads.
+    std::optional<int32_t> direct_call_before(FileOffset offset) const;
+
     // These two decode nothing, so any number of threads may call them. Null where nobody has asked yet.
     const FrameRule* known_rule_at(FileOffset offset) const { return rules_.find(raw(offset)); }
     const CallSite* known_call_before(FileOffset offset) const { return call_sites_.find(raw(offset)); }
@@ -29,11 +37,14 @@ private:
     FrameRule infer_from_code(ElfAddress address);
     bool is_entry_code(ElfAddress address);
     CallSite read_call_site(FileOffset offset);
+    std::optional<FrameShape> work_out_shape(FileOffset offset);
 
     const elf::ElfFile& file_;
     CfiDecoder decoder_;
     FlatMap<FrameRule> rules_;
     FlatMap<CallSite> call_sites_;
+    std::optional<symbols::UnwindRanges> functions_;
+    FlatMap<std::optional<FrameShape>> shapes_;
 };
 
 }  // namespace sepia::unwind

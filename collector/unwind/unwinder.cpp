@@ -23,7 +23,7 @@ constexpr Abi kAbi64{rsp, rbp, rip};
 constexpr Abi kAbi32{4, 5, 8};
 
 Registers initial_registers(const UserState& state) {
-    if (!state.is_32_bit) return {state.registers, (1U << kRegisterCount) - 1};
+    if (!state.is_32_bit) return {state.registers, state.known};
     Registers registers;
     unsigned number = 0;
     for (const Register name : {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, rip}) {
@@ -55,6 +55,8 @@ public:
     }
 
     Stop step(const FrameRule& rule) {
+        if (state_.known != kAllRegisters && !frame_pointer() && may_need_frame_pointer(rule))
+            find_frame_pointer();
         memory_.forget_miss();
         switch (rule.kind) {
             case Kind::simple:
@@ -95,6 +97,31 @@ public:
 private:
     uint64_t stack_pointer() const { return registers_.values[abi_.stack_pointer]; }
 
+    static bool may_need_frame_pointer(const FrameRule& rule) {
+        return rule.kind == Kind::simple ? rule.base == rbp
+                                         : rule.kind == Kind::general && !rule.general->is_signal_frame;
+    }
+
+    // The function's code says where its frame is, and a return address must lie just above. Where that
+    // leaves a choice, old return addresses may be lying about, so it takes a call of this very function, or
+    // no rival.
+    void find_frame_pointer() {
+        const auto shape = state_.is_32_bit ? std::nullopt : rules_.frame_shape_at(address());
+        if (!shape) return;
+        const uint64_t first = stack_pointer() + shape->least;
+        std::vector<uint64_t> candidates;
+        for (uint64_t frame = first; frame - first <= shape->slack; frame += 8) {
+            const auto above = memory_.read(frame + 8, 8);
+            if (!above) break;
+            if (rules_.call_before(*above) == CallSite::none) continue;
+            if (rules_.direct_callee_before(*above) == address() - shape->into_function)
+                return registers_.set(rbp, frame);
+            candidates.push_back(frame);
+        }
+        if (candidates.size() == 1 && shape->slack != FrameShape::kAnySlack)
+            registers_.set(rbp, candidates.front());
+    }
+
     // Why a value could not be had.
     StackRoot failure() const {
         if (!memory_.missed()) return StackRoot::bad_unwind_info;
@@ -119,7 +146,9 @@ private:
     }
 
     Stop step_simple(const FrameRule& rule) {
-        if (state_.is_32_bit || !registers_.has(rule.base)) return StackRoot::bad_unwind_info;
+        if (state_.is_32_bit) return StackRoot::bad_unwind_info;
+        if (!registers_.has(rule.base))
+            return state_.known == kAllRegisters ? StackRoot::bad_unwind_info : StackRoot::stack_unreadable;
         const uint64_t frame_address = registers_.values[rule.base] + rule.offset;
         if (!moves_outwards(frame_address)) return StackRoot::bad_unwind_info;
         const auto return_address = memory_.read(frame_address - 8, 8);

@@ -31,13 +31,16 @@ enum Register : uint8_t {
     kRegisterCount
 };
 
+inline constexpr uint32_t kAllRegisters = (1U << kRegisterCount) - 1;
+
 struct UserState {
     std::array<uint64_t, kRegisterCount> registers{};  // In this order for a 32-bit thread too.
     bool is_32_bit = false;
 
     RuntimeAddress stack_start = 0;  // The stack pointer, or below it where the red zone was copied.
     std::span<const std::byte> stack;
-    bool stack_was_cut = false;  // By a limit on the copy's size, not by the end of readable memory.
+    bool stack_was_cut = false;      // By a limit on the copy's size, not by the end of readable memory.
+    uint32_t known = kAllRegisters;  // A bit for each register. A thread seen from outside shows only a few.
 };
 
 }  // namespace sepia::unwind

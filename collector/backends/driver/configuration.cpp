@@ -84,7 +84,8 @@ uint32_t stack_copy_for(const Plan& plan) {
 // Room for thousands of typical samples, and for a few dozen of the largest.
 uint32_t ring_bytes_for(const Plan& plan, uint32_t stack_copy, const sepia_info& info) {
     if (plan.only_counts()) return SEPIA_MIN_RING;
-    const uint64_t wanted = stack_copy == 0 ? kFlatRing : std::max(kStackRing, uint64_t{32} * stack_copy);
+    const uint64_t wanted =
+        stack_copy == 0 && !plan.follows_waits ? kFlatRing : std::max(kStackRing, uint64_t{32} * stack_copy);
     const uint64_t cpus = std::max(::sysconf(_SC_NPROCESSORS_CONF), 1L);
     // Half of what is left, so that this user's next collection finds room too.
     const uint64_t allowed = std::min<uint64_t>(kBytesOfAllRings, info.ring_allowance / 2) / cpus;
@@ -122,6 +123,7 @@ sepia_config configure_for(const Plan& plan, const sepia_info& info) {
     config.stack_bytes = std::min(stack_copy, config.ring_bytes / 4);
     if (stack_copy != 0) config.flags |= SEPIA_KERNEL_CHAIN | SEPIA_USER_REGS;
     if (stack_copy != 0 && plan.stacks == result::StackMode::frame_pointers) config.flags |= SEPIA_USER_CHAIN;
+    if (plan.follows_waits) config.flags |= SEPIA_SWITCHES | SEPIA_WAKEUPS;
     return config;
 }
 

@@ -14,6 +14,8 @@ namespace sepia::collector::driver {
 namespace {
 
 static_assert(unwind::kRegisterCount == SEPIA_REG_COUNT);
+static_assert(SwitchRecord::kInterrupt == SEPIA_WAKER_INTERRUPT &&
+              SwitchRecord::kStranger == SEPIA_WAKER_HIDDEN);
 
 // Throttled samples closer together than this are one episode.
 constexpr Nanoseconds kThrottleEpisode = 100 * kMillisecond;
@@ -85,6 +87,18 @@ TaskRecord decode_task(const sepia_task& task) {
     return record;
 }
 
+SwitchRecord decode_switch(const sepia_record& record, uint16_t cpu) {
+    using Kind = SwitchRecord::Kind;
+    if (record.type == SEPIA_RECORD_WAKEUP) {
+        const auto& wakeup = view_as<sepia_wakeup>(record);
+        return {record.time, wakeup.pid, wakeup.tid, Kind::woken, cpu, 1, wakeup.waker_pid, wakeup.waker_tid};
+    }
+    const auto& sample = view_as<sepia_sample>(record);
+    const Kind leaving = (record.flags & SEPIA_SAMPLE_PREEMPTED) != 0 ? Kind::preempted : Kind::blocks;
+    return {record.time, sample.pid, sample.tid, record.type == SEPIA_RECORD_SWITCH_IN ? Kind::runs : leaving,
+            cpu};
+}
+
 }  // namespace
 
 // Losses are read from the ring's totals instead, which also hold the last ones.
@@ -144,6 +158,10 @@ size_t Decoder::decode(std::span<const std::byte> bytes, uint32_t cpu, RecordBat
         require(size != 0 && size % 8 == 0 && size <= bytes.size() - used);
         if (record.type != SEPIA_RECORD_PAD && view_as<sepia_record>(record).time > batch.horizon) break;
         used += size;
+        if (record.type >= SEPIA_RECORD_SWITCH_IN && record.type <= SEPIA_RECORD_WAKEUP) {
+            batch.waits.switches.push_back(decode_switch(record, static_cast<uint16_t>(cpu)));
+            continue;
+        }
         if (record.type != SEPIA_RECORD_SAMPLE) {
             decode_other(record, batch);
             continue;

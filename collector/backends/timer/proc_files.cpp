@@ -63,12 +63,14 @@ ThreadStatus parse_status(std::string_view status) {
         const std::string_view key = take_until(value, '\t');
         if (key == "Name:") parsed.name = value;
         if (key == "State:") parsed.is_runnable = value.starts_with('R');
+        if (key == "State:") parsed.has_ended = value.starts_with('Z') || value.starts_with('X');
         if (key == "PPid:") parsed.parent = number(value);
         if (key == "TracerPid:") parsed.tracer = number(value);
         if (key == "SigPnd:") parsed.pending = number(value, 16);
         if (key == "SigBlk:") parsed.blocked = number(value, 16);
         if (key == "SigCgt:") parsed.caught = number(value, 16);
         if (key == "voluntary_ctxt_switches:") parsed.sleeps = number(value);
+        if (key == "nonvoluntary_ctxt_switches:") parsed.preemptions = number(value);
     }
     return parsed;
 }

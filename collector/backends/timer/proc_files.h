@@ -24,9 +24,11 @@ struct ThreadClock {
 struct ThreadStatus {
     std::string name;
     bool is_runnable = false;
+    bool has_ended = false;
     uint32_t parent = 0;
     uint32_t tracer = 0;
     uint64_t sleeps = 0;  // Voluntary context switches.
+    uint64_t preemptions = 0;
     // Bit N - 1 stands for signal N.
     uint64_t caught = 0;
     uint64_t blocked = 0;

@@ -102,6 +102,14 @@ std::vector<WatchedThread*> ProcessTree::look() {
     return unaccounted;
 }
 
+std::vector<const WatchedThread*> ProcessTree::threads() const {
+    std::vector<const WatchedThread*> all;
+    for (const auto& [pid, process] : processes_) {
+        for (const auto& [tid, thread] : process.threads) all.push_back(&thread);
+    }
+    return all;
+}
+
 WatchedThread* ProcessTree::find(ThreadId id) {
     const auto process = processes_.find(id.pid);
     if (process == processes_.end()) return nullptr;

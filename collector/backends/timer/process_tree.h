@@ -29,6 +29,9 @@ public:
     // The threads that have CPU time to account for, and ran lately. Valid until the next call.
     std::vector<WatchedThread*> look();
 
+    // All of them, as of the last look.
+    std::vector<const WatchedThread*> threads() const;
+
     WatchedThread* find(ThreadId id);
 
 private:

@@ -8,6 +8,7 @@
 #include "collector/backends/timer/preload.h"
 #include "collector/backends/timer/refusals.h"
 #include "collector/backends/timer/reporter.h"
+#include "collector/backends/timer/thread_poll.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::timer {
@@ -74,6 +75,7 @@ public:
                                          .interval = ptrace_interval(),
                                          .stack_bytes = stack_bytes,
                                          .paused = target.paused});
+        if (plan.follows_waits) poll_.emplace(roots, is_launched);
         if (target.paused) set_mode(SEPIA_WIRE_PAUSED);
     }
 
@@ -88,6 +90,7 @@ public:
             return std::pair(a.header.time, b.header.kind) < std::pair(b.header.time, a.header.kind);
         });
         for (const Observation& seen : observations) reporter_.report(seen, batch);
+        if (poll_ && !paused_) poll_->poll(reporter_, batch);
         reporter_.report_exits(batch);
         if (std::exchange(has_stopped_, false)) add_closing_notes(batch.notes);
     }
@@ -141,6 +144,8 @@ private:
     void set_mode(SepiaWireMode mode) {
         if (agents_) agents_->set_mode(mode);
         patrol_->set_paused(mode != SEPIA_WIRE_SAMPLING);
+        if (mode != SEPIA_WIRE_ENDED) paused_ = mode == SEPIA_WIRE_PAUSED;
+        if (poll_ && paused_) poll_->start_afresh();
     }
 
     // Returns why it will not reach the program itself, if it won't.
@@ -199,6 +204,8 @@ private:
     Reporter reporter_;
     std::optional<Refusal> no_ptrace_;
     bool has_stopped_ = false;
+    bool paused_ = false;
+    std::optional<ThreadPoll> poll_;
     std::optional<AgentArea> agents_;
     std::optional<Patrol> patrol_;
 };

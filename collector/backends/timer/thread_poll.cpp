@@ -1,0 +1,145 @@
+#include "collector/backends/timer/thread_poll.h"
+
+#include "common/os/files.h"
+
+namespace sepia::collector::timer {
+namespace {
+
+using Kind = SwitchRecord::Kind;
+
+// A running thread's totals lag by up to a tick, so that much of its time is not yet taken to be blocked.
+constexpr Nanoseconds kLongestTick = 10 * kMillisecond;
+constexpr unsigned kTimePerReadingOfMappings = 10;
+
+Nanoseconds excess(Nanoseconds value, Nanoseconds over) {
+    return value - std::min(value, over);
+}
+
+}  // namespace
+
+PolledThread::PolledThread(ThreadId id, const ThreadClock& clock, const ThreadStatus& status, Nanoseconds now,
+                           std::vector<SwitchRecord>& into)
+    : id_(id),
+      laid_out_until_(now),
+      laid_out_(clock),
+      seen_cpu_time_(clock.cpu_time),
+      sleeps_(status.sleeps),
+      preemptions_(status.preemptions),
+      is_asleep_(!status.is_runnable) {
+    into.push_back({now, id.pid, id.tid, is_asleep_ ? Kind::found_blocked : Kind::found_running});
+}
+
+bool PolledThread::update(const ThreadClock& clock, const ThreadStatus& status, uint16_t cpu,
+                          Nanoseconds since, Nanoseconds now, std::vector<SwitchRecord>& into) {
+    // An exec gives the first thread's id to the thread that called it.
+    if (clock.cpu_time < std::exchange(seen_cpu_time_, clock.cpu_time)) laid_out_ = clock;
+    const Nanoseconds room = now - laid_out_until_;
+    const Nanoseconds running = std::min(excess(clock.cpu_time, laid_out_.cpu_time), room);
+    const Nanoseconds in_line = std::min(excess(clock.in_line, laid_out_.in_line), room - running);
+    const Nanoseconds rest = room - running - in_line;
+    laid_out_.cpu_time += running;
+    laid_out_.in_line += in_line;
+
+    const auto add = [&](Kind kind, Nanoseconds length, uint64_t count = 0) {
+        into.push_back({laid_out_until_, id_.pid, id_.tid, kind, cpu, static_cast<uint32_t>(count)});
+        laid_out_until_ += length;
+    };
+    const auto new_sleeps = [&] { return excess(status.sleeps, std::exchange(sleeps_, status.sleeps)); };
+    const bool falls_asleep = !status.is_runnable;
+    if (is_asleep_) {
+        // On average, a new wait began halfway between the two polls.
+        laid_out_until_ += excess(rest, std::min(rest, now - since) / 2);
+    } else if (!falls_asleep && status.sleeps != sleeps_ && rest > kLongestTick) {
+        for (Nanoseconds left = rest - kLongestTick; left != 0;) {
+            const Nanoseconds length = std::min(left, now - since);
+            add(Kind::blocks, length, new_sleeps());
+            left -= length;
+        }
+    }
+    add(Kind::preempted, in_line,
+        excess(status.preemptions, std::exchange(preemptions_, status.preemptions)));
+    add(Kind::runs, running);
+    if (falls_asleep) add(Kind::blocks, now - laid_out_until_, new_sleeps());
+    return is_asleep_ = falls_asleep;
+}
+
+ThreadPoll::ThreadPoll(const std::vector<uint32_t>& roots, bool is_launched)
+    : tree_(roots, is_launched),
+      own_image_(is_launched ? image_of(os::read_file("/proc/self/auxv").value_or("")) : 0) {}
+
+void ThreadPoll::start_afresh() {
+    for (auto& [tid, known] : threads_) known.polled.reset();
+}
+
+// A change in the size of the address space is the sign that the mappings are worth reading again.
+bool ThreadPoll::introduce(ThreadId id, const std::string& name, Reporter& reporter, RecordBatch& batch) {
+    const std::string auxiliary_vector = read_thread_file(id, "auxv");
+    const std::string sizes = read_thread_file(id, "statm");
+    Observation seen{.header = {.kind = SEPIA_WIRE_MAPPINGS,
+                                .pid = id.pid,
+                                .tid = id.tid,
+                                .image = image_of(auxiliary_vector),
+                                .time = batch.horizon},
+                     .payload = "\n"};
+    // In the middle of an exec, the vector is still blank.
+    if (auxiliary_vector.find_first_not_of('\0') == std::string::npos || seen.header.image == own_image_)
+        return false;
+    const std::string process_name = read_thread_file({id.pid, id.pid}, "comm");
+    process_name.copy(seen.header.process_name,
+                      std::min(process_name.find('\n'), sizeof seen.header.process_name));
+    name.copy(seen.header.thread_name, sizeof seen.header.thread_name);
+
+    Code& code = code_[id.pid];
+    const std::string fingerprint = auxiliary_vector + sizes.substr(0, sizes.find(' '));
+    if (fingerprint != code.fingerprint &&
+        (batch.horizon >= code.trusted_until || !code.fingerprint.starts_with(auxiliary_vector))) {
+        const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+        seen.payload += read_thread_file(id, "maps");
+        const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
+        code = {fingerprint, batch.horizon + cost * kTimePerReadingOfMappings};
+    }
+    reporter.report(seen, batch);
+    return true;
+}
+
+void ThreadPoll::attend_to(const WatchedThread& thread, Reporter& reporter, RecordBatch& batch) {
+    const ThreadId id = thread.id;
+    Known& known = threads_[id.tid];
+    known.pid = id.pid;
+    known.seen = batch.horizon;
+    if (known.polled && !known.polled->has_run(thread.clock)) return;
+    const ThreadStatus status = parse_status(read_thread_file(id, "status"));
+    if (status.name.empty() || (status.has_ended && !known.polled)) return;
+
+    std::vector<SwitchRecord>& switches = batch.waits.switches;
+    const bool is_renamed = std::exchange(known.name, status.name) != status.name;
+    if (!known.polled) {
+        if (introduce(id, status.name, reporter, batch))
+            known.polled.emplace(id, thread.clock, status, batch.horizon, switches);
+        return;
+    }
+    const auto cpu = static_cast<uint16_t>(read_last_cpu(id));
+    const bool is_asleep =
+        known.polled->update(thread.clock, status, cpu, last_poll_, batch.horizon, switches);
+    if (status.has_ended) {
+        switches.back().kind = Kind::gone;  // In place of its falling asleep.
+        known.polled.reset();
+    } else if (is_asleep || is_renamed) {
+        introduce(id, status.name, reporter, batch);
+    }
+}
+
+void ThreadPoll::poll(Reporter& reporter, RecordBatch& batch) {
+    tree_.look();
+    for (const WatchedThread* thread : tree_.threads()) attend_to(*thread, reporter, batch);
+    std::erase_if(threads_, [&](const auto& entry) {
+        const auto& [tid, known] = entry;
+        if (known.seen == batch.horizon) return false;
+        batch.waits.switches.push_back({(last_poll_ + batch.horizon) / 2, known.pid, tid, Kind::gone});
+        if (tid == known.pid) code_.erase(tid);
+        return true;
+    });
+    last_poll_ = batch.horizon;
+}
+
+}  // namespace sepia::collector::timer
