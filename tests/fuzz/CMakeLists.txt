@@ -1,0 +1,40 @@
+# One libFuzzer program for each NAME_fuzz.cpp, built by `fuzzers`. Only the parsers below are compiled again,
+# with clang and its sanitizers; the rest comes from the ordinary libraries. Each file costs CI about 3 s.
+set(parsers
+    collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records.cpp
+    collector/import/perf_stat*.cpp
+    collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp
+    common/pmu/catalog.cpp common/pmu/definition.cpp common/pmu/event_spec.cpp common/pmu/formula.cpp
+    common/result/chunk.cpp common/result/code.cpp
+    common/symbols/dwarf/line_table.cpp
+    common/symbols/jit_code.cpp common/symbols/jit_dump.cpp common/symbols/perf_map.cpp
+    common/text/split.cpp)
+list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${parsers})
+
+function(sepia_fuzzing_settings target)
+    set(with_clang "${CMAKE_CURRENT_SOURCE_DIR}/with-clang")
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON
+        CXX_COMPILER_LAUNCHER "${with_clang};${CMAKE_CXX_COMPILER_LAUNCHER};--"
+        CXX_LINKER_LAUNCHER "${with_clang};--"
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fuzz")
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+    target_compile_options(${target} PRIVATE -O1 -g1 -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
+                                             -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr)
+endfunction()
+
+add_library(sepia_fuzzed STATIC ${parsers})
+target_link_libraries(sepia_fuzzed PUBLIC sepia_collector)
+set_target_properties(sepia_fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # They are linted once already.
+sepia_fuzzing_settings(sepia_fuzzed)
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source IN LISTS sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(${name} "${source}")
+    target_link_libraries(${name} PRIVATE sepia_fuzzed)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer,address,undefined -fuse-ld=lld)
+    sepia_fuzzing_settings(${name})
+    add_dependencies(fuzzers ${name})
+endforeach()

@@ -1,0 +1,134 @@
+"""Writes well-formed inputs for the fuzzers to start from. Argument: a directory, which gets one for each target."""
+
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def words(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}Q", *(value % 2**64 for value in values))
+
+
+def counted(body: bytes) -> bytes:
+    return struct.pack("<I", len(body)) + body
+
+
+def perf_ring() -> Iterator[bytes]:
+    def record(kind: int, body: bytes, misc: int = 2) -> bytes:
+        return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+    thread = 7 << 32 | 7
+    stacks = words(4, -128, 0xffffffff81000000, -512, 0x1000, 2, *range(17), 160, *range(20), 152)
+    yield record(9, words(0, 0x1000, thread, 9, 1)) + record(9, words(1, 0x1000, thread, 5, 1, 1000))
+    yield record(9, words(2, 0x1000, thread, 9, 1) + stacks)
+    yield record(9, words(3, 0x1000, thread, 9, 0x5000, 1, 1000) + stacks + words(40, 0x68100142))
+    bodies = {10: words(thread, 0x1000, 0x1000, 0, 8, 12, 0, 5) + b"/bin/sh\0", 3: words(thread) + b"name\0\0\0\0"}
+    for kind in range(1, 22):
+        yield record(kind, bodies.get(kind, words(thread, thread, 3)) + words(thread, 3, 1, 0), misc=0x2002)
+
+
+def driver_ring() -> Iterator[bytes]:
+    def record(kind: int, flags: int, body: bytes) -> bytes:
+        return struct.pack("<BBHIQ", kind, 1, flags, 16 + len(body), 99) + body
+
+    sample = words(7 << 32 | 7, 0x1000, 1000 << 32 | 3000)
+    yield record(1, 0, sample) + record(0, 0, b"")
+    for kind in 1, 2, 3:
+        yield record(kind, 0x1f09, sample + words(1, 5, 2, -9, -8, 1, 0x1200, *range(17), 0x7000, 160, *range(20)))
+    for kind in range(4, 9):
+        yield record(kind, 0, words(7 << 32 | 7, 1 << 32 | 1) + b"name".ljust(16, b"\0"))
+    yield record(9, 4, words(7 << 32 | 7, 0x1000, 0x1000, 0, 12, 8) + b"/bin/sh\0") + record(10, 0, words(3, 1))
+
+
+def unwinder() -> Iterator[bytes]:
+    def expression(*operations: tuple[int, int]) -> bytes:
+        return bytes([len(operations)]) + b"".join(bytes([code, operand, 0]) for code, operand in operations)
+
+    simple, framed, missing = bytes([4, 7, 8, *[0] * 6]), bytes([4, 6, 16, 0, 0x70, *[0] * 4]), bytes([1, *[0] * 8])
+    plt = expression((0x77, 8), (0x80, 0), (0x3f, 0), (0x1a, 0), (0x3b, 0), (0x2a, 0), (0x33, 0), (0x24, 0), (0x22, 0))
+    general = bytes([6, 0, 16]) + plt + bytes([1, 16, 2]) + expression((0x9c, 0), (0x23, 0x78))
+    for flags in range(8):
+        yield general + simple + framed + missing + bytes([flags, *[0] * 18]) + words(*range(2, 20))
+
+
+def eh_frame() -> Iterator[bytes]:
+    code, table = 0x100, b""
+    programs = [b"\x41\x0e\x10\x86\x02\x43\x0d\x06\x0a\x48\x0c\x07\x08\x41\x0b", b"\x07\x10",
+                b"\x0f\x0b\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22\x10\x03\x02\x77\x00\x09\x06\x03"]
+    table += counted(b"\0\0\0\0\x01zR\0\x01\x78\x10\x01\x03\x0c\x07\x08\x90\x01\0\0")
+    for number, program in enumerate(programs):
+        table += counted(struct.pack("<IIIB", len(table) + 4, code + 16 * number, 16, 0) + program.ljust(23, b"\0"))
+    text = b"\xe8\x0b\0\0\0\x55\x48\x89\xe5\xff\x14\x25\x0f\x05\xc3\xc3" * 4
+    names = b"\0.eh_frame\0.shstrtab\0".ljust(24, b"\0")
+    start, end = code + len(text), code + len(text) + len(table)
+    header = b"\x7fELF\x02\x01\x01".ljust(16, b"\0") + struct.pack(
+        "<HHIQQQIHHHHHH", 3, 62, 1, code + 0x30, 64, end + len(names), 0, 64, 56, 1, 64, 3, 2)
+    segment = struct.pack("<II", 1, 5) + words(0, 0, 0, end, end, 4096)
+    sections = (bytes(64) + struct.pack("<II", 1, 1) + words(2, start, start, len(table), 0, 8, 0)
+                + struct.pack("<II", 11, 3) + words(0, 0, end, len(names), 0, 1, 0))
+    yield (header + segment).ljust(code, b"\0") + text + table + names + sections
+
+
+def perf_stat() -> Iterator[bytes]:
+    yield b"# started on Fri\n\n12.5,msec,task-clock,125,100.00,0.9,CPUs utilized\n<not supported>,,cycles,0,100.00,,\n"
+    yield b"  1.0005,CPU1,40,,cpu_core/topdown-retiring/,5,50.00,,\n  2.0,CPU1,<not counted>,,cpu_atom/cycles/,0,0.00\n"
+    yield b'\xef\xbb\xbfS0-D0-C1;2;"1.234,5";Joules;power/energy-pkg/;0,25%;100;99,10;;\r\n'
+    yield b"sh-12\t7\t\tcpu/event=0xc0,cmask=1/u\t/group\t9\t100.00\n5\tns\tduration_time\t5\t100.00\n"
+    yield "1,,slots,1,100.00\n2,,UOPS_ISSUED.ANY:u,1,100.00\n".encode("utf-16")
+
+
+def jit_files() -> Iterator[bytes]:
+    def record(kind: int, body: bytes) -> bytes:
+        return struct.pack("<IIQ", kind, 16 + len(body), 1) + body
+
+    yield b"1000 40 JS:*f a.js:1\r\n0x1020 0X10 _ZN1a1fEv\n10f0\t8 last"
+    yield (struct.pack("<6I", 0x4A695444, 1, 40, 62, 0, 7) + words(1, 0)
+           + record(0, words(7, 0x1000, 0x1000, 16, 0) + b"f\0" + bytes(16))
+           + record(1, words(7, 0x1040, 0x1000, 0x1040, 16, 0)) + record(3, b""))
+
+
+def formula() -> Iterator[bytes]:
+    yield b"100 * (a + min(b, 2.5e3) - max(c.d:u, -1)) / e if f > 0 & g <= 1 | h else #NA"
+    yield b"'cpu/event=1/' / Retiring(%) >= x[0] && 0x10 || y == 1 != z"
+
+
+def event_name() -> Iterator[bytes]:
+    for text in (b"{cycles,instructions}:u,r01c2", b"cpu_core/event=0x3c,umask=0,edge,name=x/kpp", b"page-faults:k",
+                 b"UOPS_ISSUED.ANY:c1:e1:sup", b"adl_glc::UOPS_ISSUED:ANY:c=1", b"L1-dcache-load-misses",
+                 b"cpu/event=0xc0,offcore_rsp=0x10001/", b"sched:sched_switch"):
+        yield from (text, text + b" ")
+
+
+def chunk() -> Iterator[bytes]:
+    def column(name: bytes, body: bytes) -> bytes:
+        return bytes([len(name)]) + name + bytes([len(body)]) + body
+
+    plain = (column(b"time_us", b"\x02\x02\xd0\x0f\x01") + column(b"period", b"\x00\x09") + column(b"kind", b"\0\1")
+             + column(b"thread", b"\x01\x00\x01\x00") + column(b"leaf", b"\x03\x03\x02\x05"))
+    yield b"\x03" + plain
+    # A zstd frame of one raw block (RFC 8878, section 3.1.1).
+    yield b"\x83\x28\xb5\x2f\xfd\x20" + bytes([len(plain)]) + (len(plain) << 3 | 1).to_bytes(3, "little") + plain
+
+
+def stored_code() -> Iterator[bytes]:
+    names = b"\1\x10\4main\5.cold" + b"\1\x40\4puts" + b"\2\0\4main" + b"\2\0\3a.c\0\0"
+    frames = b"\3" + b"\0\2\0" * 2 + b"\0\x0e\2" + b"\0\0\2"
+    yield b"\1" + names + frames + b"\2\1\1\2\2" + b"\2\x90\xc3"
+
+
+def line_table() -> Iterator[bytes]:
+    settings = b"\x01\x01\x01\xfb\x0e\x0d\0\1\1\1\1\0\0\0\1\0\0\1"
+    program = b"\0\x09\x02" + words(0x1000) + b"\x13\x05\x03\x4b\x03\x7f\x04\x01\x08\x09\x04\0\x01\x02\x10\0\x01\x01"
+    yield counted(b"\4\0" + counted(settings + b"src\0\0a.c\0\1\0\0\0") + program)
+    entries = b"\1\1\x08\2/d\0../e\0" + b"\3\1\x1f\2\x0b\5\x1e\2" + (bytes(4) + b"\1" + bytes(16)) * 2
+    yield counted(b"\5\0\x08\0" + counted(settings + entries) + program)
+
+
+if __name__ == "__main__":
+    for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
+                 stored_code, line_table):
+        folder = Path(sys.argv[1], make.__name__)
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(make()):
+            (folder / str(index)).write_bytes(seed)
