@@ -1,4 +1,23 @@
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 
 sepia_library(sepia_analyzer sepia_finalize sepia_pmu sepia_result sepia_os sepia_text)
-target_link_libraries(sepia_analyzer PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(sepia_analyzer PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
+
+sepia_read(script exports/flame_graph.js)
+sepia_embed(sepia_analyzer flame_graph.js "${script}")
+
+# A page that is opened as a file cannot import modules, so they become one script, each after those it imports.
+set(script "")
+foreach(name dom payload state selection trees search sheets tree_table function_views flame listing_weights code_view
+             uarch_view timeline controls main)
+    sepia_read(module html/page/${name}.js)
+    string(REGEX REPLACE "\nimport [^;]*;" "" module "${module}")
+    string(REPLACE "\nexport " "\n" module "${module}")
+    string(APPEND script "${module}")
+endforeach()
+sepia_read(style html/page/page.css)
+sepia_read(page html/page/page.html)
+string(REPLACE "{{style}}" "${style}" page "${page}")
+string(REPLACE "{{script}}" "${script}" page "${page}")
+sepia_embed(sepia_analyzer page.html "${page}")

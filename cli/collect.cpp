@@ -10,6 +10,7 @@
 #include "cli/source_options.h"
 #include "collector/backends/backend.h"
 #include "collector/collection.h"
+#include "collector/ranks.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 
@@ -30,6 +31,8 @@ Help help() {
             "  collect hotspots -- ./app --its-flag\n"
             "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
             "  collect hotspots --pid 1234 --duration 10\n"
+            "  collect threading -- ./app\n"
+            "  mpirun -n 64 collect hotspots -r job -- ./app\n"
             "  collect hotspots --continuous --cgroup nginx.service -r /var/lib/sepia/nginx\n"
             "  collect events -e instructions:u --period 100003 -- ./app\n"
             "  collect events -e cycles,instructions --count --repeat 5 -- ./app\n\n"
@@ -112,6 +115,8 @@ int run_collect(const Arguments& arguments) {
                  "Keep only the samples that have this function on their stack. Repeatable.",
                  request.regions);
     options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
+    options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
+                 request.ranks);
     ScopeOptions scope(options, request);
 
     const auto separator = std::find(arguments.begin(), arguments.end(), "--");
@@ -132,6 +137,7 @@ int run_collect(const Arguments& arguments) {
         throw Error(fmt::format("name a command to profile: collect {} -- ./app", request.analysis->name));
     }
     check_together(request, chosen);
+    collector::take_rank(request);
 
     chosen.stack_copy_bytes = static_cast<uint32_t>(stack_size);
     if (request.schedule.continuous && chosen.frequency == 0 && chosen.period == 0)

@@ -9,6 +9,7 @@ int run_collect(const Arguments& arguments);
 int run_control(const Arguments& arguments);
 int run_doctor(const Arguments& arguments);
 int run_report(const Arguments& arguments);
+int run_diff(const Arguments& arguments);
 int run_export(const Arguments& arguments);
 int run_import(const Arguments& arguments);
 int run_events(const Arguments& arguments);

@@ -20,6 +20,7 @@ std::vector<Command> commands() {
         {"control", "Pause, resume, mark or stop a running collection", run_control},
         {"doctor", "Say which backends work here, and how to fix the others", run_doctor},
         {"report", "Print a report of a result", run_report},
+        {"diff", "Say what got slower or faster between results", run_diff},
         {"export", "Write a result in another tool's format", run_export},
         {"import", "Read perf.data, or the counts of perf stat, from any machine", run_import},
         {"events", "List and search this CPU's events", run_events},

@@ -10,13 +10,16 @@ namespace sepia::cli {
 void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
     options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest one here.",
                  paths.result);
+    add_selection_options(options, paths, query);
+}
+
+void add_selection_options(Options& options, Paths& paths, analyzer::Query& query) {
     options.text("output,o", "FILE", "Write to FILE instead of standard output.", paths.output);
     options.value(
         "filter", "KEY=VALUE",
         "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
         "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, task; wait, "
-        "waker "
-        "and lock; a tracepoint's fields; and stack for any function on the stack.",
+        "waker and lock; a tracepoint's fields; and stack for any function on the stack.",
         [&query](const std::string& typed) { query.filters.push_back(analyzer::parse_filter(typed)); });
     options.value("time-filter", "FROM:TO",
                   "Keep a range of seconds from the start. Either end may be left out.",

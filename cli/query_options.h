@@ -17,6 +17,8 @@ struct Paths {
 
 // -r, -o, and the options that select and weigh samples.
 void add_query_options(Options& options, Paths& paths, analyzer::Query& query);
+// The same, but for -r.
+void add_selection_options(Options& options, Paths& paths, analyzer::Query& query);
 
 // Of the operands KIND [RESULT], returns the index of KIND among `kinds`, and takes RESULT as -r.
 size_t choose_kind(const Options& options, const std::string& noun, const std::vector<std::string>& kinds,

@@ -1,13 +1,17 @@
 // `sepia report`: reads a result and prints one report of it.
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include "analyzer/html/page.h"
 #include "analyzer/reports/asm.h"
 #include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/hw_events.h"
 #include "analyzer/reports/memory.h"
+#include "analyzer/reports/ranks.h"
 #include "analyzer/reports/source.h"
 #include "analyzer/reports/summary.h"
+#include "analyzer/reports/threading.h"
 #include "analyzer/reports/trees.h"
 #include "analyzer/reports/uarch.h"
 #include "cli/commands.h"
@@ -21,7 +25,7 @@ namespace {
 struct Kind {
     const char* name;
     const char* purpose;
-    analyzer::Report (*make)(const analyzer::Parts&, const analyzer::Request&);
+    analyzer::Report (*make)(const analyzer::Parts&, const analyzer::Request&);  // Null for the page.
 };
 
 constexpr Kind kKinds[] = {
@@ -32,6 +36,10 @@ constexpr Kind kKinds[] = {
     {"bottom-up", "The hot functions, each with its callers", analyzer::bottom_up_report},
     {"source", "A function's source lines, each with its time", analyzer::source_report},
     {"asm", "A function's instructions and loops, each with its time", analyzer::asm_report},
+    {"html", "All of these in one file, for a browser", nullptr},
+    {"threading", "Running and waiting by thread, the top waits, and contended locks",
+     analyzer::threading_report},
+    {"ranks", "Computing and MPI time by rank, and the imbalance", analyzer::ranks_report},
     {"hw-events", "Counts of events, in all and by function, module, thread or CPU",
      analyzer::hw_events_report},
     {"uarch", "Why the code is slow: the top-down breakdown, and what to try", analyzer::uarch_report},
@@ -59,6 +67,19 @@ void add_report_options(Options& options, analyzer::Request& request) {
     options.text("function", "PATTERN", "For source and asm: a name or a glob. Default: the hottest.",
                  request.function);
     add_search_options(options, request.search_directories, request.path_prefixes);
+    options.flag("no-source", "For html: leave the text of source lines out of the page.",
+                 request.omits_source);
+}
+
+void write_page(const analyzer::Parts& parts, const analyzer::Request& request, const std::string& path) {
+    if (request.format != analyzer::Format::text)
+        throw Error("'report html' writes HTML, so leave out --format");
+    if (path.empty() && ::isatty(STDOUT_FILENO) != 0)
+        throw Error("name a file for the page: sepia report html -o profile.html");
+    const std::string page = html_page(parts, request);
+    analyzer::Output output(path);
+    output.write(page);
+    output.finish();
 }
 
 }  // namespace
@@ -79,7 +100,12 @@ int run_report(const Arguments& arguments) {
     std::vector<std::string> names;
     for (const Kind& kind : kKinds) names.emplace_back(kind.name);
     const Kind& kind = kKinds[choose_kind(options, "report", names, paths)];
-    const analyzer::Report report = kind.make(analyzer::Parts(paths.result, true, paths.range), request);
+    const analyzer::Parts parts(paths.result, true, paths.range);
+    if (kind.make == nullptr) {
+        write_page(parts, request, paths.output);
+        return 0;
+    }
+    const analyzer::Report report = kind.make(parts, request);
     analyzer::Output output(paths.output);
     analyzer::render(report, request.format, output);
     return 0;

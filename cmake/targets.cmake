@@ -37,3 +37,26 @@ function(sepia_add_subfolders)
         add_subdirectory("${folder}")
     endforeach()
 endfunction()
+
+# sepia_embed(TARGET NAME TEXT): `#include "NAME.inc"` gives TEXT as a string literal.
+function(sepia_embed target name text)
+    file(CONFIGURE OUTPUT "${name}.inc" CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()
+
+# sepia_read(VARIABLE FILE): as file(READ), and the build notices when FILE changes.
+function(sepia_read variable file)
+    file(READ "${file}" text)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+    set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+# sepia_workload(NAME SOURCE FLAG...): the flags go to the compiler and the linker alike.
+function(sepia_workload name source)
+    add_executable(workload_${name} ${source})
+    target_compile_options(workload_${name} PRIVATE -O2 -Wall -Wextra -Werror -fomit-frame-pointer ${ARGN})
+    target_compile_definitions(workload_${name} PRIVATE _GNU_SOURCE)
+    target_link_options(workload_${name} PRIVATE ${ARGN})
+    set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name}
+                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/workloads")
+endfunction()

@@ -6,10 +6,13 @@
 
 #include "collector/describe_run.h"
 #include "collector/pipeline/part_series.h"
+#include "collector/ranks.h"
 #include "collector/session/scope.h"
 #include "collector/session/session.h"
 #include "common/os/files.h"
 #include "common/result/directory.h"
+#include "common/result/ranks.h"
+#include "common/text/shell.h"
 
 namespace sepia::collector {
 namespace {
@@ -42,6 +45,12 @@ void say(const std::string& text) {
     os::write_all(STDERR_FILENO, fmt::format("sepia: {}\n", text));
 }
 
+result::NewDirectory open_directory(const Request& request) {
+    if (request.rank) return result::join_directory(request.result, describe_job(request));
+    return result::create_directory(request.result, request.analysis->suffix,
+                                    request.schedule.continuous.has_value());
+}
+
 class Collection {
 public:
     explicit Collection(const Request& request)
@@ -49,8 +58,7 @@ public:
           program_(request.command.empty() ? "" : find_program(request.command.front())),
           target_(request.scope.is_given() ? find_target(request.scope, notes_) : Target{}),
           descriptor_limit_(raise_descriptor_limit()),
-          directory_(result::create_directory(request.result, request.analysis->suffix,
-                                              request.schedule.continuous.has_value())) {
+          directory_(open_directory(request)) {
         target_.paused = request.schedule.start_paused;
         target_.program = program_;
         target_.search_directories = request.search_directories;
@@ -82,7 +90,7 @@ public:
 
 private:
     void measure_repeatedly() {
-        ControlServer& control = control_.emplace(directory_.path);
+        ControlServer& control = control_.emplace(directory_.path, describe_job(request_).rank);
         if (control.is_taken()) {
             throw Error(fmt::format("another collector is writing to {}. Name another directory with -r DIR.",
                                     directory_.path));
@@ -162,6 +170,13 @@ private:
         });
         control_.reset();
         if (request_.quiet || !parts_->current().failures().empty()) return;
+        if (request_.rank && request_.rank->is_certain && request_.rank->count != 1) {
+            // The other ranks may still be running.
+            if (is_first_rank(request_))
+                say(fmt::format("once the job has ended, run: sepia report summary -r {}",
+                                text::shell_word(directory_.path)));
+            return;
+        }
         // A week of intervals would take long to read, so the summary is of the last.
         request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
                              warnings);
@@ -186,6 +201,7 @@ private:
 }  // namespace
 
 int collect(const Request& request) {
+    run_if_left_out(request);
     reuse_freed_memory();
     return Collection(request).run();
 }

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "collector/ranks.h"
 #include "collector/session/scope.h"
 #include "common/pmu/cpu.h"
 #include "common/text/shell.h"
@@ -17,6 +18,7 @@ result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
     utsname system{};
     ::uname(&system);
     const pmu::Cpu cpu = pmu::this_cpu();
+    const result::Run job = describe_job(request);
     return {.sepia_version = SEPIA_VERSION,
             .analysis = request.analysis->name,
             .command = text::join(words, " "),
@@ -30,6 +32,10 @@ result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
             .cpu_name = cpu.name,
             .cpu_count = cpu.count,
             .threads_per_core = cpu.threads_per_core,
+            .job = job.job,
+            .rank = job.rank,
+            .rank_count = job.rank_count,
+            .chosen_ranks = job.chosen_ranks,
             .start_monotonic = os::now(),
             .start_realtime = os::read_clock(CLOCK_REALTIME)};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collector/analyses/analysis.h"
+#include "collector/launch/mpi_rank.h"
 
 namespace sepia::collector {
 
@@ -47,7 +48,8 @@ struct Request {
     std::string result;  // Empty for the next free name.
     std::vector<std::string> search_directories;
     bool embeds_sources = false;
-    std::string ranks;         // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
+    std::string ranks;  // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
+    std::optional<MpiRank> rank;
     uint64_t repetitions = 1;  // More only for a plan that only counts.
     bool quiet = false;
     bool ends_command = false;  // With SIGTERM, where the collection ends first.

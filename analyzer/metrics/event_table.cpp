@@ -151,6 +151,13 @@ EventTable tally_events(const Parts& parts, const Query& query) {
     return table;
 }
 
+std::vector<Tally> totals_of(const EventTable& table) {
+    std::vector<Tally> totals;
+    totals.reserve(table.events.size());
+    for (const TalliedEvent& event : table.events) totals.push_back(event.total);
+    return totals;
+}
+
 Tally pooled(const std::vector<Tally>& tallies) {
     Tally sum{.share = 0};
     double count = 0;

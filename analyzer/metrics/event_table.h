@@ -49,6 +49,9 @@ struct EventTable {
 // filter needs samples and there are none.
 EventTable tally_events(const Parts& parts, const Query& query);
 
+// Each event's total.
+std::vector<Tally> totals_of(const EventTable& table);
+
 // The mean of the tallies of one event's groups, by their time on the counters.
 Tally pooled(const std::vector<Tally>& tallies);
 

@@ -42,7 +42,7 @@ void PartFold::add(std::span<const result::Sample> samples, const SampleVisitor&
         for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, 1};
         if (!visit) continue;
         for (const Pending& sample : pending_)
-            visit({*sample.row, sample.series, sample.weight, sample.place.node});
+            visit({*sample.row, sample.series, sample.weight, sample.place.node, sample.place.frame});
     }
 }
 

@@ -8,6 +8,7 @@
 #include "common/os/progress.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
+#include "common/result/ranks.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -38,10 +39,18 @@ Parts::Parts(const std::string& result, bool shows_progress, ClockRange range)
     if (name_.starts_with("./") && name_.size() > 2) name_.erase(0, 2);
 
     paths_ = parts_within(all, range);
+    spares_ranks_ = paths_.size() > 1;
     std::optional<result::Part> first;
     while (!paths_.empty() && !(first = read(paths_.front()))) paths_.erase(paths_.begin());
+    if (!first && !unreadable_ranks_.empty()) throw Error(unreadable_ranks_.begin()->second);
     if (!first) throw Error(name_ + " has nothing in that range of time. Widen --since and --until.");
-    origin_ = std::max(first->run.start_realtime, range.since);
+    has_ranks_ = first->run.rank.has_value();
+    origin_ = first->run.start_realtime;
+    for (size_t index = 1; has_ranks_ && index < paths_.size(); ++index) {
+        if (const auto run = result::read_run(paths_[index]))
+            origin_ = std::min(origin_, run->start_realtime);
+    }
+    origin_ = std::max(origin_, range.since);
     if (paths_.size() > 1) return;
     loaded_.push_back(std::move(*first));
     paths_.clear();
@@ -49,16 +58,21 @@ Parts::Parts(const std::string& result, bool shows_progress, ClockRange range)
 
 Parts::Parts(std::string name, std::vector<result::Part> parts)
     : name_(std::move(name)), loaded_(std::move(parts)) {
-    if (!loaded_.empty()) origin_ = loaded_.front().run.start_realtime;
+    if (loaded_.empty()) return;
+    origin_ = loaded_.front().run.start_realtime;
+    has_ranks_ = loaded_.front().run.rank.has_value();
 }
 
 std::optional<result::Part> Parts::read(const std::string& path) const {
     result::Part part;
     try {
         part = result::read_part(path);
-    } catch (const Error&) {
+    } catch (const Error& error) {
         if (is_absent_interval(path)) return std::nullopt;
-        throw;
+        const auto rank = result::rank_of_part(path);
+        if (!rank || !spares_ranks_) throw;
+        unreadable_ranks_[*rank] = error.what();
+        return std::nullopt;
     }
     result::Run& run = part.run;
     const Nanoseconds end = run.start_realtime + run.elapsed;

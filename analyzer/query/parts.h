@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,11 +25,14 @@ public:
 
     const std::string& name() const { return name_; }
 
-    // The origin is the start of the first part, or of the range where that is later.
+    bool has_ranks() const { return has_ranks_; }
+    // The ranks whose parts were passed over, and why; complete after one visit of all.
+    const std::map<uint32_t, std::string>& unreadable_ranks() const { return unreadable_ranks_; }
+    // The origin is the start of the earliest part, or of the range where that is later.
     Nanoseconds since_origin(Nanoseconds realtime) const;
 
 private:
-    // Nothing for a part outside the range.
+    // Nothing for a part outside the range, or for one rank of many that cannot be read.
     std::optional<result::Part> read(const std::string& path) const;
 
     std::string name_;
@@ -38,6 +42,9 @@ private:
     // A lone part is read once, so that all passes see the same while it is still being collected.
     std::vector<result::Part> loaded_;
     bool shows_progress_ = false;
+    bool has_ranks_ = false;
+    bool spares_ranks_ = false;
+    mutable std::map<uint32_t, std::string> unreadable_ranks_;
 };
 
 }  // namespace sepia::analyzer

@@ -8,6 +8,7 @@
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/part_fold.h"
+#include "analyzer/query/rank_roll.h"
 #include "analyzer/query/sample_walk.h"
 #include "common/os/files.h"
 #include "common/result/unknown_cpu.h"
@@ -119,6 +120,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     EventChoice events(profile);
     TreeBuilder tree(profile.nodes);
     Seen seen;
+    RankRoll ranks;
     const std::vector<std::string> labels = labels_asked_for(query);
     parts.for_each([&](const result::Part& part) {
         PartFold fold(part, events.series_of(part), profile, frames, tree);
@@ -132,9 +134,12 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
         ++seen.parts;
         seen.elapsed = std::max(seen.elapsed, parts.since_origin(part.run.start_realtime + part.run.elapsed));
         seen.unfinalized |= part.run.state == result::State::collected && !part.locations.empty();
-        if (part.run.state == result::State::collecting) seen.unfinished.push_back(part.path);
+        ranks.add(part.run);
+        if (part.run.state == result::State::collecting && !part.run.rank)
+            seen.unfinished.push_back(part.path);
     });
     check_labels(seen, labels);
+    profile.warnings = ranks.warnings(parts);
     warn_of_state(seen, parts.name(), profile);
     events.finish();
     warn_of_selection(seen, profile);

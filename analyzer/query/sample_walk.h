@@ -14,6 +14,7 @@ struct WalkedSample {
     uint32_t series = 0;  // Indexes the profile's series,
     uint64_t weight = 0;  // in whose unit this is,
     NodeId node = 0;      // and to whose `self` of this node it is added.
+    FrameId frame = 0;    // That node's, where the query has a key of code.
 };
 
 using SampleVisitor = std::function<void(const WalkedSample&)>;

@@ -90,6 +90,17 @@ bool are_alternatives(const Filter& one, const Filter& other) {
 
 }  // namespace
 
+bool selects_rank(const Query& query, uint32_t rank) {
+    std::optional<bool> is_wanted;
+    for (const Filter& filter : query.filters) {
+        if (filter.key != Key::rank) continue;
+        const bool is_match = matches(filter, std::to_string(rank));
+        if (filter.negated && is_match) return false;
+        if (!filter.negated) is_wanted = is_match || is_wanted.value_or(false);
+    }
+    return is_wanted.value_or(true);
+}
+
 Selection::Selection(const result::Part& part, const Query& query)
     : query_(query), filters_cpu_(filters_on(query, Key::cpu)) {
     if (query.filters.empty()) return;

@@ -15,6 +15,9 @@ using FilterBits = uint64_t;
 
 inline constexpr size_t kMostFilters = 64;
 
+// Whether the filters on `rank` let this one through.
+bool selects_rank(const Query& query, uint32_t rank);
+
 // Patterns meet each of the part's names once; a sample then costs a few look-ups.
 class Selection {
 public:

@@ -1,30 +1,23 @@
 // Rows are written as they come, one a line, so that a table of any size takes no memory.
 #include <fmt/core.h>
+#include <cmath>
+#include <utility>
 
-#include <nlohmann/json.hpp>
-
-#include "analyzer/render/characters.h"
+#include "analyzer/render/escapes.h"
 #include "analyzer/render/render.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
 
-// ASCII alone, which also keeps the C1 control characters from a terminal.
-std::string quote(const std::string& text) {
-    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
-    if (std::all_of(text.begin(), text.end(), is_plain)) return '"' + text + '"';
-    return nlohmann::json(valid_utf8(text)).dump(-1, ' ', true);
-}
-
 std::string encode(const Value& value) {
-    if (const auto* text = std::get_if<std::string>(&value)) return quote(*text);
+    if (const auto* text = std::get_if<std::string>(&value)) return json_text(*text);
     if (const auto* count = std::get_if<uint64_t>(&value)) return std::to_string(*count);
     if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
     if (const auto* list = std::get_if<std::vector<std::string>>(&value)) {
         std::vector<std::string> items;
         items.reserve(list->size());
-        for (const std::string& item : *list) items.push_back(quote(item));
+        for (const std::string& item : *list) items.push_back(json_text(item));
         return "[" + text::join(items, ", ") + "]";
     }
     const auto* real = std::get_if<double>(&value);
@@ -32,13 +25,13 @@ std::string encode(const Value& value) {
 }
 
 void write_member(const std::string& key, std::string_view json, Output& output) {
-    output.write(fmt::format(",\n  {}: {}", quote(key), json));
+    output.write(fmt::format(",\n  {}: {}", json_text(key), json));
 }
 
 void write_table(const Table& table, Output& output) {
     std::vector<std::string> keys;
     keys.reserve(table.columns.size());
-    for (const Column& column : table.columns) keys.push_back(quote(column.key) + ": ");
+    for (const Column& column : table.columns) keys.push_back(json_text(column.key) + ": ");
     write_member(table.key, "[", output);
     bool empty = true;
     for_each_row(table, [&](const Row& row) {
@@ -59,7 +52,7 @@ void write_table(const Table& table, Output& output) {
 }  // namespace
 
 void render_json(const Report& report, Output& output) {
-    output.write("{\n  \"report\": " + quote(report.name));
+    output.write("{\n  \"report\": " + json_text(report.name));
     std::vector<std::string> warnings;
     std::vector<std::string> notes;
     for (const Section& section : report.sections) {

@@ -6,6 +6,7 @@
 #include "analyzer/reports/hw_events.h"
 #include "analyzer/reports/memory.h"
 #include "analyzer/reports/summary.h"
+#include "analyzer/reports/threading.h"
 #include "analyzer/reports/uarch.h"
 
 namespace sepia::analyzer {
@@ -28,6 +29,11 @@ void print_after_collection(const std::string& result, const std::string& perfmo
     };
     if (analysis == "uarch-exploration") append(uarch_report(parts, request));
     if (analysis == "memory-access") append(memory_report(parts, request));
+    if (analysis == "threading") {
+        // The summary has its first section already, and ends with what to run next.
+        const std::vector<Section> tables = threading_report(parts, request).sections;
+        report.sections.insert(report.sections.begin() + 1, tables.begin() + 1, tables.end());
+    }
     Output output(descriptor);
     render(report, Format::text, output);
 }

@@ -69,7 +69,7 @@ Truncation describe(StackRoot root, const result::Run& run) {
 
 void on_waiting(const RunFigures& figures, Notes& notes) {
     const auto used = figures.cpu_time();
-    if (!figures.sampled.empty() && figures.sampled.front().event.period == 1) return;
+    if (figures.waits || (!figures.sampled.empty() && figures.sampled.front().event.period == 1)) return;
     const Nanoseconds watched = figures.run.elapsed - std::min(figures.paused, figures.run.elapsed);
     if (!used || watched < 10 * kTimeThatMatters || 2 * *used >= watched) return;
     notes.push_back(
@@ -77,7 +77,7 @@ void on_waiting(const RunFigures& figures, Notes& notes) {
                      figures.sampled.empty()
                          ? ""
                          : " Only running code is sampled, so time spent sleeping, on locks, on I/O or "
-                           "in line for a CPU is not in this profile."),
+                           "in line for a CPU is not in this profile. 'collect threading' shows it."),
          true});
 }
 
@@ -85,6 +85,8 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
     if (figures.sampled.empty() && !figures.counted.empty()) return;
     const uint64_t samples = figures.sampled.empty() ? 0 : figures.sampled.front().samples;
     if (samples >= kSamplesToRank) return;
+    if (figures.waits && 10 * figures.waits->running < figures.run.elapsed)
+        return;  // The waits are the profile.
     if (!figures.sampled.empty() && figures.sampled.front().event.period == 1 &&
         figures.run.left_out_samples == 0) {
         // Each one is a sample, so even a few are no matter of chance.

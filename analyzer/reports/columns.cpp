@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/weight_words.h"
 #include "common/result/unknown_cpu.h"
 #include "common/text/split.h"
 
@@ -15,21 +16,12 @@ std::string weight_text(const Series& series, uint64_t weight) {
     return counted(weight, series.unit == Unit::samples ? "sample" : "event");
 }
 
-Value weight_value(const Series& series, uint64_t weight) {
-    return series.unit == Unit::nanoseconds ? Value(to_seconds(weight)) : Value(weight);
-}
-
 std::string weight_key(const Series& series, const std::string& prefix) {
     return prefix + (series.unit == Unit::nanoseconds ? "_seconds" : "_count");
 }
 
 std::string selection_text(const Query& query, const Series& series) {
-    std::vector<std::string> terms;
-    for (const Filter& filter : query.filters) terms.push_back(filter_text(filter));
-    const auto seconds = [](uint64_t microseconds) { return to_seconds(microseconds * kMicrosecond); };
-    if (query.time.from != 0) terms.push_back(fmt::format("from {:g} s", seconds(query.time.from)));
-    if (query.time.to != UINT64_MAX) terms.push_back(fmt::format("until {:g} s", seconds(query.time.to)));
-    return fmt::format("{}: {} of {}. Percentages are of this selection.", text::join(terms, ", "),
+    return fmt::format("{}: {} of {}. Percentages are of this selection.", selection_terms(query),
                        format_percent(percent_of(series.selected.weight, series.unfiltered.weight)),
                        weight_text(series, series.unfiltered.weight));
 }
@@ -176,14 +168,21 @@ void add_key_cells(const Profile& profile, Layout layout, FrameId group, FrameId
     }
 }
 
+Value weight_value(const Series& series, uint64_t weight) {
+    return series.unit == Unit::nanoseconds ? Value(to_seconds(weight)) : Value(weight);
+}
+
+Column weight_column(const Series& series, const std::string& key, const std::string& title) {
+    return {weight_key(series, key), title, series.unit == Unit::nanoseconds ? Style::seconds : Style::count};
+}
+
 void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
                         std::vector<Column>& columns) {
     const bool is_time = series.unit == Unit::nanoseconds;
     const char* noun = is_time ? "Time" : series.unit == Unit::samples ? "Samples" : "Events";
     columns.push_back({key + "_percent", title, Style::percent});
     // Text has room for the absolute figure of the first weight alone.
-    columns.push_back(
-        {weight_key(series, key), columns.size() == 1 ? noun : "", is_time ? Style::seconds : Style::count});
+    columns.push_back(weight_column(series, key, columns.size() == 1 ? noun : ""));
 }
 
 void add_weight_cells(const Series& series, uint64_t weight, std::vector<Value>& cells) {

@@ -22,6 +22,10 @@ void add_key_columns(const Query& query, Layout layout, std::vector<Column>& col
 void add_key_cells(const Profile& profile, Layout layout, FrameId group, FrameId frame,
                    std::vector<Value>& cells);
 
+// KEY_seconds or KEY_count.
+Column weight_column(const Series& series, const std::string& key, const std::string& title);
+Value weight_value(const Series& series, uint64_t weight);
+
 // KEY_percent of what was selected, and KEY_seconds or KEY_count.
 void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
                         std::vector<Column>& columns);

@@ -5,6 +5,7 @@
 #include "analyzer/query/branches.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/reports/columns.h"
+#include "analyzer/reports/rank_columns.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -20,7 +21,8 @@ Query hotspots_query(const Request& request) {
     return query;
 }
 
-Section hotspots_section(const Profile& profile, const Request& request, uint64_t text_limit) {
+Section hotspots_section(const RankedProfile& ranked, const Request& request, uint64_t text_limit) {
+    const Profile& profile = ranked.profile;
     const Series& series = profile.series.front();
     std::vector<FrameTotal> totals = frame_totals(profile, series);
     const auto weights = [&request](const FrameTotal& row) {
@@ -39,10 +41,12 @@ Section hotspots_section(const Profile& profile, const Request& request, uint64_
     while (hides_callers && shown > 0 && totals[shown - 1].self.samples == 0) --shown;
 
     const bool has_totals = profile.query.has_code_key();
+    const bool has_spread = has_totals && ranked.ranks.size() > 1 && !profile.query.has_sample_key();
     Table table;
     add_weight_columns(series, "self", has_totals ? "Self" : "Share", table.columns);
     add_weight_columns(series, "total", has_totals ? "Total" : "", table.columns);
     table.columns.push_back({"samples", "", Style::count});
+    if (has_spread) add_spread_columns(series, table.columns);
     add_key_columns(profile.query, Layout::flat, table.columns);
     uint64_t shown_weight = 0;
     for (const FrameTotal& total : std::span(totals).first(shown)) {
@@ -50,6 +54,7 @@ Section hotspots_section(const Profile& profile, const Request& request, uint64_
         add_weight_cells(series, total.self.weight, cells);
         add_weight_cells(series, total.total.weight, cells);
         cells.emplace_back(total.self.samples);
+        if (has_spread) add_spread_cells(ranked, ranked.own[total.frame], cells);
         add_key_cells(profile, Layout::flat, total.group, total.frame, cells);
         shown_weight += total.self.weight;
     }
@@ -63,8 +68,10 @@ Section hotspots_section(const Profile& profile, const Request& request, uint64_
 }
 
 Report hotspots_report(const Parts& parts, const Request& request) {
-    const Profile profile = run_query(parts, hotspots_query(request));
-    return {"hotspots", {heading("Hotspots", parts, profile), hotspots_section(profile, request, kTextRows)}};
+    const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
+    Section overview = heading("Hotspots", parts, ranked.profile);
+    add_rank_facts(ranked, overview.facts);
+    return {"hotspots", {std::move(overview), hotspots_section(ranked, request, kTextRows)}};
 }
 
 }  // namespace sepia::analyzer

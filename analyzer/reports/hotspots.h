@@ -1,7 +1,7 @@
 // `report hotspots`: a flat table of where the samples were taken.
 #pragma once
 
-#include "analyzer/query/profile.h"
+#include "analyzer/query/rank_spread.h"
 #include "analyzer/reports/request.h"
 
 namespace sepia::analyzer {
@@ -9,7 +9,7 @@ namespace sepia::analyzer {
 Report hotspots_report(const Parts& parts, const Request& request);
 
 // The table, and a note on the rows beyond the limit.
-Section hotspots_section(const Profile& profile, const Request& request, uint64_t text_limit);
+Section hotspots_section(const RankedProfile& ranked, const Request& request, uint64_t text_limit);
 
 // The request's query, by function if it has no keys.
 Query hotspots_query(const Request& request);

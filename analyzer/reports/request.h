@@ -22,6 +22,8 @@ struct Request {
     std::vector<std::string> search_directories;
     std::vector<std::pair<std::string, std::string>> path_prefixes;  // As built, and as it is here.
 
+    bool omits_source = false;  // From a page.
+
     // The most rows to show: only text has a limit of its own.
     uint64_t row_limit(uint64_t for_text) const {
         const uint64_t rows = limit.value_or(format == Format::text ? for_text : 0);

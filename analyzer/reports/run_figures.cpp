@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <unordered_map>
 
@@ -108,10 +109,17 @@ std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, 
 
     std::vector<Amount> amounts(part.events.size());
     std::vector<uint64_t> unnamed(part.modules.size());
+    if (std::any_of(part.events.begin(), part.events.end(), is_wait))
+        (figures.waits ? *figures.waits : figures.waits.emplace()).add_threads(part);
     parts.for_each_chunk(part, [&](std::span<const result::Sample> samples) {
         for (const result::Sample& sample : samples) {
             const uint64_t weight = weight_of(sample, part.events[sample.event]);
             amounts[sample.event] += {weight, 1};
+            if (is_wait(part.events[sample.event])) {
+                figures.waits->add_wait(part, sample);
+                if (roots[sample.callers] == StackRoot::not_collected)
+                    continue;  // Told apart already, as unseen.
+            }
             ++figures.roots[static_cast<size_t>(roots[sample.callers])];
             if (!is_named[sample.leaf] && is_first[sample.event])
                 unnamed[part.locations[sample.leaf].module] += weight;
@@ -189,7 +197,8 @@ std::optional<uint64_t> RunFigures::due(const SampledEvent& row) const {
 }
 
 uint64_t RunFigures::user_stacks() const {
-    return samples - roots[static_cast<size_t>(StackRoot::kernel_only)];
+    return std::accumulate(roots.begin(), roots.end(), uint64_t{0}) -
+           roots[static_cast<size_t>(StackRoot::kernel_only)];
 }
 
 std::optional<double> RunFigures::complete_stacks() const {

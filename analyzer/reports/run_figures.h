@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/query/parts.h"
+#include "analyzer/reports/wait_figures.h"
 
 namespace sepia::analyzer {
 
@@ -49,6 +50,7 @@ struct RunFigures {
     Nanoseconds paused = 0;
     std::vector<std::pair<Nanoseconds, std::string>> marks;          // From the start.
     std::map<std::pair<std::string, std::string>, SpanTotal> spans;  // By kind and name.
+    std::optional<WaitFigures> waits;
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
 

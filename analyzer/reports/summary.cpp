@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/query/event_choice.h"
 #include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/reports/caveats.h"
 #include "analyzer/reports/columns.h"
 #include "analyzer/reports/hotspots.h"
+#include "analyzer/reports/rank_columns.h"
 #include "analyzer/reports/regions.h"
+#include "analyzer/reports/wait_figures.h"
 #include "common/text/shell.h"
 #include "common/text/split.h"
 
@@ -82,6 +85,7 @@ std::string samples_text(const RunFigures& figures) {
     const bool are_many = figures.sampled.size() > kMostEvents;
     for (const SampledEvent& row : figures.sampled) {
         const auto& [event, samples, weight] = row;
+        if (is_wait(event)) continue;
         if (are_many && (samples == 0 || events.size() == kMostEvents)) continue;
         std::string text = fmt::format("{} of {}", format_count(samples), event.name);
         if (const auto due = figures.due(row)) {
@@ -196,10 +200,13 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
             {.label = purpose,
              .text = fmt::format("sepia {} -r {}", command, text::shell_word(parts.name()))});
     };
+    if (figures.waits) add("Waits", "report threading");
+    if (parts.has_ranks()) add("Ranks", "report ranks");
     add("Functions", "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;
     add("Callers", "report bottom-up");
     add("Call tree", "report top-down");
+    add("In a browser", "report html -o profile.html");
     return section;
 }
 
@@ -207,17 +214,20 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
 
 Report summary_report(const Parts& parts, const Request& request) {
     const RunFigures figures = measure_run(parts);
-    const Profile profile = run_query(parts, hotspots_query(request));
+    const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
+    const Profile& profile = ranked.profile;
 
     Section overview{.title = "Summary"};
     add_run_facts(parts, figures, overview.facts);
     add_time_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);
     add_region_facts(figures, overview.facts);
+    add_wait_facts(figures.waits, overview.facts);
+    add_rank_facts(ranked, overview.facts);
     Report report{"summary", {std::move(overview), counts_section(figures)}};
 
     if (!figures.sampled.empty() || figures.counted.empty()) {
-        Section hottest = hotspots_section(profile, request, kTextRows);
+        Section hottest = hotspots_section(ranked, request, kTextRows);
         hottest.title =
             figures.sampled.size() > 1 ? "Hottest, by " + profile.series.front().label : "Hottest";
         add_filter_fact(profile, hottest.facts);

@@ -21,13 +21,6 @@ constexpr size_t kAdvisedRows = 3;
 constexpr double kLeastShownPercent = 0.5;
 constexpr double kLeastAdvisedPercent = 5;
 
-std::vector<Tally> totals_of(const EventTable& table) {
-    std::vector<Tally> totals;
-    totals.reserve(table.events.size());
-    for (const TalliedEvent& event : table.events) totals.push_back(event.total);
-    return totals;
-}
-
 bool has_counts(const CoreMetrics& core, const EventTable& table, const TalliedRow& row) {
     for (size_t index = 0; index < table.events.size(); ++index) {
         if (table.events[index].event.core_type == core.core_type() &&

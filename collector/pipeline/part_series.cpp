@@ -3,6 +3,7 @@
 #include "common/finalize/source_files.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
+#include "common/result/ranks.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
@@ -21,7 +22,9 @@ PartSeries::PartSeries(const Request& request, std::string directory, const resu
 void PartSeries::start_part() {
     const auto& continuous = request_.schedule.continuous;
     if (continuous) result::remove_oldest_intervals(directory_, continuous->disk_limit);
-    const std::string name = continuous ? result::interval_name(run_.start_realtime) : result::kPartName;
+    const std::string name = continuous  ? result::interval_name(run_.start_realtime)
+                             : run_.rank ? result::rank_part_name(*run_.rank)
+                                         : result::kPartName;
     recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories);
     for (const std::string& note : notes_) recorder_->add_note(note);
 }

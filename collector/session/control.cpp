@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "common/os/error.h"
+#include "common/result/ranks.h"
 
 namespace sepia::collector {
 namespace {
@@ -29,8 +30,9 @@ struct Address {
     sockaddr* get() { return reinterpret_cast<sockaddr*>(&name); }
 };
 
-Address address_of(const struct stat& directory) {
-    const std::string text = fmt::format("sepia-control-{}-{}", directory.st_dev, directory.st_ino);
+Address address_of(const struct stat& directory, std::optional<uint32_t> rank) {
+    const std::string text = fmt::format("sepia-control-{}-{}{}", directory.st_dev, directory.st_ino,
+                                         rank ? fmt::format("-{}", *rank) : "");
     Address address;
     text.copy(address.name.sun_path + 1, text.size());
     address.size = offsetof(sockaddr_un, sun_path) + 1 + text.size();
@@ -73,12 +75,44 @@ std::optional<Message> receive(const os::Descriptor& socket) {
     return message;
 }
 
+// Nothing where no collector listens.
+std::optional<std::string> ask(const std::string& directory, std::optional<uint32_t> rank,
+                               const ControlRequest& request) {
+    struct stat status {};
+    const os::Descriptor socket = open_socket();
+    if (!socket || ::stat(directory.c_str(), &status) != 0) throw_errno("cannot control " + directory);
+    Address address = address_of(status, rank);
+    const std::string text = static_cast<char>(request.action) + request.mark_name;
+    if (::connect(socket.get(), address.get(), address.size) != 0) return std::nullopt;
+    if (::send(socket.get(), text.data(), text.size(), 0) < 0) throw_errno("cannot control " + directory);
+
+    pollfd waiting{socket.get(), POLLIN, 0};
+    for (int left = request.action == ControlAction::stop ? kStopTimeoutSeconds : kAnswerTimeoutSeconds;
+         left > 0; --left) {
+        // Nothing wakes us if the collector dies, so look for it again each second.
+        if (::poll(&waiting, 1, 1000) != 0 || ::connect(socket.get(), address.get(), address.size) != 0)
+            break;
+    }
+    const auto answer = receive(socket);
+    if (!answer || answer->text.empty()) {
+        throw Error(
+            fmt::format("the collector of {} does not answer. It may be suspended, or dead.", directory));
+    }
+    // Anyone can bind an abstract name, so a stranger's words are not passed on.
+    const bool trusted = answer->user == ::getuid() || answer->user == 0 || answer->user == status.st_uid;
+    if (answer->text[0] == kDone)
+        return trusted ? answer->text.substr(1) : "Another user's collector answered.";
+    throw Error(fmt::format("cannot control {}: {}.", directory,
+                            trusted ? answer->text.substr(1) : "only its owner may control it"));
+}
+
 }  // namespace
 
-ControlServer::ControlServer(const std::string& directory) : socket_(open_socket()) {
+ControlServer::ControlServer(const std::string& directory, std::optional<uint32_t> rank)
+    : socket_(open_socket()) {
     struct stat status {};
     if (socket_ && ::stat(directory.c_str(), &status) == 0) {
-        Address address = address_of(status);
+        Address address = address_of(status, rank);
         if (::bind(socket_.get(), address.get(), address.size) == 0) return;
         is_taken_ = errno == EADDRINUSE;
     }
@@ -114,37 +148,18 @@ void ControlServer::serve(const std::function<std::string(const ControlRequest&)
 }
 
 std::string send_control(const std::string& directory, const ControlRequest& request) {
-    struct stat status {};
-    const os::Descriptor socket = open_socket();
-    if (!socket || ::stat(directory.c_str(), &status) != 0) throw_errno("cannot control " + directory);
-    Address address = address_of(status);
-    const std::string text = static_cast<char>(request.action) + request.mark_name;
-    if (::connect(socket.get(), address.get(), address.size) != 0) {
-        throw Error(
-            fmt::format("no collection is running for {}. Name a running one's directory with -r, on the "
-                        "machine and in the container where it runs.",
-                        directory));
+    if (const auto answer = ask(directory, std::nullopt, request)) return *answer;
+    std::string answers;
+    for (const std::string& part : result::parts_in(directory)) {
+        const auto rank = result::rank_of_part(part);
+        if (const auto answer = rank ? ask(directory, rank, request) : std::nullopt)
+            answers += fmt::format("\n  rank {}: {}", *rank, *answer);
     }
-    if (::send(socket.get(), text.data(), text.size(), 0) < 0) throw_errno("cannot control " + directory);
-
-    pollfd waiting{socket.get(), POLLIN, 0};
-    for (int left = request.action == ControlAction::stop ? kStopTimeoutSeconds : kAnswerTimeoutSeconds;
-         left > 0; --left) {
-        // Nothing wakes us if the collector dies, so look for it again each second.
-        if (::poll(&waiting, 1, 1000) != 0 || ::connect(socket.get(), address.get(), address.size) != 0)
-            break;
-    }
-    const auto answer = receive(socket);
-    if (!answer || answer->text.empty()) {
-        throw Error(
-            fmt::format("the collector of {} does not answer. It may be suspended, or dead.", directory));
-    }
-    // Anyone can bind an abstract name, so a stranger's words are not passed on.
-    const bool trusted = answer->user == ::getuid() || answer->user == 0 || answer->user == status.st_uid;
-    if (answer->text[0] == kDone)
-        return trusted ? answer->text.substr(1) : "Another user's collector answered.";
-    throw Error(fmt::format("cannot control {}: {}.", directory,
-                            trusted ? answer->text.substr(1) : "only its owner may control it"));
+    if (!answers.empty()) return "the ranks on this machine" + answers;
+    throw Error(
+        fmt::format("no collection is running for {}. Name a running one's directory with -r, on the "
+                    "machine and in the container where it runs.",
+                    directory));
 }
 
 }  // namespace sepia::collector

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct ControlRequest {
 class ControlServer {
 public:
     // Without a descriptor where the name is taken, or a sandbox denies sockets.
-    explicit ControlServer(const std::string& directory);
+    ControlServer(const std::string& directory, std::optional<uint32_t> rank);
     ControlServer(const ControlServer&) = delete;
     ControlServer& operator=(const ControlServer&) = delete;
     ~ControlServer();  // Answers those who asked to stop, so that they find the result finished.
@@ -40,7 +41,8 @@ private:
     std::vector<std::string> stoppers_;  // Their addresses.
 };
 
-// The answer of the collection that writes to `directory`. Throws Error where none does, or it refuses.
+// The answer of the collection that writes to `directory`, or those of its ranks on this machine. Throws
+// Error where there is none, or one refuses.
 std::string send_control(const std::string& directory, const ControlRequest& request);
 
 }  // namespace sepia::collector

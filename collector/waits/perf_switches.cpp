@@ -70,8 +70,11 @@ PerfSwitches::PerfSwitches(const Target& target) : target_(target), subjects_(ta
     open_switches();
     open_wakeups();
     if (target.paused) return;
-    if (target.scope != Scope::launched) return set_enabled(true);
-    for (const os::Descriptor& event : wakeups_) ::ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    if (target.scope != Scope::launched) {
+        set_enabled(true);
+    } else {
+        for (const os::Descriptor& event : wakeups_) ::ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 // They take a quarter of the memory that may be locked, at most, and leave the rest to the samples.

@@ -9,8 +9,8 @@
 
 #include "common/os/error.h"
 #include "common/os/files.h"
-#include "common/result/database.h"
 #include "common/result/intervals.h"
+#include "common/result/part.h"
 #include "common/text/split.h"
 
 namespace sepia::result {
@@ -19,17 +19,6 @@ namespace {
 Error cannot_create(const std::string& path, const std::string& why) {
     return Error(
         fmt::format("cannot create the result {}: {}. Name a writable directory with -r DIR.", path, why));
-}
-
-// result.db, or the result-NAME.db files of a result in several parts.
-std::vector<std::string> parts_in(const std::string& directory) {
-    std::vector<std::string> parts;
-    for (const std::string& name : os::list_directory(directory)) {
-        if (name == kPartName || (name.starts_with("result-") && name.ends_with(".db"))) {
-            parts.push_back(fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", name));
-        }
-    }
-    return parts;
 }
 
 // One above the highest in use, so that names sort by age whatever their analysis.
@@ -56,12 +45,7 @@ NewDirectory create_numbered(const std::string& suffix) {
 // By the time in the result, which copying and finalizing leave alone; by the file's where that is
 // unreadable.
 int64_t start_time(const std::string& part) {
-    try {
-        if (std::filesystem::is_regular_file(part)) {
-            return Database(part, Database::Mode::read).query_integer("SELECT start_realtime_ns FROM run");
-        }
-    } catch (const Error&) {
-    }
+    if (const auto run = read_run(part)) return static_cast<int64_t>(run->start_realtime);
     struct stat status {};
     return ::stat(part.c_str(), &status) == 0 ? status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec
                                               : 0;
@@ -90,6 +74,16 @@ std::vector<std::string> newest_result() {
 
 }  // namespace
 
+std::vector<std::string> parts_in(const std::string& directory) {
+    std::vector<std::string> parts;
+    for (const std::string& name : os::list_directory(directory)) {
+        if (name == kPartName || (name.starts_with("result-") && name.ends_with(".db"))) {
+            parts.push_back(fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", name));
+        }
+    }
+    return parts;
+}
+
 NewDirectory create_directory(const std::string& requested, const std::string& suffix, bool adds_intervals) {
     if (requested.empty()) return create_numbered(suffix);
     const auto is_in_the_way = [&](const std::string& part) {
@@ -101,6 +95,10 @@ NewDirectory create_directory(const std::string& requested, const std::string& s
                         "Name another directory with -r DIR, or remove that one.",
                         requested));
     }
+    return make_directory(requested);
+}
+
+NewDirectory make_directory(const std::string& requested) {
     if (os::exists(requested) && !os::is_directory(requested)) {
         throw cannot_create(requested, "a file of that name already exists");
     }

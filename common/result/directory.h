@@ -20,6 +20,12 @@ struct NewDirectory {
 NewDirectory create_directory(const std::string& requested, const std::string& suffix,
                               bool adds_intervals = false);
 
+// Likewise, whatever it holds.
+NewDirectory make_directory(const std::string& requested);
+
+// result.db, or the result-NAME.db files of a result in several parts.
+std::vector<std::string> parts_in(const std::string& directory);
+
 // Takes back a result that never got any data. `part` is the path of its file, if that was made.
 void discard(const NewDirectory& directory, const std::string& part);
 

@@ -171,6 +171,18 @@ std::pair<int64_t, bool> write_state(const std::string& path) {
 
 }  // namespace
 
+std::optional<Run> read_run(const std::string& path) {
+    try {
+        std::error_code ignored;
+        if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
+        Database database(path, Database::Mode::read);
+        if (std::vector<Run> runs = read_table<Run>(database); runs.size() == 1)
+            return std::move(runs.front());
+    } catch (const Error&) {
+    }
+    return std::nullopt;
+}
+
 Part read_part(const std::string& path) {
     // Where there are no file locks, a commit can tear a read.
     for (int attempt = 1;; ++attempt) {

@@ -2,7 +2,7 @@
 # with clang and its sanitizers; the rest comes from the ordinary libraries. Each file costs CI about 3 s.
 set(parsers
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records.cpp
-    collector/import/perf_stat*.cpp
+    collector/import/perf_stat*.cpp collector/import/perf_data/*.cpp
     collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp
     common/pmu/catalog.cpp common/pmu/definition.cpp common/pmu/event_spec.cpp common/pmu/formula.cpp
     common/result/chunk.cpp common/result/code.cpp

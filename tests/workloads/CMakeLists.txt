@@ -1,14 +1,5 @@
 # Programs with known answers, built as they would be shipped: optimised, and without frame pointers.
 
-# sepia_workload(NAME SOURCE FLAG...): the flags go to the compiler and the linker alike.
-function(sepia_workload name source)
-    add_executable(workload_${name} ${source})
-    target_compile_options(workload_${name} PRIVATE -O2 -Wall -Wextra -Werror -fomit-frame-pointer ${ARGN})
-    target_compile_definitions(workload_${name} PRIVATE _GNU_SOURCE)
-    target_link_options(workload_${name} PRIVATE ${ARGN})
-    set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name})
-endfunction()
-
 foreach(linker bfd gold lld mold)
     sepia_workload(shares-${linker}-pie shares.c -fuse-ld=${linker} -fPIE -pie)
     sepia_workload(shares-${linker}-nopie shares.c -fuse-ld=${linker} -fno-PIE -no-pie)

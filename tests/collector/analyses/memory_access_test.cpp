@@ -40,7 +40,7 @@ TEST(MemoryEvents, AreIbsOnAmdAndRefusedWithoutIt) {
 }
 
 // The recording's samples are IP, TID, TIME, ADDR, ID, CPU, WEIGHT and DATA_SRC. Ours have the id first.
-std::vector<SampleRecord> decode_recording(const std::string& file) {
+RecordBatch decode_recording(const std::string& file) {
     perf::Decoder decoder;
     const PlannedEvent loads{.period = 10009, .samples_memory = true};
     decoder.add_event(1, 0, perf::event_attributes(loads, result::StackMode::none, 0));
@@ -58,25 +58,26 @@ std::vector<SampleRecord> decode_recording(const std::string& file) {
         words.insert(words.begin() + 1, 1);
         decoder.decode(std::as_bytes(std::span(words)), batch, lost);
     }
-    return batch.samples;
+    return batch;
 }
 
 TEST(MemorySamples, OfARealRecordingDecodeAsPerfPrintsThem) {
     const auto file = os::read_file(test::shared_data_directory() + "/perf-data/perf.data.weight_struct");
     if (!file) GTEST_SKIP() << "the public recordings are not in " << test::shared_data_directory();
-    const std::vector<SampleRecord> samples = decode_recording(*file);
+    const RecordBatch batch = decode_recording(*file);
+    const std::vector<SampleRecord>& samples = batch.samples;
     ASSERT_EQ(samples.size(), 14);
 
     std::map<MemoryLevel, std::pair<unsigned, unsigned>> by_level;  // Samples and cycles.
     std::set<uint64_t> locked;
     std::set<uint64_t> walked;
     for (const SampleRecord& sample : samples) {
-        const pmu::DataSource source = pmu::decode_data_source(sample.data_source);
+        const pmu::DataSource source = pmu::decode_data_source(sample.details->data_source);
         EXPECT_TRUE(source.load && !source.store && !source.modified_elsewhere);
         ++by_level[source.level].first;
-        by_level[source.level].second += sample.latency;
-        if (source.locked) locked.insert(sample.data_address);
-        if (source.tlb_miss) walked.insert(sample.data_address);
+        by_level[source.level].second += sample.details->latency;
+        if (source.locked) locked.insert(sample.details->data_address);
+        if (source.tlb_miss) walked.insert(sample.details->data_address);
     }
     // From: perf script -F addr,data_src,weight
     EXPECT_EQ(by_level, (decltype(by_level){{MemoryLevel::l1, {4, 71 + 92 + 81 + 168}},

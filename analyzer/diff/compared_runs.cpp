@@ -1,0 +1,56 @@
+#include "analyzer/diff/compared_runs.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/query/event_choice.h"
+#include "analyzer/query/sample_walk.h"
+
+namespace sepia::analyzer {
+namespace {
+
+void take_count(ComparedRun& run) {
+    Series& series = run.profile.series.front();
+    for (const CountedEvent& counted : run.figures.counted) {
+        if (counted.event.name != series.event.name || counted.event.core_type != series.event.core_type)
+            continue;
+        run.is_count = true;
+        run.total.weight = counted.scaled;
+        series.unit = counted.event.unit == "ns" ? Unit::nanoseconds : Unit::events;
+    }
+}
+
+ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
+    ComparedRun run{.name = parts.name(), .figures = measure_run(parts)};
+    const result::Part* part = nullptr;
+    const auto add = [&](const WalkedSample& sample) {
+        const auto weight = static_cast<double>(sample.weight);
+        // A wait is timed and not sampled. Without repeated runs, chance in their number stands for noise.
+        const bool is_exact = is_repeated && is_wait(part->events[sample.row.event]);
+        const Tally tally{weight, is_exact ? 0 : weight * weight};
+        if (sample.node >= run.self.size()) run.self.resize(sample.node + 1);
+        run.self[sample.node] += tally;
+        run.total += tally;
+    };
+    try {
+        run.profile = walk_samples(parts, query, {[&part](const result::Part& next) { part = &next; }, add});
+    } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", run.name, error.what()));
+    }
+    run.self.resize(run.profile.nodes.size());
+    if (run.series().unfiltered.samples == 0 && !is_sampled(run.series().event)) take_count(run);
+    return run;
+}
+
+}  // namespace
+
+ComparedRuns read_runs(const std::vector<Parts>& before, const std::vector<Parts>& after, Query query) {
+    query.callers = Callers::merged;  // The depth of a recursion would scatter one path over many.
+    ComparedRuns runs{.base_runs = before.size()};
+    for (const std::vector<Parts>* side : {&before, &after}) {
+        for (const Parts& parts : *side)
+            runs.all.push_back(read_run(parts, query, before.size() + after.size() > 2));
+    }
+    return runs;
+}
+
+}  // namespace sepia::analyzer

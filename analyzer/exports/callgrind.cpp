@@ -1,0 +1,186 @@
+// Readers take a function's inclusive cost to be the sum over the calls to it. So every stack starts at one
+// made-up root, and a call to a function that is already on the stack costs nothing.
+#include "analyzer/exports/callgrind.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "analyzer/query/totals.h"
+#include "analyzer/render/characters.h"
+#include "analyzer/render/weight_words.h"
+
+namespace sepia::analyzer {
+namespace {
+
+constexpr const char* kUnknown = "???";
+
+struct Function {
+    std::string name;
+    std::string module = kUnknown;
+    // callgrind_annotate would make another function of lines in another file. They count as line 0.
+    uint32_t file = kNone;
+    uint32_t first_line = 0;
+    std::map<uint32_t, uint64_t> self;                      // By line.
+    std::map<std::pair<uint32_t, uint32_t>, Amount> calls;  // By line and callee.
+};
+
+// The profile's functions, and then one for each FrameKind.
+class CallGraph {
+public:
+    explicit CallGraph(const Profile& profile) : profile_(profile) {
+        const std::vector<Amount> totals = subtree_totals(profile.nodes, profile.series.front().self);
+        name_functions();
+        choose_files(totals);
+        make_names_unique();
+        add_costs(totals);
+    }
+
+    const std::vector<Function>& functions() const { return functions_; }
+    std::string file_of(const Function& function) const {
+        return function.file == kNone ? kUnknown : profile_.files[function.file];
+    }
+
+private:
+    const Frame& frame_of(NodeId node) const { return profile_.frames[profile_.nodes[node].frame]; }
+
+    uint32_t function_of(NodeId node) const {
+        const Frame& frame = frame_of(node);
+        return frame.kind == FrameKind::code ? frame.function
+                                             : profile_.functions.size() + static_cast<size_t>(frame.kind);
+    }
+
+    uint32_t line_of(NodeId node) const {
+        return frame_of(node).file == functions_[function_of(node)].file ? frame_of(node).line : 0;
+    }
+
+    void name_functions() {
+        for (const auto& [row, label] : profile_.functions) {
+            const result::Module& module = profile_.modules[row.module].row;
+            functions_.push_back(
+                {label, module.path.empty() ? module.name : module.path, row.file, row.line});
+        }
+        for (const char* name : {"", "[all]", "[truncated]", "[kernel]"}) functions_.push_back({name});
+    }
+
+    // Where most of its lines are, which need not be where it is declared.
+    void choose_files(const std::vector<Amount>& totals) {
+        std::map<std::pair<uint32_t, uint32_t>, uint64_t> weights;
+        for (NodeId node = 0; node < totals.size(); ++node) {
+            if (frame_of(node).file != kNone)
+                weights[{function_of(node), frame_of(node).file}] += totals[node].weight;
+        }
+        std::vector<uint64_t> most(functions_.size());
+        for (const auto& [ids, weight] : weights) {
+            if (weight <= most[ids.first]) continue;
+            most[ids.first] = weight;
+            functions_[ids.first].file = ids.second;
+        }
+        for (size_t id = 0; id < profile_.functions.size(); ++id) {
+            if (functions_[id].file != profile_.functions[id].row.file) functions_[id].first_line = 0;
+        }
+    }
+
+    // callgrind_annotate knows a function by its file and name alone.
+    void make_names_unique() {
+        std::map<std::pair<uint32_t, std::string>, uint32_t> uses;
+        for (const Function& function : functions_) ++uses[{function.file, function.name}];
+        for (size_t id = 0; id < profile_.functions.size(); ++id) {
+            Function& function = functions_[id];
+            if (uses[{function.file, function.name}] > 1)
+                function.name += " in " + profile_.modules[profile_.functions[id].row.module].label;
+        }
+    }
+
+    void add_costs(const std::vector<Amount>& totals) {
+        Children children(profile_.nodes);
+        std::vector<uint32_t> on_stack(functions_.size());
+        std::vector<std::pair<NodeId, bool>> pending;  // With whether it is being left.
+        for (const NodeId root : children.of(kNone)) pending.emplace_back(root, false);
+        while (!pending.empty()) {
+            const NodeId node = pending.back().first;
+            const uint32_t id = function_of(node);
+            if (std::exchange(pending.back().second, true)) {
+                --on_stack[id];
+                pending.pop_back();
+                continue;
+            }
+            ++on_stack[id];
+            const uint64_t self = profile_.series.front().self[node].weight;
+            if (self != 0) functions_[id].self[line_of(node)] += self;
+            for (const NodeId child : children.of(node)) {
+                const uint32_t callee = function_of(child);
+                functions_[id].calls[{line_of(node), callee}] +=
+                    {on_stack[callee] == 0 ? totals[child].weight : 0, totals[child].samples};
+                pending.emplace_back(child, false);
+            }
+        }
+    }
+
+    const Profile& profile_;
+    std::vector<Function> functions_;
+};
+
+// "(3) name" at first and "(3)" afterwards, which also lets a name start with a parenthesis.
+class Names {
+public:
+    std::string operator()(const std::string& name) {
+        const auto [entry, is_new] = ids_.try_emplace(name, ids_.size() + 1);
+        if (!is_new) return fmt::format("({})", entry->second);
+        const bool is_blank = name.find_first_not_of(' ') == std::string::npos;
+        return fmt::format("({}) {}", entry->second, is_blank ? kUnknown : printable(name));
+    }
+
+private:
+    std::map<std::string, size_t> ids_;
+};
+
+void write_header(const Parts& parts, const Profile& profile, Output& output) {
+    const Series& series = profile.series.front();
+    std::string command;
+    parts.for_each([&command](const result::Part& part) {
+        if (command.empty()) command = part.run.command;
+    });
+    output.write(fmt::format("# callgrind format\nversion: 1\ncreator: sepia\ncmd: {}\n",
+                             printable(command.empty() ? parts.name() : command)));
+    output.write("desc: Calls: a count of calls is the number of samples that were taken within them\n");
+    if (const std::string selection = selection_terms(profile.query); !selection.empty())
+        output.write(fmt::format("desc: Filter: {}\n", printable(selection)));
+    const bool is_time = series.unit == Unit::nanoseconds;
+    output.write(fmt::format("positions: line\nevent: {0} : {1}{2}\nevents: {0}\nsummary: {3}\n",
+                             weight_word(series) + (is_time ? "_ns" : ""), printable(weight_noun(series)),
+                             is_time ? " in nanoseconds" : "", series.selected.weight));
+}
+
+}  // namespace
+
+Query callgrind_query(Query selection) {
+    selection.keys = {Key::function, Key::source_line};
+    return selection;
+}
+
+void write_callgrind(const Parts& parts, const Profile& profile, Output& output) {
+    write_header(parts, profile, output);
+    const CallGraph graph(profile);
+    Names modules;
+    Names files;
+    Names functions;
+    for (const Function& function : graph.functions()) {
+        if (function.self.empty() && function.calls.empty()) continue;
+        output.write(fmt::format("\nob={}\nfl={}\nfn={}\n", modules(function.module),
+                                 files(graph.file_of(function)), functions(function.name)));
+        for (const auto& [line, weight] : function.self) output.write(fmt::format("{} {}\n", line, weight));
+        for (const auto& [call, amount] : function.calls) {
+            const Function& callee = graph.functions()[call.second];
+            if (callee.module != function.module)
+                output.write(fmt::format("cob={}\n", modules(callee.module)));
+            if (callee.file != function.file)
+                output.write(fmt::format("cfi={}\n", files(graph.file_of(callee))));
+            output.write(fmt::format("cfn={}\ncalls={} {}\n{} {}\n", functions(callee.name), amount.samples,
+                                     callee.first_line, call.first, amount.weight));
+        }
+    }
+    output.write(fmt::format("\ntotals: {}\n", profile.series.front().selected.weight));
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,150 @@
+// Slices on one track must nest, and the format has a track for each thread alone. So a thread's tasks and
+// its states each get a made-up thread beside it.
+#include "analyzer/exports/trace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/exports/thread_timelines.h"
+#include "analyzer/query/selected_spans.h"
+#include "analyzer/render/escapes.h"
+
+namespace sepia::analyzer {
+namespace {
+
+// Linux has no pid above 2^22, so adding this makes an id that is free, and in which the real one still
+// shows.
+constexpr uint64_t kIdStep = 10'000'000;
+
+class EventWriter {
+public:
+    EventWriter(const Profile& profile, Output& output) : profile_(profile), output_(output) {
+        for (FrameId id = 0; id < profile.frames.size(); ++id) {
+            const uint32_t module = profile.frames[id].module;
+            frames_.push_back(
+                fmt::format(R"("cat":"stack","name":{}{})", json_text(frame_label(profile, id)),
+                            module == kNone ? "" : argument("module", profile.modules[module].label)));
+        }
+    }
+
+    void add_process(uint32_t real_pid, const ProcessTimeline& process) {
+        const uint64_t pid = free_id(real_pid, pids_);
+        add_name("process_name", pid, pid, process.name);
+        for (const auto& [real_tid, thread] : process.threads) {
+            const auto track = [&, tid = real_tid](const std::string& name) {
+                const uint64_t id = free_id(tid, tids_);
+                add_name("thread_name", pid, id, name);
+                return fmt::format(R"("pid":{},"tid":{})", pid, id);
+            };
+            add_stacks(track(thread.name), thread.stacks);
+            if (!thread.states.empty()) add_spans(track(thread.name + " state"), thread.states);
+            if (!thread.tasks.empty()) add_spans(track(thread.name + " tasks"), thread.tasks);
+        }
+    }
+
+    // These may overlap in any way, which the format's asynchronous events allow.
+    void add_shared_spans(const std::vector<NamedSpan>& spans) {
+        if (spans.empty()) return;
+        const uint64_t pid = free_id(kIdStep, pids_);
+        add_name("process_name", pid, pid, "Marks and spans");
+        for (size_t id = 0; id < spans.size(); ++id) {
+            const NamedSpan& span = spans[id];
+            const std::string common = fmt::format(R"("pid":{0},"tid":{0},{1})", pid, naming(span));
+            if (span.kind == result::SpanKind::mark) {
+                add(fmt::format(R"("ph":"i","s":"g","ts":{},{})", span.start, common));
+                continue;
+            }
+            for (const auto& [phase, time] : {std::pair('b', span.start), std::pair('e', span.end)})
+                add(fmt::format(R"("ph":"{}","id2":{{"local":"{:#x}"}},"ts":{},{})", phase, id + 1, time,
+                                common));
+        }
+    }
+
+private:
+    static std::string argument(const char* key, std::string_view value) {
+        return fmt::format(R"(,"args":{{"{}":{}}})", key, json_text(value));
+    }
+
+    // Ranks on different hosts can have the same ids, and Perfetto keeps 0 for idle time.
+    static uint64_t free_id(uint64_t id, std::set<uint64_t>& taken) {
+        while (id == 0 || !taken.insert(id).second) id += kIdStep;
+        return id;
+    }
+
+    static std::string naming(const NamedSpan& span) {
+        const char* kind = span_kind_name(span.kind);
+        if (span.kind < result::SpanKind::running)
+            return fmt::format(R"("cat":"{}","name":{})", kind,
+                               json_text(span.label.empty() ? kind : span.label));
+        return fmt::format(R"("cat":"state","name":"{}"{})", kind,
+                           span.label.empty() ? "" : argument("on", span.label));
+    }
+
+    void add(std::string_view fields) {
+        output_.write(std::exchange(is_first_, false) ? "\n{" : ",\n{");
+        output_.write(fields);
+        output_.write("}");
+    }
+
+    void add_name(const char* what, uint64_t pid, uint64_t tid, const std::string& name) {
+        add(fmt::format(R"("ph":"M","pid":{},"tid":{},"name":"{}"{})", pid, tid, what,
+                        argument("name", name)));
+    }
+
+    void add_slice(const std::string& track, const Stretch& time, const std::string& naming) {
+        add(fmt::format(R"("ph":"X",{},"ts":{},"dur":{},{})", track, time.start, time.end - time.start,
+                        naming));
+    }
+
+    void add_spans(const std::string& track, const std::vector<NamedSpan>& spans) {
+        for (const NamedSpan& span : spans) add_slice(track, span, naming(span));
+    }
+
+    // A frame's slice lasts while one sample after another holds it. Callers come before their callees,
+    // since that order decides among slices of the same extent.
+    void add_stacks(const std::string& track, const std::vector<TimedStack>& stacks) {
+        std::vector<TimedStack> slices;
+        std::vector<size_t> open;
+        std::vector<NodeId> path;
+        for (const TimedStack& stack : stacks) {
+            path.clear();
+            for (NodeId id = stack.node; profile_.nodes[id].parent != kNone; id = profile_.nodes[id].parent)
+                path.push_back(id);
+            size_t kept = 0;
+            for (; kept < open.size() && !path.empty(); ++kept, path.pop_back()) {
+                TimedStack& slice = slices[open[kept]];
+                if (slice.node != path.back() || slice.end != stack.start) break;
+                slice.end = stack.end;
+            }
+            for (open.resize(kept); !path.empty(); path.pop_back()) {
+                open.push_back(slices.size());
+                slices.push_back({{stack.start, stack.end}, path.back()});
+            }
+        }
+        for (size_t index = 0; index < slices.size() && output_.wants_more(); ++index)
+            add_slice(track, slices[index], frames_[profile_.nodes[slices[index].node].frame]);
+    }
+
+    const Profile& profile_;
+    Output& output_;
+    std::vector<std::string> frames_;  // The fields that name each.
+    std::set<uint64_t> pids_, tids_;
+    bool is_first_ = true;
+};
+
+}  // namespace
+
+void write_trace(const Parts& parts, const Profile& profile, Output& output) {
+    Query query = profile.query;
+    query.keys = {Key::function};
+    const Timelines timelines = read_timelines(parts, query);
+    output.write(R"({"traceEvents":[)");
+    EventWriter events(timelines.profile, output);
+    for (const auto& [id, process] : timelines.processes) events.add_process(id.first, process);
+    events.add_shared_spans(timelines.spans);
+    output.write("\n],\"displayTimeUnit\":\"ms\"}\n");
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,12 @@
+// The top-down tree for the page. The formulas stay here: the run is cut into slices, and the tree is worked
+// out for every run of slices.
+#pragma once
+
+#include "analyzer/reports/request.h"
+
+namespace sepia::analyzer {
+
+// "null" for a result without a tree.
+std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds);
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,10 @@
+// Passes a text report on to the page, which lays its facts, tables and notes out as they are.
+#pragma once
+
+#include "analyzer/render/report.h"
+
+namespace sepia::analyzer {
+
+std::string sheet_json(const Report& report);
+
+}  // namespace sepia::analyzer

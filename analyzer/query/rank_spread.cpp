@@ -1,0 +1,110 @@
+#include "analyzer/query/rank_spread.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "analyzer/query/sample_walk.h"
+#include "analyzer/query/selection.h"
+
+namespace sepia::analyzer {
+namespace {
+
+// With those in which their helper threads run.
+constexpr std::string_view kMpiLibraries[] = {"libmpi.",   "libmpi_",      "libmpich",     "libmpifort",
+                                              "libmpicxx", "libopen-pal.", "libopen-rte.", "libpmix.",
+                                              "libucp.",   "libucs."};
+
+bool is_mpi_call(std::string_view name) {
+    return name.starts_with("MPI_") || name.starts_with("PMPI_");
+}
+
+bool is_mpi(const result::Part& part, const result::Function& function) {
+    const auto names_module = [&](std::string_view start) {
+        return part.modules[function.module].name.starts_with(start);
+    };
+    return is_mpi_call(function.name) ||
+           std::any_of(std::begin(kMpiLibraries), std::end(kMpiLibraries), names_module);
+}
+
+std::string call_name(const result::Part& part, const result::Function& function) {
+    if (is_mpi_call(function.name)) return function.name.substr(function.name.starts_with('P') ? 1 : 0);
+    return function.named ? function.name : "[" + part.modules[function.module].name + "]";
+}
+
+class RankFold {
+public:
+    RankFold(RankedProfile& ranked, const Query& query) : ranked_(ranked), query_(query) {}
+
+    void begin(const result::Part& part) {
+        const result::Run& run = part.run;
+        row_ = {run.rank.value_or(0), run.host, run.elapsed, run.exit_status};
+        ranked_.rank_count = run.rank_count;
+        std::vector<bool> in_library;
+        in_library.reserve(part.functions.size());
+        for (const result::Function& function : part.functions) in_library.push_back(is_mpi(part, function));
+        by_location_.clear();
+        for (const result::Location& place : part.locations)
+            by_location_.push_back(in_library[place.function] ? place.function : kNone);
+        by_stack_.assign(part.stacks.size(), kNone);
+        for (result::StackId id = result::kStackRoots; id < part.stacks.size(); ++id)
+            by_stack_[id] = outermost_call(part.stacks[id].caller, part.stacks[id].location);
+    }
+
+    void add(const WalkedSample& sample) {
+        const uint32_t call = outermost_call(sample.row.callers, sample.row.leaf);
+        (call == kNone ? row_.computing : row_.in_mpi) += {sample.weight, 1};
+        if (call != kNone) calls_[call] += sample.weight;
+        if (sample.frame != kNone) frames_[sample.frame] += sample.weight;
+    }
+
+    void end(const result::Part& part) {
+        std::map<std::string, uint64_t> by_name;
+        for (const auto& [function, weight] : std::exchange(calls_, {}))
+            by_name[call_name(part, part.functions[function])] += weight;
+        for (const auto& [name, weight] : by_name) ranked_.mpi_calls[name].add(row_.rank, weight);
+        for (const auto& [frame, weight] : std::exchange(frames_, {})) {
+            if (frame >= ranked_.own.size()) ranked_.own.resize(frame + 1);
+            ranked_.own[frame].add(row_.rank, weight);
+        }
+        if (selects_rank(query_, row_.rank)) ranked_.ranks.push_back(row_);
+    }
+
+private:
+    uint32_t outermost_call(result::StackId callers, result::LocationId next) const {
+        return by_stack_[callers] != kNone ? by_stack_[callers] : by_location_[next];
+    }
+
+    RankedProfile& ranked_;
+    const Query& query_;
+    // Of the current part.
+    RankFigures row_;
+    std::vector<uint32_t> by_location_, by_stack_;  // A function of MPI, or kNone.
+    std::unordered_map<uint32_t, uint64_t> calls_, frames_;
+};
+
+}  // namespace
+
+void Spread::add(uint32_t rank, uint64_t weight) {
+    if (weight > most) heaviest_rank = rank;
+    least = std::min(least, weight);
+    most = std::max(most, weight);
+    sum += weight;
+    ++ranks;
+}
+
+RankedProfile run_ranked_query(const Parts& parts, const Query& query) {
+    if (!parts.has_ranks()) return {run_query(parts, query)};
+    RankedProfile ranked;
+    RankFold fold(ranked, query);
+    ranked.profile = walk_samples(parts, query,
+                                  {[&fold](const result::Part& part) { fold.begin(part); },
+                                   [&fold](const WalkedSample& sample) { fold.add(sample); },
+                                   [&fold](const result::Part& part) { fold.end(part); }});
+    if (query.has_code_key()) ranked.own.resize(ranked.profile.frames.size());
+    std::sort(ranked.ranks.begin(), ranked.ranks.end(),
+              [](const auto& one, const auto& other) { return one.rank < other.rank; });
+    return ranked;
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,43 @@
+#include "analyzer/render/weight_words.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "analyzer/render/numbers.h"
+#include "common/text/split.h"
+
+namespace sepia::analyzer {
+
+std::string weight_noun(const Series& series) {
+    if (series.unit == Unit::nanoseconds) return series.time_noun;
+    return (series.unit == Unit::samples ? "samples of " : "") + series.label;
+}
+
+std::string weight_word(const Series& series) {
+    if (series.unit == Unit::samples) return "samples";
+    if (series.unit == Unit::nanoseconds) return text::lower_case(text::words(series.time_noun).front());
+    std::string word = series.label;
+    std::replace_if(
+        word.begin(), word.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+    return word.empty() || std::isalpha(word.front()) == 0 ? "event" + word : word;
+}
+
+std::string format_weight(double weight, Unit unit) {
+    return unit == Unit::nanoseconds ? format_value(weight / kSecond, Style::seconds)
+                                     : format_value(weight, Style::count);
+}
+
+std::string selection_terms(const Query& query) {
+    std::vector<std::string> terms;
+    terms.reserve(query.filters.size());
+    for (const Filter& filter : query.filters) terms.push_back(filter_text(filter));
+    const auto seconds = [](uint64_t microseconds) { return to_seconds(microseconds * kMicrosecond); };
+    if (query.time.from != 0) terms.push_back(fmt::format("from {:g} s", seconds(query.time.from)));
+    if (query.time.to != UINT64_MAX) terms.push_back(fmt::format("until {:g} s", seconds(query.time.to)));
+    return text::join(terms, ", ");
+}
+
+}  // namespace sepia::analyzer

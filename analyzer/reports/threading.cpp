@@ -1,0 +1,211 @@
+#include "analyzer/reports/threading.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analyzer/render/numbers.h"
+#include "analyzer/render/weight_words.h"
+#include "analyzer/reports/run_figures.h"
+#include "analyzer/waits/wait_advice.h"
+
+namespace sepia::analyzer {
+namespace {
+
+constexpr uint64_t kTextThreads = 16;
+constexpr uint64_t kTextRows = 8;
+constexpr size_t kMostTextBars = 17;
+constexpr double kBarWidth = 40;
+constexpr Nanoseconds kShortestLastWait = 100 * kMillisecond;
+
+Value text_or_null(const std::string& text) {
+    return text.empty() || text == kNoValue ? Value() : Value(text);
+}
+
+// Cuts `rows` to the request's limit, and says so.
+template <class Row>
+void limit_rows(std::vector<Row>& rows, uint64_t limit, const char* noun, Section& section) {
+    if (rows.size() <= limit) return;
+    section.notes.push_back(
+        {fmt::format("Left out: {}. --limit 0 shows all.", counted(rows.size() - limit, noun))});
+    rows.resize(limit);
+}
+
+Section overview(const Parts& parts, const ThreadLives& lives) {
+    const RunFigures figures = measure_run(parts);
+    Section section{"Threading",
+                    {{"result", parts.name(), "Result"},
+                     {"elapsed_seconds", to_seconds(figures.run.elapsed), "Elapsed",
+                      format_seconds(to_seconds(figures.run.elapsed))}}};
+    add_wait_facts(figures.waits, section.facts);
+    if (const std::string terms = selection_terms(lives.profile.query); !terms.empty())
+        section.facts.push_back({.label = "Filter", .text = terms + ". It applies to the tables below."});
+    for (const std::string& warning : lives.profile.warnings) section.notes.push_back({warning, true});
+    for (const std::string& note : figures.notes) section.notes.push_back({note});
+    return section;
+}
+
+Section thread_section(const Parts& parts, const ThreadLives& lives, const Request& request) {
+    std::vector<ThreadLife> threads = lives.threads;
+    std::stable_sort(threads.begin(), threads.end(), [](const auto& one, const auto& other) {
+        return one.time.running + one.time.runnable > other.time.running + other.time.runnable;
+    });
+    Section section{.title = "Threads, the busiest first"};
+    limit_rows(threads, request.row_limit(kTextThreads), "more thread", section);
+    Table& table = section.table.emplace();
+    table.columns = {{"lifetime_seconds", "Life", Style::seconds},
+                     {"running_seconds", "Running", Style::seconds},
+                     {"runnable_seconds", "Runnable", Style::seconds},
+                     {"blocked_seconds", "Blocked", Style::seconds},
+                     {"waits", "Waits", Style::count},
+                     {"preemptions", "Preempted", Style::count},
+                     {"start_seconds"},
+                     {"exited"},
+                     {"rank", parts.has_ranks() ? "Rank" : ""},
+                     {"pid"},
+                     {"process"},
+                     {"tid", "TID"},
+                     {"thread", "Thread"}};
+    for (const ThreadLife& life : threads) {
+        const result::ThreadTime& time = life.time;
+        const Group& names = life.names;
+        table.rows.push_back(
+            {{to_seconds(life.lifetime()), to_seconds(time.running), to_seconds(time.runnable),
+              to_seconds(time.blocked), time.waits, time.preemptions, to_seconds(time.start), time.exited,
+              names.rank ? Value(uint64_t{*names.rank}) : Value(), uint64_t{names.pid}, names.process,
+              uint64_t{names.tid}, names.thread}});
+    }
+    return section;
+}
+
+Section kind_section(const ThreadLives& lives, std::span<const WaitPlace> places, Nanoseconds blocked) {
+    std::map<std::string, Nanoseconds> by_kind;
+    for (const WaitPlace& place : places)
+        by_kind[lives.group_of(place.node).labels[kKindLabel]] += place.time;
+    Table table{
+        "kinds",
+        {{"seconds", "Blocked", Style::seconds}, {"percent", "Share", Style::percent}, {"kind", "Kind"}}};
+    for (const auto& [kind, time] : by_kind)
+        table.rows.push_back({{to_seconds(time), percent_of(time, blocked), kind}});
+    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Row& one, const Row& other) {
+        return std::get<double>(one.cells[0]) > std::get<double>(other.cells[0]);
+    });
+    return {.title = "Waits by kind", .table = std::move(table)};
+}
+
+// By stack, or by lock.
+Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, Nanoseconds blocked,
+                      bool of_locks, const Request& request) {
+    Section section{.title = of_locks ? "Most contended locks" : "Top waits"};
+    limit_rows(places, request.row_limit(kTextRows), of_locks ? "more lock" : "more stack", section);
+    const bool has_wakers = std::any_of(places.begin(), places.end(),
+                                        [](const WaitPlace& place) { return !place.wakers.empty(); });
+    section.table = {of_locks ? "locks" : "waits",
+                     {{"seconds", "Blocked", Style::seconds},
+                      {"percent", "Share", Style::percent},
+                      {"threads", "Threads", Style::count},
+                      {of_locks ? "type" : "kind", of_locks ? "Type" : "Kind"},
+                      {"lock", of_locks ? "Lock" : ""},
+                      {"pid"},
+                      {"waker", has_wakers ? "Mostly woken by" : ""},
+                      {"stack"},
+                      {"site", "Where"}}};
+    for (const WaitPlace& place : places) {
+        const Group& group = lives.group_of(place.node);
+        section.table->rows.push_back(
+            {{to_seconds(place.time), percent_of(place.time, blocked), uint64_t{place.tids.size()},
+              of_locks ? lock_type(lives.profile, place.node) : group.labels[kKindLabel],
+              text_or_null(group.labels[kLockLabel]), uint64_t{group.pid}, text_or_null(place.chief_waker()),
+              stack_names(lives.profile, place.node), call_site(lives.profile, place.node)}});
+    }
+    return section;
+}
+
+Section still_blocked_section(const ThreadLives& lives, const Request& request) {
+    std::vector<ThreadLife> threads = lives.threads;
+    std::erase_if(threads, [](const ThreadLife& life) {
+        return life.ended_well || !ended_blocked(life) ||
+               life.last_wait_start + kShortestLastWait > life.last_wait_end;
+    });
+    Section section{.title = "Blocked at the end"};
+    limit_rows(threads, request.row_limit(kTextRows), "more thread", section);
+    section.table = {"still_blocked",
+                     {{"seconds", "For", Style::seconds},
+                      {"pid"},
+                      {"tid", "TID"},
+                      {"thread", "Thread"},
+                      {"kind", "Kind"},
+                      {"lock", "Lock"},
+                      {"stack"},
+                      {"site", "Where"}}};
+    for (const ThreadLife& life : threads) {
+        const std::vector<std::string>& labels = lives.group_of(life.last_wait).labels;
+        section.table->rows.push_back(
+            {{to_seconds(life.last_wait_end - life.last_wait_start), uint64_t{life.names.pid},
+              uint64_t{life.names.tid}, life.names.thread, labels[kKindLabel],
+              text_or_null(labels[kLockLabel]), stack_names(lives.profile, life.last_wait),
+              call_site(lives.profile, life.last_wait)}});
+    }
+    return section;
+}
+
+Section usage_section(const CpuUsage& usage, const Request& request) {
+    const std::vector<double>& times = usage.by_cpus;
+    const double all = std::accumulate(times.begin(), times.end(), 0.0);
+    Table table{"cpus_in_use",
+                {{"cpus"},
+                 {"", "CPUs", Style::count},
+                 {"seconds", "Time", Style::seconds},
+                 {"percent", "Share", Style::percent},
+                 {"", " "}}};
+    const size_t step = request.is_abridged_text() ? (times.size() + kMostTextBars - 1) / kMostTextBars : 1;
+    for (size_t first = 0; first < times.size(); first += step) {
+        const size_t end = std::min(first + step, times.size());
+        const double time = std::accumulate(times.begin() + first, times.begin() + end, 0.0);
+        table.rows.push_back(
+            {{uint64_t{first},
+              end - first == 1 ? std::to_string(first) : fmt::format("{}-{}", first, end - 1),
+              time * kMicrosecond / kSecond, 100 * time / all,
+              std::string(std::lround(kBarWidth * time / all), '#')}});
+    }
+    double mean = 0;
+    for (size_t cpus = 0; cpus < times.size(); ++cpus) mean += cpus * times[cpus] / all;
+    return {fmt::format("CPUs in use: {:.2f} on average", mean), {{"mean_cpus", mean}}, std::move(table)};
+}
+
+void add_findings(const std::vector<WaitFinding>& findings, Report& report) {
+    Table table{"advice", {{"topic"}, {"figures"}, {"try"}}};
+    for (const auto& [topic, figures, remedy] : findings) {
+        table.rows.push_back({{topic, figures, remedy}});
+        report.sections.push_back(
+            {"Advice: " + topic, {{.label = "Figures", .text = figures}, {.label = "Try", .text = remedy}}});
+    }
+    report.sections.push_back({.table = std::move(table)});
+}
+
+}  // namespace
+
+Report threading_report(const Parts& parts, const Request& request) {
+    if (!request.query.keys.empty()) {
+        throw Error(
+            "'report threading' has its own tables, and takes no --group-by. For other groupings, run: "
+            "sepia report hotspots --weight wait --group-by KEY");
+    }
+    const ThreadLives lives = read_thread_lives(parts, request.query);
+    const std::vector<WaitPlace> places = waits_by_stack(lives);
+    const std::vector<WaitPlace> locks = waits_by_lock(lives);
+    Nanoseconds blocked = 0;
+    for (const WaitPlace& place : places) blocked += place.time;
+    Report report{
+        "threading",
+        {overview(parts, lives), thread_section(parts, lives, request), kind_section(lives, places, blocked),
+         place_section(lives, places, blocked, false, request),
+         place_section(lives, locks, blocked, true, request), still_blocked_section(lives, request),
+         usage_section(lives.usage, request)}};
+    add_findings(advise_on_waits(parts, lives, locks), report);
+    return report;
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,74 @@
+#include "collector/ranks.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "collector/launch/child.h"
+#include "common/os/error.h"
+#include "common/result/ranks.h"
+
+namespace sepia::collector {
+namespace {
+
+constexpr int kExitCannotRun = 126;
+
+// The lowest that is chosen; `end` where none below that is.
+uint32_t first_chosen(const Request& request, uint32_t end) {
+    const result::RankSet chosen(request.ranks);
+    uint32_t rank = 0;
+    while (rank < end && !chosen.holds(rank)) ++rank;
+    return rank;
+}
+
+}  // namespace
+
+void take_rank(Request& request) {
+    first_chosen(request, 0);  // A malformed --ranks is the first thing to say.
+    const std::optional<MpiRank> found = find_mpi_rank();
+    const bool is_alone = !found || (request.result.empty() && (!found->is_certain || found->count == 1));
+    if (is_alone && !request.ranks.empty())
+        throw Error(
+            "--ranks goes with an MPI launcher: mpirun -n N collect hotspots -r DIR --ranks 0 -- ./app");
+    if (is_alone || (!found->is_certain && request.schedule.continuous)) return;
+    if (request.result.empty())
+        throw Error(
+            fmt::format("the ranks of a job share one result, so name it: collect {} -r DIR -- COMMAND",
+                        request.analysis->name));
+    if (request.schedule.continuous)
+        throw Error("--continuous cannot run under an MPI launcher. Leave it out.");
+    if (found->count && first_chosen(request, *found->count) == *found->count)
+        throw Error(fmt::format("--ranks {} names none of this job's {} ranks, which count from 0",
+                                request.ranks, *found->count));
+    request.rank = found;
+}
+
+result::Run describe_job(const Request& request) {
+    result::Run run{.analysis = request.analysis->name};
+    if (!request.rank) return run;
+    run.job = request.rank->job;
+    run.rank = request.rank->rank;
+    run.rank_count = request.rank->count;
+    run.chosen_ranks = request.ranks;
+    return run;
+}
+
+bool is_first_rank(const Request& request) {
+    return first_chosen(request, request.rank->rank) == request.rank->rank;
+}
+
+void run_if_left_out(const Request& request) {
+    if (!request.rank || result::RankSet(request.ranks).holds(request.rank->rank)) return;
+    // Or it would wait for ever for the ranks that were refused.
+    result::require_same_job(request.result, describe_job(request));
+    if (request.command.empty()) std::exit(0);
+    const std::string program = find_program(request.command.front());
+    std::vector<std::string> words = request.command;
+    std::vector<char*> arguments(words.size() + 1);
+    for (size_t index = 0; index < words.size(); ++index) arguments[index] = words[index].data();
+    ::execvp(program.c_str(), arguments.data());
+    throw Error(fmt::format("cannot run {}: {}", program, errno_text(errno)), kExitCannotRun);
+}
+
+}  // namespace sepia::collector

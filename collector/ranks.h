@@ -1,0 +1,21 @@
+// A collection as one rank of an MPI job.
+#pragma once
+
+#include "collector/request.h"
+
+namespace sepia::collector {
+
+// Sets the request's rank, where a launcher started this process. Throws Error where the request does not
+// fit.
+void take_rank(Request& request);
+
+// The run's analysis, job and rank alone.
+result::Run describe_job(const Request& request);
+
+// Whether this rank is the one that speaks for all.
+bool is_first_rank(const Request& request);
+
+// Becomes the command, where --ranks leaves this rank out.
+void run_if_left_out(const Request& request);
+
+}  // namespace sepia::collector

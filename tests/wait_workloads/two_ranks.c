@@ -1,0 +1,25 @@
+// Rank 0 computes for 800 ms and the others for 200 ms; then all meet at a barrier. The tests build it with
+// each MPI's own compiler.
+// Usage: two_ranks [crash]
+#include <signal.h>
+
+#include "../workloads/burn.h"
+
+#if __has_include(<mpi.h>)
+#include <mpi.h>
+
+KEPT void solve(double seconds) {
+    FOR_CPU_SECONDS(seconds) SPIN(1000000);
+}
+
+int main(int argc, char** argv) {
+    int rank = 0;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    solve(rank == 0 ? 0.8 : 0.2);
+    if (argc > 1 && rank == 1) raise(SIGSEGV);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    return 0;
+}
+#endif
