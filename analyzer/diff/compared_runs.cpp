@@ -26,10 +26,10 @@ ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
         const auto weight = static_cast<double>(sample.weight);
         // A wait is timed and not sampled. Without repeated runs, chance in their number stands for noise.
         const bool is_exact = is_repeated && is_wait(part->events[sample.row.event]);
-        const Tally tally{weight, is_exact ? 0 : weight * weight};
+        const SampleSum sum{weight, is_exact ? 0 : weight * weight};
         if (sample.node >= run.self.size()) run.self.resize(sample.node + 1);
-        run.self[sample.node] += tally;
-        run.total += tally;
+        run.self[sample.node] += sum;
+        run.total += sum;
     };
     try {
         run.profile = walk_samples(parts, query, {[&part](const result::Part& next) { part = &next; }, add});

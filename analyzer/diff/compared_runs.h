@@ -18,8 +18,8 @@ struct ComparedRun {
     std::string name;
     RunFigures figures;
     Profile profile;
-    std::vector<Tally> self;  // By node.
-    Tally total;
+    std::vector<SampleSum> self;  // By node.
+    SampleSum total;
     bool is_count = false;  // Its event was counted and not sampled, so it has a total alone.
 
     const Series& series() const { return profile.series.front(); }

@@ -16,14 +16,14 @@ constexpr double kPathRisk = 0.005;
 constexpr uint64_t kLeastSamples = 100;
 constexpr double kMostly = 0.75;
 
-// A tally for each run in each row.
-class Tallies {
+// A sum for each run in each row.
+class SumTable {
 public:
-    Tallies(size_t rows, size_t runs) : runs_(runs), cells_(rows * runs) {}
+    SumTable(size_t rows, size_t runs) : runs_(runs), cells_(rows * runs) {}
 
-    std::span<Tally> operator[](size_t row) { return std::span(cells_).subspan(row * runs_, runs_); }
+    std::span<SampleSum> operator[](size_t row) { return std::span(cells_).subspan(row * runs_, runs_); }
 
-    void add(size_t row, std::span<const Tally> more) {
+    void add(size_t row, std::span<const SampleSum> more) {
         for (size_t run = 0; run < runs_; ++run) cells_[row * runs_ + run] += more[run];
     }
 
@@ -35,12 +35,12 @@ public:
 
 private:
     size_t runs_;
-    std::vector<Tally> cells_;
+    std::vector<SampleSum> cells_;
 };
 
 Design design_of(const ComparedRuns& runs) {
     const auto grain = [](std::span<const ComparedRun> side) {
-        Tally sum;
+        SampleSum sum;
         for (const ComparedRun& run : side) sum += run.total;
         return sum.weight > 0 ? sum.variance / sum.weight : 0;
     };
@@ -50,7 +50,7 @@ Design design_of(const ComparedRuns& runs) {
 }
 
 // Returns each node's own samples.
-Tallies merge_trees(const ComparedRuns& runs, const Matching& matching, std::vector<Node>& nodes) {
+SumTable merge_trees(const ComparedRuns& runs, const Matching& matching, std::vector<Node>& nodes) {
     TreeBuilder tree(nodes);
     std::vector<std::vector<NodeId>> merged(runs.all.size());
     for (size_t run = 0; run < runs.all.size(); ++run) {
@@ -61,7 +61,7 @@ Tallies merge_trees(const ComparedRuns& runs, const Matching& matching, std::vec
             merged[run].push_back(repeats ? parent : tree.child(parent, code));
         }
     }
-    Tallies self(nodes.size(), runs.all.size());
+    SumTable self(nodes.size(), runs.all.size());
     for (size_t run = 0; run < runs.all.size(); ++run) {
         for (NodeId node = 0; node < merged[run].size(); ++node)
             self[merged[run][node]][run] += runs.all[run].self[node];
@@ -93,24 +93,24 @@ std::vector<bool> outermost_calls(const std::vector<Node>& nodes, size_t functio
 }
 
 // Tests the rows that have any weight as one family. The others are left without an interval.
-std::vector<Change> measure_rows(Tallies& tallies, const std::vector<bool>& is_tested, const Design& design,
+std::vector<Change> measure_rows(SumTable& sums, const std::vector<bool>& is_tested, const Design& design,
                                  double risk) {
     std::vector<size_t> rows;
     std::vector<double> weights;
     for (size_t row = 0; row < is_tested.size(); ++row) {
-        if (!is_tested[row] || tallies.weight(row) == 0) continue;
+        if (!is_tested[row] || sums.weight(row) == 0) continue;
         rows.push_back(row);
-        weights.push_back(tallies.weight(row));
+        weights.push_back(sums.weight(row));
     }
     const std::vector<double> risks = share_risk(weights, risk);
     std::vector<Change> changes(is_tested.size());
     for (size_t index = 0; index < rows.size(); ++index)
-        changes[rows[index]] = measure_change(tallies[rows[index]], design, risks[index]);
+        changes[rows[index]] = measure_change(sums[rows[index]], design, risks[index]);
     return changes;
 }
 
 // A node that holds just the samples of its parent is the same test.
-void measure_paths(Tallies& below, const Design& design, Comparison& comparison) {
+void measure_paths(SumTable& below, const Design& design, Comparison& comparison) {
     const std::vector<Node>& nodes = comparison.nodes;
     std::vector<bool> is_tested(nodes.size());
     for (NodeId id = 1; id < nodes.size(); ++id)
@@ -149,18 +149,18 @@ Comparison compare(const ComparedRuns& runs) {
     const Design design = design_of(runs);
     Matching matching = match_code(runs);
     Comparison comparison;
-    Tallies by_node = merge_trees(runs, matching, comparison.nodes);
+    SumTable by_node = merge_trees(runs, matching, comparison.nodes);
     comparison.code = std::move(matching.code);
     const std::vector<Node>& nodes = comparison.nodes;
     const size_t count = comparison.code.size();
 
-    std::vector<Tally> totals;
+    std::vector<SampleSum> totals;
     totals.reserve(runs.all.size());
     for (const ComparedRun& run : runs.all) totals.push_back(run.total);
     comparison.total = measure_change(totals, design, kTotalRisk);
 
-    Tallies self(count, totals.size());
-    Tallies inclusive(count, totals.size());
+    SumTable self(count, totals.size());
+    SumTable inclusive(count, totals.size());
     const std::vector<bool> is_outermost = outermost_calls(nodes, count);
     for (NodeId id = 0; id < nodes.size(); ++id) self.add(nodes[id].frame, by_node[id]);
     for (size_t id = nodes.size(); id-- > 1;) {
@@ -174,7 +174,7 @@ Comparison compare(const ComparedRuns& runs) {
     for (const MatchedCode& code : comparison.code) is_code.push_back(code.kind == FrameKind::code);
     const std::vector<Change> selves = measure_rows(self, is_code, design, kSelfRisk);
     const std::vector<Change> inclusives = measure_rows(inclusive, is_code, design, kInclusiveRisk);
-    Tallies net(1, totals.size());
+    SumTable net(1, totals.size());
     for (uint32_t code = 0; code < count; ++code) {
         if (is_code[code]) comparison.functions.push_back({code, selves[code], inclusives[code]});
         if (selves[code].is_significant()) net.add(0, self[code]);

@@ -25,13 +25,13 @@ struct Reach {
     double detectable = 0;
 };
 
-Side side_of(std::span<const Tally> runs, double usual_grain) {
-    Tally sum;
-    for (const Tally& run : runs) sum += run;
+Side side_of(std::span<const SampleSum> runs, double usual_grain) {
+    SampleSum sum;
+    for (const SampleSum& run : runs) sum += run;
     Side side{.runs = static_cast<double>(runs.size())};
     side.mean = sum.weight / side.runs;
     side.grain = (sum.weight > 0 ? sum.variance / sum.weight : usual_grain) / side.runs;
-    for (const Tally& run : runs)
+    for (const SampleSum& run : runs)
         side.scatter += (run.weight - side.mean) * (run.weight - side.mean) / std::max(side.runs - 1, 1.0);
     return side;
 }
@@ -73,7 +73,7 @@ Reach scatter_reach(const Side& before, const Side& after, double risk) {
 
 }  // namespace
 
-Change measure_change(std::span<const Tally> runs, const Design& design, double risk) {
+Change measure_change(std::span<const SampleSum> runs, const Design& design, double risk) {
     const Side before = side_of(runs.first(design.base_runs), design.base_grain);
     const Side after = side_of(runs.subspan(design.base_runs), design.new_grain);
     // Two exact counts say nothing of their noise.

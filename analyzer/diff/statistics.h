@@ -9,11 +9,11 @@
 namespace sepia::analyzer {
 
 // The samples of one thing in one run.
-struct Tally {
+struct SampleSum {
     double weight = 0;
     double variance = 0;  // Of `weight`, from sampling: the sum of the squares of the samples' weights.
 
-    Tally& operator+=(const Tally& other) {
+    SampleSum& operator+=(const SampleSum& other) {
         weight += other.weight;
         variance += other.variance;
         return *this;
@@ -42,7 +42,7 @@ struct Change {
 };
 
 // `runs` has the base's first. `risk` is the chance that the interval misses the true difference.
-Change measure_change(std::span<const Tally> runs, const Design& design, double risk);
+Change measure_change(std::span<const SampleSum> runs, const Design& design, double risk);
 
 // Divides `risk` among things of these weights, as in a weighted Bonferroni correction: half of it evenly,
 // and half by weight, so that a long tail of cold functions does not hide a change in a hot one.

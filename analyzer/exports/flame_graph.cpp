@@ -29,7 +29,8 @@ constexpr std::string_view kScript =
     ;
 
 constexpr std::string_view kStyle =
-    "text{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1d1a16;white-space:pre}"
+    ":root{background:#fdfbf7}text{font:12px 'DejaVu Sans "
+    "Mono',Menlo,Consolas,monospace;fill:#1d1a16;white-space:pre}"
     "#title{font-size:16px;font-weight:bold}.caption{fill:#5c554b}"
     "#frames g,.button{cursor:pointer}#frames text{pointer-events:none}.button{fill:#1a5fb4}"
     "#frames g:hover rect{stroke:#1d1a16;stroke-width:.7}.above{opacity:.55}.found rect{fill:#d77bf0}"

@@ -1,4 +1,5 @@
 #include "analyzer/html/cells.h"
+#include "common/os/clock.h"
 
 #include <algorithm>
 #include <tuple>
@@ -28,6 +29,14 @@ void Cells::add(uint64_t microseconds, Cell cell) {
     cell.bin = std::min<uint64_t>(microseconds / width_, bins_ - 1);
     cells_.push_back(cell);
     if (cells_.size() == next_merge_) merge();
+}
+
+void Cells::spread(uint64_t microseconds, Cell cell) {
+    for (uint64_t left = cell.weight; left != 0; left -= cell.weight) {
+        const uint64_t next = (microseconds / width_ + 1) * width_;
+        cell.weight = next >= bins_ * width_ ? left : std::min(left, (next - microseconds) * kMicrosecond);
+        add(std::exchange(microseconds, next), cell);
+    }
 }
 
 void Cells::merge() {

@@ -23,6 +23,9 @@ public:
     // Sets the cell's bin.
     void add(uint64_t microseconds, Cell cell);
 
+    // For a wait, whose weight is its nanoseconds: each bin gets the part that lies in it.
+    void spread(uint64_t microseconds, Cell cell);
+
     // After the last.
     void renumber_threads(const std::vector<uint32_t>& numbers);
 

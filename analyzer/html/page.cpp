@@ -104,15 +104,20 @@ void write_samples(const Parts& parts, const Request& request, uint64_t microsec
     IdMap places;
     IdMap stack_ids;
     uint32_t next_place = 0;
+    const result::Part* current = nullptr;
     const auto add = [&](const WalkedSample& sample) {
         const PageStack stack{sample.node, code.path_of(sample.row.callers), code.site_of(sample.row.leaf)};
         const uint32_t place = places.insert(stack.path, stack.site, next_place);
         if (place == next_place) ++next_place;
         const uint32_t id = stack_ids.insert(stack.node, place, stacks.size());
         if (id == stacks.size()) stacks.push_back(stack);
-        cells.add(sample.row.microseconds, {0, lanes.add(sample), sample.series, id, sample.weight});
+        const Cell cell{0, lanes.add(sample), sample.series, id, sample.weight};
+        if (is_wait(current->events[sample.row.event]) && query.weight != Weight::samples)
+            return cells.spread(sample.row.microseconds, cell);
+        cells.add(sample.row.microseconds, cell);
     };
     const auto begin = [&](const result::Part& part) {
+        current = &part;
         code.begin_part(part);
         lanes.begin_part(part);
     };

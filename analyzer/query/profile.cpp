@@ -90,6 +90,23 @@ void warn_of_selection(const Seen& seen, Profile& profile) {
                                                  to_seconds(seen.elapsed)));
 }
 
+// So that a range of time keeps just the part of a wait that lies in it.
+std::vector<result::Sample> cut_waits(const result::Part& part, std::span<const result::Sample> samples,
+                                      const TimeRange& range) {
+    std::vector<result::Sample> pieces;
+    for (result::Sample sample : samples) {
+        for (const uint64_t edge : {range.from, range.to}) {
+            const bool is_across =
+                edge > sample.microseconds && edge - sample.microseconds < sample.period / kMicrosecond;
+            if (!is_across || !is_wait(part.events[sample.event])) continue;
+            sample.period -= pieces.emplace_back(sample).period = (edge - sample.microseconds) * kMicrosecond;
+            sample.microseconds = edge;
+        }
+        pieces.push_back(sample);
+    }
+    return pieces;
+}
+
 std::string group_label(const Group& group, const Query& query) {
     std::vector<std::string> words;
     for (const Key key : query.keys) {
@@ -125,8 +142,12 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     parts.for_each([&](const result::Part& part) {
         PartFold fold(part, events.series_of(part), profile, frames, tree);
         if (walk.begin_part) walk.begin_part(part);
-        parts.for_each_chunk(part,
-                             [&](std::span<const result::Sample> rows) { fold.add(rows, walk.sample); });
+        const bool cuts_waits =
+            !query.time.is_everything() && std::any_of(part.events.begin(), part.events.end(), is_wait);
+        parts.for_each_chunk(part, [&](std::span<const result::Sample> rows) {
+            if (cuts_waits) return fold.add(cut_waits(part, rows, query.time), walk.sample);
+            fold.add(rows, walk.sample);
+        });
         if (walk.end_part) walk.end_part(part);
         seen.matched |= fold.matched_filters();
         for (size_t id = 0; !labels.empty() && id < part.labels.size(); ++id)

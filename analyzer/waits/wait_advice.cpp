@@ -64,11 +64,12 @@ void on_oversubscription(const ThreadLives& lives, Findings& findings) {
     const double percent = percent_of(runnable, running + runnable);
     if (percent < kPercentThatMatters || runnable < kTimeThatMatters) return;
     const auto wanted = static_cast<size_t>(std::lround(lives.usage.most_wanted));
+    const std::string cause =
+        wanted > 1 ? fmt::format("Up to {} wanted one at once", wanted) : "Other programs had the CPUs";
     findings.push_back(
         {"oversubscription",
-         fmt::format("Threads stood in line for a CPU for {}, {} of the time that they could have run. "
-                     "Up to {} wanted one at once.",
-                     seconds(runnable), format_percent(percent), wanted),
+         fmt::format("Threads stood in line for a CPU for {}, {} of the time that they could have run. {}.",
+                     seconds(runnable), format_percent(percent), cause),
          "Use no more busy threads than CPUs. Check the affinity (taskset -p), the cgroup's CPU limit, "
          "and what else runs on the machine."});
 }

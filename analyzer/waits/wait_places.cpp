@@ -89,6 +89,7 @@ std::string call_site(const Profile& profile, NodeId node) {
         const Frame& frame = profile.frames[frames[index]];
         if (index == call || (frame.kind == FrameKind::code && !is_plumbing(profile, frames[index])))
             names.push_back(frame_label(profile, frames[index]));
+        if (names.back() == "main") break;
     }
     return text::join(names, " < ");
 }

@@ -20,7 +20,8 @@ function(sepia_fuzzing_settings target)
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fuzz")
     target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
     target_compile_options(${target} PRIVATE -O1 -g1 -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
-                                             -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr)
+                                             -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=vptr
+                                             -Wno-unknown-warning-option)
 endfunction()
 
 add_library(sepia_fuzzed STATIC ${parsers})

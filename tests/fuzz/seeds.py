@@ -5,6 +5,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+import perf_data_files as perf  # noqa: E402
+
 
 def words(*values: int) -> bytes:
     return struct.pack(f"<{len(values)}Q", *(value % 2**64 for value in values))
@@ -70,6 +74,14 @@ def eh_frame() -> Iterator[bytes]:
     yield (header + segment).ljust(code, b"\0") + text + table + names + sections
 
 
+def perf_data() -> Iterator[bytes]:
+    grouped = perf.Event(fields=perf.WEIGHT_STRUCT - 1, registers=0x1c0, branches=8, read_format=perf.GROUP | 4)
+    for events in ((), (grouped, perf.Event("page-faults", config=2))):
+        recording = perf.Recording(*events).name("app").map("/opt/app").fork(200)
+        recording.sample(chain=(perf.IN_USER, 1, 2), branches=[(1, 2)]).add(perf.record(perf.ROUND)).sample(pid=200)
+        yield from (recording.as_file(), recording.as_pipe(), recording.compress(100).as_file())
+
+
 def perf_stat() -> Iterator[bytes]:
     yield b"# started on Fri\n\n12.5,msec,task-clock,125,100.00,0.9,CPUs utilized\n<not supported>,,cycles,0,100.00,,\n"
     yield b"  1.0005,CPU1,40,,cpu_core/topdown-retiring/,5,50.00,,\n  2.0,CPU1,<not counted>,,cpu_atom/cycles/,0,0.00\n"
@@ -127,7 +139,7 @@ def line_table() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table):
+                 stored_code, line_table, perf_data):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):

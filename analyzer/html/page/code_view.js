@@ -41,7 +41,7 @@ function codeTable({ total }, rowsOf) {
         gap.cells[1].append(element("button", { onclick }, `${length} more, without samples`));
         body.append(gap);
     }
-    const titles = ["Self", "Total", "", ""].map((title) => element("th", { className: "number" }, title));
+    const titles = ["Here", "With calls", "", ""].map((title) => element("th", { className: "number" }, title));
     return element("table", { className: "wide code" }, element("thead", {}, element("tr", {}, ...titles)), body);
 }
 

@@ -68,3 +68,15 @@ export function cutText(text, letters) {
     if (text.length <= letters) return text;
     return letters < 3 ? "" : `${text.slice(0, letters - 1)}…`;
 }
+
+/** Without what makes C++ names too long to tell apart: template arguments, and unnamed namespaces. @param {string} name */
+export function shortName(name) {
+    let short = "";
+    let depth = 0;
+    for (const piece of name.replaceAll("(anonymous namespace)::", "").split(/(operator(?:<=>|<<?=?|>>?=?|->)|[<>])/)) {
+        if (piece === "<") short += depth++ === 0 ? "<…>" : "";
+        else if (piece === ">" && depth > 0) --depth;
+        else if (depth === 0) short += piece;
+    }
+    return depth === 0 && name.includes("::") ? short : name;
+}

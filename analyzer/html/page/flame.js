@@ -1,5 +1,5 @@
 // The flame graph, with its root at the top. Only boxes that are wide enough to see are ever laid out.
-import { cutText, element, penFor, percentText, themeColour } from "./dom.js";
+import { cutText, element, penFor, percentText, shortName, themeColour } from "./dom.js";
 import { moduleOf } from "./payload.js";
 import { matchedWeight } from "./search.js";
 import { remember, state, update } from "./state.js";
@@ -106,7 +106,7 @@ class Flame {
             if (width < 4 * letter) continue;
             pen.fillStyle = "#1d1813";
             pen.fillText(
-                cutText(profile.names[frame], Math.floor((width - 6) / letter)),
+                cutText(shortName(profile.names[frame]), Math.floor((width - 6) / letter)),
                 x + 3,
                 (depth + 0.5) * rowHeight,
             );

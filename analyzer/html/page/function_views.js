@@ -21,7 +21,7 @@ const selfColumn = { key: "self", title: "Self", weightOf: (branch) => branch.se
 function bottomUpTable({ selection, matches }, limit) {
     const roots = bottomUp(selection)
         .children()
-        .filter((branch) => state.search === "" || matches[branch.frame]);
+        .filter((branch) => (state.search === "" ? !limit || branch.weight > 0 : matches[branch.frame]));
     if (roots.length === 0) return note("No function here matches the search.");
     /** @type {WeightColumn} */
     const total = {

@@ -140,7 +140,7 @@ export class Timeline {
         const power = 10 ** Math.floor(Math.log10(end / 10));
         const step = power * ([1, 2, 5].find((factor) => end / (factor * power) <= 10) ?? 10);
         pen.fillStyle = themeColour("faint");
-        for (let tick = 0; tick * step < end; ++tick) {
+        for (let tick = 0; this.xOf(tick * step) < this.width - 40; ++tick) {
             pen.fillRect(this.xOf(tick * step), 3, 1, axisHeight - 3);
             pen.fillText(
                 `${Number(((tick * step) / 1e6).toPrecision(6))} s`,

@@ -1,5 +1,5 @@
 // A sortable table whose rows open into a tree.
-import { element, shareCell } from "./dom.js";
+import { element, shareCell, shortName } from "./dom.js";
 import { moduleOf } from "./payload.js";
 import { remember, state, update } from "./state.js";
 
@@ -106,7 +106,7 @@ export class TreeTable {
         twist.style.marginLeft = `${12 * Math.min(depth, deepestIndent)}px`;
         const showSource = () => update({ view: "code", frame: branch.frame });
         const isListed = selection.profile.listings.some((listing) => listing.frame === branch.frame);
-        const label = element("span", isListed ? { className: "link", onclick: showSource } : {}, name);
+        const label = element("span", isListed ? { className: "link", onclick: showSource } : {}, shortName(name));
         row.append(
             element("td", { className: matches[branch.frame] ? "name found" : "name", title: name }, twist, label),
             element("td", { className: "module" }, moduleOf(selection.profile, branch.frame).name),
