@@ -16,7 +16,7 @@ namespace sepia::analyzer {
 namespace {
 
 // What a frame is matched by, from the strictest on.
-using Keys = std::array<std::string, 6>;
+using Keys = std::array<std::string, 7>;
 
 struct Candidate {
     MatchedCode code;
@@ -87,10 +87,14 @@ Candidate describe(const Profile& profile, FrameId id, const std::set<std::strin
         return known_by_module({frame.kind, name, name, name, module.name, true}, module);
     }
     const std::string file = function.file == kNone ? "" : os::base_name(profile.files[function.file]);
+    // A library keeps its name but for the version, and a program may be given any.
+    const bool is_program =
+        module.kind == result::ModuleKind::file && module.name.find(".so") == std::string::npos;
+    const std::string family = is_program ? "" : without_version(module.name);
     const auto key = [](const std::vector<std::string>& words) { return text::join(words, {"\0", 1}); };
     return {code,
-            {key({module.name, full_name, file}), key({module.name, full_name}), key({full_name, file}),
-             key({module.name, function.name}), full_name, function.name}};
+            {key({module.name, full_name, file}), key({module.name, full_name}), key({family, full_name}),
+             key({full_name, file}), key({module.name, function.name}), full_name, function.name}};
 }
 
 // Two that turn up in one run are two functions, and then the key is too loose to tell any of them.

@@ -124,7 +124,7 @@ EventTable tally_events(const Parts& parts, const Query& query) {
         for (const result::Note& note : part.notes) {
             if (std::none_of(table.notes.begin(), table.notes.end(),
                              [&](auto& had) { return had.text == note.text; }))
-                table.notes.push_back({note.text});
+                table.notes.push_back({note.text, note.warning});
         }
         everything.add(part);
         selected.add(part);

@@ -292,7 +292,7 @@ std::vector<Note> caveats(const RunFigures& figures) {
     for (const auto add : {on_waiting, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
         add(figures, notes);
     }
-    for (const std::string& note : figures.notes) notes.push_back({note});
+    notes.insert(notes.end(), figures.notes.begin(), figures.notes.end());
     return notes;
 }
 

@@ -148,7 +148,7 @@ RunFigures measure_run(const Parts& parts) {
             add_run(part.run, figures.run);
         }
         for (const result::Note& note : part.notes) {
-            if (notes.insert(note.text).second) figures.notes.push_back(note.text);
+            if (notes.insert(note.text).second) figures.notes.push_back({note.text, note.warning});
         }
         add_counts(part, figures);
         add_spans(part, figures);

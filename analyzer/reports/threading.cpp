@@ -43,7 +43,7 @@ Section overview(const Parts& parts, const ThreadLives& lives) {
     if (const std::string terms = selection_terms(lives.profile.query); !terms.empty())
         section.facts.push_back({.label = "Filter", .text = terms + ". It applies to the tables below."});
     for (const std::string& warning : lives.profile.warnings) section.notes.push_back({warning, true});
-    for (const std::string& note : figures.notes) section.notes.push_back({note});
+    section.notes.insert(section.notes.end(), figures.notes.begin(), figures.notes.end());
     return section;
 }
 

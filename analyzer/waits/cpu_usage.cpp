@@ -10,6 +10,9 @@ namespace sepia::analyzer {
 
 void CpuCounter::add(const result::Part& part, std::span<const result::Span> spans, uint64_t offset) {
     using enum result::SpanKind;
+    // Polling finds how long a thread ran, but not when.
+    constexpr uint64_t kPolledWindow = 50'000;
+    const uint64_t least_window = part.run.backend == "timer" ? kPolledWindow : 0;
     for (const result::Span& span : spans) {
         if (span.kind < running || span.kind > blocked || span.microseconds == 0) continue;
         const uint64_t start = span.start_microseconds;
@@ -21,9 +24,9 @@ void CpuCounter::add(const result::Part& part, std::span<const result::Span> spa
         const result::Label& label = part.labels[span.label];
         const uint64_t window = label.key == result::waits::kWindowKey
                                     ? text::parse_integer<uint32_t>(label.value).value_or(0)
-                                    : 0;
+                                    : least_window;
         const uint64_t from = window == 0 || start < offset ? start : start - (start - offset) % window;
-        const uint64_t to = std::max(from + window, end);
+        const uint64_t to = window == 0 ? end : from + (end - from + window - 1) / window * window;
         const float share = static_cast<float>(span.microseconds) / static_cast<float>(to - from);
         const float on_cpu = span.kind == running ? share : 0;
         steps_.insert(steps_.end(), {{from, on_cpu, share}, {to, -on_cpu, -share}});

@@ -33,8 +33,8 @@ Recorder::Recorder(const std::string& part_path, const result::Run& run,
     writer_->commit();
 }
 
-void Recorder::add_note(const std::string& text) {
-    writer_->put(notes_++, result::Note{text});
+void Recorder::add_note(const std::string& text, bool is_warning) {
+    writer_->put(notes_++, result::Note{text, is_warning});
 }
 
 void Recorder::add_count(const result::Count& count) {
@@ -65,7 +65,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
 
     namer_.flush(*writer_);
     for (const std::string& note : increment.notes) add_note(note);
-    for (const std::string& failure : increment.failures) add_note(failures_.emplace_back(failure));
+    for (const std::string& failure : increment.failures) add_note(failures_.emplace_back(failure), true);
     for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
     for (const auto& [id, process] : increment.processes) writer_->put(id, process);
     for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);

@@ -55,7 +55,10 @@ void decode_chunk(std::string_view compressed, size_t count, std::vector<Row>& r
     rows.resize(first + count);
     std::vector<uint64_t> values;
     Schema<Row>::fields([&]<class Value>(const char* name, Value Row::*member, Coding) {
-        if (!decoder.read_column(name, values)) return;
+        if (!decoder.read_column(name, values)) {
+            if (Row().*member == Value()) return;
+            values.assign(count, 0);
+        }
         for (size_t row = 0; row < count; ++row) rows[first + row].*member = static_cast<Value>(values[row]);
     });
 }

@@ -81,6 +81,7 @@ struct Run {
 // Something that the collection gave up or ran into, with its fix, for the summary.
 struct Note {
     std::string text;
+    bool warning = false;  // It bears on whether the figures can be believed.
 };
 
 enum class ThreadState : uint8_t { running, runnable, blocked };

@@ -65,7 +65,10 @@ struct Schema<Run> {
 
 template <>
 struct Schema<Note> {
-    static void fields(auto&& visit) { visit("text", &Note::text); }
+    static void fields(auto&& visit) {
+        visit("text", &Note::text);
+        visit("warning", &Note::warning);
+    }
     static constexpr const char* kTable = "notes";
 };
 

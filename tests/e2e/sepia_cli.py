@@ -88,12 +88,12 @@ class Sepia:
         assert status is None or done.returncode == status, f"exit {done.returncode}: {done.stderr}"
         return done
 
-    def collect_arguments(self, command, options, result):
-        return ["collect", "hotspots", "--backend", BACKEND, "-r", result, *options, "--", *command]
+    def collect_arguments(self, command, options, result, analysis="hotspots"):
+        return ["collect", analysis, "--backend", BACKEND, "-r", result, *options, "--", *command]
 
-    def collect(self, *command, options=(), result="result", **run_options):
+    def collect(self, *command, options=(), result="result", analysis="hotspots", **run_options):
         """Profiles `command`. The result's `process` is the finished collector."""
-        process = self.run(*self.collect_arguments(command, options, result), **run_options)
+        process = self.run(*self.collect_arguments(command, options, result, analysis), **run_options)
         return Result(self, result, process)
 
     def start(self, *command, options=(), result="result", **popen_options):
@@ -132,6 +132,15 @@ class Result:
 
     def summary(self):
         return self.report("summary")
+
+    def write(self, command, kind, *options):
+        """The file that a report or an export gives."""
+        path = self.path.with_name(f"{self.path.name}.{kind}")
+        self.sepia.run(command, kind, "-r", self.path, "-o", path, *options)
+        return path
+
+    def seconds_by_function(self, column="self", *options):
+        return {row["function"]: row[f"{column}_seconds"] for row in self.report("hotspots", *options)["rows"]}
 
     def folded(self, *options):
         return self.sepia.run("export", "folded", "-r", self.path, *options).stdout

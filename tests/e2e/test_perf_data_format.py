@@ -161,7 +161,7 @@ def test_the_core_types_of_a_hybrid_cpu_stay_apart(sepia):
 def test_reports_begin_with_an_event_that_has_samples(sepia):
     recording = Recording(Event("dummy", config=9), Event("major-faults", config=6), Event("page-faults", config=2))
     summary = ImportedRecording(sepia, recording.sample(event=2).as_file()).summary()
-    assert summary["events"] == [{"event": "page-faults", "samples": 1}, {"event": "major-faults", "samples": 0}]
+    assert [(row["event"], row["samples"]) for row in summary["events"]] == [("page-faults", 1), ("major-faults", 0)]
 
 
 def callers_of(result):
@@ -228,7 +228,7 @@ def test_loads_keep_their_latency_and_source(sepia):
     load_that_hit_l3 = 2 | (2 | 64) << 5
     recording.sample(weight=9 << 32 | 70, data_address=0x7000, data_source=load_that_hit_l3)
     report = json.dumps(ImportedRecording(sepia, recording.as_file()).report("memory"))
-    assert "L3" in report and re.search(r'latency\w*": 70\b', report)
+    assert "L3" in report and re.search(r'mean_latency_cycles": 70\b', report)
 
 
 def test_losses_are_counted_once_and_a_hardware_trace_is_passed_over(sepia):

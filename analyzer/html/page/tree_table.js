@@ -111,9 +111,12 @@ export class TreeTable {
             element("td", { className: matches[branch.frame] ? "name found" : "name", title: name }, twist, label),
             element("td", { className: "module" }, moduleOf(selection.profile, branch.frame).name),
         );
-        row.onfocus = () => remember({ frame: branch.frame });
+        // That view is of the chosen function, so it takes more than the focus to choose another there.
+        row.onfocus = () => state.view !== "callers" && remember({ frame: branch.frame });
+        row.ondblclick = () => update({ view: "callers", frame: branch.frame });
         row.onkeydown = (event) => {
             if (event.key === "Enter") showSource();
+            if (event.key === "s" || event.key === "c") remember({ frame: branch.frame });
             if (this.move(row, event.key)) event.preventDefault();
         };
         this.rows.set(row, { branch, depth, parent, isOpen: false });

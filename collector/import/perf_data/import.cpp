@@ -141,15 +141,13 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
     progress.clear();
 
     for (const std::string& note : modules.notes()) recorder->add_note(imported.notes.emplace_back(note));
+    for (const std::string& warning : reader.warnings()) recorder->add_note(warning, true);
     const Nanoseconds end = recording.written != 0 ? recording.written : os::read_clock(CLOCK_REALTIME);
     recorder->run().start_realtime = end - std::min(end, recorder->run().elapsed);
     recorder->finish();
     imported.events = events->rows().size();
     imported.warnings = recorder->finalize(progress);
-    for (const std::string& warning : reader.warnings()) {
-        std::erase(imported.notes, warning);
-        imported.warnings.push_back(warning);
-    }
+    imported.warnings.insert(imported.warnings.end(), reader.warnings().begin(), reader.warnings().end());
     return imported;
 }
 

@@ -136,7 +136,7 @@ void Reader::hold(const Record& record, Source& source) {
     const bool is_timed = (attributes.sample_type & PERF_SAMPLE_TIME) != 0;
     lacks_times_ |= is_sample && !is_timed;
     if (!is_timed || (!is_sample && !attributes.sample_id_all)) {
-        if (record.type != PERF_RECORD_LOST_SAMPLES) stamp->time = source.latest + (is_timed ? 0 : 1);
+        if (record.type != PERF_RECORD_LOST_SAMPLES) stamp->time = source.latest + 1;
     }
     source.latest = std::max(source.latest, stamp->time);
     order_.add({*stamp, record.type, record.misc, std::string(record.body)});
@@ -185,7 +185,6 @@ void Reader::conclude(RecordBatch& batch) {
     if (oddities.unreadable != 0)
         warnings_.push_back(fmt::format("{} damaged sample(s) were left out.", oddities.unreadable));
 
-    batch.notes = warnings_;
     const auto note = [&batch](bool applies, std::string text) {
         if (applies) batch.notes.push_back(std::move(text));
     };

@@ -39,6 +39,13 @@ TEST(Chunk, SkipsUnknownColumnsAndTakesAbsentOnesAsZero) {
     EXPECT_EQ(rows.at(1).caller, 0);
 }
 
+TEST(Chunk, KeepsSpansThatAreAllOfTheFirstThread) {
+    const std::vector<Span> stored(3, {.thread = 0});
+    std::vector<Span> read;
+    decode_chunk(encode_chunk(std::span(stored)), stored.size(), read);
+    EXPECT_EQ(read.at(2).thread, 0);
+}
+
 TEST(Chunk, RefusesAWrongRowCount) {
     const std::vector<StackNode> nodes{{1, 2}, {3, 4}};
     const std::string bytes = encode_chunk(std::span(nodes));

@@ -1,0 +1,72 @@
+"""`sepia diff` on real runs of a program whose CPU time is known. The unit tests have its error rates."""
+
+import json
+import subprocess
+
+import pytest
+
+from sepia_cli import ROOT
+
+SOURCE = """
+#include "tests/workloads/burn.h"
+KEPT void steady(void) { FOR_CPU_SECONDS(0.15) SPIN(100000); }
+KEPT void changed(void) { FOR_CPU_SECONDS(0.15 * FACTOR) SPIN(100000); }
+int main(void) { steady(); changed(); }
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(lasting):
+    """Five runs each of one build, of the same again, and of a rebuild in which `changed` takes twice as long."""
+    names = {}
+    for side, factor in (("base", 1), ("same", 1), ("slow", 2)):
+        program = lasting.directory / f"app-{side}"
+        subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-DFACTOR={factor}", "-xc", "-", "-o", program], input=SOURCE, text=True, check=True)
+        names[side] = [lasting.collect(program, result=f"{side}{run}", options=["-F", 4000]).path for run in range(5)]
+    return names
+
+
+def diff(sepia, *arguments, status=0):
+    return json.loads(sepia.run("diff", *arguments, "--format", "json", status=status).stdout)
+
+
+def test_a_regression_is_found_by_function_and_path_across_a_rebuild(lasting, runs):
+    report = diff(lasting, "--base", *runs["base"], "--new", *runs["slow"], "--fail-above", "10", status=1)
+    assert report["verdict"] == "slower" and report["change_percent"] == pytest.approx(50, abs=8)
+    assert report["change_low_percent"] < report["change_percent"] < report["change_high_percent"]
+    rows = {row["function"]: row for row in report["rows"]}
+    assert rows["changed"]["change_percent"] == pytest.approx(100, abs=15) and rows["changed"]["verdict"] == "slower"
+    assert not rows["steady"]["significant"] and report["paths"][0]["stack"][-2:] == ["main", "changed"]
+
+
+def test_no_change_and_a_speedup_pass(lasting, runs):
+    same = diff(lasting, "--base", *runs["base"], "--new", *runs["same"], "--fail-above", "10%")
+    assert same["verdict"] == "unchanged" and same["run_to_run_noise"] and 0 < same["detectable_percent"] < 20
+    assert diff(lasting, "--base", *runs["slow"], "--new", *runs["base"], "--fail-above", "10")["verdict"] == "faster"
+
+
+def test_one_result_a_side_says_what_it_cannot_know(lasting, runs):
+    report = diff(lasting, runs["base"][0], runs["slow"][0])
+    assert report["verdict"] == "slower" and any("can't take run-to-run noise" in text for text in report["warnings"])
+
+
+def test_the_differential_flame_graph_colours_what_changed(lasting, runs):
+    picture = lasting.run("diff", "--base", *runs["base"], "--new", *runs["slow"], "--format", "svg").stdout
+    boxes = {line.split("<title>")[1].split("&#10;")[0]: line for line in picture.splitlines() if "<title>" in line}
+    assert ", slower<" in boxes["changed"] and "within noise" in boxes["steady"]
+
+
+def test_another_backend_is_a_warning(lasting, runs):
+    timed = lasting.collect(lasting.directory / "app-base", result="timed", options=["--backend", "timer"])
+    assert any("backends differ" in text for text in diff(lasting, runs["base"][0], timed.path)["warnings"])
+
+
+def test_what_cannot_be_compared_says_why(sepia, runs, known_waits):
+    for event in ("page-faults", "context-switches"):
+        sepia.collect("true", analysis="events", options=["-e", event], result=event)
+    empty = sepia.collect("true", options=["--start-paused"]).path
+    base = runs["base"][0]
+    for arguments, words in (([base, known_waits.path], "the analysis is hotspots"), ([base, empty], "too little data"),
+                             (["page-faults", "context-switches"], "the event is page-faults"), ([base, "absent"], "absent"),
+                             (["--base", base, base, "--new", base], "named twice")):
+        assert words in sepia.run("diff", *arguments, status=2).stderr
