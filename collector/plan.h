@@ -9,6 +9,12 @@
 
 namespace sepia::collector {
 
+// A little longer than was asked for. A program that works by a round period of the clock would otherwise be
+// met at the same point of it every time; this way the point moves through the whole of it in 126 samples.
+constexpr uint64_t clock_period(uint64_t frequency) {
+    return 1'007'919'000 / frequency;
+}
+
 struct PlannedEvent {
     pmu::Event event;
     uint32_t group = 0;      // Events of one group, and one PMU, are on it together. The first leads.

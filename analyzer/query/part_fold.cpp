@@ -1,4 +1,5 @@
 #include "analyzer/query/part_fold.h"
+#include "common/result/limits.h"
 
 #include <algorithm>
 
@@ -25,7 +26,8 @@ PartFold::PartFold(const result::Part& part, std::vector<uint32_t> series, Profi
       // A module or a file that calls itself says nothing.
       merges_repeats_(profile.query.callers == Callers::merged ||
                       !(profile.query.has(Key::function) || profile.query.has(Key::source_line))),
-      stacks_(part.stacks.size()) {
+      stacks_(part.stacks.size()),
+      most_nodes_(part.file_size == 0 ? kNone : profile.nodes.size() + result::most_rows_in(part.file_size)) {
     frames_.begin(part);
 }
 
@@ -34,6 +36,7 @@ void PartFold::add(std::span<const result::Sample> samples, const SampleVisitor&
         select(samples.subspan(start, std::min(kBatch, samples.size() - start)));
         if (has_frames_ && profile_.query.callers != Callers::none) follow_callers();
         if (has_frames_) follow_leaves();
+        check_size();
         for (Series& series : profile_.series) series.self.resize(profile_.nodes.size());
         const auto self_of = [this](const Pending& sample) {
             return &profile_.series[sample.series].self[sample.place.node];
@@ -44,6 +47,12 @@ void PartFold::add(std::span<const result::Sample> samples, const SampleVisitor&
         for (const Pending& sample : pending_)
             visit({*sample.row, sample.series, sample.weight, sample.place.node, sample.place.frame});
     }
+}
+
+void PartFold::check_size() const {
+    if (profile_.nodes.size() > most_nodes_)
+        throw result::damaged_part(part_.path,
+                                   "its call tree is far larger than a file of its size can hold");
 }
 
 void PartFold::select(std::span<const result::Sample> samples) {
@@ -127,6 +136,7 @@ PartFold::Place PartFold::add_stack(NodeId group, result::StackId stack) {
         stack = missing_stacks_.back();
         Chain chain = frames_.chain_of(part_.stacks[stack].location);
         for (; chain.frame != kNone; chain = frames_.rest_of(chain)) place = step(place, chain.frame);
+        check_size();
         remember_stack(group, stack, place);
     }
     return place;

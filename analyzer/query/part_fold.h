@@ -46,6 +46,7 @@ private:
     };
 
     void select(std::span<const result::Sample> samples);
+    void check_size() const;
     void follow_callers();
     void follow_leaves();
     NodeId group_node(const result::Sample& sample);
@@ -71,6 +72,7 @@ private:
     uint32_t thread_cpu_pairs_ = 0;
     LargeVector<KnownStack> stacks_;  // By id, for the first group that had the stack: mostly the only one.
     IdMap shared_stacks_;             // By group and id, for the others.
+    const size_t most_nodes_;
     std::vector<Pending> pending_;
     std::vector<Pending*> descending_;
     std::vector<result::StackId> missing_stacks_;

@@ -1,7 +1,5 @@
 #include "analyzer/query/parts.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "common/os/files.h"
@@ -24,10 +22,9 @@ std::vector<std::string> parts_within(const std::vector<std::string>& paths, con
     return kept;
 }
 
-// A running collector removes old intervals, and a new one is empty for a moment.
+// A running collector removes old intervals.
 bool is_absent_interval(const std::string& path) {
-    struct stat status {};
-    return result::interval_start(path) && (::stat(path.c_str(), &status) != 0 || status.st_size == 0);
+    return result::interval_start(path) && !os::exists(path);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ PlannedEvent sampled(pmu::Event event, const AnalysisOptions& options) {
     PlannedEvent planned{.event = std::move(event), .period = options.period, .measures_cpu_time = is_clock};
     if (options.period != 0) return planned;
     planned.frequency = options.frequency != 0 ? options.frequency : kDefaultFrequency;
-    if (is_clock) planned.period = kSecond / planned.frequency;
+    if (is_clock) planned.period = clock_period(planned.frequency);
     return planned;
 }
 

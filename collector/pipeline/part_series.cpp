@@ -1,5 +1,6 @@
 #include "collector/pipeline/part_series.h"
 
+#include <algorithm>
 #include "common/finalize/source_files.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
@@ -7,6 +8,20 @@
 #include "common/text/split.h"
 
 namespace sepia::collector {
+
+namespace {
+
+// Samples of the kernel, or of processes that may be other users', are not for everyone to read.
+result::Readers readers_of(const Request& request, const std::vector<PlannedEvent>& events) {
+    const auto samples_kernel = [](const PlannedEvent& planned) {
+        return planned.is_sampled() && planned.event.kernel;
+    };
+    return request.scope.is_given() || std::any_of(events.begin(), events.end(), samples_kernel)
+               ? result::Readers::owner
+               : result::Readers::anyone;
+}
+
+}  // namespace
 
 PartSeries::PartSeries(const Request& request, std::string directory, const result::Run& run,
                        std::vector<PlannedEvent> events, std::vector<std::string> notes)
@@ -25,7 +40,8 @@ void PartSeries::start_part() {
     const std::string name = continuous  ? result::interval_name(run_.start_realtime)
                              : run_.rank ? result::rank_part_name(*run_.rank)
                                          : result::kPartName;
-    recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories);
+    recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories,
+                      readers_of(request_, events_));
     for (const std::string& note : notes_) recorder_->add_note(note);
 }
 

@@ -24,10 +24,11 @@ result::Event to_row(const PlannedEvent& planned) {
 }  // namespace
 
 Recorder::Recorder(const std::string& part_path, const result::Run& run,
-                   const std::vector<PlannedEvent>& events, std::vector<std::string> search_directories)
+                   const std::vector<PlannedEvent>& events, std::vector<std::string> search_directories,
+                   result::Readers readers)
     : path_(part_path),
       run_(run),
-      writer_(std::in_place, part_path, run),
+      writer_(std::in_place, part_path, run, readers),
       namer_(std::move(search_directories)) {
     for (result::EventId id = 0; id < events.size(); ++id) writer_->put(id, to_row(events[id]));
     writer_->commit();

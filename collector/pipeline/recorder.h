@@ -10,7 +10,7 @@ namespace sepia::collector {
 class Recorder {
 public:
     Recorder(const std::string& part_path, const result::Run& run, const std::vector<PlannedEvent>& events,
-             std::vector<std::string> search_directories);
+             std::vector<std::string> search_directories, result::Readers readers = result::Readers::anyone);
 
     const std::string& path() const { return path_; }
 

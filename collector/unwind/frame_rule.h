@@ -48,6 +48,7 @@ struct FrameRule {
         inferred,   // As simple, but read off the instruction. So it holds only where a thread was
                     // interrupted.
         general,
+        leaves_stack,  // Its callers are on another stack.
     };
 
     Kind kind = Kind::unmapped;

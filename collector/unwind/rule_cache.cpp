@@ -35,6 +35,17 @@ std::optional<FrameRule> infer_in_plt(std::string_view code) {
     return std::nullopt;
 }
 
+// Go's DWARF says neither where a stack begins nor where the runtime changes to another.
+FrameRule rule_of_go(const symbols::GoFunction& function, uint64_t address) {
+    for (const auto first : {"goexit"sv, "mstart"sv, "mcall"sv, "morestack"sv, "rt0_go"sv, "clone"sv}) {
+        if (function.name.starts_with("runtime.") && function.name.substr("runtime."sv.size()) == first)
+            return {Kind::outermost};
+    }
+    if (function.leaves_stack) return {Kind::leaves_stack};
+    const auto size = function.frame_size_at(address);
+    return size ? FrameRule{Kind::simple, rsp, *size + 8} : FrameRule{Kind::invalid};
+}
+
 // The length of an indirect call (FF /2) that starts `code`, or 0. Intel SDM volume 2, table 2-2.
 size_t indirect_call_length(std::string_view code) {
     if (code.size() < 2 || code[0] != '\xff' || (code[1] >> 3 & 7) != 2) return 0;
@@ -74,6 +85,7 @@ std::optional<FrameShape> RuleCache::work_out_shape(FileOffset offset) {
 FrameRule RuleCache::work_out_rule(FileOffset offset) {
     const auto address = file_.address_of(offset);
     if (!address) return {Kind::missing};
+    if (const auto function = go_.covering(raw(*address))) return rule_of_go(*function, raw(*address));
     if (const auto rule = decoder_.decode(*address)) return *rule;
     if (is_entry_code(*address)) return {Kind::outermost};
     return file_.is_64_bit() ? infer_from_code(*address) : FrameRule{Kind::missing};

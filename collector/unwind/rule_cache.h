@@ -3,6 +3,7 @@
 
 #include "collector/unwind/cfi_decoder.h"
 #include "common/containers/flat_map.h"
+#include "common/symbols/go_table.h"
 #include "common/symbols/unwind_ranges.h"
 
 namespace sepia::unwind {
@@ -11,7 +12,7 @@ namespace sepia::unwind {
 class RuleCache {
 public:
     RuleCache(const elf::ElfFile& file, std::vector<std::string> search_directories)
-        : file_(file), decoder_(file, std::move(search_directories)) {}
+        : file_(file), decoder_(file, std::move(search_directories)), go_(file) {}
 
     FrameRule rule_at(FileOffset offset) {
         return rules_.find_or_make(raw(offset), [&] { return work_out_rule(offset); });
@@ -41,6 +42,7 @@ private:
 
     const elf::ElfFile& file_;
     CfiDecoder decoder_;
+    symbols::GoTable go_;
     FlatMap<FrameRule> rules_;
     FlatMap<CallSite> call_sites_;
     std::optional<symbols::UnwindRanges> functions_;

@@ -69,6 +69,8 @@ public:
                 return step_by_frame_pointer();
             case Kind::outermost:
                 return StackRoot::complete;
+            case Kind::leaves_stack:
+                return StackRoot::other_stack;
             case Kind::invalid:
                 return StackRoot::bad_unwind_info;
             case Kind::unmapped:

@@ -6,7 +6,7 @@
 namespace sepia {
 
 std::string errno_text(int number) {
-    return std::generic_category().message(number);
+    return std::generic_category().message(number) + (number == EMFILE ? " (raise 'ulimit -n')" : "");
 }
 
 void throw_errno(const std::string& what) {

@@ -167,6 +167,7 @@ auto read_chunk(const std::string& part_path, const std::string& kind, int64_t k
     if (part_path.empty()) return std::nullopt;  // The part exists only in memory.
     try {
         Database database(part_path, Database::Mode::read);
+        database.require_plain_tables();
         Statement select = database.prepare("SELECT data FROM chunks WHERE kind = ? AND first_row = ?");
         select.bind_text(1, kind);
         select.bind_integer(2, key);
@@ -190,6 +191,7 @@ void write_chunks(const std::string& part_path, const std::vector<Chunk>& chunks
     if (chunks.empty()) return;
     try {
         Database database(part_path, Database::Mode::write);
+        database.require_plain_tables();
         database.execute("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
         Statement put = database.prepare(
             "INSERT OR REPLACE INTO chunks(kind, first_row, row_count, data) VALUES(?, ?, 1, ?)");

@@ -5,7 +5,11 @@
 #include <sqlite3.h>
 #include <sys/vfs.h>
 
+#include <fmt/format.h>
+#include <unistd.h>
 #include <cerrno>
+#include <filesystem>
+#include <vector>
 
 #include "common/os/files.h"
 
@@ -40,6 +44,36 @@ bool has_working_locks(const std::string& path) {
     };
     return system.f_type != NFS_SUPER_MAGIC &&
            (::fcntl(file.get(), F_SETLK, &first_byte) == 0 || errno == EAGAIN);
+}
+
+// `size` bytes at `offset`, or from the end where that is negative.
+std::string bytes_of(const std::string& path, off_t offset, size_t size) {
+    const os::Descriptor file = os::open_for_reading(path);
+    std::string bytes(size, '\0');
+    const off_t start = offset < 0 ? ::lseek(file.get(), offset, SEEK_END) : offset;
+    return ::pread(file.get(), bytes.data(), size, start) == static_cast<ssize_t>(size) ? bytes : "";
+}
+
+// Rolling back such a journal deletes the file that it names, wherever that is (SQLite's file format, 3).
+bool names_super_journal(const std::string& journal) {
+    return bytes_of(journal, -8, 8) == "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7";
+}
+
+// Even reading a database in write-ahead mode would make two files beside it.
+bool is_write_ahead(const std::string& path) {
+    return bytes_of(path, 19, 1) == "\2";
+}
+
+std::string immutable_uri(const std::string& path) {
+    std::string uri = "file:";
+    for (const unsigned char byte : path) uri += fmt::format("%{:02x}", byte);
+    return uri + "?immutable=1";
+}
+
+std::string quoted(std::string_view name) {
+    std::string text = "'";
+    for (const char letter : name) text.append(letter == '\'' ? 2 : 1, letter);
+    return text + '\'';
 }
 
 }  // namespace
@@ -91,11 +125,18 @@ std::string_view Statement::bytes(int column) const {
 Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sqlite3_close_v2) {
     // Debian's SQLite would take a relative name that starts with "file:" for a URI.
     const std::string name = path.starts_with('/') ? path : "./" + path;
-    const int flags =
-        SQLITE_OPEN_NOMUTEX | (mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
+                      (mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE);
+    // SQLite looks for the journal beside the file that a link leads to.
+    std::error_code ignored;
+    if (mode == Mode::write &&
+        names_super_journal(std::filesystem::canonical(name, ignored).string() + "-journal"))
+        throw DatabaseError("its journal names another file, so Sepia did not write it",
+                            DatabaseError::Kind::other);
+    const bool is_immutable = mode == Mode::read && is_write_ahead(name);
     sqlite3* opened = nullptr;
-    const int status =
-        sqlite3_open_v2(name.c_str(), &opened, flags, has_working_locks(name) ? nullptr : "unix-none");
+    const int status = sqlite3_open_v2((is_immutable ? immutable_uri(name) : name).c_str(), &opened, flags,
+                                       has_working_locks(name) ? nullptr : "unix-none");
     connection_.reset(opened);
     if (status != SQLITE_OK) throw_last_error(opened);
 
@@ -103,6 +144,7 @@ Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sq
     sqlite3_db_config(opened, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+    sqlite3_exec(opened, "PRAGMA ignore_check_constraints = ON", nullptr, nullptr, nullptr);
     sqlite3_limit(opened, SQLITE_LIMIT_LENGTH, kLargestValueBytes);
     set_patience(kDefaultPatienceMilliseconds);
 }
@@ -116,6 +158,32 @@ void Database::execute(const std::string& sql) {
 int64_t Database::query_integer(const std::string& sql) {
     Statement statement = prepare(sql);
     return statement.step() ? statement.integer(0) : 0;
+}
+
+void Database::require_plain_tables() {
+    constexpr int kHiddenField = 6;  // Of table_xinfo: not 0 for a generated column.
+    constexpr int kPartialField = 4;
+    constexpr int64_t kExpression = -2;
+    bool is_plain = true;
+    for (Statement tables = prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage != 0");
+         tables.step();) {
+        const std::string table = quoted(tables.bytes(0));
+        for (Statement columns = prepare("PRAGMA table_xinfo(" + table + ")"); columns.step();)
+            is_plain &= columns.integer(kHiddenField) == 0;
+        for (Statement indexes = prepare("PRAGMA index_list(" + table + ")"); indexes.step();) {
+            is_plain &= indexes.integer(kPartialField) == 0;
+            for (Statement keys = prepare("PRAGMA index_info(" + quoted(indexes.bytes(1)) + ")");
+                 keys.step();)
+                is_plain &= keys.integer(1) != kExpression;
+        }
+    }
+    if (!is_plain) throw Error("it has a generated column, or an index on an expression");
+    text_left_ = query_integer("PRAGMA page_count") * query_integer("PRAGMA page_size");
+}
+
+void Database::count_text(size_t bytes) {
+    if (bytes > text_left_) throw Error("its tables hold more text than the file has bytes");
+    text_left_ -= bytes;
 }
 
 void Database::set_patience(int milliseconds) {

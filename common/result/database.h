@@ -58,11 +58,19 @@ public:
     Statement prepare(const std::string& sql) { return {connection_.get(), sql}; }
     int64_t query_integer(const std::string& sql);
 
+    // Comes before any table is read. Throws Error where reading or writing one would evaluate an expression
+    // of the file's own.
+    void require_plain_tables();
     // How long to wait for another process's lock.
     void set_patience(int milliseconds);
 
+    // Counts text that was read from tables. Throws Error beyond the file's size: a column's default value
+    // could repeat without end.
+    void count_text(size_t bytes);
+
 private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    uint64_t text_left_ = 0;
 };
 
 }  // namespace sepia::result

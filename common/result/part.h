@@ -18,6 +18,7 @@ struct SampleChunk {
 
 struct Part {
     std::string path;
+    uint64_t file_size = 0;  // 0 for one that was made in memory.
     Run run;
     std::vector<Note> notes;
     std::vector<Event> events;

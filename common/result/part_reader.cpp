@@ -7,27 +7,28 @@
 #include "common/os/files.h"
 #include "common/os/temporary_directory.h"
 #include "common/result/chunk.h"
+#include "common/result/limits.h"
 #include "common/result/part.h"
 #include "common/result/table.h"
+#include "common/text/shell.h"
 
 namespace sepia::result {
 namespace {
 
-// Of stacks, locations and source frames, each. A real row takes a good part of a byte, so the second
-// limit only stops a small file that claims to hold a huge profile.
-constexpr uint64_t kMostRows = 500'000'000;
-constexpr uint64_t kMostRowsPerFileByte = 256;
 constexpr int kReadAttempts = 10;
 
 template <class Visit>
 void for_each_chunk(Database& database, const char* kind, Visit visit) {
-    Statement select = database.prepare(fmt::format(
-        "SELECT first_row, row_count, data FROM chunks WHERE kind = '{}' ORDER BY first_row", kind));
+    Statement select =
+        database.prepare(fmt::format("SELECT first_row, row_count, data FROM chunks INDEXED BY "
+                                     "sqlite_autoindex_chunks_1 WHERE kind = '{}'",
+                                     kind));
     for (uint64_t next_row = 0; select.step();) {
         const auto rows = static_cast<uint64_t>(select.integer(1));
         if (static_cast<uint64_t>(select.integer(0)) != next_row || rows > kMostChunkRows) {
             throw Error(fmt::format("a chunk of {} is missing or too large", kind));
         }
+        database.count_text(select.bytes(2).size());
         visit(rows, select.bytes(2));
         next_row += rows;
     }
@@ -79,7 +80,31 @@ void check_references(const Part& part) {
     });
 }
 
+// By row, the length of its chain. Rows below `first` end one.
+template <class Row>
+std::vector<uint16_t> depths_of(const char* what, const std::vector<Row>& rows, size_t first,
+                                uint32_t Row::*outer) {
+    std::vector<uint16_t> depths(rows.size());
+    for (size_t id = first; id < rows.size(); ++id) {
+        depths[id] = depths[rows[id].*outer] + 1;
+        if (depths[id] > kDeepestChain)
+            throw Error(fmt::format("it nests {} more than {} deep", what, kDeepestChain));
+    }
+    return depths;
+}
+
+void check_depths(const Part& part, uint64_t most_rows) {
+    depths_of("calls", part.stacks, kStackRoots, &StackNode::caller);
+    depths_of("labels", part.labels, 1, &Label::outer);
+    const std::vector<uint16_t> inlined =
+        depths_of("inlined calls", part.source_frames, 1, &SourceFrame::inlined_at);
+    uint64_t frames = 0;
+    for (const Location& location : part.locations) frames += inlined[location.source];
+    if (frames > most_rows) throw Error(fmt::format("it claims more than {} inlined frames", most_rows));
+}
+
 void read_tables(Database& database, uint64_t file_size, Part& part) {
+    database.require_plain_tables();
     const auto runs = read_table<Run>(database);
     if (runs.size() != 1) throw Error("it does not describe exactly one run");
     part.run = runs.front();
@@ -94,15 +119,20 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
     part.functions = read_table<Function>(database);
     part.labels = read_table<Label>(database);
 
-    const uint64_t most_rows = std::min(kMostRows, file_size * kMostRowsPerFileByte);
+    const uint64_t most_rows = most_rows_in(file_size);
     read_chunks(database, most_rows, part.source_frames);
     read_chunks(database, most_rows, part.locations);
     read_chunks(database, most_rows, part.stacks);
     read_chunks(database, most_rows, part.spans);
+    uint64_t samples = 0;
     for_each_chunk(database, Schema<Sample>::kChunkKind, [&](uint64_t rows, std::string_view bytes) {
+        if ((samples += rows) > most_samples_in(file_size))
+            throw Error(fmt::format("it claims more than {} samples", most_samples_in(file_size)));
         part.sample_chunks.push_back({rows, std::string(bytes)});
     });
     check_references(part);
+    check_depths(part, most_rows);
+    part.file_size = file_size;
 }
 
 Error foreign(const std::string& path) {
@@ -142,8 +172,13 @@ std::optional<Part> read_file(const std::string& path, const std::string& file, 
 
 Part read_once(const std::string& path) {
     struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || ::access(path.c_str(), R_OK) != 0)
-        throw_errno("cannot read " + path);
+    if (::stat(path.c_str(), &status) != 0) throw_errno("cannot read " + path);
+    if (::access(path.c_str(), R_OK) != 0) {
+        throw Error(
+            fmt::format("cannot read {}: {}. A profile of the kernel or of other users is its owner's alone. "
+                        "To take it over, run: sudo chown -R $USER {}",
+                        path, errno_text(errno), text::shell_word(os::directory_name(path))));
+    }
     if (!S_ISREG(status.st_mode)) throw foreign(path);
     const auto size = static_cast<uint64_t>(status.st_size);
     if (auto part = read_file(path, path, size, Database::Mode::read)) return std::move(*part);
@@ -176,6 +211,8 @@ std::optional<Run> read_run(const std::string& path) {
         std::error_code ignored;
         if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
         Database database(path, Database::Mode::read);
+        database.execute("BEGIN");
+        database.require_plain_tables();
         if (std::vector<Run> runs = read_table<Run>(database); runs.size() == 1)
             return std::move(runs.front());
     } catch (const Error&) {

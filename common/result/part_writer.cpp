@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <map>
 
 #include "common/os/descriptor.h"
@@ -135,19 +136,30 @@ void create_schema(Database& database) {
     database.execute(views_sql());
 }
 
+// Not every file system can rename without replacing, and not every one has links.
+bool rename_unless_taken(const std::string& from, const std::string& to) {
+    if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (errno == EEXIST) return false;
+    if (::link(from.c_str(), to.c_str()) == 0) return ::unlink(from.c_str()) == 0;
+    return errno != EEXIST && ::rename(from.c_str(), to.c_str()) == 0;
+}
+
+// It gets its name only once it is a part, so that neither a kill nor a reader meets half of one.
 template <class Fill>
-Database create(const std::string& path, Fill fill) {
-    if (!os::Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) {
+void create(const std::string& path, Readers readers, Fill fill) {
+    const std::string draft = fmt::format("{}.new{}", path, ::getpid());
+    if (!os::Descriptor(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               readers == Readers::owner ? 0600 : 0666)))
         throw_errno("cannot create " + path);
-    }
     try {
-        Database database = open_for_writing(path);
+        Database database = open_for_writing(draft);
+        database.execute("PRAGMA journal_mode = MEMORY");
         create_schema(database);
         fill(database);
         database.execute("COMMIT");
-        return database;
+        if (!rename_unless_taken(draft, path)) throw_errno("cannot create " + path);
     } catch (const Error&) {
-        ::unlink(path.c_str());  // Or it would pass for a result.
+        ::unlink(draft.c_str());
         throw;
     }
 }
@@ -164,14 +176,15 @@ struct PartWriter::Tables {
     ChunkStream<Sample> samples;
 };
 
-PartWriter::PartWriter(const std::string& path, const Run& run) {
+PartWriter::PartWriter(const std::string& path, const Run& run, Readers readers) {
     writing(path, [&] {
         const auto fill = [&](Database& database) {
             replace_run(database, run);
             replace_table(database, Part().files);
             replace_table(database, Part().labels);
         };
-        tables_ = std::make_unique<Tables>(Tables{path, create(path, fill)});
+        create(path, readers, fill);
+        tables_ = std::make_unique<Tables>(Tables{path, open_for_writing(path)});
         tables_->database.execute("BEGIN");
         tables_->database.set_patience(0);
     });
@@ -266,7 +279,7 @@ void write_part(const std::string& path, const Part& part) {
             first_row += chunk.rows;
         }
     };
-    writing(path, [&] { create(path, fill); });
+    writing(path, [&] { create(path, Readers::anyone, fill); });
 }
 
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,

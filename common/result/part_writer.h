@@ -9,11 +9,13 @@
 
 namespace sepia::result {
 
+enum class Readers : uint8_t { anyone, owner };  // The umask applies too.
+
 // Belongs to one thread at a time. A failed write throws Error and leaves the file as of the last commit.
 class PartWriter {
 public:
     // Never overwrites. The file is a valid, empty part from here on.
-    PartWriter(const std::string& path, const Run& run);
+    PartWriter(const std::string& path, const Run& run, Readers readers = Readers::anyone);
     PartWriter(const PartWriter&) = delete;
     PartWriter& operator=(const PartWriter&) = delete;
     ~PartWriter();

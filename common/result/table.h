@@ -68,9 +68,10 @@ void put_row(Statement& put, int64_t id, const Row& row) {
 
 template <class Row>
 std::vector<Row> read_table(Database& database) {
+    // With no ORDER BY, which a foreign table could make sort without bound. The order is checked instead.
     std::string sql = "SELECT id";
     Schema<Row>::fields([&](const char* name, auto) { sql.append(", ").append(name); });
-    Statement select = database.prepare(sql + " FROM " + Schema<Row>::kTable + " ORDER BY id");
+    Statement select = database.prepare(sql + " FROM " + Schema<Row>::kTable);
     std::vector<Row> rows;
     while (select.step()) {
         if (select.integer(0) != static_cast<int64_t>(rows.size())) {
@@ -78,7 +79,10 @@ std::vector<Row> read_table(Database& database) {
         }
         Row& row = rows.emplace_back();
         int column = 0;
-        Schema<Row>::fields([&](const char*, auto member) { read_field(select, ++column, row.*member); });
+        Schema<Row>::fields([&]<class Value>(const char*, Value Row::*member) {
+            read_field(select, ++column, row.*member);
+            if constexpr (std::is_same_v<Value, std::string>) database.count_text((row.*member).size());
+        });
     }
     return rows;
 }

@@ -8,6 +8,7 @@
 #include "common/symbols/byte_reader.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/elf_symbols.h"
+#include "common/symbols/go_table.h"
 
 namespace sepia::symbols {
 namespace {
@@ -28,6 +29,15 @@ bool needs_libraries(const elf::ElfFile& file) {
         if (reader.word(file.is_64_bit()) == DT_NEEDED) return true;
     }
     return false;
+}
+
+bool read_go_symbols(const elf::ElfFile& file, SymbolList& list) {
+    const GoTable table(file);
+    for (size_t index = 0; index < table.size(); ++index) {
+        if (const auto function = table.at(index))
+            list.symbols.push_back({function->start, function->end - function->start, function->name});
+    }
+    return table.size() != 0;
 }
 
 // Where the code's last instruction leads, if that is a jump; else 0.
@@ -56,6 +66,7 @@ ModuleSymbols::ModuleSymbols(const result::Module& module, const elf::SharedImag
         if (const elf::ElfFile* mini = full ? nullptr : open_if_sound(unpack_mini_debug_info(*binary_))) {
             full = read_symbols(*mini, SHT_SYMTAB, list);
         }
+        if (!full) full = read_go_symbols(*binary_, list);
         read_symbols(*binary_, SHT_DYNSYM, list);
         check_unchanged();
     }

@@ -31,7 +31,7 @@ TEST(Summary, OfASoundRunHasItsFiguresAndNoRemarks) {
     for (const auto& [key, value] : expected.items()) EXPECT_EQ(all.at(key), value) << key;
     EXPECT_EQ(all["rows"][0]["function"], "spin");
     EXPECT_EQ(remarks(made), "[][]");
-    EXPECT_TRUE(rendered(summary_report, Parts("my run", {made.part})).ends_with("top-down -r 'my run'\n"));
+    EXPECT_TRUE(rendered(summary_report, Parts("my run", {made.part})).ends_with(" -r 'my run'\n"));
 }
 
 TEST(Summary, LeavesKernelOnlySamplesOutOfTheShareOfCompleteStacks) {

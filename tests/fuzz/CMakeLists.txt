@@ -6,7 +6,7 @@ set(parsers
     collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp
     common/pmu/catalog.cpp common/pmu/definition.cpp common/pmu/event_spec.cpp common/pmu/formula.cpp
     common/result/chunk.cpp common/result/code.cpp
-    common/symbols/dwarf/line_table.cpp
+    common/symbols/dwarf/line_table.cpp common/symbols/go_table.cpp
     common/symbols/jit_code.cpp common/symbols/jit_dump.cpp common/symbols/perf_map.cpp
     common/text/split.cpp)
 list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")

@@ -129,6 +129,11 @@ def stored_code() -> Iterator[bytes]:
     yield b"\1" + names + frames + b"\2\1\1\2\2" + b"\2\x90\xc3"
 
 
+def go_table() -> Iterator[bytes]:
+    header = b"\xf1\xff\xff\xff\0\0\1\x08" + words(1, 0, 0x1000, 72, 0, 0, 80, 88)
+    yield header + b"main.f\0\0" + b"\0\2\4\x30\x20\0\0\0" + struct.pack("<15I", 0, 16, 0x40, 0, 0, 0, 0, 0, 1, *[0] * 6)
+
+
 def line_table() -> Iterator[bytes]:
     settings = b"\x01\x01\x01\xfb\x0e\x0d\0\1\1\1\1\0\0\0\1\0\0\1"
     program = b"\0\x09\x02" + words(0x1000) + b"\x13\x05\x03\x4b\x03\x7f\x04\x01\x08\x09\x04\0\x01\x02\x10\0\x01\x01"
@@ -139,7 +144,7 @@ def line_table() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data):
+                 stored_code, line_table, perf_data, go_table):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):

@@ -109,7 +109,7 @@ public:
         if (!samples_only_cpu_time()) return false;
         for (PlannedEvent& planned : events_) {
             planned.frequency = samples_per_second;
-            if (planned.period != 0) planned.period = kSecond / samples_per_second;
+            if (planned.period != 0) planned.period = clock_period(samples_per_second);
         }
         Target now = samples_whole_cpus_ ? Target{.scope = Scope::system} : target_;
         if (now.scope == Scope::launched) {

@@ -124,7 +124,7 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
         if (!recorder) {
             events.emplace(recording, increment.samples, is_last);
             recorder.emplace(part_path, describe_run(reader, settings), events->rows(),
-                             settings.search_directories);
+                             settings.search_directories, result::Readers::owner);
         }
         events->renumber(increment.samples);
         imported.samples += increment.samples.size();

@@ -103,7 +103,7 @@ TEST_F(PartFile, ACommitCutShortIsUndoneWithoutTouchingTheResult) {
     Database database(path_, Database::Mode::write);
     database.execute(
         "PRAGMA synchronous = OFF; PRAGMA cache_size = 1; BEGIN; DELETE FROM chunks;"
-        "INSERT INTO notes VALUES(0, zeroblob(1000000))");
+        "INSERT INTO notes(id, text) VALUES(0, zeroblob(1000000))");
     const std::string half_written = os::read_file(path_).value();
     const std::string copy = directory_ / "killed.db";
     os::write_file(copy, half_written);
