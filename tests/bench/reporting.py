@@ -1,13 +1,14 @@
-"""Reports of ten million samples, beside perf's."""
+"""Reports of ten million samples, and of a very large program, beside perf's."""
 
 import struct
 from array import array
 from pathlib import Path
 
-from collecting import PERF_RECORD, WORK
-from measure import BUILT_TESTS, MIB, SEPIA, Row, Unavailable, at_most, run, spread, summary, versus
+from collecting import PERF_RECORD, SEPIA_COLLECT, SEPIA_REPORT, WORK
+from measure import BUILT_TESTS, MIB, SEPIA, Row, Unavailable, at_most, json_of, number, run, spread, summary, versus
 
 SAMPLES = 10_000_000
+PERF_PATIENCE = 300  # Seconds.
 # From perf_event.h, and perf's perf.data-file-format.txt.
 EXIT, SAMPLE, FINISHED_ROUND = 4, 9, 68
 DATA_SECTION_AT, FEATURE_BITS = 40, slice(72, 104)
@@ -70,3 +71,21 @@ def report(rounds: int, _seconds: float) -> list[Row]:
                  at_most(f"{what}: memory", [cost.peak_bytes / MIB for cost in ours], " MiB", 500,
                          spread([cost.peak_bytes / MIB for cost in theirs], " MiB"))]
     return rows
+
+
+def large_debug(_rounds: int, _seconds: float) -> list[Row]:
+    """From the exit of Ceph's tools, with their 520 MiB of compressed DWARF, to a first report by line."""
+    if not Path("/usr/share/doc/ceph-common-dbg").exists():
+        raise Unavailable("ceph-common-dbg is not installed")
+    work = ["bash", "-c", "for n in $(seq 20); do radosgw-admin --help; ceph-dencoder type RGWZoneParams select_test 1 "
+            "encode decode dump_json; done >/dev/null; echo $EPOCHREALTIME >ended"]
+    by_line = [*SEPIA_REPORT, "--group-by", "source-line"]
+    ours = run(*SEPIA_COLLECT, "--", *work), run(*by_line)
+    waited = ours[1].ended - float(Path("ended").read_text())
+    with_lines = sum(row["self_percent"] for row in json_of(*by_line, "--filter", "module!=vmlinux", "--format", "json")["rows"] if row["source_line"])
+    run(*PERF_RECORD, "--", *work)
+    theirs = run("sh", "-c", f"timeout {PERF_PATIENCE} perf report --stdio --sort srcline; test $? -le 124")
+    given_up = "perf was stopped there" if theirs.wall >= PERF_PATIENCE else ""
+    return [versus("Ceph's debug package: from exit to a report by line", [waited], [theirs.wall], " s", 1, given_up),
+            versus("Ceph's debug package: memory", [max(cost.peak_bytes for cost in ours) / MIB], [theirs.peak_bytes / MIB], " MiB", 1,
+                   f"lines for {number(with_lines)}% of user time")]

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sepia_cli import ROOT
-from test_exports import callgrind_totals, loaded_sql, pprof_totals
+from test_exports import loaded_sql, output_of, pprof_totals
 
 MARKUP = b"</script><img src=x onerror=window.attacked=1>]]><!--&"
 HOSTILE = b"=1+1;'\"," + MARKUP + b"\n.quit\r\x1b[31m\xff\xc2\x9b\xef\xbf\xbf{{payload}}'); DROP TABLE samples; --"
@@ -77,4 +77,4 @@ def test_in_the_other_exports(hostile):
         "SELECT function FROM named_samples GROUP BY 1 ORDER BY sum(weight) DESC").fetchone()[0]
     assert MARKUP.decode() in str(json.loads(output(hostile, "export", "trace", "-r", hostile.path)))
     assert any("onerror" in name for name in pprof_totals(hostile.write("export", "pprof")))
-    assert callgrind_totals(hostile.write("export", "callgrind"), "--inclusive=yes")["_start"] > 0.2
+    assert MARKUP.decode() in output_of("callgrind_annotate", "--auto=no", hostile.write("export", "callgrind"))

@@ -126,7 +126,7 @@ def test_cpus_and_intervals_can_be_told_apart(sepia):
     ("5,,cycles,9,250.00,,\n", "line 1: '250.00' should be the share"),
     ("99999999999999999999999,,cycles,9,100.00,,\n", "larger than any counter"),
     (" Performance counter stats for 'true':\n\n  1,234  cycles\n", "perf stat -x,"),
-    ("PERFILE2\0\0", "binary file"),
+    ("\x7fELF\0\0", "binary file"),
     ("", "holds no counts")])
 def test_a_file_that_cannot_be_read_for_sure_is_refused_with_its_line(sepia, content, words):
     (sepia.directory / "bad.csv").write_text(content)

@@ -227,8 +227,8 @@ def test_loads_keep_their_latency_and_source(sepia):
     recording = plain(0, Event("cpu/mem-loads,ldlat=30/P", type=4, config=0x1cd, fields=fields))
     load_that_hit_l3 = 2 | (2 | 64) << 5
     recording.sample(weight=9 << 32 | 70, data_address=0x7000, data_source=load_that_hit_l3)
-    report = json.dumps(ImportedRecording(sepia, recording.as_file()).report("memory"))
-    assert "L3" in report and re.search(r'mean_latency_cycles": 70\b', report)
+    row, = ImportedRecording(sepia, recording.as_file()).report("memory")["rows"]
+    assert (row["l3_percent"], row["mean_latency_cycles"]) == (100, 70)
 
 
 def test_losses_are_counted_once_and_a_hardware_trace_is_passed_over(sepia):

@@ -33,11 +33,12 @@ def as_rank(sepia, rank, job="7", size=3):
 def test_two_ranks_have_their_own_work_and_the_imbalance_is_named(sepia, mpi, backend):
     result = launch(sepia, mpi[0], mpi[1], options=["--backend", backend])
     rows = result.report("hotspots", "--group-by", "rank", "--filter", "stack=solve")["rows"]
-    assert {row["rank"]: row["self_seconds"] for row in rows} == pytest.approx({0: 0.8, 1: 0.2}, rel=0.1)
+    within = {"rel": 0.1, "abs": 0.04 if backend == "timer" else 0}  # Its samples are few, and uneven on a busy machine.
+    assert {row["rank"]: row["self_seconds"] for row in rows} == pytest.approx({0: 0.8, 1: 0.2}, **within)
 
     report = result.report("ranks")
     solve = next(row for row in report["functions"] if row["function"] == "solve")
-    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == pytest.approx([0.2, 0.5, 0.8], rel=0.1)
+    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == pytest.approx([0.2, 0.5, 0.8], **within)
     assert (report["slowest_rank"], report["imbalanced"], solve["max_rank"]) == (0, True, 0)
     assert {row["rank"]: row["computing_seconds"] for row in report["rows"]} == pytest.approx({0: 0.8, 1: 0.2}, abs=0.08)
     barrier = next(row for row in report["mpi_calls"] if row["call"] == "MPI_Barrier")

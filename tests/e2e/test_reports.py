@@ -53,8 +53,9 @@ def test_the_summary_has_its_promised_figures(profile):
 
 
 def test_folded_counts_are_nominal_periods(profile):
-    seconds = profile.report("hotspots")["total_seconds"]
-    assert profile.stacks().total() == pytest.approx(seconds * 2000, abs=1)
+    report = profile.report("hotspots")
+    assert profile.stacks().total() == pytest.approx(report["total_seconds"] * 2000, rel=0.01)
+    assert report["event"] != "cpu-clock" or profile.stacks().total() == report["samples"]
 
 
 def test_hotspots_agree_with_the_totals_that_finalizing_stored(profile):

@@ -51,7 +51,7 @@ void unwind_everywhere(const elf::ElfFile& file) {
 // libdw makes room for any register that a table names, up to 2 GiB: a limit that docs/limits.md states.
 // Failing such requests lets the search go on, and tries the path on which libdw has no memory.
 extern "C" const char* __asan_default_options() {
-    return "allocator_may_return_null=1:max_allocation_size_mb=8";
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

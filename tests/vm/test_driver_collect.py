@@ -208,3 +208,33 @@ def stack_tests(machine):
 @in_guest(stack_tests, on=STEADY, timeout=1800)
 def test_the_stack_tests_pass_on_the_driver(guest):
     assert " passed" in guest.output and guest.kernel_complaints == []
+
+
+def with_waits(text):
+    def make(machine):
+        driver_builds.targets("tests/wait_workloads/all")
+        return preamble(machine) + 'load; cp "$build/tests/workloads/waits" .\n' + text
+    return make
+
+
+@in_guest(with_waits("""
+    member ./sepia collect threading -q --backend driver -- ./waits known
+    ./sepia report threading --format json"""), on=[INTEL, AMD], timeout=300)
+def test_a_member_gets_the_known_waits_and_their_wakers(guest):
+    waits = {row["site"].split(" < ")[1]: row for row in json.loads(guest.output)["waits"][::-1] if " < " in row["site"]}
+    # The emulator is slow, so a wait that is made of others comes out longer.
+    assert waits["nap_300_ms"]["seconds"] == pytest.approx(0.3, rel=0.1)
+    assert 0.54 < waits["want_lock"]["seconds"] < 0.8 and waits["read_pipe"]["kind"] == "network or pipe"
+    assert waits["want_lock"]["waker"].startswith("waits (tid") and guest.kernel_complaints == []
+
+
+@in_guest(script("""
+    load
+    for rank in 0 1; do
+        member env PMI_RANK=$rank PMI_SIZE=2 ./sepia collect events -q -r job -e instructions:u --period 100003 \
+            --backend driver -- ./three_functions >&2 &
+    done
+    wait; ./sepia report ranks -r job --format json"""), on=AMD)
+def test_two_ranks_collect_at_once(guest):
+    rows = json.loads(guest.output)["rows"]
+    assert [row["computing_count"] for row in rows] == pytest.approx([200_000_000] * 2, rel=0.01)
