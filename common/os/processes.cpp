@@ -21,20 +21,26 @@ std::vector<uint32_t> numbers_in(const std::string& directory) {
 
 }  // namespace
 
+// The second field is the name, which may hold anything.
+StatLine::StatLine(std::string_view text) : fields_(text::words(text.substr(text.rfind(')') + 1))) {}
+
+uint64_t StatLine::number(size_t field) const {
+    return field - 3 < fields_.size() ? text::parse_integer<uint64_t>(fields_[field - 3]).value_or(0) : 0;
+}
+
+Nanoseconds StatLine::time(size_t field) const {
+    return number(field) * (kSecond / ::sysconf(_SC_CLK_TCK));
+}
+
 std::optional<ProcessStatus> status_of(uint32_t pid) {
-    // After the name, which may hold anything, come fields 3 on of proc(5).
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    const auto fields = text::words(std::string_view(stat).substr(stat.rfind(')') + 1));
-    if (fields.size() < 20) return std::nullopt;
-    const auto field = [&](size_t number) {
-        return text::parse_integer<uint64_t>(fields[number - 3]).value_or(0);
-    };
-    const Nanoseconds tick = kSecond / ::sysconf(_SC_CLK_TCK);
-    return ProcessStatus{.parent = static_cast<uint32_t>(field(4)),
-                         .has_ended = (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
-                         .started = field(22),
-                         .user_time = (field(14) + field(16)) * tick,
-                         .system_time = (field(15) + field(17)) * tick};
+    const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+    if (text.empty()) return std::nullopt;
+    const StatLine stat(text);
+    return ProcessStatus{.parent = static_cast<uint32_t>(stat.number(4)),
+                         .has_ended = (stat.state() == 'Z' || stat.state() == 'X') && stat.number(20) <= 1,
+                         .started = stat.number(22),
+                         .user_time = stat.time(14) + stat.time(16),
+                         .system_time = stat.time(15) + stat.time(17)};
 }
 
 std::vector<uint32_t> all_processes() {

@@ -3,11 +3,26 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "common/os/clock.h"
 
 namespace sepia::os {
+
+// A process's or a thread's `stat` file. It points into that text.
+class StatLine {
+public:
+    explicit StatLine(std::string_view text);
+
+    char state() const { return fields_.empty() ? 'X' : fields_.front().front(); }  // X where it is gone.
+    // Numbered as in proc(5); 0 where it is absent.
+    uint64_t number(size_t field) const;
+    Nanoseconds time(size_t field) const;
+
+private:
+    std::vector<std::string_view> fields_;  // From the third on.
+};
 
 struct ProcessStatus {
     uint32_t parent = 0;

@@ -94,7 +94,8 @@ def print_table(rows: list[dict]) -> None:
     titles = ["Shares (60/30/10)", "Complete stacks", "Named", "CPU time covered"]
     lines = [["Program", *(text for title in titles for text in (f"{title}: Sepia", "perf"))]]
     for row in (row for row in rows if "sepia" in row):
-        lines.append([row["program"], *(text for pair in zip(cells(row["sepia"]), cells(row["perf"])) for text in pair)])
+        lines.append([
+            row["program"], *(text for pair in zip(cells(row["sepia"]), cells(row["perf"])) for text in pair)])
     widths = [max(map(len, column)) for column in zip(*lines)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:

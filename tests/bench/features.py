@@ -33,7 +33,8 @@ def page(rounds: int, _seconds: float) -> list[Row]:
     try:
         for _ in range(rounds):
             loads.append(browser.open(Path("page.html").resolve(), "view=flame") / 1000)
-            searches += [browser.driver.execute_async_script(TIMED % (SEARCH % text)) for text in ("step1", "Row[35].*7$", "")]
+            searches += [
+                browser.driver.execute_async_script(TIMED % (SEARCH % text)) for text in ("step1", "Row[35].*7$", "")]
             zooms += [browser.driver.execute_async_script(TIMED % (ZOOM % depth)) for depth in (28, 30, 0)]
     finally:
         browser.driver.quit()
@@ -51,7 +52,8 @@ def diff(_rounds: int, _seconds: float) -> list[Row]:
         return ["sh", "-c", "md5sum md5; b2sum blake"]
 
     hashing(500, 500)
-    md5, blake = (500 * 1.5 / min(run(*command).cpu for _ in range(2)) for command in (["md5sum", "md5"], ["b2sum", "blake"]))
+    md5, blake = (500 * 1.5 / min(run(*command).cpu for _ in range(2))
+                  for command in (["md5sum", "md5"], ["b2sum", "blake"]))
     sides = {"base": (1, 1), "the same work": (1, 1), "10% more for md5sum": (1.1, 1), "10% more for both": (1.1, 1.1)}
     for number_of_run in range(5):
         for index, (more_md5, more_blake) in enumerate(sides.values()):
@@ -60,7 +62,8 @@ def diff(_rounds: int, _seconds: float) -> list[Row]:
             run(SEPIA, "collect", "hotspots", "-q", "-r", f"side{index}-{number_of_run}", "--", *command)
     rows = []
     for index, name in list(enumerate(sides))[1:]:
-        found = json_of(SEPIA, "diff", "--format", "json", "--base", *sorted(Path().glob("side0-*")), "--new", *sorted(Path().glob(f"side{index}-*")))
+        found = json_of(SEPIA, "diff", "--format", "json", "--base", *sorted(Path().glob("side0-*")), "--new",
+                        *sorted(Path().glob(f"side{index}-*")))
         due = "unchanged" if index == 1 else "slower"
         rows.append(Row(f"diff, five runs a side: {name}", f"{found['verdict']}, {found['change_percent']:+.1f}%",
                         others=f"between {found['change_low_percent']:+.1f}% and {found['change_high_percent']:+.1f}%",
@@ -70,7 +73,8 @@ def diff(_rounds: int, _seconds: float) -> list[Row]:
 
 def importing(rounds: int, _seconds: float) -> list[Row]:
     """Importing and reporting perf's recording of g++ with stack dumps, against `perf report`."""
-    run(*PERF_RECORD, "--call-graph", "dwarf", "--", "bash", "-c", 'for n in 1 2 3 4 5; do "$@"; done', "bash", *WORK["g++"](Path.cwd()))
+    run(*PERF_RECORD, "--call-graph", "dwarf", "--", "bash", "-c", 'for n in 1 2 3 4 5; do "$@"; done', "bash",
+        *WORK["g++"](Path.cwd()))
     ours, cheapest, usual = [], [], []
     for _ in range(rounds):
         shutil.rmtree("result", ignore_errors=True)
@@ -78,7 +82,9 @@ def importing(rounds: int, _seconds: float) -> list[Row]:
         cheapest.append(run(*PERF_REPORT).wall)
         usual.append(run("perf", "report", "--stdio").wall)
     flat = run("perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none", "--sort", "symbol").output
-    theirs = [name for name in re.findall(r"% +\[[.k]\] (.*?) *(?:- +- *)?$", flat, re.MULTILINE) if not name.startswith("0x")][:10]
+    theirs = [
+        name for name in re.findall(r"% +\[[.k]\] (.*?) *(?:- +- *)?$", flat, re.MULTILINE)
+        if not name.startswith("0x")][:10]
     rows = json_of(*SEPIA_REPORT, "--inline", "off", "--format", "json")["rows"]
     top = [row["function"] for row in rows if "+0x" not in row["function"]][:12]
     return [versus(f"Importing and reporting {summary('result')['samples']:,} samples of g++", ours, cheapest, " s", 3,
@@ -114,18 +120,23 @@ def ranks(rounds: int, _seconds: float) -> list[Row]:
                 database.execute("UPDATE run SET rank = ?, host = ?", (rank, f"node{rank // 16}"))
         costs[count] = [run(SEPIA, "report", "ranks", "-r", f"job{count}", "--format", "json") for _ in range(rounds)]
         assert json.loads(costs[count][0].output)["ranks"] == count
-    (few, few_peak), (many, many_peak) = ((statistics.median(cost.cpu for cost in runs), runs[0].peak_bytes / MIB) for runs in costs.values())
-    return [Row("From 100 ranks to 1,000: time to report", f"{number(many / few)}x", others=f"{number(few)} to {number(many)} s",
-                target="about 10x", met=many <= 11 * few),
-            Row("From 100 ranks to 1,000: memory", f"{number(many_peak / few_peak)}x",
-                others=f"{number(few_peak)} to {number(many_peak)} MiB", target="about 1x", met=many_peak <= 1.2 * few_peak)]
+    (few, few_peak), (many, many_peak) = ((statistics.median(cost.cpu for cost in runs), runs[0].peak_bytes / MIB)
+                                          for runs in costs.values())
+    return [
+        Row("From 100 ranks to 1,000: time to report", f"{number(many / few)}x",
+            others=f"{number(few)} to {number(many)} s", target="about 10x", met=many <= 11 * few),
+        Row("From 100 ranks to 1,000: memory", f"{number(many_peak / few_peak)}x",
+            others=f"{number(few_peak)} to {number(many_peak)} MiB", target="about 1x",
+            met=many_peak <= 1.2 * few_peak)]
 
 
 def driver(_rounds: int, _seconds: float) -> list[Row]:
     """The instructions that one more sample costs, in the test machine."""
     output = run(ROOT / "tests/bench/driver-cost").output
-    return [versus(f"Driver: instructions for a sample, {name}", [float(ours)], [float(theirs)], "", 2 if name == "flat" else None)
-            for name, ours, theirs in re.findall(r"^(flat|full stacks) +(\d+) +(\d+)", output, re.MULTILINE)]
+    return [
+        versus(f"Driver: instructions for a sample, {name}", [float(ours)], [float(theirs)], "",
+               2 if name == "flat" else None)
+        for name, ours, theirs in re.findall(r"^(flat|full stacks) +(\d+) +(\d+)", output, re.MULTILINE)]
 
 
 BENCHMARKS = (page, diff, importing, pingpong, ranks, driver)

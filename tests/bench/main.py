@@ -21,8 +21,10 @@ import reporting
 import scaling
 from measure import ROOT, Row, Unavailable, print_table
 
-BENCHMARKS = {run.__name__: run for run in (collecting.cost, collecting.size, collecting.start, reporting.report, reporting.large_debug,
-                                            scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
+BENCHMARKS = {
+    run.__name__: run
+    for run in (collecting.cost, collecting.size, collecting.start, reporting.report, reporting.large_debug,
+                scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
 
 
 def usage() -> str:

@@ -82,10 +82,13 @@ def large_debug(_rounds: int, _seconds: float) -> list[Row]:
     by_line = [*SEPIA_REPORT, "--group-by", "source-line"]
     ours = run(*SEPIA_COLLECT, "--", *work), run(*by_line)
     waited = ours[1].ended - float(Path("ended").read_text())
-    with_lines = sum(row["self_percent"] for row in json_of(*by_line, "--filter", "module!=vmlinux", "--format", "json")["rows"] if row["source_line"])
+    with_lines = sum(row["self_percent"]
+                     for row in json_of(*by_line, "--filter", "module!=vmlinux", "--format", "json")["rows"]
+                     if row["source_line"])
     run(*PERF_RECORD, "--", *work)
     theirs = run("sh", "-c", f"timeout {PERF_PATIENCE} perf report --stdio --sort srcline; test $? -le 124")
     given_up = "perf was stopped there" if theirs.wall >= PERF_PATIENCE else ""
-    return [versus("Ceph's debug package: from exit to a report by line", [waited], [theirs.wall], " s", 1, given_up),
-            versus("Ceph's debug package: memory", [max(cost.peak_bytes for cost in ours) / MIB], [theirs.peak_bytes / MIB], " MiB", 1,
-                   f"lines for {number(with_lines)}% of user time")]
+    return [
+        versus("Ceph's debug package: from exit to a report by line", [waited], [theirs.wall], " s", 1, given_up),
+        versus("Ceph's debug package: memory", [max(cost.peak_bytes for cost in ours) / MIB], [theirs.peak_bytes / MIB],
+               " MiB", 1, f"lines for {number(with_lines)}% of user time")]

@@ -18,8 +18,8 @@ class Browser:
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
         for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
-                     "disable-component-update", "disable-sync", "window-size=1280,900", "host-resolver-rules=MAP * ~NOTFOUND",
-                     *(["no-sandbox"] if os.geteuid() == 0 else [])):
+                     "disable-component-update", "disable-sync", "window-size=1280,900",
+                     "host-resolver-rules=MAP * ~NOTFOUND", *(["no-sandbox"] if os.geteuid() == 0 else [])):
             options.add_argument(f"--{flag}")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)

@@ -43,5 +43,6 @@ def test_a_stored_result_opens_whole(stored):
 
 def test_a_script_of_every_command_runs(stored):
     done = subprocess.run([KEPT / "commands.sh", WORKLOADS / "lines-dwarf5", stored.path], cwd=stored.sepia.directory,
-                          env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}, capture_output=True, text=True, timeout=TIMEOUT)
+                          env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}, capture_output=True, text=True,
+                          timeout=TIMEOUT)
     assert done.returncode == 0, done.stderr[-2000:]

@@ -21,7 +21,8 @@ def runs(lasting):
     names = {}
     for side, factor in (("base", 1), ("same", 1), ("slow", 2)):
         program = lasting.directory / f"app-{side}"
-        subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-DFACTOR={factor}", "-xc", "-", "-o", program], input=SOURCE, text=True, check=True)
+        subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-DFACTOR={factor}", "-xc", "-", "-o", program], input=SOURCE,
+                       text=True, check=True)
         names[side] = [lasting.collect(program, result=f"{side}{run}", options=["-F", 4000]).path for run in range(5)]
     return names
 
@@ -67,6 +68,6 @@ def test_what_cannot_be_compared_says_why(sepia, runs, known_waits):
     empty = sepia.collect("true", options=["--start-paused"]).path
     base = runs["base"][0]
     for arguments, words in (([base, known_waits.path], "the analysis is hotspots"), ([base, empty], "too little data"),
-                             (["page-faults", "context-switches"], "the event is page-faults"), ([base, "absent"], "absent"),
-                             (["--base", base, base, "--new", base], "named twice")):
+                             (["page-faults", "context-switches"], "the event is page-faults"),
+                             ([base, "absent"], "absent"), (["--base", base, base, "--new", base], "named twice")):
         assert words in sepia.run("diff", *arguments, status=2).stderr

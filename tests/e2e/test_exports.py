@@ -43,14 +43,15 @@ def loaded_sql(result, *options):
 def traced_slices(browser, path):
     """As the Performance panel of Chromium's DevTools imports them: the thread, name, depth and seconds."""
     browser.visit("devtools://devtools/bundled/trace_app.html")
-    slices = browser.driver.execute_async_script("""
+    slices = browser.driver.execute_async_script(
+        """
         const [text, done] = arguments;
         import("./models/trace/trace.js").then(async ({TraceModel}) => {
             const model = TraceModel.Model.createWithAllHandlers();
             await model.parse(JSON.parse(text).traceEvents);
             const {processes, entryToNode} = model.parsedTrace(0).data.Renderer;
             return [...processes.values()].flatMap(({threads}) => [...threads.values()]).flatMap(
-                ({name, entries}) => entries.map(slice => [name, slice.name, entryToNode.get(slice).depth, slice.dur / 1e6]));
+                ({name, entries}) => entries.map(one => [name, one.name, entryToNode.get(one).depth, one.dur / 1e6]));
         }).then(done, error => done(error.stack));""", path.read_text())
     browser.errors()  # The panel's own.
     assert isinstance(slices, list), slices
@@ -78,7 +79,8 @@ def test_callgrind_annotate_finds_the_same_times(shares):
 def test_both_find_the_hot_line_and_inlined_functions(sepia):
     result = sepia.collect(WORKLOADS / "lines-dwarf5", 0.7)
     annotated = output_of("callgrind_annotate", result.write("export", "callgrind"))
-    heavy, light = (int(re.search(rf"([\d,]+) \(.*// {mark}", annotated)[1].replace(",", "")) for mark in ("HEAVY", "LIGHT"))
+    heavy, light = (int(re.search(rf"([\d,]+) \(.*// {mark}", annotated)[1].replace(",", ""))
+                    for mark in ("HEAVY", "LIGHT"))
     assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.12)
     name = "(anonymous namespace)::inlined_spin"
     assert pprof_totals(result.write("export", "pprof"))[name][0] == pytest.approx(result.seconds_by_function()[name])
@@ -88,7 +90,8 @@ def test_sqlite_has_a_row_for_each_sample(shares):
     database = loaded_sql(shares)
     assert database.execute("SELECT count(*) FROM samples").fetchone() == (shares.summary()["samples"],)
     assert database.execute("PRAGMA foreign_key_check").fetchall() == []
-    totals = dict(database.execute("SELECT function, sum(weight) / 1e9 FROM samples JOIN stack_frames USING (stack) GROUP BY 1"))
+    totals = dict(
+        database.execute("SELECT function, sum(weight) / 1e9 FROM samples JOIN stack_frames USING (stack) GROUP BY 1"))
     assert {name: totals[name] for name in FUNCTIONS} == expected(shares, "total")
 
 
@@ -120,17 +123,20 @@ def test_every_export_weighs_waits(known_waits, browser):
     due = pytest.approx(known_waits.seconds_by_function("total", *wait)["want_lock"], abs=1e-3)
     assert pprof_totals(known_waits.write("export", "pprof", *wait))["want_lock"][1] == due
     assert callgrind_totals(known_waits.write("export", "callgrind", *wait), "--inclusive=yes")["want_lock"] == due
-    assert loaded_sql(known_waits, *wait).execute("SELECT sum(weight) / 1e9 FROM samples JOIN stack_frames USING (stack) "
-                                                  "WHERE function = 'want_lock'").fetchone()[0] == due
+    assert loaded_sql(known_waits,
+                      *wait).execute("SELECT sum(weight) / 1e9 FROM samples JOIN stack_frames USING (stack) "
+                                     "WHERE function = 'want_lock'").fetchone()[0] == due
     assert "wait time of" in known_waits.write("export", "svg", *wait).read_text()
     slices = traced_slices(browser, known_waits.write("export", "trace", *wait))
     assert sum(length for _, name, _, length in slices if name == "want_lock") == due
-    assert sum(length for track, name, _, length in slices if (track, name) == ("locker state", "blocked")) == pytest.approx(0.6, rel=0.1)
+    assert sum(length for track, name, _, length in slices
+               if (track, name) == ("locker state", "blocked")) == pytest.approx(0.6, rel=0.1)
 
 
 def test_a_result_without_samples_exports_as_empty(sepia):
     result = sepia.collect("true", options=["--start-paused"])
     assert pprof_totals(result.write("export", "pprof")) == {}
     assert "no samples" in "".join(ElementTree.parse(result.write("export", "svg")).getroot().itertext())
-    assert not any(event["ph"] == "X" for event in json.loads(result.write("export", "trace").read_text())["traceEvents"])
+    assert not any(event["ph"] == "X"
+                   for event in json.loads(result.write("export", "trace").read_text())["traceEvents"])
     assert loaded_sql(result).execute("SELECT count(*) FROM samples").fetchone() == (0,)

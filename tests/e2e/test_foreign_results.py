@@ -66,9 +66,9 @@ def test_its_triggers_and_views_never_run(foreign):
 @pytest.mark.parametrize("script, words", [
     ("DROP TABLE notes; CREATE TABLE notes (id, warning, text AS (printf('%.*c', 6e7, 'x')));", "generated column"),
     ("CREATE INDEX costly ON functions (length(hex(name)))", "index on an expression"),
-    (f"DROP TABLE notes; CREATE TABLE notes AS WITH RECURSIVE n(id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM n LIMIT 50000)"
-     f" SELECT id, 0 AS warning FROM n; ALTER TABLE notes ADD text DEFAULT '{'x' * 500_000}'", "more text than")],
-    ids=["generated", "index", "default"])
+    ("DROP TABLE notes; CREATE TABLE notes AS WITH RECURSIVE n(id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM n"
+     f" LIMIT 50000) SELECT id, 0 AS warning FROM n; ALTER TABLE notes ADD text DEFAULT '{'x' * 500_000}'",
+     "more text than")], ids=["generated", "index", "default"])
 def test_its_expressions_are_refused(foreign, script, words):
     change(foreign, script)
     assert words in refusal(foreign) and words in refusal(foreign, ["finalize"])
@@ -111,8 +111,8 @@ def test_its_journal_cannot_have_another_file_deleted(foreign):
     precious.write_text("keep me")
     name, pages = bytes(precious), (foreign.path / "result.db").stat().st_size // 2048
     header = (JOURNAL_MAGIC + struct.pack(">5I", 0, 0, pages, 512, 2048)).ljust(512, b"\0")
-    (foreign.path / "result.db-journal").write_bytes(
-        header + struct.pack(">I", (1 << 30) // 2048 + 1) + name + struct.pack(">II", len(name), sum(name)) + JOURNAL_MAGIC)
+    (foreign.path / "result.db-journal").write_bytes(header + struct.pack(">I", (1 << 30) // 2048 + 1) + name +
+                                                     struct.pack(">II", len(name), sum(name)) + JOURNAL_MAGIC)
     for command in (["report", "summary"], ["finalize"]):
         assert "journal names another file" in refusal(foreign, command)
     assert precious.read_text() == "keep me"
@@ -120,7 +120,8 @@ def test_its_journal_cannot_have_another_file_deleted(foreign):
 
 def test_a_profile_of_the_kernel_is_its_owners_alone(sepia):
     def mode(name, *options):
-        result = sepia.collect(WORKLOADS / "shares-bfd-pie", 0.05, analysis="events", options=options, result=name, umask=0o022)
+        result = sepia.collect(WORKLOADS / "shares-bfd-pie", 0.05, analysis="events", options=options, result=name,
+                               umask=0o022)
         return (result.path / "result.db").stat().st_mode & 0o777
 
     assert mode("user", "-e", "cpu-clock:u") == 0o644

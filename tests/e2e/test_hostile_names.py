@@ -68,7 +68,8 @@ def test_in_the_page(hostile, browser):
 def test_in_svg(hostile):
     for command in (["export", "svg", "-r"], ["diff", "--format", "svg", hostile.path]):
         picture = ElementTree.fromstring(output(hostile, *command, hostile.path))
-        assert {node.tag.split("}")[1] for node in picture.iter()} == {"svg", "style", "rect", "text", "g", "title", "script"}
+        assert {node.tag.split("}")[1]
+                for node in picture.iter()} == {"svg", "style", "rect", "text", "g", "title", "script"}
         assert MARKUP.decode() in "".join(picture.itertext())
 
 

@@ -82,9 +82,12 @@ def test_a_click_leads_to_the_hot_line_and_its_instructions(sepia, browser):
     result = sepia.collect(WORKLOADS / "lines-dwarf5", 1)
     browser.open(result.write("report", "html"))
     browser.click_text("two_loops")
-    lines = {row["source_line"]: row["self_percent"] for row in result.report("source", "--function", "two_loops")["rows"] if row["samples"]}
+    lines = {
+        row["source_line"]: row["self_percent"]
+        for row in result.report("source", "--function", "two_loops")["rows"] if row["samples"]}
     assert {int(row[2]): number(row[0]) for row in browser.rows("#lines") if row[0]} == pytest.approx(lines, abs=0.051)
-    assert "HEAVY" in browser.text("#lines .chosen") and "imul" in "".join(row[-1] for row in browser.rows("#instructions"))
+    assert "HEAVY" in browser.text("#lines .chosen") and "imul" in "".join(row[-1]
+                                                                           for row in browser.rows("#instructions"))
     assert [number(row[0]) for row in browser.rows("#instructions") if row[-1].startswith("Loop")] == pytest.approx(
         [lines[line] for line in sorted(lines)][-2:], abs=1)
     browser.open(result.write("report", "html", "--no-source"), "view=code")
@@ -131,12 +134,15 @@ def test_tasks_are_on_the_timeline(sepia, browser):
 
 
 def test_counts_alone_give_the_microarchitecture_tree(sepia, browser):
-    counts = {"slots": 1000, "topdown-retiring": 100, "topdown-bad-spec": 100, "topdown-fe-bound": 100, "topdown-be-bound": 700}
+    counts = {
+        "slots": 1000, "topdown-retiring": 100, "topdown-bad-spec": 100, "topdown-fe-bound": 100,
+        "topdown-be-bound": 700}
     imported = Imported(sepia, stat_text(counts), "GenuineIntel-6-8F")
     browser.open(Result(sepia, imported.name).write("report", "html"), "view=uarch")
     assert ["Backend_Bound", "70.0%", "bottleneck"] in browser.rows(".uarch")
 
 
 def test_a_result_without_samples_says_so(sepia, browser):
-    browser.open(sepia.collect("true", options=["--start-paused"]).write("report", "html"), "view=flame&frame=9&zoom=1.x")
+    browser.open(
+        sepia.collect("true", options=["--start-paused"]).write("report", "html"), "view=flame&frame=9&zoom=1.x")
     assert "has no samples" in browser.text()

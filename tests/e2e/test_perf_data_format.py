@@ -1,6 +1,5 @@
 """`sepia import` reads perf.data in forms that this machine's perf cannot write, and survives damaged ones."""
 
-import json
 import random
 import re
 import shutil

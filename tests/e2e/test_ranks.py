@@ -17,7 +17,8 @@ SHARES = WORKLOADS / "shares-bfd-pie"
 def mpi(request, lasting):
     """A launcher, and the program that was built for it."""
     program = lasting.directory / f"two-ranks-{request.param}"
-    subprocess.run([f"mpicc.{request.param}", "-O2", "-o", program, ROOT / "tests/wait_workloads/two_ranks.c"], check=True)
+    subprocess.run([f"mpicc.{request.param}", "-O2", "-o", program, ROOT / "tests/wait_workloads/two_ranks.c"],
+                   check=True)
     return [*LAUNCHERS[request.param], "-n", "2"], program
 
 
@@ -33,14 +34,17 @@ def as_rank(sepia, rank, job="7", size=3):
 def test_two_ranks_have_their_own_work_and_the_imbalance_is_named(sepia, mpi, backend):
     result = launch(sepia, mpi[0], mpi[1], options=["--backend", backend])
     rows = result.report("hotspots", "--group-by", "rank", "--filter", "stack=solve")["rows"]
-    within = {"rel": 0.1, "abs": 0.04 if backend == "timer" else 0}  # Its samples are few, and uneven on a busy machine.
+    within = {"rel": 0.1,
+              "abs": 0.04 if backend == "timer" else 0}  # Its samples are few, and uneven on a busy machine.
     assert {row["rank"]: row["self_seconds"] for row in rows} == pytest.approx({0: 0.8, 1: 0.2}, **within)
 
     report = result.report("ranks")
     solve = next(row for row in report["functions"] if row["function"] == "solve")
-    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == pytest.approx([0.2, 0.5, 0.8], **within)
+    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == pytest.approx([0.2, 0.5, 0.8],
+                                                                                                   **within)
     assert (report["slowest_rank"], report["imbalanced"], solve["max_rank"]) == (0, True, 0)
-    assert {row["rank"]: row["computing_seconds"] for row in report["rows"]} == pytest.approx({0: 0.8, 1: 0.2}, abs=0.08)
+    assert {row["rank"]: row["computing_seconds"]
+            for row in report["rows"]} == pytest.approx({0: 0.8, 1: 0.2}, abs=0.08)
     barrier = next(row for row in report["mpi_calls"] if row["call"] == "MPI_Barrier")
     assert barrier["max_rank"] == 1 and barrier["rank_max_seconds"] > 0.2
     assert "rank 0 on" in sepia.run("report", "summary", "-r", result.path).stdout
@@ -65,7 +69,8 @@ def test_a_rank_that_is_left_out_still_takes_part(sepia, mpi):
 
 def test_a_rank_that_crashes_is_named_and_keeps_its_samples(sepia, mpi):
     result = launch(sepia, mpi[0], mpi[1], "crash", status=None)
-    assert any(warning.startswith("MPI rank 1: crashed") and "SIGSEGV" in warning for warning in result.summary()["warnings"])
+    assert any(
+        warning.startswith("MPI rank 1: crashed") and "SIGSEGV" in warning for warning in result.summary()["warnings"])
     assert result.seconds_by_function("total", "--filter", "rank=1")["solve"] == pytest.approx(0.2, rel=0.15)
 
 
@@ -80,8 +85,10 @@ def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
     (sepia.directory / "result/result-rank00002.db").touch()
     summary = Result(sepia, "result").summary()
     assert summary["ranks"] == 2 and summary["samples"] > 700
-    assert {warning.split(",")[0].split(".")[0] for warning in summary["warnings"] if warning.startswith("MPI")} == {
-        "MPI rank 1: unfinished: the collector was killed", "MPI rank 2: left out", "MPI ranks 3-4: no part in this result"}
+    assert {warning.split(",")[0].split(".")[0]
+            for warning in summary["warnings"] if warning.startswith("MPI")} == {
+                "MPI rank 1: unfinished: the collector was killed", "MPI rank 2: left out",
+                "MPI ranks 3-4: no part in this result"}
 
 
 @pytest.mark.parametrize("variable", ["PMI_RANK", "PMI_ID", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"])

@@ -28,7 +28,8 @@ def built(sepia):
     """A profile of a program whose source and binary the test may change."""
     (sepia.directory / "src").mkdir()
     source = sepia.directory / "src/app.c"
-    source.write_text(f'#include "{ROOT}/tests/workloads/burn.h"\nint main(void) {{\n    FOR_CPU_SECONDS(0.2) SPIN(999999);\n}}\n')
+    source.write_text(
+        f'#include "{ROOT}/tests/workloads/burn.h"\nint main(void) {{\n    FOR_CPU_SECONDS(0.2) SPIN(999999);\n}}\n')
     subprocess.run(["gcc", "-O2", "-g", "-o", sepia.directory / "app", source], check=True)
     return source, sepia.collect("./app")
 
@@ -42,9 +43,12 @@ def test_every_sampled_address_has_addr2lines_chain_of_lines(profile):
             "ORDER BY address, stack, depth", [program.name]):
         ours.setdefault((address, stack), []).append((os.path.basename(path or "??"), line or 0))
     addresses = sorted({address for address, _ in ours})
-    blocks = re.split(r"^0x\w+\n", output_of("addr2line", "-a", "-i", "-e", program, *map(hex, addresses)), flags=re.MULTILINE)
-    theirs = {address: [(os.path.basename(path), int(line or 0)) for path, line in re.findall(r"^(.*):(\d*)", block, re.MULTILINE)]
-              for address, block in zip(addresses, blocks[1:])}
+    blocks = re.split(r"^0x\w+\n", output_of("addr2line", "-a", "-i", "-e", program, *map(hex, addresses)),
+                      flags=re.MULTILINE)
+    theirs = {
+        address:
+        [(os.path.basename(path), int(line or 0)) for path, line in re.findall(r"^(.*):(\d*)", block, re.MULTILINE)]
+        for address, block in zip(addresses, blocks[1:])}
     assert len(addresses) > 80 and max(map(len, theirs.values())) >= 5
     assert [(hex(address), chain[:len(theirs[address])], theirs[address]) for (address, _), chain in ours.items()
             if chain[:len(theirs[address])] != theirs[address]] == []
@@ -64,16 +68,20 @@ def test_instructions_are_objdumps(profile):
     program, result = profile
     ours = [int(row["address"], 16) for row in result.report("asm", "--function", "use_containers")["rows"]]
     listing = output_of("objdump", "-d", "--no-show-raw-insn", program)
-    theirs = [int(address, 16) for body in re.findall(r"^\w+ <_ZN\w*14use_containersERj>:\n(.*?)\n\n", listing, re.MULTILINE | re.DOTALL)
-              for address in re.findall(r"^ +(\w+):", body, re.MULTILINE)]
+    theirs = [
+        int(address, 16)
+        for body in re.findall(r"^\w+ <_ZN\w*14use_containersERj>:\n(.*?)\n\n", listing, re.MULTILINE | re.DOTALL)
+        for address in re.findall(r"^ +(\w+):", body, re.MULTILINE)]
     assert len(ours) > 100 and ours == theirs[:len(ours)] and len(theirs) - len(ours) < 4  # objdump adds the padding.
 
 
 def test_an_inlined_function_has_its_own_line_and_its_host_the_call(profile):
     result = profile[1]
     inlined = max(result.report("source", "--function", "inlined_spin")["rows"], key=lambda row: row["samples"])
-    call = next(row for row in result.report("source", "--function", "host")["rows"] if row["source_line"] == line_of("CALL"))
-    assert inlined["source_line"] == line_of("INLINED") and call["total_seconds"] == pytest.approx(inlined["total_seconds"])
+    call = next(row for row in result.report("source", "--function", "host")["rows"]
+                if row["source_line"] == line_of("CALL"))
+    assert inlined["source_line"] == line_of("INLINED") and call["total_seconds"] == pytest.approx(
+        inlined["total_seconds"])
 
 
 def test_assembly_needs_no_binary(sepia, built):

@@ -42,7 +42,8 @@ def test_a_threads_states_add_up_to_its_life(known_waits):
         {"locker": 0.6, "reader": 0.4}, rel=0.1)
     assert known_waits.query("SELECT count(*) FROM thread_times WHERE end_ns - start_ns != running_ns + runnable_ns "
                              "+ blocked_ns") == [(0,)]
-    assert known_waits.report("hotspots", "--weight", "wait")["total_seconds"] == pytest.approx(report["blocked_seconds"])
+    assert known_waits.report("hotspots", "--weight",
+                              "wait")["total_seconds"] == pytest.approx(report["blocked_seconds"])
     assert known_waits.report("hotspots", "--weight", "wall")["total_seconds"] == pytest.approx(
         sum(row["lifetime_seconds"] for row in report["rows"]), abs=0.03)
 
@@ -59,7 +60,8 @@ def test_the_contended_lock_is_named(known_waits):
 
 def test_a_range_of_time_cuts_waits_at_its_ends(known_waits):
     options = "--time-filter", "0.13:0.25", "--filter", "thread=locker"
-    assert known_waits.report("hotspots", "--weight", "wait", *options)["total_seconds"] == pytest.approx(0.12, abs=1e-5)
+    assert known_waits.report("hotspots", "--weight", "wait",
+                              *options)["total_seconds"] == pytest.approx(0.12, abs=1e-5)
     row, = known_waits.report("threading", *options)["rows"]
     assert row["blocked_seconds"] == pytest.approx(0.12, abs=1e-4)
 
@@ -75,7 +77,8 @@ def test_two_spinners_on_one_cpu_each_run_half_of_their_lives(collector):
 
 
 def test_a_deadlock_shows(collector):
-    report = collector("deadlock", options=["--duration", "0.6", "--end-command"], status=128 + signal.SIGTERM).report("threading")
+    report = collector("deadlock", options=["--duration", "0.6", "--end-command"],
+                       status=128 + signal.SIGTERM).report("threading")
     assert {(row["lock"], row["site"].split(" < ")[1]) for row in report["still_blocked"]} == {
         ("other_lock", "lock_forwards"), ("ledger_lock", "lock_backwards")}
     assert all(row["seconds"] > 0.4 for row in report["still_blocked"]) and "deadlock" in topics(report)
@@ -90,10 +93,12 @@ def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
     result = collect(sepia, "short")
     brief, longer = map(float, result.process.stdout.split())
     wall = result.seconds_by_function("total", "--weight", "wall")
-    assert wall["doze_longer"] / (wall["doze_longer"] + wall["doze_briefly"]) == pytest.approx(longer / (brief + longer), abs=0.1)
+    assert wall["doze_longer"] / (wall["doze_longer"] + wall["doze_briefly"]) == pytest.approx(
+        longer / (brief + longer), abs=0.1)
     summary = result.summary()
     assert summary["blocked_estimated_seconds"] > summary["blocked_seconds"] / 2
-    assert sum(summary[f"blocked_{basis}_seconds"] for basis in ("seen", "estimated", "unseen")) == pytest.approx(summary["blocked_seconds"])
+    assert sum(summary[f"blocked_{basis}_seconds"]
+               for basis in ("seen", "estimated", "unseen")) == pytest.approx(summary["blocked_seconds"])
 
 
 def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
@@ -111,7 +116,8 @@ def test_a_serial_phase_is_named(sepia):
 @pytest.mark.parametrize("arguments, is_uneven", [([], True), (["even"], False)])
 def test_uneven_work_between_openmp_threads_is_named(sepia, arguments, is_uneven):
     environment = {**os.environ, "OMP_WAIT_POLICY": "active"}
-    report = sepia.collect(WORKLOADS / "uneven-team", *arguments, analysis="threading", env=environment).report("threading")
+    report = sepia.collect(WORKLOADS / "uneven-team", *arguments, analysis="threading",
+                           env=environment).report("threading")
     assert ("OpenMP imbalance" in topics(report)) == is_uneven
 
 

@@ -69,7 +69,8 @@ def test_two_results_give_the_first_minus_the_second(profiled):
 
 def test_filters_groups_sorting_and_columns(profiled):
     report = ["-R", "hotspots", "-r", "r000hs"]
-    rows = table(profiled, *report, "-filter", "Function != sixty", "-filter", "module=shares-debug-frame", "-limit", "2")
+    rows = table(profiled, *report, "-filter", "Function != sixty", "-filter", "module=shares-debug-frame", "-limit",
+                 "2")
     assert [row["Function"] for row in rows] == ["thirty", "ten"]
     rows = table(profiled, *report, "-filter", "function=sixty", "-filter", "function=ten", "-s", "CPU Time:Self",
                  "-column=time")
@@ -77,7 +78,8 @@ def test_filters_groups_sorting_and_columns(profiled):
     (thread,) = table(profiled, *report, "-group-by", "process,thread")
     assert list(thread) == ["Process", "Thread", "CPU Time", "PID", "TID"]
     assert thread["Thread"] == f"shares-debug-fr (TID: {thread['TID']})"
-    assert table(profiled, *report, "-group-by=thread", "-filter", f"thread={thread['Thread']}")[0]["TID"] == thread["TID"]
+    assert table(profiled, *report, "-group-by=thread", "-filter",
+                 f"thread={thread['Thread']}")[0]["TID"] == thread["TID"]
     assert table(profiled, *report, "-time-filter", "1000:") == []
 
 

@@ -131,7 +131,8 @@ def stored_code() -> Iterator[bytes]:
 
 def go_table() -> Iterator[bytes]:
     header = b"\xf1\xff\xff\xff\0\0\1\x08" + words(1, 0, 0x1000, 72, 0, 0, 80, 88)
-    yield header + b"main.f\0\0" + b"\0\2\4\x30\x20\0\0\0" + struct.pack("<15I", 0, 16, 0x40, 0, 0, 0, 0, 0, 1, *[0] * 6)
+    yield header + b"main.f\0\0" + b"\0\2\4\x30\x20\0\0\0" + struct.pack("<15I", 0, 16, 0x40, 0, 0, 0, 0, 0, 1, *
+                                                                         [0] * 6)
 
 
 def line_table() -> Iterator[bytes]:

@@ -221,7 +221,9 @@ def with_waits(text):
     member ./sepia collect threading -q --backend driver -- ./waits known
     ./sepia report threading --format json"""), on=[INTEL, AMD], timeout=300)
 def test_a_member_gets_the_known_waits_and_their_wakers(guest):
-    waits = {row["site"].split(" < ")[1]: row for row in json.loads(guest.output)["waits"][::-1] if " < " in row["site"]}
+    waits = {
+        row["site"].split(" < ")[1]: row
+        for row in json.loads(guest.output)["waits"][::-1] if " < " in row["site"]}
     # The emulator is slow, so a wait that is made of others comes out longer.
     assert waits["nap_300_ms"]["seconds"] == pytest.approx(0.3, rel=0.1)
     assert 0.54 < waits["want_lock"]["seconds"] < 0.8 and waits["read_pipe"]["kind"] == "network or pipe"

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/os/files.h"
+#include "common/os/processes.h"
 #include "common/text/split.h"
 #include "runtime/wire.h"
 
@@ -18,12 +19,6 @@ using text::take_until;
 
 uint64_t number(std::string_view text, int base = 10) {
     return text::parse_integer<uint64_t>(text::trim(text), base).value_or(0);
-}
-
-// Numbered as in proc(5). The second is the name, which may hold anything.
-uint64_t stat_field(std::string_view stat, size_t field) {
-    const auto fields = text::words(stat.substr(stat.rfind(')') + 1));
-    return field - 3 < fields.size() ? number(fields[field - 3]) : 0;
 }
 
 }  // namespace
@@ -42,18 +37,24 @@ bool thread_exists(uint32_t tid) {
     return ::sched_getscheduler(static_cast<pid_t>(tid)) >= 0 || (errno != ESRCH && errno != EINVAL);
 }
 
+std::optional<ThreadClock> parse_schedstat(std::string_view line) {
+    const auto fields = text::words(line);
+    if (fields.size() != 3 || fields[2] == "0") return std::nullopt;
+    return ThreadClock{number(fields[0]), number(fields[2]), number(fields[1])};
+}
+
 std::optional<ThreadClock> read_thread_clock(ThreadId thread) {
     const std::string schedstat = read_thread_file(thread, "schedstat");
-    if (const auto fields = text::words(schedstat); fields.size() == 3 && fields[2] != "0")
-        return ThreadClock{number(fields[0]), number(fields[2]), number(fields[1])};
+    if (const auto clock = parse_schedstat(schedstat)) return clock;
     // Without CONFIG_SCHED_INFO.
     const std::string stat = read_thread_file(thread, "stat");
     if (stat.empty()) return std::nullopt;
-    return ThreadClock{(stat_field(stat, 14) + stat_field(stat, 15)) * (kSecond / ::sysconf(_SC_CLK_TCK))};
+    const os::StatLine fields(stat);
+    return ThreadClock{fields.time(14) + fields.time(15)};
 }
 
 uint32_t read_last_cpu(ThreadId thread) {
-    return stat_field(read_thread_file(thread, "stat"), 39);
+    return os::StatLine(read_thread_file(thread, "stat")).number(39);
 }
 
 ThreadStatus parse_status(std::string_view status) {

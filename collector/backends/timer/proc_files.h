@@ -39,6 +39,8 @@ struct ThreadStatus {
 std::string read_thread_file(ThreadId thread, std::string_view name);
 
 bool thread_exists(uint32_t tid);
+// Nothing where the kernel keeps no such accounts.
+std::optional<ThreadClock> parse_schedstat(std::string_view line);
 std::optional<ThreadClock> read_thread_clock(ThreadId thread);
 uint32_t read_last_cpu(ThreadId thread);
 ThreadStatus parse_status(std::string_view status);
