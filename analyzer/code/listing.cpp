@@ -175,7 +175,7 @@ std::vector<Listing> make_listings(const Parts& parts, std::span<const FunctionK
 
 std::string skid_warning(const result::Event& event) {
     // A wait is recorded where it happens. Level 1 skids too, if by a constant amount.
-    if (is_wait(event) || event.precise >= 2 || event.name.empty()) return {};
+    if (is_wait(event) || (event.precise >= 2 && event.unit != "ns") || event.name.empty()) return {};
     if (event.unit == "ns") {
         return "A timer's samples skid: each lands on the instruction that was to run next, so a slow one's "
                "time shows "

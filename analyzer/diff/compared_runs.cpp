@@ -19,14 +19,22 @@ void take_count(ComparedRun& run) {
     }
 }
 
+// What chance adds to a sample's variance, for each unit of its weight.
+double grain_of(const result::Event& event, double weight, bool is_repeated) {
+    constexpr double kAlmostNone = 1e-6;  // None at all would stand for a noise that is unknown.
+    if (event.period == 1) return kAlmostNone;
+    // A wait is timed and not sampled. With no repeated runs to show its noise, it is given that of a CPU
+    // profile.
+    if (is_wait(event)) return is_repeated ? kAlmostNone : std::min<double>(weight, kMillisecond);
+    return weight;
+}
+
 ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
     ComparedRun run{.name = parts.name(), .figures = measure_run(parts)};
     const result::Part* part = nullptr;
     const auto add = [&](const WalkedSample& sample) {
         const auto weight = static_cast<double>(sample.weight);
-        // A wait is timed and not sampled. Without repeated runs, chance in their number stands for noise.
-        const bool is_exact = is_repeated && is_wait(part->events[sample.row.event]);
-        const SampleSum sum{weight, is_exact ? 0 : weight * weight};
+        const SampleSum sum{weight, weight * grain_of(part->events[sample.row.event], weight, is_repeated)};
         if (sample.node >= run.self.size()) run.self.resize(sample.node + 1);
         run.self[sample.node] += sum;
         run.total += sum;

@@ -137,8 +137,10 @@ Verdict verdict_of(const ComparedRuns& runs, const Comparison& comparison, const
     }
     uint64_t samples = 0;
     for (const ComparedRun& run : runs.all) samples += run.series().selected.samples;
-    const bool is_exact = runs.all.front().is_count || (samples > 0 && runs.are_repeated() &&
-                                                        runs.all.front().profile.query.weighs_waits());
+    const ComparedRun& first = runs.all.front();
+    const bool is_exact =
+        first.is_count ||
+        (samples > 0 && (first.profile.query.weighs_waits() || first.series().event.period == 1));
     const bool is_enough = std::isfinite(total.margin) && (is_exact || samples >= kLeastSamples);
     return is_enough ? Verdict::no_change : Verdict::too_little_data;
 }

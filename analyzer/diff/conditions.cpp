@@ -56,6 +56,26 @@ std::string stack_mode(Run run) {
     return kNames[static_cast<size_t>(run.figures.run.stacks)];
 }
 
+std::string extent(Run run) {
+    return run.figures.run.exit_status ? "until the command's exit" : "for a while";
+}
+
+std::string profiled_ranks(Run run) {
+    const bool is_all =
+        !run.figures.run.rank || run.figures.parts == run.figures.run.rank_count.value_or(run.figures.parts);
+    return is_all ? "all" : fmt::format("{} of {}", run.figures.parts, *run.figures.run.rank_count);
+}
+
+// Of the longest run.
+double collected_share(const ComparedRuns& runs, Run run) {
+    const auto collected = [](Run one) {
+        return one.figures.run.elapsed - std::min(one.figures.paused, one.figures.run.elapsed);
+    };
+    Nanoseconds longest = 1;
+    for (Run other : runs.all) longest = std::max(longest, collected(other));
+    return static_cast<double>(collected(run)) / longest;
+}
+
 // The share of the time for which the event had a counter.
 std::optional<double> counter_share(Run run) {
     for (const CountedEvent& counted : run.figures.counted) {
@@ -150,6 +170,13 @@ void require_comparable(const ComparedRuns& runs) {
     if (!std::all_of(runs.all.begin(), runs.all.end(), measures_plain_time))
         require("the event is", event_name, "Name one that all have with --event, or collect them alike.");
     require("the figures are", unit_name, "Collect them alike, and leave out --weight samples.");
+    const Query& asked = runs.all.front().profile.query;
+    if (asked.time.is_everything())
+        require("collection ran", extent,
+                "Let both run to the end, or compare the same stretch with --time-filter.");
+    if (std::none_of(asked.filters.begin(), asked.filters.end(),
+                     [](const Filter& filter) { return filter.key == Key::rank; }))
+        require("the profiled ranks are", profiled_ranks, "Compare the same ones with --filter rank=N.");
     for (Run run : runs.all) {
         const Query& query = run.profile.query;
         if (run.is_count && (!query.filters.empty() || !query.time.is_everything()))
@@ -165,6 +192,19 @@ std::vector<Note> differing_conditions(const ComparedRuns& runs) {
     Notes notes;
     on_settings(runs, notes);
     on_shares(runs, notes);
+    const auto is_partial = [&runs](Run run) {
+        return (!run.figures.run.exit_status || run.figures.paused != 0) &&
+               collected_share(runs, run) < 1 - kShareTolerance;
+    };
+    if (const auto shorter = std::find_if(runs.all.begin(), runs.all.end(), is_partial);
+        shorter != runs.all.end()) {
+        notes.push_back(
+            {fmt::format(
+                 "{} was collected for only {} as long as the longest, which looks like a speedup unless it "
+                 "saw the same work.",
+                 shorter->name, format_percent(100 * collected_share(runs, *shorter))),
+             true});
+    }
     std::set<std::string> seen;
     for (Run run : runs.all) {
         for (const std::string& warning : run.profile.warnings) {

@@ -173,10 +173,12 @@ std::string html_page(const Parts& parts, const Request& request) {
     Payload payload;
     payload.add_member("title", json_name(figures.run.command.empty() ? parts.name() : figures.run.command));
     payload.add_member("filter", json_name(selection_terms(request.query)));
-    payload.add_member("summary", sheet_json(summary));
-    payload.add_member("uarch", uarch_json(parts, sheets, microseconds));
+    payload.add_member("uarch", uarch_json(parts, sheets, microseconds, summary));
     sheets.limit = request.limit.value_or(kRowsOfSheets);
-    payload.add_member("threading", figures.waits ? sheet_json(threading_report(parts, sheets)) : "null");
+    const Report threading = figures.waits ? threading_report(parts, sheets) : Report();
+    copy_advice(threading, summary);
+    payload.add_member("threading", figures.waits ? sheet_json(threading) : "null");
+    payload.add_member("summary", sheet_json(summary));
     payload.add_member("ranks", parts.has_ranks() ? sheet_json(ranks_report(parts, sheets)) : "null");
     write_samples(parts, request, microseconds, payload);
 

@@ -70,7 +70,7 @@ std::string ranges_json(const Parts& parts, const Query& selection, uint64_t wid
 
 }  // namespace
 
-std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds) {
+std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds, Report& summary) {
     size_t hardware_events = 0;
     parts.for_each([&hardware_events](const result::Part& part) {
         const auto counts_hardware = [](const result::Event& event) {
@@ -91,6 +91,7 @@ std::string uarch_json(const Parts& parts, const Request& request, uint64_t micr
     if (std::none_of(cores.begin(), cores.end(), has_values)) return "null";
 
     Report rest = uarch_report(parts, request);
+    copy_advice(rest, summary);
     std::erase_if(rest.sections,
                   [](const Section& section) { return section.table && section.table->key == kMainTable; });
     const auto core_json = [](const CoreMetrics& core) {

@@ -6,7 +6,7 @@
 
 namespace sepia::analyzer {
 
-// "null" for a result without a tree.
-std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds);
+// "null" for a result without a tree. Adds its advice to `summary`.
+std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds, Report& summary);
 
 }  // namespace sepia::analyzer

@@ -47,6 +47,12 @@ std::string section_json(const Section& section) {
 
 }  // namespace
 
+void copy_advice(const Report& from, Report& to) {
+    for (const Section& section : from.sections) {
+        if (!section.facts.empty() && section.facts.back().label == "Try") to.sections.push_back(section);
+    }
+}
+
 std::string sheet_json(const Report& report) {
     return json_array(report.sections, section_json);
 }

@@ -7,4 +7,7 @@ namespace sepia::analyzer {
 
 std::string sheet_json(const Report& report);
 
+// The sections that say what to try.
+void copy_advice(const Report& from, Report& to);
+
 }  // namespace sepia::analyzer

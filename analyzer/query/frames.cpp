@@ -77,10 +77,19 @@ uint32_t Frames::function_id(result::FunctionId id) {
     result::Function function = part_->functions[id];
     function.module = module_id(function.module);
     function.file = file_id(function.file);
-    const auto [entry, is_new] = functions_.try_emplace(
-        fmt::format("{} {} {}", function.module, function.file, longest_name(function)), functions_.size());
-    if (is_new) profile_.functions.push_back({function, function.name});
-    return part_functions_[id] = entry->second;
+    // A part that is not finalized knows a function from symbols alone, without its file.
+    const std::string by_name =
+        fmt::format("{} {} {}", function.module, function.file, longest_name(function));
+    const std::string by_address = fmt::format("@{} {} {}", function.module, function.start, function.name);
+    auto known = functions_.find(by_name);
+    if (known == functions_.end() && function.start != 0) known = functions_.find(by_address);
+    const uint32_t found = known != functions_.end() ? known->second : profile_.functions.size();
+    if (found == profile_.functions.size()) profile_.functions.push_back({function, function.name});
+    if (profile_.functions[found].row.line == 0 && function.line != 0)
+        profile_.functions[found].row = function;
+    functions_.try_emplace(by_name, found);
+    if (function.start != 0) functions_.try_emplace(by_address, found);
+    return part_functions_[id] = found;
 }
 
 FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu, result::LabelId labels) {

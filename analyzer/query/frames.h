@@ -27,6 +27,7 @@ public:
     void begin(const result::Part& part);
 
     FrameId group_frame(result::ThreadId thread, uint32_t cpu, result::LabelId labels);
+    FrameId function_frame(result::FunctionId id) { return code_frame(part_->functions[id].module, {id}); }
     FrameId marker_frame(FrameKind kind) { return intern({.kind = kind}); }
 
     Chain chain_of(result::LocationId location) {

@@ -25,6 +25,11 @@ public:
 
     const std::string& name() const { return name_; }
 
+    // Null where there are several, or a range of clock time.
+    const result::Part* whole_lone_part() const {
+        return loaded_.size() == 1 && range_.is_everything() ? loaded_.data() : nullptr;
+    }
+
     bool has_ranks() const { return has_ranks_; }
     // The ranks whose parts were passed over, and why; complete after one visit of all.
     const std::map<uint32_t, std::string>& unreadable_ranks() const { return unreadable_ranks_; }

@@ -52,16 +52,20 @@ public:
     }
 
     void add(const WalkedSample& sample) {
-        const uint32_t call = outermost_call(sample.row.callers, sample.row.leaf);
-        (call == kNone ? row_.computing : row_.in_mpi) += {sample.weight, 1};
-        if (call != kNone) calls_[call] += sample.weight;
+        calls_[uint64_t{sample.row.thread} << 32 | outermost_call(sample.row.callers, sample.row.leaf)] +=
+            {sample.weight, 1};
         if (sample.frame != kNone) frames_[sample.frame] += sample.weight;
     }
 
     void end(const result::Part& part) {
         std::map<std::string, uint64_t> by_name;
-        for (const auto& [function, weight] : std::exchange(calls_, {}))
-            by_name[call_name(part, part.functions[function])] += weight;
+        const std::vector<bool> is_helper = find_helpers(part);
+        for (const auto& [key, amount] : std::exchange(calls_, {})) {
+            const auto call = static_cast<uint32_t>(key);
+            (is_helper[key >> 32] ? row_.helpers : call == kNone ? row_.computing : row_.in_mpi) += amount;
+            if (!is_helper[key >> 32] && call != kNone)
+                by_name[call_name(part, part.functions[call])] += amount.weight;
+        }
         for (const auto& [name, weight] : by_name) ranked_.mpi_calls[name].add(row_.rank, weight);
         for (const auto& [frame, weight] : std::exchange(frames_, {})) {
             if (frame >= ranked_.own.size()) ranked_.own.resize(frame + 1);
@@ -71,6 +75,22 @@ public:
     }
 
 private:
+    // By thread. A helper makes no MPI call, and yet is mostly in MPI's libraries.
+    std::vector<bool> find_helpers(const result::Part& part) const {
+        std::vector<bool> is_own(part.threads.size());
+        std::vector<double> excess(part.threads.size());
+        for (const auto& [key, amount] : calls_) {
+            const auto call = static_cast<uint32_t>(key);
+            excess[key >> 32] += (call == kNone ? -1.0 : 1.0) * amount.weight;
+            if (call != kNone && is_mpi_call(part.functions[call].name)) is_own[key >> 32] = true;
+        }
+        std::vector<bool> is_helper(part.threads.size());
+        for (result::ThreadId id = 0; id < is_helper.size(); ++id)
+            is_helper[id] = !is_own[id] && excess[id] > 0 &&
+                            part.threads[id].tid != part.processes[part.threads[id].process].pid;
+        return is_helper;
+    }
+
     uint32_t outermost_call(result::StackId callers, result::LocationId next) const {
         return by_stack_[callers] != kNone ? by_stack_[callers] : by_location_[next];
     }
@@ -80,7 +100,8 @@ private:
     // Of the current part.
     RankFigures row_;
     std::vector<uint32_t> by_location_, by_stack_;  // A function of MPI, or kNone.
-    std::unordered_map<uint32_t, uint64_t> calls_, frames_;
+    std::unordered_map<uint64_t, Amount> calls_;    // By thread, in the high half, and call.
+    std::unordered_map<FrameId, uint64_t> frames_;
 };
 
 }  // namespace

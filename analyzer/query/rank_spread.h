@@ -26,6 +26,7 @@ struct RankFigures {
     std::optional<int32_t> exit_status;
     Amount computing;
     Amount in_mpi;
+    Amount helpers;  // In threads that MPI started for itself, which are neither.
 };
 
 // Its size grows with the distinct frames, but for one row a rank.

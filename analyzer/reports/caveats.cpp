@@ -81,6 +81,19 @@ void on_waiting(const RunFigures& figures, Notes& notes) {
          true});
 }
 
+void on_switching(const RunFigures& figures, Notes& notes) {
+    const Nanoseconds used = figures.cpu_time().value_or(0);
+    if (!figures.waits || figures.waits->is_polled ||
+        used < figures.waits->running + std::max(kTimeThatMatters, used / 10))
+        return;
+    notes.push_back(
+        {fmt::format(
+             "The kernel charged {} more CPU time than the threads' running time. That went mostly to the "
+             "context switches themselves, and here counts as runnable or blocked.",
+             seconds(used - figures.waits->running)),
+         true});
+}
+
 void on_sample_count(const RunFigures& figures, Notes& notes) {
     if (figures.sampled.empty() && !figures.counted.empty()) return;
     const uint64_t samples = figures.sampled.empty() ? 0 : figures.sampled.front().samples;
@@ -289,7 +302,8 @@ std::vector<Truncation> truncations(const RunFigures& figures) {
 
 std::vector<Note> caveats(const RunFigures& figures) {
     Notes notes;
-    for (const auto add : {on_waiting, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
+    for (const auto add :
+         {on_waiting, on_switching, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
         add(figures, notes);
     }
     notes.insert(notes.end(), figures.notes.begin(), figures.notes.end());

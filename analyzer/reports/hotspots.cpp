@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/query/branches.h"
+#include "analyzer/query/stored_totals.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/reports/columns.h"
 #include "analyzer/reports/rank_columns.h"
@@ -12,19 +13,11 @@ namespace {
 
 constexpr uint64_t kTextRows = 30;
 
-}  // namespace
-
-Query hotspots_query(const Request& request) {
-    Query query = request.query;
-    if (query.keys.empty()) query.keys = {Key::function};
-    query.callers = Callers::merged;  // The sums are the same, and the tree is smaller.
-    return query;
-}
-
-Section hotspots_section(const RankedProfile& ranked, const Request& request, uint64_t text_limit) {
+Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, const Request& request,
+                   uint64_t text_limit) {
     const Profile& profile = ranked.profile;
     const Series& series = profile.series.front();
-    std::vector<FrameTotal> totals = frame_totals(profile, series);
+
     const auto weights = [&request](const FrameTotal& row) {
         return request.order == Order::self ? std::pair(row.self.weight, row.total.weight)
                                             : std::pair(row.total.weight, row.self.weight);
@@ -67,7 +60,27 @@ Section hotspots_section(const RankedProfile& ranked, const Request& request, ui
     return section;
 }
 
+}  // namespace
+
+Query hotspots_query(const Request& request) {
+    Query query = request.query;
+    if (query.keys.empty()) query.keys = {Key::function};
+    query.callers = Callers::merged;  // The sums are the same, and the tree is smaller.
+    return query;
+}
+
+Section hotspots_section(const RankedProfile& ranked, const Request& request, uint64_t text_limit) {
+    return section_of(ranked, frame_totals(ranked.profile, ranked.profile.series.front()), request,
+                      text_limit);
+}
+
 Report hotspots_report(const Parts& parts, const Request& request) {
+    if (auto stored = stored_totals(parts, hotspots_query(request))) {
+        const RankedProfile alone{std::move(stored->profile)};
+        return {"hotspots",
+                {heading("Hotspots", parts, alone.profile),
+                 section_of(alone, std::move(stored->rows), request, kTextRows)}};
+    }
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Hotspots", parts, ranked.profile);
     add_rank_facts(ranked, overview.facts);

@@ -49,13 +49,15 @@ void add_rank_facts(const RankedProfile& ranked, std::vector<Fact>& facts) {
     if (ranked.ranks.empty()) return;
     std::set<std::string> hosts;
     uint64_t in_mpi = 0;
+    uint64_t computing = 0;
     for (const RankFigures& row : ranked.ranks) {
         hosts.insert(row.host);
         in_mpi += row.in_mpi.weight;
+        computing += row.computing.weight;
     }
     const uint64_t count = ranked.ranks.size();
     const Series& series = ranked.profile.series.front();
-    const double mpi_percent = percent_of(in_mpi, series.selected.weight);
+    const double mpi_percent = percent_of(in_mpi, in_mpi + computing);
     const std::string of_all =
         ranked.rank_count.value_or(count) == count ? "" : " of " + format_count(*ranked.rank_count);
     facts.push_back({"ranks", count, "Ranks",

@@ -33,6 +33,7 @@ Section rank_section(const RankedProfile& ranked, const Request& request) {
                      weight_column(series, "computing", "Computing"),
                      weight_column(series, "mpi", "In MPI"),
                      {"mpi_percent", "Share", Style::percent},
+                     weight_column(series, "mpi_helpers", "Its helpers"),
                      {"elapsed_seconds", "Elapsed", Style::seconds},
                      {"exit_status"},
                      {"host", "Host"}};
@@ -41,7 +42,7 @@ Section rank_section(const RankedProfile& ranked, const Request& request) {
             {{uint64_t{row.rank}, weight_value(series, row.computing.weight),
               weight_value(series, row.in_mpi.weight),
               percent_of(row.in_mpi.weight, row.in_mpi.weight + row.computing.weight),
-              to_seconds(row.elapsed),
+              weight_value(series, row.helpers.weight), to_seconds(row.elapsed),
               row.exit_status ? Value(static_cast<uint64_t>(*row.exit_status)) : Value(), row.host}});
     }
     return section;
@@ -54,12 +55,12 @@ Section call_section(const RankedProfile& ranked, const Request& request) {
                      [](const auto& one, const auto& other) { return one.second.sum > other.second.sum; });
     calls.resize(std::min<uint64_t>(calls.size(), request.row_limit(kTextRows)));
     Table table{"mpi_calls"};
-    add_weight_columns(series, "total", "Total", table.columns);
+    table.columns = {weight_column(series, "total", "Total")};
     add_spread_columns(series, table.columns);
     table.columns.push_back({"call", "Call", Style::symbol});
     for (const auto& [name, spread] : calls) {
         std::vector<Value>& cells = table.rows.emplace_back().cells;
-        add_weight_cells(series, spread.sum, cells);
+        cells.push_back(weight_value(series, spread.sum));
         add_spread_cells(ranked, spread, cells);
         cells.emplace_back(name);
     }

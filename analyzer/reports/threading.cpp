@@ -8,6 +8,7 @@
 
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"
+#include "analyzer/reports/caveats.h"
 #include "analyzer/reports/run_figures.h"
 #include "analyzer/waits/wait_advice.h"
 
@@ -43,7 +44,7 @@ Section overview(const Parts& parts, const ThreadLives& lives) {
     if (const std::string terms = selection_terms(lives.profile.query); !terms.empty())
         section.facts.push_back({.label = "Filter", .text = terms + ". It applies to the tables below."});
     for (const std::string& warning : lives.profile.warnings) section.notes.push_back({warning, true});
-    section.notes.insert(section.notes.end(), figures.notes.begin(), figures.notes.end());
+    for (Note& note : caveats(figures)) section.notes.push_back(std::move(note));
     return section;
 }
 
@@ -54,6 +55,10 @@ Section thread_section(const Parts& parts, const ThreadLives& lives, const Reque
     });
     Section section{.title = "Threads, the busiest first"};
     limit_rows(threads, request.row_limit(kTextThreads), "more thread", section);
+    // Switches are counted for a whole life.
+    const auto count = [&](uint64_t switches) {
+        return request.query.time.is_everything() ? Value(switches) : Value();
+    };
     Table& table = section.table.emplace();
     table.columns = {{"lifetime_seconds", "Life", Style::seconds},
                      {"running_seconds", "Running", Style::seconds},
@@ -73,9 +78,9 @@ Section thread_section(const Parts& parts, const ThreadLives& lives, const Reque
         const Group& names = life.names;
         table.rows.push_back(
             {{to_seconds(life.lifetime()), to_seconds(time.running), to_seconds(time.runnable),
-              to_seconds(time.blocked), time.waits, time.preemptions, to_seconds(time.start), time.exited,
-              names.rank ? Value(uint64_t{*names.rank}) : Value(), uint64_t{names.pid}, names.process,
-              uint64_t{names.tid}, names.thread}});
+              to_seconds(time.blocked), count(time.waits), count(time.preemptions), to_seconds(time.start),
+              time.exited, names.rank ? Value(uint64_t{*names.rank}) : Value(), uint64_t{names.pid},
+              names.process, uint64_t{names.tid}, names.thread}});
     }
     return section;
 }

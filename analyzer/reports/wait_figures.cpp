@@ -1,6 +1,7 @@
 #include "analyzer/reports/wait_figures.h"
 
 #include <fmt/format.h>
+#include <set>
 
 #include "analyzer/render/numbers.h"
 #include "common/result/waits.h"
@@ -9,13 +10,15 @@ namespace sepia::analyzer {
 
 void WaitFigures::add_threads(const result::Part& part) {
     is_polled |= part.run.backend == "timer";
-    threads += part.thread_times.size();
+    std::set<uint32_t> tids;  // An exec makes another row of the same thread.
     for (const result::ThreadTime& time : part.thread_times) {
         running += time.running;
         runnable += time.runnable;
         blocked += time.blocked;
         switches += time.waits + time.preemptions;
+        tids.insert(part.threads[time.thread].tid);
     }
+    threads += tids.size();
 }
 
 void WaitFigures::add_wait(const result::Part& part, const result::Sample& sample) {

@@ -8,28 +8,43 @@
 
 namespace sepia::analyzer {
 
+namespace {
+
+// Where changes were too many to keep, or were polled, a span says how long a thread ran but not just when.
+// Everything is then averaged over windows, or two threads that take turns would seem to run at once.
+uint64_t window_of(const result::Part& part) {
+    constexpr uint64_t kPolledWindow = 50'000;
+    uint64_t window = part.run.backend == "timer" ? kPolledWindow : 1;
+    for (const result::Label& label : part.labels) {
+        if (label.key == result::waits::kWindowKey)
+            window = std::max<uint64_t>(window, text::parse_integer<uint32_t>(label.value).value_or(0));
+    }
+    return window;
+}
+
+}  // namespace
+
 void CpuCounter::add(const result::Part& part, std::span<const result::Span> spans, uint64_t offset) {
     using enum result::SpanKind;
-    // Polling finds how long a thread ran, but not when.
-    constexpr uint64_t kPolledWindow = 50'000;
-    const uint64_t least_window = part.run.backend == "timer" ? kPolledWindow : 0;
+    const uint64_t window = window_of(part);
+    const auto window_at = [&](uint64_t time) {
+        return time < offset ? time : time - (time - offset) % window;
+    };
     for (const result::Span& span : spans) {
         if (span.kind < running || span.kind > blocked || span.microseconds == 0) continue;
         const uint64_t start = span.start_microseconds;
         const uint64_t end = start + span.microseconds;
         steps_.insert(steps_.end(), {{.time = start, .alive = 1}, {.time = end, .alive = -1}});
         if (span.kind == blocked) continue;
-
-        // A sum is spread over its window, or two threads that take turns would seem to run at once.
-        const result::Label& label = part.labels[span.label];
-        const uint64_t window = label.key == result::waits::kWindowKey
-                                    ? text::parse_integer<uint32_t>(label.value).value_or(0)
-                                    : least_window;
-        const uint64_t from = window == 0 || start < offset ? start : start - (start - offset) % window;
-        const uint64_t to = window == 0 ? end : from + (end - from + window - 1) / window * window;
-        const float share = static_cast<float>(span.microseconds) / static_cast<float>(to - from);
-        const float on_cpu = span.kind == running ? share : 0;
-        steps_.insert(steps_.end(), {{from, on_cpu, share}, {to, -on_cpu, -share}});
+        // From the window that holds an edge on, the level is changed by the part of it that lies after the
+        // edge.
+        for (const auto& [edge, sign] : {std::pair(start, 1.0F), std::pair(end, -1.0F)}) {
+            const float before =
+                sign * static_cast<float>(edge - window_at(edge)) / static_cast<float>(window);
+            const float on_cpu = span.kind == running ? 1 : 0;
+            steps_.push_back({window_at(edge), on_cpu * (sign - before), sign - before});
+            if (before != 0) steps_.push_back({window_at(edge) + window, on_cpu * before, before});
+        }
     }
 }
 
@@ -48,7 +63,7 @@ CpuUsage CpuCounter::finish() {
         const uint64_t to = steps_[index + 1].time;
         if (alive == 0 || from == to) continue;
         // Half a CPU is half of the time with one, and half with none.
-        const double level = std::max(std::round(running * 1000) / 1000, 0.0);
+        const double level = std::max(std::round(running * 100) / 100, 0.0);
         const auto fewer = static_cast<size_t>(level);
         const auto more = static_cast<size_t>(std::ceil(level));
         usage.by_cpus.resize(std::max(usage.by_cpus.size(), more + 1));

@@ -23,32 +23,49 @@ std::string seconds(Nanoseconds time) {
     return format_seconds(to_seconds(time));
 }
 
+// Those that waited for long until the process ended, on a lock that its holder would have to give up.
+std::vector<const ThreadLife*> stuck_on_locks(const ThreadLives& lives,
+                                              const std::vector<const ThreadLife*>& threads) {
+    std::vector<const ThreadLife*> stuck;
+    std::copy_if(threads.begin(), threads.end(), std::back_inserter(stuck), [&lives](const ThreadLife* life) {
+        return !life->ended_well && ended_blocked(*life) &&
+               life->last_wait_start + kShortestDeadlock <= life->last_wait_end &&
+               lives.group_of(life->last_wait).labels[kKindLabel] == result::waits::kLock &&
+               lock_type(lives.profile, life->last_wait) != "condition";
+    });
+    return stuck;
+}
+
 void on_deadlock(const ThreadLives& lives, Findings& findings) {
     std::map<std::pair<std::string, uint32_t>, std::vector<const ThreadLife*>> processes;
     for (const ThreadLife& life : lives.threads)
         processes[{life.names.host, life.names.pid}].push_back(&life);
+    const auto awaits_threads = [&lives](const ThreadLife* life) {
+        const std::string kind =
+            ended_blocked(*life) ? lives.group_of(life->last_wait).labels[kKindLabel] : "";
+        return kind == result::waits::kLock || kind == result::waits::kJoin;
+    };
     for (auto& [id, threads] : processes) {
         Nanoseconds end = 0;
         for (const ThreadLife* life : threads) end = std::max(end, life->time.end);
         std::erase_if(threads, [end](const ThreadLife* life) { return life->time.end + kTimeToExit < end; });
+        const std::vector<const ThreadLife*> stuck = stuck_on_locks(lives, threads);
+        std::set<std::string> mutexes;
         Nanoseconds since = 0;
-        bool wants_lock = false;
-        const auto is_stuck = [&](const ThreadLife* life) {
-            if (life->ended_well || !ended_blocked(*life)) return false;
+        for (const ThreadLife* life : stuck) {
             since = std::max(since, life->last_wait_start);
-            const std::string& kind = lives.group_of(life->last_wait).labels[kKindLabel];
-            wants_lock |=
-                kind == result::waits::kLock && lock_type(lives.profile, life->last_wait) != "condition";
-            return kind == result::waits::kLock || kind == result::waits::kJoin;
-        };
-        if (!std::all_of(threads.begin(), threads.end(), is_stuck) || !wants_lock ||
-            since + kShortestDeadlock > end)
+            if (lock_type(lives.profile, life->last_wait) == "mutex")
+                mutexes.insert(lives.group_of(life->last_wait).labels[kLockLabel]);
+        }
+        if (stuck.empty() ||
+            (mutexes.size() < 2 && !std::all_of(threads.begin(), threads.end(), awaits_threads)))
             continue;
         findings.push_back(
             {"deadlock",
-             fmt::format("For its last {}, every thread of {} (pid {}) waited for a lock or for another "
-                         "thread. It may be deadlocked.",
-                         seconds(end - since), threads.front()->names.process, id.second),
+             fmt::format("For the last {}, {} of {} (pid {}) waited for a lock and never got it. It may be "
+                         "deadlocked.",
+                         seconds(end - since), counted(stuck.size(), "thread"),
+                         threads.front()->names.process, id.second),
              "See where each was blocked at the end, and take those locks in one order everywhere."});
         return;
     }

@@ -46,7 +46,10 @@ bool is_plumbing(const Profile& profile, FrameId id) {
     const Frame& frame = profile.frames[id];
     if (frame.function == kNone) return false;
     const std::string& name = profile.functions[frame.function].row.name;
-    return is_system_code(profile, frame) || name.starts_with("std::") || name.starts_with("__gthread");
+    // Without debug information, a thread's own function is known only by the wrapper that it is inlined in.
+    if (name.starts_with("std::thread::_State_impl")) return false;
+    return is_system_code(profile, frame) || name.starts_with("std::") || name.starts_with("__gthread") ||
+           name.starts_with("libstdc++");
 }
 
 }  // namespace

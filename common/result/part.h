@@ -35,6 +35,8 @@ struct Part {
     std::vector<Label> labels = std::vector<Label>(1);
     std::vector<Span> spans;
     std::vector<SampleChunk> sample_chunks;
+    // Read only from a finalized part with so many samples that they save time.
+    std::vector<FunctionTotal> function_totals;
 };
 
 // Reads a part without writing to it, and checks that every id names a row. Throws Error, with the path,

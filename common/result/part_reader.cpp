@@ -16,6 +16,7 @@ namespace sepia::result {
 namespace {
 
 constexpr int kReadAttempts = 10;
+constexpr uint64_t kSamplesWorthTotals = 200'000;
 
 template <class Visit>
 void for_each_chunk(Database& database, const char* kind, Visit visit) {
@@ -67,6 +68,9 @@ void check_references(const Part& part) {
                 [&](const ThreadTime& row, size_t) { return row.thread < part.threads.size(); });
     require_all("functions", part.functions, 0, [&](const Function& row, size_t) {
         return row.module < part.modules.size() && row.file < part.files.size();
+    });
+    require_all("function totals", part.function_totals, 0, [&](const FunctionTotal& row, size_t) {
+        return row.event < part.events.size() && row.function < part.functions.size();
     });
     require_all("source frames", part.source_frames, 1, [&](const SourceFrame& row, size_t id) {
         return row.function < part.functions.size() && row.file < part.files.size() && row.inlined_at < id;
@@ -130,6 +134,8 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
             throw Error(fmt::format("it claims more than {} samples", most_samples_in(file_size)));
         part.sample_chunks.push_back({rows, std::string(bytes)});
     });
+    if (part.run.state == State::finalized && samples >= kSamplesWorthTotals)
+        part.function_totals = read_table<FunctionTotal>(database);
     check_references(part);
     check_depths(part, most_rows);
     part.file_size = file_size;

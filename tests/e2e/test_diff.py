@@ -63,11 +63,26 @@ def test_another_backend_is_a_warning(lasting, runs):
 
 
 def test_what_cannot_be_compared_says_why(sepia, runs, known_waits):
-    for event in ("page-faults", "context-switches"):
+    for event in ("page-faults", "minor-faults"):
         sepia.collect("true", analysis="events", options=["-e", event], result=event)
     empty = sepia.collect("true", options=["--start-paused"]).path
     base = runs["base"][0]
     for arguments, words in (([base, known_waits.path], "the analysis is hotspots"), ([base, empty], "too little data"),
-                             (["page-faults", "context-switches"], "the event is page-faults"),
+                             (["page-faults", "minor-faults"], "the event is page-faults"),
                              ([base, "absent"], "absent"), (["--base", base, base, "--new", base], "named twice")):
         assert words in sepia.run("diff", *arguments, status=2).stderr
+
+
+def test_a_collection_that_ended_early_is_no_speedup(sepia, lasting, runs):
+    cut = sepia.collect(lasting.directory / "app-slow", options=["--duration", 0.15]).path
+    assert "until the command's exit" in sepia.run("diff", runs["base"][0], cut, "--fail-above", 5, status=2).stderr
+
+
+def test_what_was_timed_or_counted_has_no_sampling_noise(sepia):
+    naps = [sepia.collect("sleep", length, analysis="threading", result=length).path for length in ("0.3", "0.6")]
+    assert diff(sepia, *naps, "--weight", "wall", "--fail-above", 50, status=1)["change_low_percent"] > 70
+    faults = [
+        sepia.collect("/usr/bin/python3", "-S", "-c", f"[b'x' * 4000 + bytes(n % 9) for n in range({count})]",
+                      analysis="events", options=["-e", "page-faults:u", "--period", 1], result=f"faults{count}").path
+        for count in (1000, 1100)]
+    assert diff(sepia, *faults)["verdict"] == "slower"

@@ -202,3 +202,9 @@ def test_a_killed_collector_leaves_nothing_behind(sepia, program):
     script = f"{program} call 1; kill -KILL $PPID"
     collect(sepia, f"{LSEEK},uprobe:{program}:area", "sh", "-c", script, status=-9)
     assert state() == before
+
+
+def test_switches_that_a_user_may_not_see_are_no_zero(ordinary_user):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        pytest.skip("any user may see the kernel here")
+    assert "perf_event_paranoid=1" in collect(ordinary_user, "context-switches", "true", status=125).process.stderr

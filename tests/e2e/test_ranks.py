@@ -10,7 +10,7 @@ from sepia_cli import BACKEND, ROOT, WORKLOADS, Result, wait_until
 
 LAUNCHERS = {"mpich": ["mpirun.mpich"],
              "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]}
-SHARES = WORKLOADS / "shares-bfd-pie"
+WITH_LINES = WORKLOADS / "shares-debug-frame"
 
 
 @pytest.fixture(scope="module", params=LAUNCHERS)
@@ -50,6 +50,12 @@ def test_two_ranks_have_their_own_work_and_the_imbalance_is_named(sepia, mpi, ba
     assert "rank 0 on" in sepia.run("report", "summary", "-r", result.path).stdout
 
 
+def test_mpis_own_threads_are_not_time_in_mpi_calls(sepia, mpi):
+    report = launch(sepia, mpi[0], mpi[1], analysis="threading").report("ranks", "--weight", "wall")
+    assert all(row["computing_seconds"] + row["mpi_seconds"] <= row["elapsed_seconds"] for row in report["rows"])
+    assert report["slowest_rank"] == 0 and report["mpi_calls"][0]["call"] in ("MPI_Barrier", "MPI_Init")
+
+
 def test_a_second_job_is_refused_whatever_its_ranks(sepia, mpi):
     first = launch(sepia, mpi[0], "true", options=["--ranks", "1"])
     before = {path.name: path.read_bytes() for path in first.path.iterdir()}
@@ -75,8 +81,8 @@ def test_a_rank_that_crashes_is_named_and_keeps_its_samples(sepia, mpi):
 
 
 def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
-    as_rank(sepia, 0, size=5).collect(SHARES, 0.2)
-    killed = as_rank(sepia, 1, size=5).start(SHARES, 30)
+    as_rank(sepia, 0, size=5).collect(WITH_LINES, 0.2)
+    killed = as_rank(sepia, 1, size=5).start(WITH_LINES, 30)
     part = sepia.directory / "result/result-rank00001.db"
     wait_until(lambda: part.exists() and Result(sepia, "result").summary()["samples"] > 700)
     assert "rank 1: " in sepia.run("control", "status", "-r", "result").stdout
@@ -85,6 +91,8 @@ def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
     (sepia.directory / "result/result-rank00002.db").touch()
     summary = Result(sepia, "result").summary()
     assert summary["ranks"] == 2 and summary["samples"] > 700
+    sixty, = (row for row in summary["rows"] if row["function"] == "sixty")
+    assert sixty["rank_min_seconds"] == pytest.approx(0.12, abs=0.04)
     assert {warning.split(",")[0].split(".")[0]
             for warning in summary["warnings"] if warning.startswith("MPI")} == {
                 "MPI rank 1: unfinished: the collector was killed", "MPI rank 2: left out",

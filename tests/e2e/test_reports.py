@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from sepia_cli import WORKLOADS, Sepia
+from sepia_cli import ROOT, WORKLOADS, Result, Sepia
 
 REPORTS = ["summary", "hotspots", "callstacks", "top-down", "bottom-up"]
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
@@ -123,3 +123,12 @@ def test_a_closed_pipe_ends_quietly(profile):
     done = profile.sepia.run("export", "folded", capture_output=False, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert done.stderr == ""
+
+
+def test_a_large_results_stored_totals_give_what_its_samples_do(sepia):
+    subprocess.run([ROOT / "build/tests/report_bench", "200000", "3000", sepia.directory / "large.db"], check=True)
+    large = Result(sepia, "large.db")
+    from_samples = large.report("hotspots", "--time-filter", "0:9999")
+    assert large.report("hotspots") == from_samples and len(from_samples["rows"]) > 1000
+    subprocess.run(["sqlite3", large.path, "UPDATE function_totals SET self_samples = 2 * self_samples"], check=True)
+    assert large.report("hotspots")["samples"] == 400_000, "the totals were not used"

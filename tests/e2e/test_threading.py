@@ -63,7 +63,7 @@ def test_a_range_of_time_cuts_waits_at_its_ends(known_waits):
     assert known_waits.report("hotspots", "--weight", "wait",
                               *options)["total_seconds"] == pytest.approx(0.12, abs=1e-5)
     row, = known_waits.report("threading", *options)["rows"]
-    assert row["blocked_seconds"] == pytest.approx(0.12, abs=1e-4)
+    assert row["blocked_seconds"] == pytest.approx(0.12, abs=1e-4) and row["waits"] is None
 
 
 def test_two_spinners_on_one_cpu_each_run_half_of_their_lives(collector):
@@ -74,6 +74,7 @@ def test_two_spinners_on_one_cpu_each_run_half_of_their_lives(collector):
         assert row["running_seconds"] / row["lifetime_seconds"] == pytest.approx(0.5, abs=0.05)
         assert row["runnable_seconds"] / row["lifetime_seconds"] == pytest.approx(0.5, abs=0.05)
     assert report["cpus_in_use"][1]["percent"] > 80 and "oversubscription" in topics(report)
+    assert report["threads"] == len(report["rows"]) == 3
 
 
 def test_a_deadlock_shows(collector):

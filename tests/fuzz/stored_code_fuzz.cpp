@@ -16,7 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
     for (const CodePiece& piece : code.pieces) {
         fuzz::require(piece.holds(piece.start), "a piece has code");
-        for (const FrameRun& run : piece.runs) fuzz::require(run.frame < code.frames.size(), "a run has a frame");
+        for (const FrameRun& run : piece.runs)
+            fuzz::require(run.frame < code.frames.size(), "a run has a frame");
     }
     const std::string stored = encode_code(code);
     fuzz::require(encode_code(decode_code(stored)) == stored, "code survives being stored again");

@@ -51,6 +51,10 @@ PlannedEvent negotiate_event(PlannedEvent planned, const PlannedEvent* leader, c
         event.kernel = !pmu::is_system_call(event) || is_privileged() || paranoia() < 2;
         return planned;
     }
+    // These happen in the kernel alone, so without it they would count a false zero.
+    event.kernel_required |= event.kernel && event.perf_type == PERF_TYPE_SOFTWARE &&
+                             (event.perf_config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                              event.perf_config == PERF_COUNT_SW_CPU_MIGRATIONS);
     int error = try_event(planned, leader, plan, subjects);
     if (is_denial(error) && event.kernel && event.user && !event.kernel_required) {
         event.kernel = false;

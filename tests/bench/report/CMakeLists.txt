@@ -1,5 +1,5 @@
 add_executable(report_bench large_result.cpp report_bench.cpp)
-target_link_libraries(report_bench PRIVATE sepia_result sepia_text sepia_test_support)
+target_link_libraries(report_bench PRIVATE sepia_finalize sepia_result sepia_text sepia_test_support)
 sepia_target_settings(report_bench)
 set_target_properties(report_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 add_dependencies(report_bench sepia)

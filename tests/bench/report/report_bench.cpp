@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/finalize/totals.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/result/part_writer.h"
@@ -56,10 +57,17 @@ void become_sepia(std::string_view command, const std::string& result) {
     throw_errno("cannot run " + words[0]);
 }
 
+void write_finalized(const std::string& path, uint64_t samples, uint64_t stacks) {
+    result::Part part = large_result(samples, stacks);
+    result::write_part(part.path = path, part);
+    const finalize::Totals totals = finalize::add_up(part);
+    result::rewrite_symbols(part, totals.functions, totals.threads);
+}
+
 void compare(uint64_t samples, uint64_t stacks) {
     const os::TemporaryDirectory directory;
     const std::string path = directory / "result.db";
-    measure([&] { result::write_part(path, large_result(samples, stacks)); });
+    measure([&] { write_finalized(path, samples, stacks); });
     const Cost floor = measure([&] { result::for_each_sample_chunk(result::read_part(path), [](auto) {}); });
     const auto print = [&floor](std::string_view name, const Cost& cost) {
         fmt::print("{:<44} {:6.2f} s {:5.1f}x {:5} MiB\n", name, cost.cpu_seconds,
@@ -80,7 +88,7 @@ int main(int argc, char** argv) {
         const auto stacks = text::parse_integer<uint64_t>(argc > 2 ? argv[2] : "50000");
         if (!samples || !stacks || argc > 4) throw Error("usage: report_bench [SAMPLES [STACKS [FILE]]]");
         if (argc == 4) {
-            result::write_part(argv[3], bench::large_result(*samples, *stacks));
+            bench::write_finalized(argv[3], *samples, *stacks);
         } else {
             bench::compare(*samples, *stacks);
         }

@@ -1,0 +1,16 @@
+// Answers the commonest query from the totals that finalizing stored, without decoding a sample.
+#pragma once
+
+#include "analyzer/query/totals.h"
+
+namespace sepia::analyzer {
+
+struct StoredTotals {
+    Profile profile;               // Without a tree.
+    std::vector<FrameTotal> rows;  // Their totals have no count of samples.
+};
+
+// Nothing unless the query is by function and of all samples, and the result is one large, finalized part.
+std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query);
+
+}  // namespace sepia::analyzer
