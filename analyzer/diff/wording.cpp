@@ -62,8 +62,8 @@ std::string signed_percent(double percent) {
 
 std::string change_text(const Change& change, Unit unit) {
     const double difference = change.difference();
-    const std::string text = fmt::format("{} to {}: {}", format_weight(change.before, unit),
-                                         format_weight(change.after, unit), signed_amount(difference, unit));
+    std::string text = fmt::format("{} to {}: {}", format_weight(change.before, unit),
+                                   format_weight(change.after, unit), signed_amount(difference, unit));
     if (change.before == 0) return text;
     const auto percent = [&change](double amount) { return signed_percent(change.percent(amount)); };
     if (!std::isfinite(change.margin)) return fmt::format("{} ({})", text, percent(difference));

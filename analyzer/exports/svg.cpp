@@ -24,7 +24,7 @@ Colour colour_of(const Profile& profile, const Frame& frame, const std::string& 
 }
 
 std::string amount_text(const Series& series, const Amount& amount) {
-    const std::string samples = counted(amount.samples, "sample");
+    std::string samples = counted(amount.samples, "sample");
     if (series.unit == Unit::samples) return samples;
     return fmt::format("{} in {}", format_weight(amount.weight, series.unit), samples);
 }

@@ -1,5 +1,6 @@
 #include "analyzer/reports/source.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "analyzer/reports/annotated.h"
@@ -64,7 +65,8 @@ void add_text_rows(const Annotated& annotated, const std::vector<bool>& shown, s
         const std::string margin(
             line.text.empty() ? 0 : std::min<size_t>(line.text.find_first_not_of(' '), 24), ' ');
         for (const auto& [name, call] : calls)
-            rows.push_back(text_row(annotated, {.total = call.total}, "", margin + "`- inlined " + name));
+            rows.push_back(
+                text_row(annotated, {.total = call.total}, "", fmt::format("{}`- inlined {}", margin, name)));
     }
     if (annotated.weights.without_line.total.samples != 0)
         rows.push_back(text_row(annotated, annotated.weights.without_line, "", "[no line]"));

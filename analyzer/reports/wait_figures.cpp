@@ -37,7 +37,7 @@ void add_wait_facts(const std::optional<WaitFigures>& figures, std::vector<Fact>
     const std::string states = figures->is_polled
                                    ? "Running and runnable time, from the scheduler's totals; when they fell "
                                      "is estimated by polling."
-                                   : fmt::format("The time in each state, from all {} context switches.",
+                                   : fmt::format("The time in each state, across {} context switches.",
                                                  format_count(figures->switches));
     const std::string stacks =
         placed == 0

@@ -94,7 +94,7 @@ std::string option_items(const Description& command) {
     std::string roff;
     for (const auto& [name, letter, placeholder, help] : command.options) {
         const std::string short_form = letter.empty() ? "" : bold("-" + letter) + ", ";
-        roff += item(short_form + bold("--" + name) + value_name(placeholder), help);
+        roff += item(fmt::format("{}{}{}", short_form, bold("--" + name), value_name(placeholder)), help);
     }
     return roff;
 }

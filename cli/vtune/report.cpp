@@ -75,7 +75,7 @@ Layout layout_of(const Invocation& invocation) {
 }
 
 std::string delimiter_of(const Invocation& invocation) {
-    const std::string typed = invocation.last("csv-delimiter").value_or("tab");
+    std::string typed = invocation.last("csv-delimiter").value_or("tab");
     constexpr std::pair<std::string_view, const char*> kNames[] = {
         {"comma", ","}, {"tab", "\t"}, {"\\t", "\t"}, {"semicolon", ";"}, {"colon", ":"}, {"space", " "}};
     for (const auto& [name, delimiter] : kNames) {
@@ -104,6 +104,11 @@ int pass_on(const Invocation& invocation, std::string name, const std::string& f
     Arguments arguments = selection(invocation);
     if (format != "html" && format != "text") arguments.push_back("--format=" + format);
     invocation.forward("limit", "limit", arguments);
+    if (name == "summary" && results.size() == 2 && format != "html") {
+        arguments.insert(arguments.end(), {results[1], results[0]});
+        invocation.explain("diff", arguments);
+        return run_diff(arguments);
+    }
     if (const auto object = invocation.last("source-object")) {
         if (!object->starts_with("function="))
             throw Error("-source-object is supported only as function=NAME");
@@ -119,7 +124,8 @@ int pass_on(const Invocation& invocation, std::string name, const std::string& f
         for (const std::string& key : invocation.items("group-by"))
             arguments.push_back(fmt::format("--group-by={}", grouping_named(key).key));
     }
-    if (results.size() == 2) throw Error("two results are supported for the hotspots and hw-events reports");
+    if (results.size() == 2)
+        throw Error("two results are supported for the summary, hotspots and hw-events reports");
     arguments.insert(arguments.begin(), format == "html" ? "html" : name);
     if (!results.front().empty()) arguments.insert(arguments.end(), {"-r", results.front()});
     invocation.explain("report", arguments);

@@ -92,7 +92,7 @@ void Roster::follow(const SwitchRecord& record) {
     Thread* thread = record.kind <= Kind::found_blocked ? &add(record) : find(record);
     if (thread == nullptr || thread->is_ignored) return;
     kept_.push_back(record);
-    if (record.kind == Kind::runs && !settings_.has_wakeups) {
+    if (record.kind == Kind::runs && !settings_.has_wakeups && !is_flooded_) {
         const Nanoseconds length = record.time - std::min(thread->since, record.time);
         if (!is_blocked(thread->last)) {
             thread->in_line += static_cast<int64_t>(length);
@@ -103,7 +103,7 @@ void Roster::follow(const SwitchRecord& record) {
     }
     thread->last = record.kind;
     thread->since = record.time;
-    if (is_blocked(record.kind) && record.time > thread->looked_at) make_due(*thread);
+    if ((is_blocked(record.kind) || is_flooded_) && record.time > thread->looked_at) make_due(*thread);
     if (record.kind != Kind::gone) return;
     thread->is_ignored = true;
     exits_.emplace_back(record.time, record.tid);
@@ -190,7 +190,7 @@ void Roster::take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& i
         was_denied_ |= is_denied && !read_state(thread.files.id()).has_ended();
         rest(thread);
         if (snapshot) snapshot->unwatched = start - thread.unwatched_since;
-        if (snapshot && snapshot->is_whole && !settings_.is_polled) {
+        if (snapshot && snapshot->is_whole && !settings_.is_polled && !is_flooded_) {
             thread.looked_at = snapshot->time;
         } else if (is_blocked(thread.last) && !is_denied && !(snapshot && snapshot->is_whole)) {
             make_due(thread);

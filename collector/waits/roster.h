@@ -29,6 +29,10 @@ public:
     // Of the threads that blocked since the last round, for as long as `time_limit` allows.
     void take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into);
 
+    // While the switch records are made up by polling, with births and exits left to the task records.
+    void set_flooded(bool is_flooded) { is_flooded_ = is_flooded; }
+    std::vector<ThreadId> threads_in_scope() const;
+
     bool was_denied() const { return was_denied_; }
 
 private:
@@ -46,7 +50,6 @@ private:
         std::vector<std::pair<Nanoseconds, Nanoseconds>> ended_waits;  // In this batch: length and end.
     };
 
-    std::vector<ThreadId> threads_in_scope() const;
     Thread& add(const SwitchRecord& record);
     Thread* find(const SwitchRecord& record);
     void follow(const TaskRecord& record);
@@ -65,6 +68,7 @@ private:
     std::vector<SwitchRecord> kept_;   // Of the batch in hand.
     Nanoseconds last_round_ = os::now();
     bool was_denied_ = false;
+    bool is_flooded_ = false;
 };
 
 }  // namespace sepia::collector::waits

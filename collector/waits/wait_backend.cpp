@@ -5,8 +5,11 @@
 
 #include <random>
 
+#include "collector/waits/flood_poll.h"
+#include "collector/waits/flood_watch.h"
 #include "collector/waits/perf_switches.h"
 #include "collector/waits/roster.h"
+#include "common/result/waits.h"
 
 namespace sepia::collector::waits {
 namespace {
@@ -18,6 +21,7 @@ constexpr Nanoseconds kLongestInterval = 25 * kMillisecond;
 // These bound the cost for any number of threads, and keep the rings drained.
 constexpr Nanoseconds kLongestRound = 3 * kMillisecond;
 constexpr unsigned kRestAfterRound = 5;
+constexpr size_t kMostPolledThreads = 200;
 
 Nanoseconds interval_for(uint64_t frequency) {
     return std::clamp(kCpuSamplesPerRound * kSecond / std::max<uint64_t>(frequency, 1), kShortestInterval,
@@ -74,18 +78,20 @@ public:
         const Nanoseconds cpu_time = is_round ? os::read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
         backend_->drain(batch);
         const uint64_t lost = perf_ ? perf_->drain(batch) : batch.losses.task_records;
+        if (flood_) flood_->poll(batch);
         batch.waits.interval = interval_;
         batch.waits.names_wakers = names_wakers_;
         roster_.follow(batch);
         lost_ += lost;
-        if (lost != 0 && !paused_) roster_.take_census();
+        if (lost != 0 && !paused_ && !flood_) roster_.take_census();
+        if (perf_ && !paused_) set_flooded(watch_.see(batch.waits.switches, batch.horizon));
         if (std::exchange(has_stopped_, false)) add_closing_notes(batch.notes);
         if (!is_round) return;
 
         roster_.take_snapshots(kLongestRound, batch.waits.snapshots);
         // Polled switches are laid out from the horizon on, and would otherwise end the wait before this.
         for (WaitSnapshot& snapshot : batch.waits.snapshots)
-            snapshot.time = is_polled_ ? batch.horizon : snapshot.time;
+            snapshot.time = is_polled_ || flood_ ? batch.horizon : snapshot.time;
         plan_round(os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     }
 
@@ -116,7 +122,24 @@ public:
     std::vector<result::Count> counts() override { return backend_->counts(); }
 
 private:
+    void set_flooded(bool is_flooded) {
+        if (is_flooded == flood_.has_value() ||
+            (is_flooded && roster_.threads_in_scope().size() > kMostPolledThreads))
+            return;
+        perf_->set_enabled(!is_flooded);
+        roster_.set_flooded(is_flooded);
+        was_flooded_ = true;
+        if (is_flooded) {
+            flood_.emplace(roster_.threads_in_scope());
+        } else {
+            flood_.reset();
+            roster_.take_census();
+        }
+    }
+
     void rest() {
+        flood_.reset();
+        roster_.set_flooded(false);
         if (perf_) perf_->set_enabled(false);
         paused_ = true;
         set_timer(0);
@@ -137,6 +160,12 @@ private:
     }
 
     void add_closing_notes(std::vector<std::string>& notes) const {
+        if (was_flooded_) {
+            notes.push_back(fmt::format(
+                "{}, for about {:.2f} s. The time in each state is then from the scheduler's totals, the "
+                "moments and stacks of waits are estimated by polling, and wakers are not named.",
+                result::waits::kFloodNote, to_seconds(watch_.flooded())));
+        }
         if (lost_ != 0) {
             notes.push_back(fmt::format(
                 "{} records of context switches were lost to full buffers, so some time is under the wrong "
@@ -146,8 +175,7 @@ private:
         if (roster_.was_denied()) {
             notes.emplace_back(
                 "Some blocked threads could not be looked at, so their waits have no stack. That takes the "
-                "right "
-                "to ptrace them: launch the program with collect, run as root, or run: sudo sysctl "
+                "right to ptrace them: launch the program with collect, run as root, or run: sudo sysctl "
                 "kernel.yama.ptrace_scope=0");
         }
     }
@@ -158,6 +186,9 @@ private:
     std::unique_ptr<Backend> backend_;
     Setup setup_;
     Roster roster_;
+    FloodWatch watch_;
+    std::optional<FloodPoll> flood_;
+    bool was_flooded_ = false;
     Nanoseconds interval_;
     bool paused_;
     bool has_stopped_ = false;

@@ -75,20 +75,18 @@ def importing(rounds: int, _seconds: float) -> list[Row]:
     """Importing and reporting perf's recording of g++ with stack dumps, against `perf report`."""
     run(*PERF_RECORD, "--call-graph", "dwarf", "--", "bash", "-c", 'for n in 1 2 3 4 5; do "$@"; done', "bash",
         *WORK["g++"](Path.cwd()))
-    ours, cheapest, usual = [], [], []
+    ours, cheapest = [], []
     for _ in range(rounds):
         shutil.rmtree("result", ignore_errors=True)
         ours.append(run(SEPIA, "import", "perf.data", "-r", "result").wall + run(*SEPIA_REPORT).wall)
         cheapest.append(run(*PERF_REPORT).wall)
-        usual.append(run("perf", "report", "--stdio").wall)
     flat = run("perf", "report", "--stdio", "--no-children", "--no-inline", "-g", "none", "--sort", "symbol").output
     theirs = [
         name for name in re.findall(r"% +\[[.k]\] (.*?) *(?:- +- *)?$", flat, re.MULTILINE)
         if not name.startswith("0x")][:10]
     rows = json_of(*SEPIA_REPORT, "--inline", "off", "--format", "json")["rows"]
     top = [row["function"] for row in rows if "+0x" not in row["function"]][:12]
-    return [versus(f"Importing and reporting {summary('result')['samples']:,} samples of g++", ours, cheapest, " s", 3,
-                   f"plain `perf report --stdio` {number(statistics.median(usual))} s"),
+    return [versus(f"Importing and reporting {summary('result')['samples']:,} samples of g++", ours, cheapest, " s", 3),
             Row("Importing: of perf's ten hottest named functions, among our twelve", str(len(set(theirs) & set(top))))]
 
 

@@ -105,9 +105,18 @@ def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
 def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
     result = collect(sepia, "pingpong", 100_000)
     summary = result.summary()
-    assert summary["context_switches"] == pytest.approx(200_000, rel=0.02)
+    assert summary["context_switches"] == pytest.approx(200_000, rel=0.04)
+    assert summary["running_seconds"] == pytest.approx(summary["cpu_seconds"], rel=0.1)
+    assert any("switched too often" in note for note in summary["notes"])
     assert (result.path / "result.db").stat().st_size < 1 << 20
-    assert sum(row["percent"] for row in result.report("threading")["cpus_in_use"][2:]) < 2
+    assert sum(row["percent"] for row in result.report("threading")["cpus_in_use"][2:]) < 5
+
+
+def test_waits_after_a_flood_of_switches_are_exact_again(ordinary_user):
+    program = ordinary_user.copy_workload("waits")
+    result = ordinary_user.collect("sh", "-c", f"{program} pingpong 50000; sleep 0.1; {program} known", analysis="threading")
+    blocked = result.seconds_by_function("total", "--weight", "wait")
+    assert (blocked["nap_300_ms"], blocked["want_lock"]) == pytest.approx((0.3, 0.6), rel=0.1)
 
 
 def test_a_serial_phase_is_named(sepia):

@@ -67,6 +67,11 @@ def test_two_results_give_the_first_minus_the_second(profiled):
     assert difference == pytest.approx(one - two, abs=2e-6) and difference == pytest.approx(0.18, rel=0.4)
 
 
+def test_the_summary_of_two_results_is_a_diff_and_html_is_the_page(profiled):
+    assert "Slower" in profiled.run("-report", "summary", "-r", "r000hs", "-r", "r001hs").stdout
+    assert profiled.run("-report", "summary", "-format", "html", "-r", "r000hs").stdout.startswith("<!DOCTYPE html>")
+
+
 def test_filters_groups_sorting_and_columns(profiled):
     report = ["-R", "hotspots", "-r", "r000hs"]
     rows = table(profiled, *report, "-filter", "Function != sixty", "-filter", "module=shares-debug-frame", "-limit",

@@ -1,37 +1,11 @@
-// Makes up context switches from the scheduler's totals in /proc, for `collect threading`.
-//
-// A thread's totals of running and of waiting in line are up to date whenever it sleeps, and the rest of its
-// life it was blocked. So the sums are right, while the moments of the switches are only as good as the
-// polls.
+// Polls every thread for `collect threading`, where there are no records of context switches.
 #pragma once
 
+#include "collector/backends/timer/polled_thread.h"
 #include "collector/backends/timer/process_tree.h"
 #include "collector/backends/timer/reporter.h"
 
 namespace sepia::collector::timer {
-
-// Lays out what one thread did between two polls.
-class PolledThread {
-public:
-    // Adds the record that it was found.
-    PolledThread(ThreadId id, const ThreadClock& clock, const ThreadStatus& status, Nanoseconds now,
-                 std::vector<SwitchRecord>& into);
-
-    bool has_run(const ThreadClock& clock) const { return clock.cpu_time != seen_cpu_time_; }
-
-    // `since` is the time of the poll before. Returns whether it is newly asleep.
-    bool update(const ThreadClock& clock, const ThreadStatus& status, uint16_t cpu, Nanoseconds since,
-                Nanoseconds now, std::vector<SwitchRecord>& into);
-
-private:
-    ThreadId id_;
-    Nanoseconds laid_out_until_;
-    ThreadClock laid_out_;
-    Nanoseconds seen_cpu_time_;
-    uint64_t sleeps_;
-    uint64_t preemptions_;
-    bool is_asleep_;
-};
 
 class ThreadPoll {
 public:

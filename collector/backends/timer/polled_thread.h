@@ -1,0 +1,36 @@
+// Makes up context switches from the scheduler's totals in /proc.
+//
+// A thread's totals of running and of waiting in line are up to date whenever it sleeps, and the rest of its
+// life it was blocked. So the sums are right, while the moments of the switches are only as good as the
+// polls.
+#pragma once
+
+#include "collector/backends/timer/proc_files.h"
+#include "collector/waits/wait_records.h"
+
+namespace sepia::collector::timer {
+
+// Lays out what one thread did between two polls.
+class PolledThread {
+public:
+    // Adds the record that it was found.
+    PolledThread(ThreadId id, const ThreadClock& clock, const ThreadStatus& status, Nanoseconds now,
+                 std::vector<SwitchRecord>& into);
+
+    bool has_run(const ThreadClock& clock) const { return clock.cpu_time != seen_cpu_time_; }
+
+    // `since` is the time of the poll before. Returns whether it is newly asleep.
+    bool update(const ThreadClock& clock, const ThreadStatus& status, uint16_t cpu, Nanoseconds since,
+                Nanoseconds now, std::vector<SwitchRecord>& into);
+
+private:
+    ThreadId id_;
+    Nanoseconds laid_out_until_;
+    ThreadClock laid_out_;
+    Nanoseconds seen_cpu_time_;
+    uint64_t sleeps_;
+    uint64_t preemptions_;
+    bool is_asleep_;
+};
+
+}  // namespace sepia::collector::timer
