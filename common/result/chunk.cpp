@@ -78,33 +78,6 @@ char* encode_values(char* out, Coding coding, std::span<const uint64_t> values) 
     return out;
 }
 
-void decode_values(std::string_view in, Coding coding, std::vector<uint64_t>& values) {
-    uint64_t base = 0;
-    switch (coding) {
-        case Coding::constant:
-            std::fill(values.begin(), values.end(), take_varint(in));
-            break;
-        case Coding::plain:
-            for (uint64_t& value : values) value = take_varint(in);
-            break;
-        case Coding::delta:
-            for (uint64_t& value : values) {
-                const uint64_t code = take_varint(in);
-                value = base += (code >> 1) ^ (0 - (code & 1));
-            }
-            break;
-        case Coding::fresh:
-            for (uint64_t& value : values) {
-                const uint64_t code = take_varint(in);
-                value = (code & 1) != 0 ? base += code >> 1 : code >> 1;
-            }
-            break;
-        default:
-            throw_damaged();
-    }
-    if (!in.empty()) throw_damaged();
-}
-
 size_t checked(size_t result) {
     if (ZSTD_isError(result) != 0) throw Error(std::string("zstd: ") + ZSTD_getErrorName(result));
     return result;
@@ -154,17 +127,54 @@ ChunkDecoder::ChunkDecoder(std::string_view compressed, size_t rows) : rows_(row
     plain_.resize(checked(ZSTD_decompress(plain_.data(), size, compressed.data(), compressed.size())));
 }
 
-bool ChunkDecoder::read_column(std::string_view name, std::vector<uint64_t>& values) const {
+ColumnReader ChunkDecoder::column(std::string_view name) const {
     for (std::string_view rest = plain_; !rest.empty();) {
         const std::string_view column = take_counted(rest);
         const std::string_view body = take_counted(rest);
-        if (column != name) continue;
-        if (body.empty()) throw_damaged();
-        values.resize(rows_);
-        decode_values(body.substr(1), static_cast<Coding>(body.front()), values);
-        return true;
+        if (column == name) return {body, rows_};
     }
-    return false;
+    static constexpr char kAllZero[] = {static_cast<char>(Coding::constant), 0};
+    return {{kAllZero, sizeof kAllZero}, rows_};
+}
+
+ColumnReader::ColumnReader(std::string_view body, size_t rows) : rest_(body), rows_left_(rows) {
+    if (rest_.empty()) throw_damaged();
+    coding_ = static_cast<Coding>(rest_.front());
+    rest_.remove_prefix(1);
+    if (is_constant()) base_ = take_varint(rest_);
+    if (is_constant() && !rest_.empty()) throw_damaged();
+}
+
+void ColumnReader::read(std::span<uint64_t> values) {
+    // Copies, which the compiler can keep in registers.
+    std::string_view in = rest_;
+    uint64_t base = base_;
+    switch (coding_) {
+        case Coding::constant:
+            std::fill(values.begin(), values.end(), base);
+            break;
+        case Coding::plain:
+            for (uint64_t& value : values) value = take_varint(in);
+            break;
+        case Coding::delta:
+            for (uint64_t& value : values) {
+                const uint64_t code = take_varint(in);
+                value = base += (code >> 1) ^ (0 - (code & 1));
+            }
+            break;
+        case Coding::fresh:
+            for (uint64_t& value : values) {
+                const uint64_t code = take_varint(in);
+                value = (code & 1) != 0 ? base += code >> 1 : code >> 1;
+            }
+            break;
+        default:
+            throw_damaged();
+    }
+    rest_ = in;
+    base_ = base;
+    rows_left_ -= values.size();
+    if (rows_left_ == 0 && !in.empty()) throw_damaged();
 }
 
 }  // namespace sepia::result

@@ -2,6 +2,7 @@
 // not know, and takes those that are absent as zero.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,13 +24,28 @@ private:
     std::vector<size_t> block_ends_;
 };
 
+// One column's values, some at a time. Throws Error on damage.
+class ColumnReader {
+public:
+    ColumnReader(std::string_view body, size_t rows);
+
+    bool is_constant() const { return coding_ == Coding::constant; }
+    void read(std::span<uint64_t> values);
+
+private:
+    std::string_view rest_;
+    Coding coding_ = Coding::constant;
+    uint64_t base_ = 0;
+    size_t rows_left_;
+};
+
 // Throws Error on a damaged chunk.
 class ChunkDecoder {
 public:
     ChunkDecoder(std::string_view compressed, size_t rows);
 
-    // Gives one value a row; false where the column is absent.
-    bool read_column(std::string_view name, std::vector<uint64_t>& values) const;
+    // All zero where it is absent.
+    ColumnReader column(std::string_view name) const;
 
 private:
     std::string plain_;
@@ -47,19 +63,34 @@ std::string encode_chunk(std::span<const Row> rows) {
     return encoder.compress();
 }
 
+// Visits a few rows at a time, which stay in the CPU's cache, and in which constant columns are set once.
+template <class Row, class Visit>
+void visit_chunk(std::string_view compressed, size_t count, Visit visit) {
+    constexpr size_t kRowsAtOnce = 256;
+    const ChunkDecoder decoder(compressed, count);
+    std::vector<ColumnReader> columns;
+    Schema<Row>::fields([&](const char* name, auto, Coding) { columns.push_back(decoder.column(name)); });
+    std::vector<Row> rows(std::min(count, kRowsAtOnce));
+    std::vector<uint64_t> values(rows.size());
+    for (size_t done = 0; done < count; done += rows.size()) {
+        rows.resize(std::min(rows.size(), count - done));
+        auto column = columns.begin();
+        Schema<Row>::fields([&]<class Value>(const char*, Value Row::*member, Coding) {
+            ColumnReader& reader = *column++;
+            if (done != 0 && reader.is_constant()) return;
+            reader.read(std::span(values).first(rows.size()));
+            for (size_t row = 0; row < rows.size(); ++row)
+                rows[row].*member = static_cast<Value>(values[row]);
+        });
+        visit(std::span<const Row>(rows));
+    }
+}
+
 // Appends to `rows`.
 template <class Row>
 void decode_chunk(std::string_view compressed, size_t count, std::vector<Row>& rows) {
-    const ChunkDecoder decoder(compressed, count);
-    const size_t first = rows.size();
-    rows.resize(first + count);
-    std::vector<uint64_t> values;
-    Schema<Row>::fields([&]<class Value>(const char* name, Value Row::*member, Coding) {
-        if (!decoder.read_column(name, values)) {
-            if (Row().*member == Value()) return;
-            values.assign(count, 0);
-        }
-        for (size_t row = 0; row < count; ++row) rows[first + row].*member = static_cast<Value>(values[row]);
+    visit_chunk<Row>(compressed, count, [&rows](std::span<const Row> more) {
+        rows.insert(rows.end(), more.begin(), more.end());
     });
 }
 

@@ -16,18 +16,20 @@ void for_each_sample_chunk(const Part& part, const std::function<void(std::span<
                sample.leaf < part.locations.size() && sample.labels < part.labels.size() &&
                is_stack_id(sample.callers, part.stacks.size());
     };
-    std::vector<Sample> samples;
     for (const SampleChunk& chunk : part.sample_chunks) {
-        samples.clear();
+        bool in_visitor = false;
         try {
-            decode_chunk(chunk.bytes, chunk.rows, samples);
+            visit_chunk<Sample>(chunk.bytes, chunk.rows, [&](std::span<const Sample> samples) {
+                if (!std::all_of(samples.begin(), samples.end(), is_sound))
+                    throw Error("a sample refers to nothing");
+                in_visitor = true;
+                visit(samples);
+                in_visitor = false;
+            });
         } catch (const Error& error) {
+            if (in_visitor) throw;
             throw damaged_part(part.path, error.what());
         }
-        if (!std::all_of(samples.begin(), samples.end(), is_sound)) {
-            throw damaged_part(part.path, "a sample refers to nothing");
-        }
-        visit(samples);
     }
 }
 

@@ -46,7 +46,7 @@ Part read_part(const std::string& path);
 // The run alone. Nothing where it cannot be read.
 std::optional<Run> read_run(const std::string& path);
 
-// Decodes the samples a chunk at a time, in order of time but for rare stragglers, with their ids checked.
+// Decodes the samples a few at a time, in order of time but for rare stragglers, with their ids checked.
 void for_each_sample_chunk(const Part& part, const std::function<void(std::span<const Sample>)>& visit);
 
 Error damaged_part(const std::string& path, const std::string& how);

@@ -8,7 +8,7 @@ from collecting import PERF_RECORD, SEPIA_COLLECT, SEPIA_REPORT, WORK
 from measure import BUILT_TESTS, MIB, SEPIA, Row, Unavailable, at_most, json_of, number, run, spread, summary, versus
 
 SAMPLES = 10_000_000
-PERF_PATIENCE = 300  # Seconds.
+PERF_PATIENCE = 120  # Seconds.
 # From perf_event.h, and perf's perf.data-file-format.txt.
 EXIT, SAMPLE, FINISHED_ROUND = 4, 9, 68
 DATA_SECTION_AT, FEATURE_BITS = 40, slice(72, 104)
@@ -77,8 +77,8 @@ def large_debug(_rounds: int, _seconds: float) -> list[Row]:
     """From the exit of Ceph's tools, with their 520 MiB of compressed DWARF, to a first report by line."""
     if not Path("/usr/share/doc/ceph-common-dbg").exists():
         raise Unavailable("ceph-common-dbg is not installed")
-    work = ["bash", "-c", "for n in $(seq 20); do radosgw-admin --help; ceph-dencoder type RGWZoneParams select_test 1 "
-            "encode decode dump_json; done >/dev/null; echo $EPOCHREALTIME >ended"]
+    work = ["bash", "-c", "for n in $(seq 20); do radosgw-admin --help; rbd help; done >/dev/null; "
+            "echo $EPOCHREALTIME >ended"]
     by_line = [*SEPIA_REPORT, "--group-by", "source-line"]
     ours = run(*SEPIA_COLLECT, "--", *work), run(*by_line)
     waited = ours[1].ended - float(Path("ended").read_text())

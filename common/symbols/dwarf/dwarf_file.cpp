@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <zstd.h>
 
+#include <sys/mman.h>
 #include <array>
 
 #include "common/os/error.h"
@@ -31,6 +32,14 @@ void hide(const elf::Section& section) {
     GElf_Shdr header = section.header;
     header.sh_type = SHT_NOBITS;
     gelf_update_shdr(section.handle, &header);
+}
+
+// Gives back the whole pages of a mapped file that have been read, and will not be again.
+void release_pages(std::string_view bytes) {
+    constexpr uintptr_t kPage = 4096;
+    const uintptr_t first = (reinterpret_cast<uintptr_t>(bytes.data()) + kPage - 1) & -kPage;
+    const uintptr_t end = reinterpret_cast<uintptr_t>(bytes.data() + bytes.size()) & -kPage;
+    if (end > first) ::madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
 }
 
 bool inflate(uint32_t method, std::string_view packed, char* into, size_t size) {
@@ -78,6 +87,7 @@ void DwarfFile::decompress(const elf::Section& section) {
         !inflate(method, reader.rest(), bytes.get(), size)) {
         throw Error(section.name + " in " + elf_.image()->path() + " cannot be decompressed");
     }
+    if (elf_.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
     // libdw reads one or the other, depending on its version.
     for (Elf_Data* data : {converted, stored}) {
         data->d_buf = bytes.get();

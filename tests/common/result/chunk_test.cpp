@@ -16,7 +16,7 @@ std::vector<uint64_t> round_trip(const std::vector<uint64_t>& values, Coding cod
     encoder.add_column("before", Coding::plain, std::vector<uint64_t>(values.size(), 7));
     encoder.add_column("column", coding, values);
     std::vector<uint64_t> read(values.size());
-    ChunkDecoder(encoder.compress(), values.size()).read_column("column", read);
+    ChunkDecoder(encoder.compress(), values.size()).column("column").read(read);
     return read;
 }
 
