@@ -29,10 +29,10 @@ TOOLS: dict[str, tuple[list, list, str]] = {
     "sepia": ([*SEPIA_COLLECT, "--"], SEPIA_REPORT, "result"),
     "perf": ([*PERF_DWARF, "-z", "--"], PERF_REPORT, "perf.data"),
     "plain perf": ([*PERF_DWARF, "--"], PERF_REPORT, "perf.data"),
-    "gperftools": (GPERFTOOLS, [], "gperftools"),
+    "gperftools": ([], [], "gperftools"),
 }
 # Leaves the target's own CPU time, and the moment of its end.
-WATCHED = 'for ((n = $0; n > 0; --n)); do "$@" >/dev/null; done; times >times; echo $EPOCHREALTIME >ended'
+WATCHED = 'for ((n = $0; n > 0; --n)); do "$@" >/dev/null || exit; done; times >times; echo $EPOCHREALTIME >ended'
 FOR_A_MINUTE = 'while ((SECONDS < 60)); do "$@" >/dev/null; done'
 
 
@@ -70,6 +70,8 @@ def clear_results() -> None:
 def profile(tool: str, command: list[str], repeats: int) -> Outcome:
     collect, report, output = TOOLS[tool]
     clear_results()
+    if tool == "gperftools":  # Its timer outlives an exec and kills the new program, so it goes around the last one.
+        command = [*GPERFTOOLS, *command]
     steps = [run(*collect, "env", "LC_ALL=C", "bash", "-c", WATCHED, repeats, *command)]
     if report:
         steps.append(run(*report))
