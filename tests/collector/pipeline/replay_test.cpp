@@ -95,9 +95,13 @@ TEST_F(Replayed, OverloadShedsDepthBeforeSamplesAndCountsBoth) {
         batch.horizon = time += 250 * kMillisecond;
         replay.drain(batch);
         batch.part_end = PartEnd{.is_last = is_last};
+        const size_t bytes = batch.memory();
         pipeline.submit(std::move(batch));
+        return bytes;
     };
-    for (int batch = 0; batch < 200; ++batch) submit(false);
+    // The first batches fill the queue to the disk, and the rest wait, whichever thread is faster.
+    for (int batch = 0; batch < 20; ++batch) submit(false);
+    for (size_t waiting = 0; waiting < 300 << 20;) waiting += submit(false);
     release.set_value();
     submit(true);
     pipeline.finish();
