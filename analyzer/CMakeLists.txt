@@ -10,7 +10,7 @@ sepia_embed(sepia_analyzer flame_graph.js "${script}")
 # A page that is opened as a file cannot import modules, so they become one script, each after those it imports.
 set(script "")
 foreach(name dom payload state selection trees search sheets tree_table function_views flame listing_weights code_view
-             uarch_view timeline controls main)
+             uarch_view thread_views timeline controls main)
     sepia_read(module html/page/${name}.js)
     string(REGEX REPLACE "\nimport [^;]*;" "" module "${module}")
     string(REPLACE "\nexport " "\n" module "${module}")

@@ -122,6 +122,18 @@ def test_waits_can_be_chosen_and_states_are_on_the_timeline(known_waits, browser
     assert "ledger_lock" in browser.text()
 
 
+def test_the_threading_view_splits_a_range_by_thread(known_waits, browser):
+    browser.open(known_waits.write("report", "html"), "view=threading")
+    assert "In the selection" not in browser.text()
+    browser.drag_timeline(0.2, 0.6)
+    start, end = (int(re.search(rf"{key}=(\d+)", browser.driver.current_url)[1]) / 1e6 for key in ("from", "to"))
+    titles = browser.run("return Array.from(document.querySelector('main tr').cells, (cell) => cell.textContent)")
+    lives = [number(row[titles.index("Wall time")]) for row in browser.rows("main table:first-of-type")]
+    assert max(lives) == pytest.approx(end - start, rel=0.03)
+    due = known_waits.report("hotspots", "--weight", "wall", "--time-filter", f"{start}:{end}")
+    assert sum(lives) == pytest.approx(due["total_seconds"], rel=0.03)
+
+
 def test_tasks_are_on_the_timeline(sepia, browser):
     result = sepia.collect(ROOT / "build/tests/region_workloads/annotated", "tasks")
     browser.open(result.write("report", "html"))

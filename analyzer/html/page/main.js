@@ -7,8 +7,8 @@ import { bottomUpView, callersView, summaryView, topDownView } from "./function_
 import { readProfile } from "./payload.js";
 import { matchNames } from "./search.js";
 import { Selection, Shape } from "./selection.js";
-import { sheetElements } from "./sheets.js";
 import { followState, state } from "./state.js";
+import { threadsView } from "./thread_views.js";
 import { Timeline } from "./timeline.js";
 import { uarchView } from "./uarch_view.js";
 
@@ -16,15 +16,6 @@ import { uarchView } from "./uarch_view.js";
  * @typedef {import("./payload.js").Profile} Profile
  * @typedef {{title: string, make: (shown: import("./function_views.js").Shown) => HTMLElement[], needsSamples?: boolean}} View
  */
-
-/** @param {string} title @param {import("./payload.js").Sheet} sheet @returns {View} */
-function wholeRunView(title, sheet) {
-    const scope = () =>
-        state.to > state.from || state.thread >= 0
-            ? [note("These tables are of the whole run. The other views follow the selection.")]
-            : [];
-    return { title, make: () => [element("div", { className: "scroll" }, ...scope(), ...sheetElements(sheet))] };
-}
 
 /** @param {Profile} profile */
 function viewsOf({ cellWeight, uarch, threading, ranks }) {
@@ -38,8 +29,8 @@ function viewsOf({ cellWeight, uarch, threading, ranks }) {
         views.set("code", { title: "Source and assembly", make: codeView, needsSamples: true });
     }
     if (uarch) views.set("uarch", { title: "Microarchitecture", make: () => uarchView(uarch) });
-    if (threading) views.set("threading", wholeRunView("Threading", threading));
-    if (ranks) views.set("ranks", wholeRunView("Ranks", ranks));
+    if (threading) views.set("threading", { title: "Threading", make: (shown) => threadsView(threading, shown) });
+    if (ranks) views.set("ranks", { title: "Ranks", make: (shown) => threadsView(ranks, shown) });
     return views;
 }
 

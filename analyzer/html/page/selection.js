@@ -45,6 +45,8 @@ export class Selection {
         this.byStack = new Float64Array(profile.stackNode.length);
         /** By thread and bin, whatever thread and range are chosen. */
         this.activity = new Float64Array(profile.threads.length * profile.bins);
+        this.byThread = new Float64Array(profile.threads.length);
+        this.scope = { thread, firstBin, endBin };
         this.addCells(thread, firstBin, endBin);
 
         this.self = new Float64Array(shape.frame.length);
@@ -74,7 +76,14 @@ export class Selection {
                 if (isChosen) this.byStack[stack] += cellWeight[cell];
             }
             this.activity[runThread[run] * bins + runBin[run]] += sum;
+            if (isChosen) this.byThread[runThread[run]] += sum;
         }
+    }
+
+    /** The same thread and range, in another event. @param {import("./payload.js").Choice} choice */
+    reweighed(choice) {
+        const { thread, firstBin, endBin } = this.scope;
+        return new Selection(this.profile, this.shape, choice, thread, firstBin, endBin);
     }
 
     /** @param {number} weight */
