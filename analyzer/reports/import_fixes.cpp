@@ -29,8 +29,9 @@ std::optional<std::string> import_symbols_fix(const result::Run& run, const resu
     switch (module.kind) {
         case result::ModuleKind::kernel:
             if (module.name.starts_with('[')) return "That is the code of another system.";
-            return "That is kernel code. Import as root on the machine that recorded it, or give --kallsyms "
-                   "a copy of its /proc/kallsyms.";
+            return "That is kernel code" + (module.problem.empty() ? "" : ", and " + module.problem) +
+                   ". Import as root on the machine that recorded it, or give --kallsyms a copy of its "
+                   "/proc/kallsyms.";
         case result::ModuleKind::jit:
             return "That is generated code. Import again with --search-dir DIR for its perf-PID.map.";
         case result::ModuleKind::file:

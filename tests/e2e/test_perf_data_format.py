@@ -202,6 +202,9 @@ def test_the_kernel_is_named_only_from_a_list_that_the_user_vouches_for(sepia):
     (sepia.directory / "list").write_bytes(b"\xef\xbb\xbf%x T _text\r\n%x T wanted\r\n%x T next\r\n" % (
         other_boot, other_boot + 0x100, other_boot + 0x200))
     assert ImportedRecording(sepia, recording.as_file(), "--kallsyms", "list").samples_by("function")["wanted"] == 1
+    (sepia.directory / "list").write_bytes(b"")
+    empty = ImportedRecording(sepia, recording.as_file(), "--kallsyms", "list")
+    assert "list gives no address for _text" in " ".join(empty.summary()["notes"])
 
 
 def test_another_machines_program_is_not_named_from_the_one_at_its_path(sepia):
