@@ -114,7 +114,8 @@ def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
 
 def test_waits_after_a_flood_of_switches_are_exact_again(ordinary_user):
     program = ordinary_user.copy_workload("waits")
-    result = ordinary_user.collect("sh", "-c", f"{program} pingpong 50000; sleep 0.1; {program} known", analysis="threading")
+    flood_then_waits = f"{program} pingpong 50000; sleep 0.1; {program} known"
+    result = ordinary_user.collect("sh", "-c", flood_then_waits, analysis="threading")
     blocked = result.seconds_by_function("total", "--weight", "wait")
     assert (blocked["nap_300_ms"], blocked["want_lock"]) == pytest.approx((0.3, 0.6), rel=0.1)
 

@@ -64,10 +64,10 @@ def test_a_member_gets_the_known_samples_under_the_right_callers(guest):
 
 @in_guest(script("""
     load
-    member ./sepia collect hotspots -q -- dd if=/dev/zero of=/dev/null bs=64k count=6000
+    member ./sepia collect hotspots -q -- dd if=/dev/zero of=/dev/null bs=64k count=20000
     summary; ./sepia export folded
     echo 0 >$hide_symbols
-    ./sepia collect hotspots -q -- dd if=/dev/zero of=/dev/null bs=64k count=6000
+    ./sepia collect hotspots -q -- dd if=/dev/zero of=/dev/null bs=64k count=20000
     ./sepia export folded >$CASE_FILES/as-root"""), on=AMD, timeout=300)
 def test_kernel_time_has_its_user_stack_and_only_root_sees_inside(guest):
     summary, folded = guest.output.split("\n", 1)
