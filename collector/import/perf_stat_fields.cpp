@@ -88,6 +88,7 @@ long double read_numeral(std::string_view text, bool whole) {
     if (const auto exact = text::parse_integer<uint64_t>(bare)) return *exact;
     const auto number = text::parse_real(bare);
     if (!number) throw Error(fmt::format("'{}' is not a number", text));
+    if (*number < 0) throw Error(fmt::format("'{}' is negative, which no count or time can be", text));
     if (*number >= 0x1p64) throw Error(fmt::format("'{}' is larger than any counter", text));
     return *number;
 }

@@ -32,6 +32,12 @@ TEST(PerfStat, AnyCountAndShareSurviveAnyLayout) {
     }));
 }
 
+TEST(PerfStat, ANegativeRunningTimeIsRefused) {
+    const std::string message =
+        test::error_of([] { import_perf_stat("7,,cycles,/group,-12,50.00\n", {"counts.csv"}); });
+    EXPECT_TRUE(message.starts_with("counts.csv, line 1: '-12' is negative")) << message;
+}
+
 TEST(PerfStat, AnyTextIsReadOrRefusedByName) {
     const std::vector<std::string> pieces{",",   ",",    ",,",     ";",  "\n",   "\"",           "1",  "00",
                                           "1.5", "1e30", "%",      "S0", "CPU1", "cpu/",         "/u", "-",
