@@ -10,6 +10,7 @@ conftest.py supplies the `guest` fixture. docs/test-machine.md has the rules for
 import functools
 import subprocess
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 VM = ROOT / "scripts" / "vm"
 BOOT_SECONDS = 300
+GRACE_SECONDS = 20  # for the guest to end a slow script itself, which keeps its kernel log
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ class Boots:
     def __init__(self, machine: Machine, cases: list[Case], directory: Path):
         self.machine = machine
         self.directory = directory
+        self.console = directory / "console"
         self.places = {case: directory / f"{number:04}" for number, case in enumerate(cases)}
         self.results: dict[Case, Outcome | str] = {}  # text says why there is no outcome
         self.lock = threading.Lock()
@@ -123,20 +126,40 @@ class Boots:
             if self.process:
                 self.process.terminate()
 
+    def started(self, cases: list[Case]) -> list[Case]:
+        return [case for case in cases if (self.places[case] / "stdout").exists()]
+
     def boot(self, cases: list[Case]) -> str:
-        seconds = BOOT_SECONDS + sum(case.timeout for case in cases)
-        command = [VM, *self.machine.options(), "--timeout", str(seconds), "--share", self.directory, "--",
-                   ROOT / "tests/vm/machine/run-cases", self.directory]
+        allowances = [BOOT_SECONDS] + [case.timeout + GRACE_SECONDS for case in cases]
+        self.console.write_text("")
+        command = [VM, *self.machine.options(), "--timeout", str(sum(allowances)), "--console", self.console,
+                   "--share", self.directory, "--", ROOT / "tests/vm/machine/run-cases", self.directory]
         with self.lock:
             if self.stopped:
                 return "The tests were interrupted."
             self.process = subprocess.Popen(command + [self.places[case].name for case in cases], cwd=ROOT,
                                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        return self.process.communicate()[0].decode(errors="replace")
+        return self.watch(self.process, cases, allowances)
+
+    def watch(self, process: subprocess.Popen, cases: list[Case], allowances: list[int]) -> str:
+        """A frozen guest cannot time its own script out, so the host times the boot and each case too."""
+        stage, since = 0, time.monotonic()
+        while (waited := time.monotonic() - since) < allowances[stage]:
+            try:
+                return process.communicate(timeout=1)[0].decode(errors="replace")
+            except subprocess.TimeoutExpired:
+                reached = len(self.started(cases))
+            # The console stays empty while scripts/vm builds or downloads the machine.
+            if reached != stage or not self.console.stat().st_size:
+                stage, since = reached, time.monotonic()
+        process.terminate()
+        messages = process.communicate()[0].decode(errors="replace")
+        last_lines = "\n".join(read(self.console).splitlines()[-80:])
+        return f"{messages}{last_lines}\nThe host stopped the machine after waiting {waited:.0f} s for it.\n"
 
     def gather(self, cases: list[Case], messages: str) -> None:
         boot_log = read(self.directory / "boot_log")
-        started = [case for case in cases if (self.places[case] / "stdout").exists()]
+        started = self.started(cases)
         if not started:
             self.results |= dict.fromkeys(cases, f"The machine did not start.\n{messages}")
         for case in started:

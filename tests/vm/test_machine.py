@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from guest import ROOT, VM, Boots, Case, Machine, in_guest
+from machine_workloads import workload
 
 # Quick to emulate. Other tests use it too, so its snapshot is at hand.
 QUICK = Machine(cpus=1, append="mitigations=off")
@@ -41,6 +42,12 @@ def test_boots_the_kernel_asked_for_with_its_headers(guest, machine):
     assert release.startswith(machine.kernel + ".") and release in symbols
 
 
+@in_guest(lambda: workload("exchange_flags"))
+def test_wide_exchanges_keep_the_flags_as_a_real_cpu_does(guest):
+    carry, fixed, parity, zero, interrupts = 0x1, 0x2, 0x4, 0x40, 0x200
+    assert guest.output.split() == [f"{carry | fixed | parity | zero | interrupts:x}"] * 4
+
+
 @needs_apt
 def test_words_bytes_and_status_come_through_from_a_checkout_with_an_awkward_path(tmp_path):
     checkout = tmp_path / "it's a, checkout"
@@ -66,6 +73,15 @@ def test_a_case_that_crashes_or_hangs_the_machine_fails_alone(tmp_path):
     crash, hang, fine = map(Boots(QUICK, cases, tmp_path).run().get, cases)
     assert "The machine stopped" in crash and "Kernel panic" in crash
     assert "took over 1 s" in hang
+    assert fine.output == "fine\n"
+
+
+@needs_apt
+def test_a_case_that_freezes_the_machine_is_stopped_by_the_host_in_its_own_time(tmp_path):
+    freeze = "echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger"
+    cases = [Case(freeze, 15), Case("echo fine", 100_000)]
+    frozen, fine = map(Boots(QUICK, cases, tmp_path).run().get, cases)
+    assert "The host stopped the machine" in frozen and "Kernel panic" in frozen
     assert fine.output == "fine\n"
 
 
