@@ -99,10 +99,12 @@ def test_each_function_gets_its_own_bottleneck_on_both_backends(guest):
 def test_functions_that_alternate_faster_than_the_period_are_right_or_uncertain(guest):
     for report in reports(guest):
         rows = [row for row in report["rows"] if row["function"] in FUNCTIONS and row["metric"] in LEVEL_ONE + LEAVES]
-        assert len(rows) == 48 and sum(not row["uncertain"] for row in rows) >= 24
+        # A function may get no sample of a rare event; what divides by it then has no value.
+        claimed = [row for row in rows if row["value"] is not None and not row["uncertain"]]
+        assert len(rows) == 48 and len(claimed) >= 24
         # A margin is two standard deviations, so among so many rows one or two may pass three.
         misses = sorted(abs(row["value"] - tree(FUNCTIONS[row["function"]][0])[row["metric"]]) /
-                        max(2, 1.5 * row["margin"]) for row in rows if not row["uncertain"])
+                        max(2, 1.5 * row["margin"]) for row in claimed)
         assert misses[-3] <= 1 and misses[-1] <= 2, misses
 
 
