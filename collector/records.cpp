@@ -116,6 +116,7 @@ void RecordBatch::clear() {
     waits.snapshots.clear();
     losses = {};
     notes.clear();
+    warnings.clear();
     part_end.reset();
     blocks_.resize(std::min(blocks_.size(), kBlocksKept));
     block_ = filled_ = 0;

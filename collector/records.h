@@ -167,8 +167,9 @@ public:
     std::vector<TaskRecord> tasks;
     WaitRecords waits;
     Losses losses;
-    std::vector<std::string> notes;   // For the summary.
-    std::optional<PartEnd> part_end;  // In the last batch of a part.
+    std::vector<std::string> notes;     // For the summary.
+    std::vector<std::string> warnings;  // Notes that bear on whether the figures can be believed.
+    std::optional<PartEnd> part_end;    // In the last batch of a part.
     Nanoseconds horizon = 0;  // No later batch holds anything that a record up to this time depends on.
 
     SampleStacks* new_stacks();

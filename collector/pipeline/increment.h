@@ -35,6 +35,7 @@ struct Increment {
     std::vector<result::Span> spans;
     std::vector<result::Sample> samples;
     std::vector<std::string> notes;
+    std::vector<std::string> warnings;
     std::optional<PartEnd> part_end;  // Ids start afresh after this increment.
     Losses losses;
     LeftOut left_out;

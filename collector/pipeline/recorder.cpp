@@ -66,6 +66,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
 
     namer_.flush(*writer_);
     for (const std::string& note : increment.notes) add_note(note);
+    for (const std::string& warning : increment.warnings) add_note(warning, true);
     for (const std::string& failure : increment.failures) add_note(failures_.emplace_back(failure), true);
     for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
     for (const auto& [id, process] : increment.processes) writer_->put(id, process);

@@ -85,6 +85,7 @@ void Resolver::resolve(RecordBatch& batch, unsigned threads) {
     if (waits_) waits_->end_batch(batch.horizon, batch.part_end.has_value());
     output_.losses += batch.losses;
     output_.notes.insert(output_.notes.end(), batch.notes.begin(), batch.notes.end());
+    output_.warnings.insert(output_.warnings.end(), batch.warnings.begin(), batch.warnings.end());
     output_.horizon = batch.horizon;
     output_.part_end = batch.part_end;
     if (batch.part_end) end_part();

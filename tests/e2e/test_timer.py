@@ -19,6 +19,7 @@ from test_stacks import assert_all_under
 TIMER_WORKLOADS = ROOT / "build" / "tests" / "timer_workloads"
 WARY = TIMER_WORKLOADS / "wary"
 WORK = r"(?:[^;]+;)?work;burn"
+IN_STEP = "seem to work in step"
 NOTES = {"agent": "sampled with its preloaded agent", "ptrace": "sampled through ptrace"}
 
 
@@ -366,6 +367,18 @@ def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
     stacks = result.stacks()
     early, late = stacks.through("early").total(), stacks.through("late").total()
     assert early / (early + late) == pytest.approx(0.5, abs=0.15), stacks
+    assert IN_STEP not in said(result)
+
+
+def test_work_in_step_with_the_tick_gets_a_warning_whose_remedy_works(timer):
+    by_agent = timer.collect(TIMER_WORKLOADS / "paced", result="agent")
+    warning, = (warning for warning in by_agent.summary()["warnings"] if IN_STEP in warning)
+    assert "SEPIA_TIMER=ptrace" in warning
+    traced = timer.under("env", "SEPIA_TIMER=ptrace").collect(TIMER_WORKLOADS / "paced", result="ptrace")
+    stacks = traced.stacks()
+    early, late = stacks.through("early").total(), stacks.through("late").total()
+    assert early / (early + late) == pytest.approx(0.5, abs=0.15), stacks
+    assert IN_STEP not in said(traced)
 
 
 def test_large_writes_stay_whole_or_the_summary_says_so(each):

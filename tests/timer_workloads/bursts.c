@@ -2,6 +2,7 @@
 // Usage: bursts sleep | bursts pipe. Between bursts it sleeps, or writes a large block and counts short
 // writes.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,7 +35,7 @@ int main(int argc, char** argv) {
         if (writes) {
             short_writes += write(ends[1], block, sizeof block) != sizeof block;
         } else {
-            usleep(2100);
+            usleep(600 + random() % 3000);  // Uneven, or on some CPU a round would last just one tick.
         }
     }
     printf("%d\n", short_writes);

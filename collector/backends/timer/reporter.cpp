@@ -115,8 +115,14 @@ void Reporter::report_sample(const Observation& seen, Thread& thread, RecordBatc
     // on average, and for the threads that end before any.
     const Nanoseconds gap = std::max(header.cpu_time - since, header.is_first != 0 ? period_ : 0);
     // SYSCALL leaves its return address in rcx.
-    const Nanoseconds weight =
-        thread.weights.weigh(gap, header.registers[unwind::rcx] == header.registers[unwind::rip]);
+    const bool after_system_call = header.registers[unwind::rcx] == header.registers[unwind::rip];
+    const Nanoseconds weight = thread.weights.weigh(gap, after_system_call);
+    // A first sample's gap may hold the loader's time, or that of the program before an exec.
+    if (seen.mechanism == Mechanism::agent && header.is_first == 0) {
+        in_step_ -= thread.ticks.time_in_step();
+        thread.ticks.add(gap, period_, after_system_call);
+        in_step_ += thread.ticks.time_in_step();
+    }
     sampled_[static_cast<size_t>(seen.mechanism)] += weight;
     batch.samples.push_back({.time = header.time,
                              .period = weight,

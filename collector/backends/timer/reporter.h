@@ -6,6 +6,7 @@
 
 #include "collector/backends/timer/even_weights.h"
 #include "collector/backends/timer/observation.h"
+#include "collector/backends/timer/tick_count.h"
 #include "collector/records.h"
 #include "common/result/rows.h"
 
@@ -26,12 +27,16 @@ public:
 
     Nanoseconds sampled_by(Mechanism mechanism) const { return sampled_[static_cast<size_t>(mechanism)]; }
 
+    // The agent's share of that, in threads that work in step with the tick.
+    Nanoseconds in_step() const { return in_step_; }
+
 private:
     struct Thread {
         std::string name;
         Nanoseconds sampled_until = 0;  // On its own clock.
         bool is_gone = false;
         EvenWeights weights;
+        TickCount ticks;
     };
     struct Process {
         uint64_t image = 0;
@@ -49,6 +54,7 @@ private:
     Nanoseconds period_;
     std::map<uint32_t, Process> processes_;
     Nanoseconds sampled_[2] = {};
+    Nanoseconds in_step_ = 0;
     Nanoseconds next_look_for_exits_ = 0;
 };
 

@@ -22,6 +22,7 @@ constexpr Nanoseconds kShortestPtraceInterval = 4 * kMillisecond;
 constexpr Nanoseconds kBufferedTime = 500 * kMillisecond;
 constexpr uint32_t kLeastSlots = 256;
 constexpr Nanoseconds kMissedTimeThatMatters = 20 * kMillisecond;
+constexpr double kShareInStepThatMatters = 0.1;
 constexpr size_t kMissedNamesShown = 5;
 
 Nanoseconds scheduler_tick() {
@@ -92,7 +93,9 @@ public:
         for (const Observation& seen : observations) reporter_.report(seen, batch);
         if (poll_ && !paused_) poll_->poll(reporter_, batch);
         reporter_.report_exits(batch);
-        if (std::exchange(has_stopped_, false)) add_closing_notes(batch.notes);
+        if (!std::exchange(has_stopped_, false)) return;
+        add_closing_notes(batch.notes);
+        warn_of_work_in_step(batch.warnings);
     }
 
     void pause() override { set_mode(SEPIA_WIRE_PAUSED); }
@@ -137,6 +140,16 @@ private:
         if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
     }
 
+    void warn_of_work_in_step(std::vector<std::string>& warnings) const {
+        const double in_step = to_seconds(reporter_.in_step());
+        if (in_step <= kShareInStepThatMatters * to_seconds(reporter_.sampled_by(Mechanism::agent))) return;
+        warnings.push_back(fmt::format(
+            "Threads with {:.2f} s of CPU time seem to work in step with the scheduler's tick, the only "
+            "moment at which the agent can sample. Their functions' shares may be far off. Set "
+            "SEPIA_TIMER=ptrace, or use another backend.",
+            in_step));
+    }
+
     // The interval as each mechanism can keep it.
     Nanoseconds period() const { return std::max(interval_, scheduler_tick()); }
     Nanoseconds ptrace_interval() const { return std::max(interval_, kShortestPtraceInterval); }
@@ -169,11 +182,11 @@ private:
     std::string describe_mechanism(const std::string& no_agent) const {
         return fmt::format(
             "The timer backend sampled {}, at about {} Hz{}. Time in the kernel is shown in the function "
-            "that "
-            "entered it.",
+            "that entered it.",
             no_agent.empty() ? "with its preloaded agent" : "through ptrace",
             kSecond / (no_agent.empty() ? period() : ptrace_interval()),
-            no_agent.empty() ? "" : ": " + no_agent);
+            no_agent.empty() ? ", so it can miss or misjudge work that keeps step with the scheduler's tick"
+                             : ": " + no_agent);
     }
 
     std::string describe_missed() const {
