@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(sepia VERSION 0.1.0 DESCRIPTION "CPU profiler for x86-64 Linux" LANGUAGES C CXX)
+project(sepia VERSION 0.2.0 DESCRIPTION "CPU profiler for x86-64 Linux" LANGUAGES C CXX)
 
 option(SEPIA_TESTS "Build the tests, their workloads and the benchmarks" OFF)
 option(SEPIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SEPIA_UNITY "Compile the sources of each folder as one unit, which is faster" ON)
 
 include(GNUInstallDirs)
 include(cmake/settings.cmake)

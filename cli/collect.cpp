@@ -1,5 +1,5 @@
 // sepia collect ANALYSIS [options] -- COMMAND...
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "analyzer/render/render.h"
@@ -8,7 +8,7 @@
 #include "cli/pmu_options.h"
 #include "cli/scope_options.h"
 #include "cli/source_options.h"
-#include "collector/backends/backend.h"
+#include "collector/backends/choice/choice.h"
 #include "collector/collection.h"
 #include "collector/ranks.h"
 #include "common/os/error.h"
@@ -21,7 +21,7 @@ constexpr uint64_t kHighestFrequency = 100'000;
 constexpr uint64_t kContinuousFrequency = 49;  // Not in step with anything that runs on round numbers.
 constexpr uint64_t kLargestStackCopy = 1 << 20;
 
-Help help() {
+Help collect_help() {
     std::string description =
         "Runs COMMAND, with its threads and children, and stores its profile.\n\nAnalyses:";
     for (const collector::Analysis& analysis : collector::analyses()) {
@@ -85,7 +85,7 @@ int run_collect(const Arguments& arguments) {
     uint64_t stack_size = 0;
     const auto backends = collector::backend_choices();
 
-    Options options(help());
+    Options options(collect_help());
     options.text("result-dir,r", "DIR", "The result directory. Default: the next free name, such as r000hs.",
                  request.result);
     options.number("frequency,F", "HZ", "Samples per second of CPU time. Default: 1000.", chosen.frequency, 1,
@@ -147,7 +147,7 @@ int run_collect(const Arguments& arguments) {
     request.plan.may_load_driver = !request.schedule.continuous;
     request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings)
-            analyzer::print_warnings({{warning, true}}, STDERR_FILENO);
+            analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);
         analyzer::print_after_collection(result, chosen.perfmon_directory, STDERR_FILENO);
     };
     return collector::collect(request);

@@ -1,7 +1,7 @@
 // sepia control pause|resume|mark|stop|status
 #include "collector/session/control.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.h"
 #include "common/os/error.h"

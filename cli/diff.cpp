@@ -25,7 +25,7 @@ struct Choices {
     bool as_graph = false;
 };
 
-Help help() {
+Help diff_help() {
     return {
         "sepia diff", "A B | --base R... --new R... [options]",
         "Says what changed from the base results to the new ones, in absolute CPU time or events: in total,\n"
@@ -118,7 +118,7 @@ int run_diff(const Arguments& arguments) {
     Choices choices;
     choices.request.query.keys = {analyzer::Key::function};
     uint64_t limit = UINT64_MAX;
-    Options options(help());
+    Options options(diff_help());
     add_options(options, choices);
     options.number("limit", "N", "Show the N largest changes; 0 for all, which is the default but in text.",
                    limit);

@@ -1,7 +1,7 @@
 // sepia doctor
 #include "collector/doctor/doctor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

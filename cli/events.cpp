@@ -1,5 +1,5 @@
 // `sepia events`: lists and searches the events that a CPU and the kernel have.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 namespace sepia::cli {
 namespace {
 
-Help help() {
+Help events_help() {
     return {"sepia events", "[PATTERN] [options]",
             "Lists the events that this CPU and kernel have. PATTERN is a word in a name or description, or "
             "a glob for "
@@ -92,7 +92,7 @@ int run_events(const Arguments& arguments) {
     std::string perfmon;
     std::optional<pmu::CpuModel> cpu;
     auto format = analyzer::Format::text;
-    Options options(help());
+    Options options(events_help());
     add_perfmon_option(options, perfmon);
     add_cpu_model_option(options, "List another CPU's events.", cpu);
     options.choice("format", {"text", "csv", "json"}, "Default: text.",
@@ -119,7 +119,7 @@ int run_events(const Arguments& arguments) {
     describe_tracepoints(tracefs, events);
 
     analyzer::Report report{"events", {{.table = table_of(events)}}};
-    std::vector<analyzer::Note>& notes = report.sections.back().notes;
+    Notes& notes = report.sections.back().notes;
     if (events.empty()) {
         const auto close = text::nearest(pattern, names);
         notes.push_back(
@@ -136,7 +136,7 @@ int run_events(const Arguments& arguments) {
         notes.push_back({fmt::format("There are no hardware events, since {}.", pmu::no_pmu_explanation())});
     for (const pmu::CorePmu& core : catalog.machine().cores) {
         for (const std::string& problem : catalog.events_of(core).problems())
-            notes.push_back({problem, true});
+            notes.push_back({problem, Severity::warning});
     }
     analyzer::Output output(std::string{});
     if (format == analyzer::Format::text) write_list(events, catalog.machine().cores.size() > 1, output);

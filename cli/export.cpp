@@ -1,5 +1,5 @@
 // `sepia export`: writes a result in another tool's format.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/exports/callgrind.h"
 #include "analyzer/exports/folded.h"
@@ -44,7 +44,7 @@ constexpr Exporter kExporters[] = {
      analyzer::write_sql},
 };
 
-Help help() {
+Help export_help() {
     std::string description = "Writes a result in another tool's format. FORMAT is one of:";
     for (const Exporter& format : kExporters)
         description += fmt::format("\n  {:<12} {}", format.name, format.purpose);
@@ -59,7 +59,7 @@ Help help() {
 int run_export(const Arguments& arguments) {
     Paths paths;
     analyzer::Query query;
-    Options options(help());
+    Options options(export_help());
     add_query_options(options, paths, query);
     if (!options.parse(arguments)) return 0;
 
@@ -71,7 +71,7 @@ int run_export(const Arguments& arguments) {
     const Parts parts(paths.result, true, paths.range);
     const Profile profile = run_query(parts, format.query(query));
     for (const std::string& warning : profile.warnings)
-        analyzer::print_warnings({{warning, true}}, STDERR_FILENO);
+        analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);
     analyzer::Output output(paths.output);
     format.write(parts, profile, output);
     output.finish();

@@ -1,7 +1,7 @@
 // `sepia finalize`: adds names and lines to a result, and says what it added.
 #include "common/finalize/finalize.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "analyzer/render/characters.h"
@@ -15,7 +15,7 @@
 namespace sepia::cli {
 namespace {
 
-Help help() {
+Help finalize_help() {
     return {
         "sepia finalize", "[options]",
         "Adds function names, source lines and inlined functions to a result, from the programs that ran "
@@ -82,7 +82,7 @@ int run_finalize(const Arguments& arguments) {
     finalize::PathPrefixes path_prefixes;
     bool embeds_sources = false;
     bool quiet = false;
-    Options options(help());
+    Options options(finalize_help());
     options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest here.",
                  result);
     add_search_options(options, search_directories, path_prefixes);

@@ -1,5 +1,5 @@
 // `sepia import`: makes a result of another tool's file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "analyzer/render/characters.h"
@@ -20,7 +20,7 @@ namespace perf_data = collector::perf_data;
 
 constexpr size_t kLargestCounts = size_t{256} << 20;
 
-Help help() {
+Help import_help() {
     return {
         "sepia import", "FILE [options]",
         "Reads a recording of 'perf record', or the output of 'perf stat -x', taken on any machine, into a\n"
@@ -33,7 +33,7 @@ Help help() {
         "  sepia report uarch -r counts"};
 }
 
-struct Choices {
+struct ImportChoices {
     std::string result;
     bool quiet = false;
     collector::StatOrigin origin;
@@ -57,7 +57,7 @@ result::NewDirectory make_result(const std::string& requested, const char* suffi
     return directory;
 }
 
-void import_counts(perf_data::Input& input, const Choices& choices) {
+void import_counts(perf_data::Input& input, const ImportChoices& choices) {
     if (!choices.recording.search_directories.empty() || !choices.recording.kallsyms.empty()) {
         throw Error(
             input.name() +
@@ -73,14 +73,14 @@ void import_counts(perf_data::Input& input, const Choices& choices) {
     say("", fmt::format("Imported {} count(s) of {} event(s) into {}. See 'sepia report hw-events' and "
                         "'sepia report uarch'.",
                         part.counts.size(), part.events.size(), directory.path));
-    for (const result::Note& note : part.notes) say("Note: ", note.text);
+    for (const Note& note : part.notes) say("Note: ", note.text);
     if (!choices.origin.cpu) {
         say("Note: ", fmt::format("without --cpu-model there are only generic metrics. This machine is {}.",
                                   pmu::this_cpu_model().text()));
     }
 }
 
-void import_recording(std::vector<perf_data::Input> inputs, Choices choices) {
+void import_recording(std::vector<perf_data::Input> inputs, ImportChoices choices) {
     for (const std::string& directory : choices.recording.search_directories) {
         if (!os::is_directory(directory))
             throw Error("--search-dir " + directory +
@@ -103,7 +103,7 @@ void import_recording(std::vector<perf_data::Input> inputs, Choices choices) {
     if (choices.quiet) return;
     say("", fmt::format("Imported {} sample(s) of {} event(s) into {}. See 'sepia report summary -r {}'.",
                         imported.samples, imported.events, directory.path, text::shell_word(directory.path)));
-    for (const std::string& note : imported.notes) say("Note: ", note);
+    for (const Note& note : imported.notes) say("Note: ", note.text);
 }
 
 // Each sampled program stays open, as does each thread's file.
@@ -117,8 +117,8 @@ void raise_descriptor_limit() {
 }  // namespace
 
 int run_import(const Arguments& arguments) {
-    Choices choices;
-    Options options(help());
+    ImportChoices choices;
+    Options options(import_help());
     options.text("result-dir,r", "DIR", "The result directory. Default: the next free name, such as r000hs.",
                  choices.result);
     options.list("search-dir", "DIR",

@@ -1,6 +1,6 @@
 // Picks the command, and turns a failure into one message and an exit status.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <new>

@@ -1,5 +1,5 @@
 // `sepia report`: reads a result and prints one report of it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "analyzer/html/page.h"
@@ -46,7 +46,7 @@ constexpr Kind kKinds[] = {
     {"memory", "Load latency and data source, and contended cache lines", analyzer::memory_report},
 };
 
-Help help() {
+Help report_help() {
     std::string description = "Reads a result and prints a report. KIND is one of:";
     for (const Kind& kind : kKinds) description += fmt::format("\n  {:<12} {}", kind.name, kind.purpose);
     return {"sepia report", "KIND [options]", description,
@@ -88,7 +88,7 @@ int run_report(const Arguments& arguments) {
     Paths paths;
     analyzer::Request request;
     uint64_t limit = UINT64_MAX;
-    Options options(help());
+    Options options(report_help());
     add_query_options(options, paths, request.query);
     add_report_options(options, request);
     add_perfmon_option(options, request.perfmon_directory);

@@ -1,6 +1,6 @@
 #include "cli/scope_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/error.h"
 #include "common/text/split.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "collector/request.h"
+#include "collector/request/request.h"
 
 namespace sepia::cli {
 

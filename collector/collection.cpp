@@ -1,14 +1,14 @@
 #include "collector/collection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/stat.h>
 
 #include "collector/describe_run.h"
 #include "collector/pipeline/part_series.h"
 #include "collector/ranks.h"
-#include "collector/session/scope.h"
 #include "collector/session/session.h"
+#include "collector/target/scope.h"
 #include "common/os/files.h"
 #include "common/result/directory.h"
 #include "common/result/ranks.h"
@@ -104,9 +104,10 @@ private:
 
     void start_result(const ChosenBackend& chosen) {
         const Setup& setup = chosen.backend->setup();
-        notes_.insert(notes_.end(), setup.notes.begin(), setup.notes.end());
+        append(notes_, setup.notes);
         // The perf backend notices that by itself, in descendants too.
-        if (target_.scope == Scope::launched && chosen.name != "perf" && changes_identity(program_)) {
+        if (target_.scope == Scope::launched && !chosen.traits.has(result::Trait::perf_events) &&
+            changes_identity(program_)) {
             notes_.push_back(
                 fmt::format("{} is setuid or setgid, and a program that gains privileges cannot be sampled. "
                             "Profile a copy "
@@ -185,7 +186,7 @@ private:
     }
 
     const Request& request_;
-    std::vector<std::string> notes_;
+    Notes notes_;
     std::string program_;
     Target target_;
     rlimit descriptor_limit_;

@@ -1,7 +1,7 @@
 // A whole collection: from a request to a finished result.
 #pragma once
 
-#include "collector/request.h"
+#include "collector/request/request.h"
 
 namespace sepia::collector {
 

@@ -3,8 +3,9 @@
 #include <sys/utsname.h>
 
 #include "collector/ranks.h"
-#include "collector/session/scope.h"
+#include "collector/target/scope.h"
 #include "common/pmu/cpu.h"
+#include "common/result/versions.h"
 #include "common/text/shell.h"
 #include "common/text/split.h"
 
@@ -19,11 +20,14 @@ result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
     ::uname(&system);
     const pmu::Cpu cpu = pmu::this_cpu();
     const result::Run job = describe_job(request);
-    return {.sepia_version = SEPIA_VERSION,
+    result::Traits traits = chosen.traits;
+    traits.add(request.plan.traits);
+    return {.sepia_version = result::release(),
             .analysis = request.analysis->name,
             .command = text::join(words, " "),
             .backend = chosen.name,
             .backend_reason = chosen.reason,
+            .traits = traits,
             .stacks = request.plan.stacks,
             .stack_copy_bytes = chosen.backend->setup().stack_copy_bytes,
             .host = system.nodename,

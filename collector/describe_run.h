@@ -1,8 +1,8 @@
 // The facts about a collection that are known before it starts.
 #pragma once
 
-#include "collector/backends/backend.h"
-#include "collector/request.h"
+#include "collector/backends/choice/choice.h"
+#include "collector/request/request.h"
 
 namespace sepia::collector {
 

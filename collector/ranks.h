@@ -1,7 +1,7 @@
 // A collection as one rank of an MPI job.
 #pragma once
 
-#include "collector/request.h"
+#include "collector/request/request.h"
 
 namespace sepia::collector {
 

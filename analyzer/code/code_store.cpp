@@ -1,6 +1,6 @@
 #include "analyzer/code/code_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/finalize/findings.h"
 #include "common/os/files.h"

@@ -1,6 +1,6 @@
 #include "analyzer/code/listing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -175,8 +175,9 @@ std::vector<Listing> make_listings(const Parts& parts, std::span<const FunctionK
 
 std::string skid_warning(const result::Event& event) {
     // A wait is recorded where it happens. Level 1 skids too, if by a constant amount.
-    if (is_wait(event) || (event.precise >= 2 && event.unit != "ns") || event.name.empty()) return {};
-    if (event.unit == "ns") {
+    if (is_wait(event) || (event.precise >= 2 && event.unit != EventUnit::nanoseconds) || event.name.empty())
+        return {};
+    if (event.unit == EventUnit::nanoseconds) {
         return "A timer's samples skid: each lands on the instruction that was to run next, so a slow one's "
                "time shows "
                "after it, perhaps on another line. Loop totals are little affected.";

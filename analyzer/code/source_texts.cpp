@@ -1,6 +1,6 @@
 #include "analyzer/code/source_texts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/render/characters.h"
 #include "common/text/split.h"

@@ -1,6 +1,6 @@
 #include "analyzer/diff/compared_runs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
@@ -15,7 +15,7 @@ void take_count(ComparedRun& run) {
             continue;
         run.is_count = true;
         run.total.weight = counted.scaled;
-        series.unit = counted.event.unit == "ns" ? Unit::nanoseconds : Unit::events;
+        series.unit = counted.event.unit == EventUnit::nanoseconds ? Unit::nanoseconds : Unit::events;
     }
 }
 

@@ -1,6 +1,6 @@
 #include "analyzer/diff/conditions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
@@ -11,7 +11,6 @@
 namespace sepia::analyzer {
 namespace {
 
-using Notes = std::vector<Note>;
 using Run = const ComparedRun&;
 
 constexpr double kShareTolerance = 0.05;
@@ -33,8 +32,7 @@ std::string event_name(Run run) {
 
 // These analyses take whichever event gives time on the backend and CPU at hand.
 bool measures_plain_time(Run run) {
-    const std::string& analysis = run.figures.run.analysis;
-    return run.series().unit == Unit::nanoseconds && (analysis == "hotspots" || analysis == "threading");
+    return run.series().unit == Unit::nanoseconds && run.figures.run.traits.has(result::Trait::plain_time);
 }
 
 std::string unit_name(Run run) {
@@ -93,7 +91,7 @@ std::optional<double> kept_share(Run run) {
 void on_settings(const ComparedRuns& runs, Notes& notes) {
     const auto check = [&](const char* what, const std::function<std::string(Run)>& text_of, const char* so) {
         const std::string text = disagreement(runs, text_of);
-        if (!text.empty()) notes.push_back({fmt::format("{}: {}. {}", what, text, so), true});
+        if (!text.empty()) notes.push_back({fmt::format("{}: {}. {}", what, text, so), Severity::warning});
     };
     const auto or_else = [](const std::string& text, const char* none) { return text.empty() ? none : text; };
     check(
@@ -134,7 +132,7 @@ void on_shares(const ComparedRuns& runs, Notes& notes) {
         notes.push_back(
             {fmt::format("{}: {} in {}, but {} in {}. {}", what, format_percent(100 * most->first),
                          most->second, format_percent(100 * least->first), least->second, so),
-             true});
+             Severity::warning});
     };
     const char* missing = "What is missing looks like a speedup; 'sepia report summary' gives the cause.";
     check(
@@ -188,7 +186,7 @@ void require_comparable(const ComparedRuns& runs) {
     }
 }
 
-std::vector<Note> differing_conditions(const ComparedRuns& runs) {
+Notes differing_conditions(const ComparedRuns& runs) {
     Notes notes;
     on_settings(runs, notes);
     on_shares(runs, notes);
@@ -203,13 +201,13 @@ std::vector<Note> differing_conditions(const ComparedRuns& runs) {
                  "{} was collected for only {} as long as the longest, which looks like a speedup unless it "
                  "saw the same work.",
                  shorter->name, format_percent(100 * collected_share(runs, *shorter))),
-             true});
+             Severity::warning});
     }
     std::set<std::string> seen;
     for (Run run : runs.all) {
         for (const std::string& warning : run.profile.warnings) {
             if (seen.insert(warning).second)
-                notes.push_back({fmt::format("In {}: {}", run.name, warning), true});
+                notes.push_back({fmt::format("In {}: {}", run.name, warning), Severity::warning});
         }
     }
     return notes;

@@ -12,6 +12,6 @@ namespace sepia::analyzer {
 void require_comparable(const ComparedRuns& runs);
 
 // What differs besides the program, and could pass for a change in it.
-std::vector<Note> differing_conditions(const ComparedRuns& runs);
+Notes differing_conditions(const ComparedRuns& runs);
 
 }  // namespace sepia::analyzer

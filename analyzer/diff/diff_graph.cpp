@@ -1,6 +1,6 @@
 #include "analyzer/diff/diff_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -40,7 +40,7 @@ void write_diff_graph(const ComparedRuns& runs, const Comparison& comparison, Ou
         "Red grew, blue shrank, and grey is within noise. Widths are the mean of the two sides.",
         selection_terms(runs.all.front().profile.query)};
     for (const Note& note : comparison_notes(runs, comparison)) {
-        if (note.warning) graph.captions.push_back("Warning: " + note.text);
+        if (note.is_warning()) graph.captions.push_back("Warning: " + note.text);
     }
     for (const MatchedCode& code : comparison.code) graph.names.push_back(code.label);
     for (const Change& path : comparison.paths) graph.widths.push_back(path.before + path.after);

@@ -1,6 +1,6 @@
 #include "analyzer/diff/diff_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "analyzer/diff/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -31,7 +31,7 @@ uint32_t chief_caller(const Comparison& comparison, uint32_t code) {
 }
 
 // A function that came or went while its caller's own time made up for it.
-void note_inlining(const Comparison& comparison, std::vector<Note>& notes) {
+void note_inlining(const Comparison& comparison, Notes& notes) {
     std::map<uint32_t, Change> changed;
     for (const FunctionChange& row : comparison.functions) {
         if (row.self.is_significant()) changed[row.code] = row.self;
@@ -126,19 +126,19 @@ std::string outcome_text(const Comparison& comparison, double limit) {
         limit);
 }
 
-std::vector<Note> comparison_notes(const ComparedRuns& runs, const Comparison& comparison) {
-    std::vector<Note> notes = differing_conditions(runs);
+Notes comparison_notes(const ComparedRuns& runs, const Comparison& comparison) {
+    Notes notes = differing_conditions(runs);
     const size_t fewest = std::min(runs.before().size(), runs.after().size());
     if (!runs.are_repeated()) {
         notes.push_back(
             {"With one result a side, this can't take run-to-run noise into account: the intervals "
              "cover sampling alone. Give several: sepia diff --base R... --new R...",
-             true});
+             Severity::warning});
     } else if (fewest == 1) {
         notes.push_back(
             {"One side has a single result, so its run-to-run noise can't be measured, and is taken "
              "to be that of the other side.",
-             true});
+             Severity::warning});
     } else if (fewest < kRunsToJudgeScatter) {
         notes.push_back(
             {"So few results say little of run-to-run noise, which makes the intervals wide. Five a "

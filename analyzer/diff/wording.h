@@ -31,6 +31,6 @@ std::string detectable_text(const ComparedRuns& runs, const Comparison& comparis
 std::string outcome_text(const Comparison& comparison, double limit);
 
 // All that the reader must know to believe the figures.
-std::vector<Note> comparison_notes(const ComparedRuns& runs, const Comparison& comparison);
+Notes comparison_notes(const ComparedRuns& runs, const Comparison& comparison);
 
 }  // namespace sepia::analyzer

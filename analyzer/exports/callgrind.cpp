@@ -2,7 +2,7 @@
 // made-up root, and a call to a function that is already on the stack costs nothing.
 #include "analyzer/exports/callgrind.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

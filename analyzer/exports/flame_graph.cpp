@@ -1,6 +1,6 @@
 #include "analyzer/exports/flame_graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

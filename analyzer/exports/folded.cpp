@@ -1,6 +1,6 @@
 #include "analyzer/exports/folded.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -58,7 +58,7 @@ double nominal_weight(const Series& series) {
     const bool is_time = series.unit == Unit::nanoseconds;
     if (series.unit == Unit::samples) return 0;
     if (event.state != result::ThreadState::running) return kMicrosecond;
-    if (event.period != 0) return is_time && event.unit != "ns" ? 0 : event.period;
+    if (event.period != 0) return is_time && event.unit != EventUnit::nanoseconds ? 0 : event.period;
     if (is_time && event.frequency != 0) return static_cast<double>(kSecond) / event.frequency;
     return static_cast<double>(series.unfiltered.weight) / std::max<uint64_t>(series.unfiltered.samples, 1);
 }

@@ -1,6 +1,6 @@
 #include "analyzer/exports/sql.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
@@ -106,7 +106,7 @@ public:
             const result::Event& event = part.events[id];
             const std::string unit = query_.weight == Weight::samples            ? "samples"
                                      : event.measures_cpu_time || is_wait(event) ? "ns"
-                                                                                 : event.unit;
+                                                                                 : name_of(event.unit);
             rows_.add("events", events_ + id, id_, event.name, event.core_type, unit,
                       kStates[static_cast<size_t>(event.state)]);
         }

@@ -1,6 +1,6 @@
 #include "analyzer/exports/svg.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/exports/flame_graph.h"
 #include "analyzer/query/totals.h"
@@ -46,7 +46,7 @@ void write_svg(const Parts& parts, const Profile& profile, Output& output) {
                                   selection.empty() ? "" : ", with ", selection)};
     for (const std::string& warning : profile.warnings) graph.captions.push_back("Warning: " + warning);
     for (const Note& note : caveats(figures)) {
-        if (note.warning) graph.captions.push_back("Warning: " + note.text);
+        if (note.is_warning()) graph.captions.push_back("Warning: " + note.text);
     }
 
     // The graph's ids are the profile's plus one, as its root goes in front.

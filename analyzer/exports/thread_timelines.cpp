@@ -1,6 +1,6 @@
 #include "analyzer/exports/thread_timelines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

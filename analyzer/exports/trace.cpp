@@ -2,7 +2,7 @@
 // its states each get a made-up thread beside it.
 #include "analyzer/exports/trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -38,7 +38,7 @@ std::string section_json(const Section& section) {
         return fmt::format("[{},{}]", json_name(fact.label), json_name(text.empty() ? "unknown" : text));
     };
     const auto note_json = [](const Note& note) {
-        return fmt::format(R"({{"text":{},"isWarning":{}}})", json_name(note.text), note.warning);
+        return fmt::format(R"({{"text":{},"isWarning":{}}})", json_name(note.text), note.is_warning());
     };
     return fmt::format(R"({{"title":{},"facts":{},"table":{},"notes":{}}})", json_name(section.title),
                        json_array(facts, fact_json), section.table ? table_json(*section.table) : "null",

@@ -35,8 +35,8 @@ std::string identity_of(const std::string& name, const pmu::CoreEvents& known) {
 // At each turn, Linux saves and restores PERF_METRICS as 255ths of all slots so far, which rounds away the
 // later phases of a program. The stand-ins that were sampled beside it have exact totals.
 bool is_worn(const TalliedEvent& tallied, const result::Run& run) {
-    return run.analysis == "uarch-exploration" && run.backend == "perf" && !is_sampled(tallied.event) &&
-           tallied.total.share < 0.99;
+    return run.traits.has(result::Trait::top_down) && run.traits.has(result::Trait::perf_events) &&
+           !is_sampled(tallied.event) && tallied.total.share < 0.99;
 }
 
 Doubt doubt_of(const pmu::Metric& metric, const MetricValue& result, const Sources& sources,
@@ -158,8 +158,9 @@ void CoreMetrics::bind_constants(const EventTable& table, const pmu::CoreEvents&
     for (size_t index = 0; index < table.events.size(); ++index) {
         const auto& [event, total, supported, in_nanoseconds, repetitions] = table.events[index];
         const bool is_tsc = event.pmu == "msr" && identity_of(event.name, known) == "tsc";
-        const bool ticks_with_it =
-            identities_[index] == reference && table.run.backend != "import" && event.user && event.kernel;
+        const bool ticks_with_it = identities_[index] == reference &&
+                                   !table.run.traits.has(result::Trait::imported) && event.user &&
+                                   event.kernel;
         if ((is_tsc || ticks_with_it) && !repetitions.empty() && total.running > kMicrosecond)
             tsc_hertz = repetitions.front() * total.share / to_seconds(total.running);
     }

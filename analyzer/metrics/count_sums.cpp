@@ -76,7 +76,7 @@ std::vector<TalliedEvent> CountSums::totals() const {
     std::vector<TalliedEvent> totals;
     totals.reserve(events_.size());
     for (const result::Event& event : events_)
-        totals.push_back({.event = event, .in_nanoseconds = event.unit == "ns"});
+        totals.push_back({.event = event, .in_nanoseconds = event.unit == EventUnit::nanoseconds});
     for (const auto& [index, repetitions] : all_) {
         totals[index].total = mean_of(repetitions, totals[index].repetitions);
         totals[index].supported = true;

@@ -1,6 +1,6 @@
 #include "analyzer/metrics/event_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -67,7 +67,7 @@ void add_rows_of_samples(const Parts& parts, Query query, EventTable& table) {
     if (query.keys.empty()) query.keys = {Key::function};
     const Profile profile = run_query(parts, query);
     const bool selects = !query.filters.empty() || !query.time.is_everything();
-    for (const std::string& warning : profile.warnings) table.notes.push_back({warning, true});
+    for (const std::string& warning : profile.warnings) table.notes.push_back({warning, Severity::warning});
     add_key_columns(query, Layout::flat, table.key_columns);
 
     for (const Series& series : profile.series) {
@@ -85,7 +85,7 @@ void add_rows_of_samples(const Parts& parts, Query query, EventTable& table) {
         Tally whole = tallied.total;
         tallied.in_nanoseconds = series.unit == Unit::nanoseconds;
         // A killed collection has no counts, and a count of cycles is not the time that its samples weigh.
-        if (!tallied.supported || (tallied.in_nanoseconds && series.event.unit != "ns"))
+        if (!tallied.supported || (tallied.in_nanoseconds && series.event.unit != EventUnit::nanoseconds))
             whole.count = static_cast<double>(series.unfiltered.weight) / (whole.share > 0 ? whole.share : 1);
         tallied.supported = true;
         whole.samples = series.unfiltered.samples;
@@ -121,10 +121,10 @@ EventTable tally_events(const Parts& parts, const Query& query) {
         if (std::exchange(first, false)) table.run = part.run;
         table.run.elapsed = std::max(table.run.elapsed, part.run.elapsed);
         sampled = sampled || std::any_of(part.events.begin(), part.events.end(), is_sampled);
-        for (const result::Note& note : part.notes) {
+        for (const Note& note : part.notes) {
             if (std::none_of(table.notes.begin(), table.notes.end(),
                              [&](auto& had) { return had.text == note.text; }))
-                table.notes.push_back({note.text, note.warning});
+                table.notes.push_back(note);
         }
         everything.add(part);
         selected.add(part);
@@ -140,7 +140,7 @@ EventTable tally_events(const Parts& parts, const Query& query) {
             table.notes.push_back(
                 {"This result has no totals from the counters. Counts are sums of samples, and are "
                  "too low if the events took turns.",
-                 true});
+                 Severity::warning});
         }
         add_rows_of_samples(parts, query, table);
     } else {

@@ -42,7 +42,7 @@ struct EventTable {
     std::vector<TalliedEvent> events;
     std::vector<Column> key_columns;
     std::vector<TalliedRow> rows;
-    std::vector<Note> notes;
+    Notes notes;
 };
 
 // Rows are by the query's keys; without any, by function where there are samples. Throws Error where a key or

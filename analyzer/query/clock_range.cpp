@@ -1,6 +1,6 @@
 #include "analyzer/query/clock_range.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analyzer/query/event_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

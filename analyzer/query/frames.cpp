@@ -1,6 +1,6 @@
 #include "analyzer/query/frames.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/files.h"
 

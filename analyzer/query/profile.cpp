@@ -1,6 +1,6 @@
 #include "analyzer/query/profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "analyzer/query/query.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Rows are written as they come, one a line, so that a table of any size takes no memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cmath>
 #include <utility>
 
@@ -28,7 +28,7 @@ void write_member(const std::string& key, std::string_view json, Output& output)
     output.write(fmt::format(",\n  {}: {}", json_text(key), json));
 }
 
-void write_table(const Table& table, Output& output) {
+void write_json_table(const Table& table, Output& output) {
     std::vector<std::string> keys;
     keys.reserve(table.columns.size());
     for (const Column& column : table.columns) keys.push_back(json_text(column.key) + ": ");
@@ -59,7 +59,7 @@ void render_json(const Report& report, Output& output) {
         for (const Fact& fact : section.facts) {
             if (!fact.key.empty()) write_member(fact.key, encode(fact.value), output);
         }
-        for (const Note& note : section.notes) (note.warning ? warnings : notes).push_back(note.text);
+        for (const Note& note : section.notes) (note.is_warning() ? warnings : notes).push_back(note.text);
     }
     write_member("warnings", encode(warnings), output);
     write_member("notes", encode(notes), output);
@@ -68,9 +68,9 @@ void render_json(const Report& report, Output& output) {
     for (const Section& section : report.sections) {
         if (!section.table || section.table->key.empty()) continue;
         has_main_table |= section.table->key == kMainTable;
-        write_table(*section.table, output);
+        write_json_table(*section.table, output);
     }
-    if (!has_main_table) write_table({}, output);
+    if (!has_main_table) write_json_table({}, output);
     output.write("\n}\n");
 }
 

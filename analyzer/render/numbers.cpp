@@ -1,6 +1,6 @@
 #include "analyzer/render/numbers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

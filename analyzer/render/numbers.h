@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "analyzer/render/report.h"
+#include "common/os/clock.h"
 
 namespace sepia::analyzer {
 
@@ -22,6 +23,10 @@ std::string format_value(const Value& value, Style style);
 
 inline double percent_of(uint64_t part, uint64_t whole) {
     return whole == 0 ? 0 : 100 * (static_cast<double>(part) / static_cast<double>(whole));
+}
+
+inline std::string format_duration(Nanoseconds time) {
+    return format_seconds(to_seconds(time));
 }
 
 }  // namespace sepia::analyzer

@@ -5,9 +5,9 @@
 
 namespace sepia::analyzer {
 
-void print_warnings(const std::vector<Note>& notes, int descriptor) {
+void print_warnings(const Notes& notes, int descriptor) {
     for (const Note& note : notes) {
-        if (note.warning) os::write_all(descriptor, "sepia: warning: " + printable(note.text) + "\n");
+        if (note.is_warning()) os::write_all(descriptor, "sepia: warning: " + printable(note.text) + "\n");
     }
 }
 

@@ -17,7 +17,7 @@ void render_csv(const Report& report, Output& output);
 void render_json(const Report& report, Output& output);
 
 // For the formats that have no place for them.
-void print_warnings(const std::vector<Note>& notes, int descriptor);
+void print_warnings(const Notes& notes, int descriptor);
 
 // Also finishes the output. With CSV, warnings go to standard error.
 void render(const Report& report, Format format, Output& output);

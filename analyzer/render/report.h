@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "common/text/note.h"
+
 namespace sepia::analyzer {
 
 // std::monostate is "unknown", and null in JSON.
@@ -18,6 +20,10 @@ using Value = std::variant<std::monostate, bool, uint64_t, double, std::string, 
 template <class Type>
 Value value_or_null(const std::optional<Type>& value) {
     return value ? Value(*value) : Value();
+}
+
+inline Value text_or_null(const std::string& text) {
+    return text.empty() ? Value() : Value(text);
 }
 
 struct Fact {
@@ -65,16 +71,11 @@ struct Table {
     std::function<void(const RowVisitor&)> generate;
 };
 
-struct Note {
-    std::string text;
-    bool warning = false;  // It bears on whether the figures can be believed.
-};
-
 struct Section {
     std::string title;
     std::vector<Fact> facts;
     std::optional<Table> table;
-    std::vector<Note> notes;
+    Notes notes;
 };
 
 struct Report {

@@ -1,6 +1,6 @@
 #include "analyzer/render/shorten.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

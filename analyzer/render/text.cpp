@@ -40,11 +40,11 @@ std::string facts_text(const std::vector<Fact>& facts, const Screen& screen) {
     return text;
 }
 
-std::string notes_text(const std::vector<Note>& notes, const Screen& screen) {
+std::string notes_text(const Notes& notes, const Screen& screen) {
     std::string text;
     for (const Note& note : notes) {
-        const std::string_view label = note.warning ? "Warning: " : "Note: ";
-        text += painted(label, note.warning ? kBoldYellow : kFaint, screen);
+        const std::string_view label = note.is_warning() ? "Warning: " : "Note: ";
+        text += painted(label, note.is_warning() ? kBoldYellow : kFaint, screen);
         text += wrap(note.text, label.size(), screen);
     }
     return text;

@@ -1,6 +1,6 @@
 #include "analyzer/render/text_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "analyzer/render/weight_words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

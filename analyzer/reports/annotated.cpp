@@ -1,6 +1,6 @@
 #include "analyzer/reports/annotated.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -67,8 +67,7 @@ int closeness(const std::string& pattern, const ProfileFunction& function) {
 }
 
 // Hottest first.
-std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request,
-                                       std::vector<Note>& notes) {
+std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request, Notes& notes) {
     std::vector<FrameTotal> totals = frame_totals(profile, profile.series.front());
     const auto function_of = [&](const FrameTotal& total) { return profile.frames[total.frame].function; };
     std::erase_if(totals, [&](const FrameTotal& total) { return function_of(total) == kNone; });
@@ -203,7 +202,7 @@ Row function_row(const Annotated& annotated) {
     return row;
 }
 
-void add_new_notes(std::vector<Note> notes, std::vector<Note>& to) {
+void add_new_notes(Notes notes, Notes& to) {
     for (Note& note : notes) {
         if (std::ranges::count(to, note.text, &Note::text) == 0) to.push_back(std::move(note));
     }
@@ -248,7 +247,7 @@ std::vector<bool> rows_to_show(const Annotated& annotated, std::span<const CodeA
 }
 
 void note_left_out(const Annotated& annotated, std::span<const CodeAmount> amounts,
-                   const std::vector<bool>& shown, const std::string& noun, std::vector<Note>& notes) {
+                   const std::vector<bool>& shown, const std::string& noun, Notes& notes) {
     uint64_t weight = 0;
     for (size_t row = 0; row < amounts.size(); ++row) weight += shown[row] ? 0 : amounts[row].self.weight;
     const auto count = std::count(shown.begin(), shown.end(), false);
@@ -296,7 +295,7 @@ Report annotated_report(const Parts& parts, const Request& request, const Annota
     Table rows{.columns = annotation.columns(series)};
     for (size_t index = 0; index < listings.size(); ++index) {
         const Annotated annotated{listings[index], weights[index], series, request};
-        std::vector<Note> notes;
+        Notes notes;
         const size_t first_new = rows.rows.size();
         annotation.add_rows(annotated, rows.rows, notes);
         for (Row& row : std::span(rows.rows).subspan(first_new)) row.cells.resize(rows.columns.size());
@@ -313,7 +312,7 @@ Report annotated_report(const Parts& parts, const Request& request, const Annota
         report.sections.push_back({.table = Table{"", loops.columns, std::exchange(loops.rows, {})}});
     }
     const std::string skid = chosen.empty() ? "" : skid_warning(series.event);
-    if (!skid.empty()) closing.notes.push_back({skid, true});
+    if (!skid.empty()) closing.notes.push_back({skid, Severity::warning});
     closing.facts.push_back({"function", chosen.empty() ? Value() : Value(listings.front().name)});
     for (Table* table : {&functions, &loops, &rows}) report.sections.push_back({.table = std::move(*table)});
     report.sections.push_back(std::move(closing));

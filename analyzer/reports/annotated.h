@@ -20,7 +20,7 @@ struct Annotation {
     const char* name;
     const char* title;
     std::vector<Column> (*columns)(const Series&);
-    void (*add_rows)(const Annotated&, std::vector<Row>&, std::vector<Note>&);  // Missing cells are null.
+    void (*add_rows)(const Annotated&, std::vector<Row>&, Notes&);  // Missing cells are null.
 };
 
 // Throws Error where --function matches nothing.
@@ -36,7 +36,7 @@ std::vector<bool> rows_to_show(const Annotated& annotated, std::span<const CodeA
 
 // Says what they leave out, if that weighs anything.
 void note_left_out(const Annotated& annotated, std::span<const CodeAmount> amounts,
-                   const std::vector<bool>& shown, const std::string& noun, std::vector<Note>& notes);
+                   const std::vector<bool>& shown, const std::string& noun, Notes& notes);
 
 // "a.cpp:12", or empty.
 std::string short_place(const Listing& listing, uint32_t frame);

@@ -1,6 +1,6 @@
 #include "analyzer/reports/asm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -186,17 +186,18 @@ Row data_row(const Annotated& annotated, const Piece& piece, uint32_t id) {
 }
 
 // Missing text is worth a word only for the function's own file, but wrong text is for any.
-void add_warnings(const Listing& listing, std::vector<Note>& notes) {
+void add_warnings(const Listing& listing, Notes& notes) {
     for (const std::string& problem : listing.code_problems)
-        notes.push_back({"Only sampled addresses are shown where the code is missing. " + problem, true});
+        notes.push_back(
+            {"Only sampled addresses are shown where the code is missing. " + problem, Severity::warning});
     for (uint32_t id = 0; id < listing.files.size(); ++id) {
         const ListedFile& file = listing.files[id];
         if (!file.problem.empty() && (id == 0 || !file.read_from.empty()))
-            notes.push_back({file.problem, !file.read_from.empty()});
+            notes.push_back({file.problem, warning_if(!file.read_from.empty())});
     }
 }
 
-void add_rows(const Annotated& annotated, std::vector<Row>& rows, std::vector<Note>& notes) {
+void add_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& notes) {
     const std::vector<CodeAmount> amounts = own_amounts(annotated);
     std::vector<bool> shown = rows_to_show(annotated, amounts, kContextInstructions);
     if (annotated.is_text() && !annotated.request.limit) show_hot_loops(annotated, shown);

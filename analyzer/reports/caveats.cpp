@@ -1,6 +1,6 @@
 #include "analyzer/reports/caveats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,6 @@ namespace sepia::analyzer {
 namespace {
 
 using result::StackRoot;
-using Notes = std::vector<Note>;
 
 constexpr uint64_t kSamplesToRank = 200;
 constexpr double kPercentThatMatters = 1;
@@ -21,10 +20,6 @@ constexpr double kCoverageTolerance = 0.1;
 // Starting and ending any program costs a few milliseconds that no sample can see.
 constexpr Nanoseconds kTimeThatMatters = 20 * kMillisecond;
 constexpr size_t kMostModules = 4;
-
-std::string seconds(Nanoseconds time) {
-    return format_seconds(to_seconds(time));
-}
 
 Truncation describe(StackRoot root, const result::Run& run) {
     switch (root) {
@@ -73,12 +68,13 @@ void on_waiting(const RunFigures& figures, Notes& notes) {
     const Nanoseconds watched = figures.run.elapsed - std::min(figures.paused, figures.run.elapsed);
     if (!used || watched < 10 * kTimeThatMatters || 2 * *used >= watched) return;
     notes.push_back(
-        {fmt::format("The target mostly waited: it ran for {} of {}.{}", seconds(*used), seconds(watched),
+        {fmt::format("The target mostly waited: it ran for {} of {}.{}", format_duration(*used),
+                     format_duration(watched),
                      figures.sampled.empty()
                          ? ""
                          : " Only running code is sampled, so time spent sleeping, on locks, on I/O or "
                            "in line for a CPU is not in this profile. 'collect threading' shows it."),
-         true});
+         Severity::warning});
 }
 
 void on_switching(const RunFigures& figures, Notes& notes) {
@@ -90,8 +86,8 @@ void on_switching(const RunFigures& figures, Notes& notes) {
         {fmt::format(
              "The kernel charged {} more CPU time than the threads' running time. That went mostly to the "
              "context switches themselves, and here counts as runnable or blocked.",
-             seconds(used - figures.waits->running)),
-         true});
+             format_duration(used - figures.waits->running)),
+         Severity::warning});
 }
 
 void on_sample_count(const RunFigures& figures, Notes& notes) {
@@ -107,7 +103,7 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
             notes.push_back(
                 {fmt::format("{} never happened while collecting.{}", figures.sampled.front().event.name,
                              figures.samples == 0 ? "" : " Choose another event with --event NAME."),
-                 true});
+                 Severity::warning});
         }
         return;
     }
@@ -117,13 +113,13 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
         figures.paused > figures.run.elapsed / 10 * 9
             ? "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'."
         : is_imported(figures.run) ? "Record for longer, or raise perf's -F."
-        : figures.run.backend == "timer"
+        : figures.run.traits.has(result::Trait::fixed_rate)
             ? "Give the program more work."
             : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
     if (samples == 0 && figures.run.left_out_samples != 0) {
         notes.push_back(
             {figures.run.regions.empty() ? "Every sample fell in a pause." : "No sample fell in the region.",
-             true});
+             Severity::warning});
         return;
     }
     if (samples == 0) {
@@ -131,14 +127,14 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
             {fmt::format("No samples {}. {}",
                          figures.samples == 0 ? "were taken" : "of " + figures.sampled.front().event.name,
                          fix),
-             true});
+             Severity::warning});
         return;
     }
     // The 95% interval of a share of one half.
     notes.push_back(
         {fmt::format("Too few samples to rank functions: with {}, a share can be off by {:.0f} points. {}",
                      samples, 98 / std::sqrt(samples), fix),
-         true});
+         Severity::warning});
 }
 
 void on_losses(const RunFigures& figures, Notes& notes) {
@@ -154,7 +150,7 @@ void on_losses(const RunFigures& figures, Notes& notes) {
             {fmt::format("The samples of {} lack {} of the {} that the kernel counted. For fewer losses use "
                          "--period N or --stacks none, or raise 'ulimit -l'; --count loses none.",
                          row.event.name, format_count(due - row.weight), format_count(due)),
-             true});
+             Severity::warning});
     }
     if (lost >= kPercentThatMatters && !is_told) {
         notes.push_back(
@@ -163,18 +159,18 @@ void on_losses(const RunFigures& figures, Notes& notes) {
                          format_percent(lost),
                          is_imported(run) ? "Lower perf's -F, or raise its -m."
                                           : "Lower -F, raise 'ulimit -l', or use --stacks fp."),
-             true});
+             Severity::warning});
     }
     if (run.lost_records != 0) {
         notes.push_back(
             {"Records of mappings or processes were lost, so some samples may have no name or a wrong "
              "one. Lower -F, or raise 'ulimit -l'.",
-             true});
+             Severity::warning});
     }
     if (run.throttles != 0) {
         notes.push_back(
             {"Sampling was throttled for interrupting too often, which leaves gaps. Sample less often.",
-             true});
+             Severity::warning});
     }
 }
 
@@ -186,13 +182,14 @@ void on_stacks(const RunFigures& figures, Notes& notes) {
             {fmt::format("{} of the stacks are truncated ({}), so their outer callers' totals are too "
                          "low. {}",
                          format_percent(percent), reason.cause, reason.fix),
-             percent >= 5});
+             warning_if(percent >= 5)});
     }
 }
 
 std::string kernel_time_fix(const RunFigures& figures) {
     if (figures.timed_event()->event.name.ends_with(":u")) return "to sample it, leave out ':u'";
-    if (figures.run.backend != "perf") return "to sample it, run as root on the perf backend or the driver";
+    if (!figures.run.traits.has(result::Trait::perf_events))
+        return "to sample it, run as root on the perf backend or the driver";
     return "to sample it, run as root, or first run 'sudo sysctl kernel.perf_event_paranoid=1'";
 }
 
@@ -210,7 +207,7 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
         notes.push_back(
             {fmt::format("The samples stand for {}, but the kernel charged the target {}. Its accounts "
                          "leave out processes that were not waited for, and time taken by a hypervisor.",
-                         seconds(sampled), seconds(accounted))});
+                         format_duration(sampled), format_duration(accounted))});
         return;
     }
 
@@ -218,11 +215,11 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
     double unexplained = gap;
     const auto explains = [&](double time) { return unexplained -= time, time >= gap / 5.0; };
     if (!event.kernel && explains(*run.system_time)) {
-        causes.push_back(fmt::format("{} in the kernel was not sampled: {}.", seconds(*run.system_time),
-                                     kernel_time_fix(figures)));
+        causes.push_back(fmt::format("{} in the kernel was not sampled: {}.",
+                                     format_duration(*run.system_time), kernel_time_fix(figures)));
     }
     if (!event.user && explains(*run.user_time)) {
-        causes.push_back(fmt::format("{} in user space was not sampled.", seconds(*run.user_time)));
+        causes.push_back(fmt::format("{} in user space was not sampled.", format_duration(*run.user_time)));
     }
     const double lost = static_cast<double>(sampled) / std::max<uint64_t>(samples, 1) * run.lost_samples;
     if (explains(lost))
@@ -231,14 +228,15 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
         causes.push_back(fmt::format(
             "{}{} most likely went {}.", figures.notes.empty() ? "" : "Unless a note below explains it, ",
             format_seconds(unexplained / kSecond),
-            run.throttles != 0      ? "by while sampling was throttled"
-            : run.backend == "perf" ? "to processes or threads that ended within a sampling period or two; a "
-                                      "higher -F sees more of them, and root sees all"
-                                    : "to processes or threads that ended within a sampling period or two"));
+            run.throttles != 0 ? "by while sampling was throttled"
+            : run.traits.has(result::Trait::perf_events)
+                ? "to processes or threads that ended within a sampling period or two; a "
+                  "higher -F sees more of them, and root sees all"
+                : "to processes or threads that ended within a sampling period or two"));
     }
     notes.push_back({fmt::format("The samples cover only {} of the CPU time. {}",
                                  format_percent(100 * *coverage), text::join(causes, " ")),
-                     true});
+                     Severity::warning});
 }
 
 std::string symbols_fix(const result::Module& module) {
@@ -300,7 +298,7 @@ std::vector<Truncation> truncations(const RunFigures& figures) {
     return reasons;
 }
 
-std::vector<Note> caveats(const RunFigures& figures) {
+Notes caveats(const RunFigures& figures) {
     Notes notes;
     for (const auto add :
          {on_waiting, on_switching, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {

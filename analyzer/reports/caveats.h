@@ -19,6 +19,6 @@ struct Truncation {
 // Why stacks stopped short of their root; the commonest reason first.
 std::vector<Truncation> truncations(const RunFigures& figures);
 
-std::vector<Note> caveats(const RunFigures& figures);
+Notes caveats(const RunFigures& figures);
 
 }  // namespace sepia::analyzer

@@ -1,6 +1,6 @@
 #include "analyzer/reports/chains.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -69,7 +69,7 @@ void add_line_cells(const Profile& profile, const Line& line, std::vector<Value>
     cells.back() = line.folded;
 }
 
-void note_merged_recursion(const Profile& profile, std::vector<Note>& notes) {
+void note_merged_recursion(const Profile& profile, Notes& notes) {
     if (!profile.merged_recursion) return;
     notes.push_back({"A function that calls itself is shown once. --limit 0 shows every call."});
 }

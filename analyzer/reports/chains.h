@@ -20,6 +20,6 @@ std::vector<Line> fold_chains(const Profile& profile, const std::vector<Line>& l
 void add_line_cells(const Profile& profile, const Line& line, std::vector<Value>& cells);
 
 // Says so, if the profile shows a function that calls itself as one frame.
-void note_merged_recursion(const Profile& profile, std::vector<Note>& notes);
+void note_merged_recursion(const Profile& profile, Notes& notes);
 
 }  // namespace sepia::analyzer

@@ -1,6 +1,6 @@
 #include "analyzer/reports/columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"
@@ -24,10 +24,6 @@ std::string selection_text(const Query& query, const Series& series) {
     return fmt::format("{}: {} of {}. Percentages are of this selection.", selection_terms(query),
                        format_percent(percent_of(series.selected.weight, series.unfiltered.weight)),
                        weight_text(series, series.unfiltered.weight));
-}
-
-Value text_or_null(const std::string& text) {
-    return text.empty() ? Value() : Value(text);
 }
 
 // A tracepoint's field may be named like one of our own columns.
@@ -125,10 +121,10 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
                      {weight_key(series, "total"), weight_value(series, series.selected.weight)},
                      {weight_key(series, "unfiltered"), weight_value(series, series.unfiltered.weight)}};
     add_filter_fact(profile, section.facts);
-    for (const std::string& warning : profile.warnings) section.notes.push_back({warning, true});
+    for (const std::string& warning : profile.warnings) section.notes.push_back({warning, Severity::warning});
     if (series.unfiltered.samples == 0) {
-        section.notes.push_back(
-            {fmt::format("There are no samples{}. See 'sepia report summary'.", of_event), true});
+        section.notes.push_back({fmt::format("There are no samples{}. See 'sepia report summary'.", of_event),
+                                 Severity::warning});
     }
     return section;
 }

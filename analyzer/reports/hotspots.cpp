@@ -11,7 +11,7 @@
 namespace sepia::analyzer {
 namespace {
 
-constexpr uint64_t kTextRows = 30;
+constexpr uint64_t kHotspotRows = 30;
 
 Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, const Request& request,
                    uint64_t text_limit) {
@@ -79,12 +79,12 @@ Report hotspots_report(const Parts& parts, const Request& request) {
         const RankedProfile alone{std::move(stored->profile)};
         return {"hotspots",
                 {heading("Hotspots", parts, alone.profile),
-                 section_of(alone, std::move(stored->rows), request, kTextRows)}};
+                 section_of(alone, std::move(stored->rows), request, kHotspotRows)}};
     }
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Hotspots", parts, ranked.profile);
     add_rank_facts(ranked, overview.facts);
-    return {"hotspots", {std::move(overview), hotspots_section(ranked, request, kTextRows)}};
+    return {"hotspots", {std::move(overview), hotspots_section(ranked, request, kHotspotRows)}};
 }
 
 }  // namespace sepia::analyzer

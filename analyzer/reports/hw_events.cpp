@@ -1,6 +1,6 @@
 #include "analyzer/reports/hw_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +15,7 @@
 namespace sepia::analyzer {
 namespace {
 
-constexpr uint64_t kTextRows = 30;
+constexpr uint64_t kEventRows = 30;
 constexpr size_t kTextEvents = 5;
 
 // An event on one core type, in all the groups that count it.
@@ -114,7 +114,8 @@ Section totals_section(const EventTable& table, const std::vector<ShownEvent>& s
             {{total.count ? count_cell(total, first.in_nanoseconds, Format::text) : Value(status),
               first.event.name, first.event.core_type.empty() ? Value() : Value(first.event.core_type),
               count_cell(total, first.in_nanoseconds, Format::json),
-              first.in_nanoseconds ? "ns" : first.event.unit, status, spread_of(first.repetitions),
+              name_of(first.in_nanoseconds ? EventUnit::nanoseconds : first.event.unit), status,
+              spread_of(first.repetitions),
               extreme([](auto& all) { return std::min_element(all.begin(), all.end()); }),
               extreme([](auto& all) { return std::max_element(all.begin(), all.end()); }),
               first.supported ? Value(100 * total.share) : Value(), total.samples, event.label}});
@@ -137,7 +138,7 @@ Section totals_section(const EventTable& table, const std::vector<ShownEvent>& s
             {fmt::format("Not counted: {}. The run was too short for its turn, it never ran on that "
                          "type of core, or the group needs more counters than are free.",
                          text::join(uncounted, ", ")),
-             true});
+             Severity::warning});
     }
     return section;
 }
@@ -153,7 +154,7 @@ Section rows_section(const EventTable& table, std::vector<ShownEvent> shown, con
         ranked.emplace_back(shown.empty() ? 0 : shown.front().of(row.tallies).count.value_or(0), &row);
     std::stable_sort(ranked.begin(), ranked.end(),
                      [](auto& one, auto& other) { return one.first > other.first; });
-    ranked.resize(std::min<uint64_t>(ranked.size(), request.row_limit(kTextRows)));
+    ranked.resize(std::min<uint64_t>(ranked.size(), request.row_limit(kEventRows)));
 
     Table rows;
     for (const ShownEvent& event : shown)

@@ -6,7 +6,7 @@
 namespace sepia::analyzer {
 
 inline bool is_imported(const result::Run& run) {
-    return run.backend == "import";
+    return run.traits.has(result::Trait::imported);
 }
 
 void reword_for_import(result::StackRoot root, Truncation& truncation);

@@ -1,6 +1,6 @@
 #include "analyzer/reports/memory.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@
 namespace sepia::analyzer {
 namespace {
 
-constexpr uint64_t kTextRows = 10;
+constexpr uint64_t kAccessRows = 10;
 constexpr uint64_t kFewLoads = 100;
 
 Value percent_or_null(double part, double whole) {
@@ -63,7 +63,7 @@ Section ranked_section(const Map& entries, const AccessSums& total, const Reques
         return std::pair(one->second.latency, one->second.samples) >
                std::pair(other->second.latency, other->second.samples);
     });
-    ranked.resize(std::min<uint64_t>(ranked.size(), request.row_limit(kTextRows)));
+    ranked.resize(std::min<uint64_t>(ranked.size(), request.row_limit(kAccessRows)));
     for (const auto* entry : ranked) {
         table.rows.push_back({sum_cells(entry->second, total)});
         add_keys(entry->first, table.rows.back().cells);
@@ -101,7 +101,7 @@ Section contention_section(const AccessesByData& data, const Request& request) {
                             {"", "Variables", Style::symbol},
                             {"", "Functions", Style::symbol}}};
     for (const ContendedLine& line : data.contended) {
-        if (table.rows.size() == request.row_limit(kTextRows)) break;
+        if (table.rows.size() == request.row_limit(kAccessRows)) break;
         std::vector<std::string> offsets;
         for (const auto& [offset, threads] : line.threads_by_offset)
             offsets.push_back(std::to_string(offset));
@@ -128,7 +128,8 @@ Section contention_section(const AccessesByData& data, const Request& request) {
 Report memory_report(const Parts& parts, const Request& request) {
     const AccessesByData data = accesses_by_data(parts, request.query);
     bool sampled_memory = data.has_memory_samples;
-    parts.for_each([&](const result::Part& part) { sampled_memory |= part.run.analysis == "memory-access"; });
+    parts.for_each(
+        [&](const result::Part& part) { sampled_memory |= part.run.traits.has(result::Trait::memory); });
     if (!sampled_memory) {
         throw Error(
             fmt::format("{} holds no samples of memory accesses. Make a result with 'collect memory-access'.",
@@ -148,7 +149,8 @@ Report memory_report(const Parts& parts, const Request& request) {
                        ? fmt::format("{:.0f} cycles for a sampled load", total.latency / total.timed_loads)
                        : "not measured"}}};
     if (total.load_samples < kFewLoads)
-        heading.notes.push_back({"There are too few loads to rank. Run for longer, or raise -F.", true});
+        heading.notes.push_back(
+            {"There are too few loads to rank. Run for longer, or raise -F.", Severity::warning});
     Report report{"memory", {std::move(heading)}};
 
     Query query = request.query;

@@ -12,7 +12,7 @@
 namespace sepia::analyzer {
 namespace {
 
-constexpr double kPercentThatMatters = 10;
+constexpr double kImbalanceThatMatters = 10;
 constexpr double kSigmas = 3;
 
 void add_balance(const RankedProfile& ranked, std::vector<Fact>& facts) {
@@ -25,7 +25,7 @@ void add_balance(const RankedProfile& ranked, std::vector<Fact>& facts) {
     const Amount& most = slowest->computing;
     const double percent = percent_of(most.weight - mean, most.weight);
     const bool is_uneven =
-        percent >= kPercentThatMatters && percent * std::sqrt(most.samples) >= 100 * kSigmas;
+        percent >= kImbalanceThatMatters && percent * std::sqrt(most.samples) >= 100 * kSigmas;
 
     const auto amount = [&ranked](uint64_t weight) {
         return format_weight(weight, ranked.profile.series.front().unit);

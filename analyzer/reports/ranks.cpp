@@ -13,7 +13,7 @@ namespace sepia::analyzer {
 namespace {
 
 constexpr uint64_t kTextRanks = 16;
-constexpr uint64_t kTextRows = 10;
+constexpr uint64_t kRankRows = 10;
 
 Section rank_section(const RankedProfile& ranked, const Request& request) {
     const Series& series = ranked.profile.series.front();
@@ -53,7 +53,7 @@ Section call_section(const RankedProfile& ranked, const Request& request) {
     std::vector<std::pair<std::string, Spread>> calls(ranked.mpi_calls.begin(), ranked.mpi_calls.end());
     std::stable_sort(calls.begin(), calls.end(),
                      [](const auto& one, const auto& other) { return one.second.sum > other.second.sum; });
-    calls.resize(std::min<uint64_t>(calls.size(), request.row_limit(kTextRows)));
+    calls.resize(std::min<uint64_t>(calls.size(), request.row_limit(kRankRows)));
     Table table{"mpi_calls"};
     table.columns = {weight_column(series, "total", "Total")};
     add_spread_columns(series, table.columns);
@@ -76,7 +76,7 @@ Report ranks_report(const Parts& parts, const Request& request) {
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Ranks", parts, ranked.profile);
     add_rank_facts(ranked, overview.facts);
-    Section functions = hotspots_section(ranked, request, kTextRows);
+    Section functions = hotspots_section(ranked, request, kRankRows);
     functions.title = "Functions";
     functions.table->key = "functions";
     return {"ranks",

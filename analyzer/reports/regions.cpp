@@ -1,6 +1,6 @@
 #include "analyzer/reports/regions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -41,7 +41,7 @@ void add_region_facts(const RunFigures& figures, std::vector<Fact>& facts) {
          {"undecided_samples", run.undecided_samples}});
 }
 
-void add_region_notes(const RunFigures& figures, std::vector<Note>& notes) {
+void add_region_notes(const RunFigures& figures, Notes& notes) {
     const uint64_t undecided = figures.run.undecided_samples;
     if (undecided == 0 || figures.sampled.empty()) return;
     const double percent = percent_of(undecided, undecided + figures.sampled.front().samples);
@@ -51,7 +51,7 @@ void add_region_notes(const RunFigures& figures, std::vector<Note>& notes) {
              "{} had a truncated stack that did not reach the region, and may belong to it: up to {} of "
              "its time could be missing. Collect without --region to see why stacks are truncated.",
              counted(undecided, "sample"), format_percent(percent)),
-         percent >= kUndecidedPercentThatMatters});
+         warning_if(percent >= kUndecidedPercentThatMatters)});
 }
 
 Section spans_section(const RunFigures& figures, uint64_t row_limit) {

@@ -7,7 +7,7 @@
 namespace sepia::analyzer {
 
 void add_region_facts(const RunFigures& figures, std::vector<Fact>& facts);
-void add_region_notes(const RunFigures& figures, std::vector<Note>& notes);
+void add_region_notes(const RunFigures& figures, Notes& notes);
 
 // Counts and times by name, the longest first. Text shows nothing where there are none.
 Section spans_section(const RunFigures& figures, uint64_t row_limit);

@@ -147,8 +147,8 @@ RunFigures measure_run(const Parts& parts) {
         } else {
             add_run(part.run, figures.run);
         }
-        for (const result::Note& note : part.notes) {
-            if (notes.insert(note.text).second) figures.notes.push_back({note.text, note.warning});
+        for (const Note& note : part.notes) {
+            if (notes.insert(note.text).second) figures.notes.push_back(note);
         }
         add_counts(part, figures);
         add_spans(part, figures);

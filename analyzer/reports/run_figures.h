@@ -43,7 +43,7 @@ struct SpanTotal {
 struct RunFigures {
     result::Run run;  // The first part's, with the times and losses of all.
     uint64_t parts = 0;
-    std::vector<Note> notes;
+    Notes notes;
     std::vector<SampledEvent> sampled;
     std::vector<CountedEvent> counted;
     std::vector<UnnamedCode> unnamed;  // The heaviest first.

@@ -10,12 +10,12 @@ namespace sepia::analyzer {
 namespace {
 
 constexpr size_t kContextLines = 2;
-constexpr size_t kTextWidth = 86;
+constexpr size_t kSourceWidth = 86;
 constexpr size_t kInlinedCallsInText = 3;
 
 using InlinedCall = std::pair<std::string, CodeAmount>;
 
-std::vector<Column> columns(const Series& series) {
+std::vector<Column> source_columns(const Series& series) {
     std::vector<Column> all = amount_columns(series);
     all.push_back({"", "Line", Style::count});
     all.push_back({"", "Source"});
@@ -40,7 +40,7 @@ std::vector<InlinedCall> inlined_on(const ListingWeights& weights, uint32_t line
 Row text_row(const Annotated& annotated, const CodeAmount& amount, const std::string& number,
              const std::string& text) {
     Row row = amount_row(annotated, amount);
-    row.cells.insert(row.cells.end(), {number, clipped(text, kTextWidth)});
+    row.cells.insert(row.cells.end(), {number, clipped(text, kSourceWidth)});
     return row;
 }
 
@@ -93,7 +93,7 @@ Row data_row(const Annotated& annotated, uint32_t id) {
     return row;
 }
 
-void add_rows(const Annotated& annotated, std::vector<Row>& rows, std::vector<Note>& notes) {
+void add_source_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& notes) {
     const std::vector<bool> shown = rows_to_show(annotated, annotated.weights.lines, kContextLines);
     if (annotated.is_text()) {
         add_text_rows(annotated, shown, rows);
@@ -103,14 +103,15 @@ void add_rows(const Annotated& annotated, std::vector<Row>& rows, std::vector<No
         }
         if (annotated.weights.without_line.total.samples != 0) rows.push_back(data_row(annotated, kNone));
     }
-    for (const std::string& problem : annotated.listing.source_problems) notes.push_back({problem, true});
+    for (const std::string& problem : annotated.listing.source_problems)
+        notes.push_back({problem, Severity::warning});
     note_left_out(annotated, annotated.weights.lines, shown, "line", notes);
 }
 
 }  // namespace
 
 Report source_report(const Parts& parts, const Request& request) {
-    return annotated_report(parts, request, {"source", "Source", columns, add_rows});
+    return annotated_report(parts, request, {"source", "Source", source_columns, add_source_rows});
 }
 
 }  // namespace sepia::analyzer

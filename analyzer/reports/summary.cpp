@@ -1,6 +1,6 @@
 #include "analyzer/reports/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,17 +22,13 @@ namespace {
 
 using Facts = std::vector<Fact>;
 
-constexpr uint64_t kTextRows = 10;
+constexpr uint64_t kSummaryRows = 10;
 constexpr size_t kCommandWidth = 160;
 constexpr size_t kMostReasons = 3;
 constexpr size_t kMostEvents = 8;
 
 Value seconds_or_null(const std::optional<Nanoseconds>& time) {
     return time ? Value(to_seconds(*time)) : Value();
-}
-
-std::string seconds(Nanoseconds time) {
-    return format_seconds(to_seconds(time));
 }
 
 void add_run_facts(const Parts& parts, const RunFigures& figures, Facts& facts) {
@@ -63,21 +59,22 @@ void add_time_facts(const RunFigures& figures, Facts& facts) {
     std::optional<Nanoseconds> used = figures.cpu_time();
     std::string text = "unknown";
     if (used) {
-        text = fmt::format("{} ({} user, {} system)", seconds(*used), seconds(*run.user_time),
-                           seconds(*run.system_time));
+        text = fmt::format("{} ({} user, {} system)", format_duration(*used), format_duration(*run.user_time),
+                           format_duration(*run.system_time));
     } else if (figures.timed_event() != nullptr) {
         used = figures.timed_event()->weight;
-        text = seconds(*used) + " by the samples";
+        text = format_duration(*used) + " by the samples";
     }
-    if (run.collector_time) text += "; the collector took " + seconds(*run.collector_time);
-    facts.insert(facts.end(), {{"elapsed_seconds", to_seconds(run.elapsed), "Elapsed",
-                                seconds(run.elapsed) +
-                                    (figures.paused == 0 ? "" : ", paused for " + seconds(figures.paused))},
-                               {"paused_seconds", to_seconds(figures.paused)},
-                               {"cpu_seconds", seconds_or_null(used), "CPU time", text},
-                               {"user_seconds", seconds_or_null(run.user_time)},
-                               {"system_seconds", seconds_or_null(run.system_time)},
-                               {"collector_cpu_seconds", seconds_or_null(run.collector_time)}});
+    if (run.collector_time) text += "; the collector took " + format_duration(*run.collector_time);
+    facts.insert(facts.end(),
+                 {{"elapsed_seconds", to_seconds(run.elapsed), "Elapsed",
+                   format_duration(run.elapsed) +
+                       (figures.paused == 0 ? "" : ", paused for " + format_duration(figures.paused))},
+                  {"paused_seconds", to_seconds(figures.paused)},
+                  {"cpu_seconds", seconds_or_null(used), "CPU time", text},
+                  {"user_seconds", seconds_or_null(run.user_time)},
+                  {"system_seconds", seconds_or_null(run.system_time)},
+                  {"collector_cpu_seconds", seconds_or_null(run.collector_time)}});
 }
 
 std::string samples_text(const RunFigures& figures) {
@@ -227,17 +224,17 @@ Report summary_report(const Parts& parts, const Request& request) {
     Report report{"summary", {std::move(overview), counts_section(figures)}};
 
     if (!figures.sampled.empty() || figures.counted.empty()) {
-        Section hottest = hotspots_section(ranked, request, kTextRows);
+        Section hottest = hotspots_section(ranked, request, kSummaryRows);
         hottest.title =
             figures.sampled.size() > 1 ? "Hottest, by " + profile.series.front().label : "Hottest";
         add_filter_fact(profile, hottest.facts);
         hottest.notes.clear();
         report.sections.push_back(std::move(hottest));
     }
-    report.sections.push_back(spans_section(figures, request.row_limit(kTextRows)));
+    report.sections.push_back(spans_section(figures, request.row_limit(kSummaryRows)));
     Section trust;
     add_region_notes(figures, trust.notes);
-    for (const std::string& warning : profile.warnings) trust.notes.push_back({warning, true});
+    for (const std::string& warning : profile.warnings) trust.notes.push_back({warning, Severity::warning});
     for (Note& note : caveats(figures)) trust.notes.push_back(std::move(note));
     report.sections.push_back(std::move(trust));
     add_data_tables(figures, report);

@@ -16,12 +16,12 @@ namespace sepia::analyzer {
 namespace {
 
 constexpr uint64_t kTextThreads = 16;
-constexpr uint64_t kTextRows = 8;
+constexpr uint64_t kWaitRows = 8;
 constexpr size_t kMostTextBars = 17;
 constexpr double kBarWidth = 40;
 constexpr Nanoseconds kShortestLastWait = 100 * kMillisecond;
 
-Value text_or_null(const std::string& text) {
+Value label_or_null(const std::string& text) {
     return text.empty() || text == kNoValue ? Value() : Value(text);
 }
 
@@ -43,7 +43,8 @@ Section overview(const Parts& parts, const ThreadLives& lives) {
     add_wait_facts(figures.waits, section.facts);
     if (const std::string terms = selection_terms(lives.profile.query); !terms.empty())
         section.facts.push_back({.label = "Filter", .text = terms + ". It applies to the tables below."});
-    for (const std::string& warning : lives.profile.warnings) section.notes.push_back({warning, true});
+    for (const std::string& warning : lives.profile.warnings)
+        section.notes.push_back({warning, Severity::warning});
     for (Note& note : caveats(figures)) section.notes.push_back(std::move(note));
     return section;
 }
@@ -104,7 +105,7 @@ Section kind_section(const ThreadLives& lives, std::span<const WaitPlace> places
 Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, Nanoseconds blocked,
                       bool of_locks, const Request& request) {
     Section section{.title = of_locks ? "Most contended locks" : "Top waits"};
-    limit_rows(places, request.row_limit(kTextRows), of_locks ? "more lock" : "more stack", section);
+    limit_rows(places, request.row_limit(kWaitRows), of_locks ? "more lock" : "more stack", section);
     const bool has_wakers = std::any_of(places.begin(), places.end(),
                                         [](const WaitPlace& place) { return !place.wakers.empty(); });
     section.table = {of_locks ? "locks" : "waits",
@@ -122,8 +123,9 @@ Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, N
         section.table->rows.push_back(
             {{to_seconds(place.time), percent_of(place.time, blocked), uint64_t{place.tids.size()},
               of_locks ? lock_type(lives.profile, place.node) : group.labels[kKindLabel],
-              text_or_null(group.labels[kLockLabel]), uint64_t{group.pid}, text_or_null(place.chief_waker()),
-              stack_names(lives.profile, place.node), call_site(lives.profile, place.node)}});
+              label_or_null(group.labels[kLockLabel]), uint64_t{group.pid},
+              label_or_null(place.chief_waker()), stack_names(lives.profile, place.node),
+              call_site(lives.profile, place.node)}});
     }
     return section;
 }
@@ -135,7 +137,7 @@ Section still_blocked_section(const ThreadLives& lives, const Request& request) 
                life.last_wait_start + kShortestLastWait > life.last_wait_end;
     });
     Section section{.title = "Blocked at the end"};
-    limit_rows(threads, request.row_limit(kTextRows), "more thread", section);
+    limit_rows(threads, request.row_limit(kWaitRows), "more thread", section);
     section.table = {"still_blocked",
                      {{"seconds", "For", Style::seconds},
                       {"pid"},
@@ -150,7 +152,7 @@ Section still_blocked_section(const ThreadLives& lives, const Request& request) 
         section.table->rows.push_back(
             {{to_seconds(life.last_wait_end - life.last_wait_start), uint64_t{life.names.pid},
               uint64_t{life.names.tid}, life.names.thread, labels[kKindLabel],
-              text_or_null(labels[kLockLabel]), stack_names(lives.profile, life.last_wait),
+              label_or_null(labels[kLockLabel]), stack_names(lives.profile, life.last_wait),
               call_site(lives.profile, life.last_wait)}});
     }
     return section;

@@ -1,6 +1,6 @@
 #include "analyzer/reports/uarch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>
@@ -16,7 +16,7 @@
 namespace sepia::analyzer {
 namespace {
 
-constexpr uint64_t kTextRows = 15;
+constexpr uint64_t kUarchRows = 15;
 constexpr size_t kAdvisedRows = 3;
 constexpr double kLeastShownPercent = 0.5;
 constexpr double kLeastAdvisedPercent = 5;
@@ -44,7 +44,7 @@ size_t add_rows(const CoreMetrics& core, const EventTable& table, const Request&
     std::stable_sort(rows.begin(), rows.end(), [](const Scope& one, const Scope& other) {
         return one.cycles_percent > other.cycles_percent;
     });
-    size_t shown = std::min<uint64_t>(rows.size(), request.row_limit(kTextRows));
+    size_t shown = std::min<uint64_t>(rows.size(), request.row_limit(kUarchRows));
     const bool hides_slivers = request.format == Format::text && !request.limit;
     while (hides_slivers && shown > 1 && rows[shown - 1].cycles_percent.value_or(100) < kLeastShownPercent)
         --shown;
@@ -68,32 +68,33 @@ Section heading(const Parts& parts, const EventTable& table, const std::vector<S
     for (const Scope& whole : wholes) {
         const CoreMetrics& core = *whole.core;
         models.push_back(model_text(core, wholes.size() > 1));
-        for (const std::string& problem : core.model().problems) section.notes.push_back({problem, true});
+        for (const std::string& problem : core.model().problems)
+            section.notes.push_back({problem, Severity::warning});
         if (run.cpu_model.empty()) {
             if (&whole != &wholes.front()) continue;
             section.notes.push_back(
                 {"The CPU's model is not known, so there are only generic metrics. For the top-down "
                  "tree, import again with --cpu-model, such as GenuineIntel-6-97.",
-                 true});
+                 Severity::warning});
         } else if (!core.model().has_tree()) {
             section.notes.push_back(
                 {fmt::format("Sepia has no top-down model for this CPU ({}), so there are only "
                              "generic metrics.",
                              run.cpu_model),
-                 true});
+                 Severity::warning});
         }
         if (run.threads_per_core == 0 && whole.breakdown.used_smt_setting) {
             section.notes.push_back(
                 {fmt::format("These formulas depend on SMT, which the events suggest was {}. If it "
                              "was not, import again with --smt {}.",
                              core.smt_on() ? "on" : "off", core.smt_on() ? "off" : "on"),
-                 true});
+                 Severity::warning});
         }
         if (!core.ignored_events().empty()) {
             section.notes.push_back(
                 {fmt::format("Left out, since they count other code (:u or :k) than the rest: {}.",
                              text::join(core.ignored_events(), ", ")),
-                 true});
+                 Severity::warning});
         }
     }
     const std::string& privilege = wholes.front().core->privilege();
@@ -107,14 +108,14 @@ Section heading(const Parts& parts, const EventTable& table, const std::vector<S
 }
 
 // Why there are gaps and question marks.
-std::vector<Note> explanations(const std::vector<Scope>& wholes, const std::vector<Scope>& rows) {
+Notes explanations(const std::vector<Scope>& wholes, const std::vector<Scope>& rows) {
     std::set<Doubt> doubts;
     for (const auto* scopes : {&wholes, &rows}) {
         for (const Scope& scope : *scopes) {
             for (const MetricValue& value : scope.breakdown.values) doubts.insert(value.doubt);
         }
     }
-    std::vector<Note> notes;
+    Notes notes;
     for (const Scope& whole : wholes) {
         std::vector<std::string> missing;
         const std::vector<pmu::Metric>& metrics = whole.core->model().metrics;
@@ -137,13 +138,13 @@ std::vector<Note> explanations(const std::vector<Scope>& wholes, const std::vect
         notes.push_back(
             {"A figure marked ? is uncertain: its events had a counter for 5% of the time or less, or were "
              "not counted on some CPUs or in some intervals. Run for longer, or with fewer events.",
-             true});
+             Severity::warning});
     }
     if (doubts.contains(Doubt::impossible)) {
         notes.push_back(
             {"A figure marked ? is uncertain: it is outside 0 to 100%, so its counts contradict each other. "
              "They may be from another model of CPU, or from different phases of the program.",
-             true});
+             Severity::warning});
     }
     return notes;
 }

@@ -53,10 +53,6 @@ bool deserves_text(const Scope& scope, size_t index) {
            deserves_text(scope, parent);
 }
 
-Value text_or_null(const std::string& text) {
-    return text.empty() ? Value() : Value(text);
-}
-
 }  // namespace
 
 Table tree_table(const std::vector<Scope>& scopes, const std::vector<Column>& key_columns,

@@ -9,7 +9,7 @@
 namespace sepia::analyzer {
 
 void WaitFigures::add_threads(const result::Part& part) {
-    is_polled |= part.run.backend == "timer";
+    is_polled |= part.run.traits.has(result::Trait::polled_states);
     std::set<uint32_t> tids;  // An exec makes another row of the same thread.
     for (const result::ThreadTime& time : part.thread_times) {
         running += time.running;

@@ -14,13 +14,10 @@ namespace {
 // Everything is then averaged over windows, or two threads that take turns would seem to run at once.
 uint64_t window_of(const result::Part& part) {
     constexpr uint64_t kPolledWindow = 100'000;
-    const auto tells_of_flood = [](const result::Note& note) {
-        return note.text.starts_with(result::waits::kFloodNote);
-    };
-    uint64_t window =
-        part.run.backend == "timer" || std::any_of(part.notes.begin(), part.notes.end(), tells_of_flood)
-            ? kPolledWindow
-            : 1;
+    const result::Traits& traits = part.run.traits;
+    uint64_t window = traits.has(result::Trait::polled_states) || traits.has(result::Trait::partly_polled)
+                          ? kPolledWindow
+                          : 1;
     for (const result::Label& label : part.labels) {
         if (label.key == result::waits::kWindowKey)
             window = std::max<uint64_t>(window, text::parse_integer<uint32_t>(label.value).value_or(0));

@@ -19,10 +19,6 @@ constexpr Nanoseconds kTimeThatMatters = 50 * kMillisecond;
 constexpr Nanoseconds kTimeToExit = 30 * kMillisecond;
 constexpr Nanoseconds kShortestDeadlock = 200 * kMillisecond;
 
-std::string seconds(Nanoseconds time) {
-    return format_seconds(to_seconds(time));
-}
-
 // Those that waited for long until the process ended, on a lock that its holder would have to give up.
 std::vector<const ThreadLife*> stuck_on_locks(const ThreadLives& lives,
                                               const std::vector<const ThreadLife*>& threads) {
@@ -64,7 +60,7 @@ void on_deadlock(const ThreadLives& lives, Findings& findings) {
             {"deadlock",
              fmt::format("For the last {}, {} of {} (pid {}) waited for a lock and never got it. It may be "
                          "deadlocked.",
-                         seconds(end - since), counted(stuck.size(), "thread"),
+                         format_duration(end - since), counted(stuck.size(), "thread"),
                          threads.front()->names.process, id.second),
              "See where each was blocked at the end, and take those locks in one order everywhere."});
         return;
@@ -86,7 +82,7 @@ void on_oversubscription(const ThreadLives& lives, Findings& findings) {
     findings.push_back(
         {"oversubscription",
          fmt::format("Threads stood in line for a CPU for {}, {} of the time that they could have run. {}.",
-                     seconds(runnable), format_percent(percent), cause),
+                     format_duration(runnable), format_percent(percent), cause),
          "Use no more busy threads than CPUs. Check the affinity (taskset -p), the cgroup's CPU limit, "
          "and what else runs on the machine."});
 }
@@ -130,7 +126,7 @@ void on_serial_phase(const Parts& parts, const ThreadLives& lives, Findings& fin
     findings.push_back(
         {"serial phase",
          fmt::format("For {}, {} of the busy time, only one thread had work{}.",
-                     seconds(serial * kMicrosecond), format_percent(percent),
+                     format_duration(serial * kMicrosecond), format_percent(percent),
                      function.empty() ? "" : ", most of all in " + function),
          fmt::format(
              "More CPUs cannot shorten that: speed it up, or share it out. For its longest stretch, run: "
@@ -176,8 +172,8 @@ void on_openmp(const ThreadLives& lives, Findings& findings) {
              fmt::format(
                  "In parallel regions, thread {} worked for {}, and thread {} for {}. Even work among "
                  "the {} threads would save {}.",
-                 most->first, seconds(most->second), least->first, seconds(least->second), work.size(),
-                 seconds(excess)),
+                 most->first, format_duration(most->second), least->first, format_duration(least->second),
+                 work.size(), format_duration(excess)),
              "Try schedule(dynamic) or schedule(guided), or divide the work by its cost."});
         return;
     }
@@ -194,7 +190,7 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
         findings.push_back(
             {"lock contention",
              fmt::format("{} waited {} for the {} {}, mostly in {}.", counted(lock.tids.size(), "thread"),
-                         seconds(lock.time), type, lives.group_of(lock.node).labels[kLockLabel],
+                         format_duration(lock.time), type, lives.group_of(lock.node).labels[kLockLabel],
                          call_site(lives.profile, lock.node)),
              "Hold it for less long, and never across I/O or a sleep; or split it by the data that it "
              "guards."});

@@ -1,5 +1,5 @@
 // -collect and -collect-with, as `sepia collect`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

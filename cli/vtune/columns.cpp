@@ -1,6 +1,6 @@
 #include "cli/vtune/columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

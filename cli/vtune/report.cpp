@@ -1,5 +1,5 @@
 // -report, as `sepia report`: in VTune's columns where VTune has that report, and otherwise as it is.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -43,7 +43,7 @@ AnalysisOptions take_own_period(std::string& event, AnalysisOptions options) {
 }
 
 PlannedEvent sampled(pmu::Event event, const AnalysisOptions& options) {
-    const bool is_clock = event.unit == "ns";
+    const bool is_clock = event.unit == EventUnit::nanoseconds;
     PlannedEvent planned{.event = std::move(event), .period = options.period, .measures_cpu_time = is_clock};
     if (options.period != 0) return planned;
     planned.frequency = options.frequency != 0 ? options.frequency : kDefaultFrequency;

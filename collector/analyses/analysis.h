@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 
 namespace sepia::collector {
 

@@ -1,5 +1,5 @@
 // The events that the user names, sampled or just counted.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/analyses/analysis.h"
 #include "collector/analyses/periods.h"

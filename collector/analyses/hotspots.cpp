@@ -17,6 +17,7 @@ Plan plan_hotspots(const AnalysisOptions& options) {
         return events;
     };
     Plan plan = start_plan(options);
+    plan.traits = {result::Trait::plain_time};
     plan.events = cpu_time_by("cpu-clock");
     if (catalog.has_pmu()) plan.fallback = std::exchange(plan.events, cpu_time_by("cycles"));
     return plan;

@@ -1,6 +1,6 @@
 #include "collector/analyses/memory_access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/error.h"
 #include "common/os/files.h"
@@ -54,6 +54,7 @@ Plan plan_memory_access(const AnalysisOptions& options) {
     if (options.count)
         throw Error("--count takes no samples, so it has no addresses. Use it with: collect events");
     Plan plan = start_plan(options);
+    plan.traits = {result::Trait::memory};
     plan.events = options.events.empty() ? memory_events(pmu::Catalog(options.perfmon_directory), options)
                                          : plan_events(options).events;
     // A precise sample's registers and stack are those of a later moment, and unwind to wrong callers.

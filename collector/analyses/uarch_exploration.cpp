@@ -1,5 +1,5 @@
 // The inputs of the top-down metrics. Each is sampled by itself, so that every function gets its own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -48,6 +48,7 @@ Plan plan_uarch_exploration(const AnalysisOptions& options) {
             pmu::no_pmu_explanation()));
     }
     Plan plan = start_plan(options);
+    plan.traits = {result::Trait::top_down};
     // Copying stacks for so many samples would disturb the caches that are being measured.
     plan.stacks = options.stacks.value_or(result::StackMode::none);
 

@@ -1,35 +1,16 @@
-// The interface of every source of samples, and the choice among them.
+// The interface of every source of samples.
 #pragma once
-
-#include <sys/types.h>
 
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "collector/plan.h"
-#include "collector/records.h"
+#include "collector/plan/plan.h"
+#include "collector/records/records.h"
+#include "collector/target/target.h"
 #include "common/os/error.h"
 
 namespace sepia::collector {
-
-enum class Scope : uint8_t {
-    launched,   // The child `pid`, which is held before its exec: from that exec on, with its descendants.
-    processes,  // Every thread of the running `processes`, and the descendants that they get from now on.
-    cgroup,     // Whatever runs in `cgroup`, even after that is removed and made again.
-    system,
-};
-
-// Whom to measure. Tasks that exist already need no records from a backend: those are made up from /proc.
-struct Target {
-    pid_t pid = 0;
-    Scope scope = Scope::launched;
-    std::vector<uint32_t> processes;
-    std::string cgroup;                           // A directory of the cgroup file system.
-    bool paused = false;                          // To begin with.
-    std::string program;                          // What the launched child will exec.
-    std::vector<std::string> search_directories;  // For the debug files of probed functions.
-};
 
 // Thrown by a backend that cannot carry out a plan here.
 class Refusal : public Error {
@@ -47,7 +28,7 @@ struct Setup {
     std::vector<PlannedEvent> events;
     uint32_t stack_copy_bytes = 0;
     std::vector<std::string> environment;  // NAME=VALUE, for a launched child.
-    std::vector<std::string> notes;        // What it gave up, and how to get that back.
+    Notes notes;                           // What it gave up, and how to get that back.
 };
 
 // Belongs to the draining thread. Destroying it ends the measurement and leaves the target running.
@@ -78,20 +59,5 @@ public:
     // `running` set.
     virtual std::vector<result::Count> counts() = 0;
 };
-
-struct ChosenBackend {
-    std::unique_ptr<Backend> backend;
-    std::string name;
-    std::string reason;
-};
-
-// "auto" and each backend's name.
-std::vector<std::string> backend_choices();
-
-// Throws Refusal.
-std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan& plan, const Target& target);
-
-// The named backend, or under "auto" the first that accepts. Throws Error with every reason and fix.
-ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target);
 
 }  // namespace sepia::collector

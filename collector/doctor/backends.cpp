@@ -1,8 +1,8 @@
 // examine_backends
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/analyses/analysis.h"
-#include "collector/backends/backend.h"
+#include "collector/backends/choice/choice.h"
 #include "collector/doctor/doctor.h"
 #include "collector/launch/child.h"
 

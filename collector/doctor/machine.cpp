@@ -1,6 +1,6 @@
 // examine_machine
 #include <cpuid.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "collector/import/perf_stat.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,7 +22,7 @@ using Status = StatLine::Status;
 using Lines = std::vector<const StatLine*>;
 
 struct Unit {
-    const char* name;
+    EventUnit unit;
     long double factor;
 };
 
@@ -32,11 +32,11 @@ Unit stored_unit(const StatLine& line) {
     const bool is_clock = line.event.starts_with("task-clock") || line.event.starts_with("cpu-clock");
     // Without a unit, an old perf prints a clock's milliseconds, and a new one its nanoseconds.
     if (unit.starts_with("ms") || (unit.empty() && is_clock && line.value != std::floor(line.value)))
-        return {"ns", 1e6};
-    if (unit == "ns" || is_clock) return {"ns", 1};
-    if (unit == "joules") return {"microjoules", 1e6};
-    if (unit == "mib") return {"bytes", 1 << 20};
-    return {"events", 1};
+        return {EventUnit::nanoseconds, 1e6};
+    if (unit == "ns" || is_clock) return {EventUnit::nanoseconds, 1};
+    if (unit == "joules") return {EventUnit::microjoules, 1e6};
+    if (unit == "mib") return {EventUnit::bytes, 1 << 20};
+    return {EventUnit::events, 1};
 }
 
 // The lines of each run, interval and place, in the order of the file.
@@ -112,7 +112,7 @@ private:
             throw Error(fmt::format("{}, line {}: there are more than {} events", origin_.name, line.number,
                                     kMostEvents));
         part_.events.push_back(describe_stat_event(line));
-        part_.events.back().unit = stored_unit(line).name;
+        part_.events.back().unit = stored_unit(line).unit;
         part_.events.back().group = group;
         return entry->second;
     }
@@ -165,6 +165,7 @@ result::Part import_perf_stat(std::string_view text, const StatOrigin& origin) {
                               .analysis = "events",
                               .backend = "import",
                               .backend_reason = "the output of perf stat in " + origin.name,
+                              .traits = {result::Trait::imported},
                               .stacks = result::StackMode::none,
                               .cpu_model = origin.cpu ? origin.cpu->text() : "",
                               .threads_per_core = origin.threads_per_core}};

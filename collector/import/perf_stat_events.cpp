@@ -76,7 +76,7 @@ std::vector<uint32_t> infer_groups(std::span<const StatLine* const> lines) {
 }
 
 result::Event describe_stat_event(const StatLine& line) {
-    result::Event event{.name = line.event, .unit = "events", .pmu = "unknown"};
+    result::Event event{.name = line.event, .unit = EventUnit::events, .pmu = "unknown"};
     // Some versions of perf write "cycles [cpu_core]".
     if (const size_t space = line.event.find(" ["); space != std::string::npos && line.event.ends_with(']')) {
         event.name = line.event.substr(space + 2, line.event.size() - space - 3);

@@ -1,6 +1,6 @@
 #include "collector/import/perf_stat_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "collector/instrumentation/inbox.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/shm.h>
 #include <sys/socket.h>

@@ -3,8 +3,8 @@
 
 #include <deque>
 
-#include "collector/plan.h"
-#include "collector/records.h"
+#include "collector/plan/plan.h"
+#include "collector/records/records.h"
 #include "common/os/descriptor.h"
 
 struct SepiaInbox;
@@ -53,7 +53,7 @@ private:
     SepiaInbox* shared_ = nullptr;
     os::Descriptor doorbell_;
     std::vector<std::string> environment_;
-    std::vector<std::string> notes_;
+    Notes notes_;
     bool pauses_wait_;
 
     uint64_t tail_ = 0;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "collector/launch/signals.h"
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "common/finalize/namer.h"
 
 namespace sepia::collector {
@@ -34,12 +34,11 @@ struct Increment {
     std::vector<std::pair<uint32_t, result::ThreadTime>> thread_times;
     std::vector<result::Span> spans;
     std::vector<result::Sample> samples;
-    std::vector<std::string> notes;
-    std::vector<std::string> warnings;
+    Notes notes;
+    result::Traits traits;
     std::optional<PartEnd> part_end;  // Ids start afresh after this increment.
     Losses losses;
     LeftOut left_out;
-    std::vector<std::string> failures;  // What makes the whole collection fail, though its result is kept.
     Nanoseconds horizon = 0;
 };
 

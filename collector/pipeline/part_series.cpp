@@ -24,7 +24,7 @@ result::Readers readers_of(const Request& request, const std::vector<PlannedEven
 }  // namespace
 
 PartSeries::PartSeries(const Request& request, std::string directory, const result::Run& run,
-                       std::vector<PlannedEvent> events, std::vector<std::string> notes)
+                       std::vector<PlannedEvent> events, Notes notes)
     : request_(request),
       directory_(std::move(directory)),
       run_(run),
@@ -42,7 +42,7 @@ void PartSeries::start_part() {
                                          : result::kPartName;
     recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories,
                       readers_of(request_, events_));
-    for (const std::string& note : notes_) recorder_->add_note(note);
+    for (const Note& note : notes_) recorder_->add_note(note);
 }
 
 std::vector<finalize::Namer::SourceId> PartSeries::record(Increment increment) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/pipeline/recorder.h"
-#include "collector/request.h"
+#include "collector/request/request.h"
 
 namespace sepia::collector {
 
@@ -10,7 +10,7 @@ namespace sepia::collector {
 class PartSeries {
 public:
     PartSeries(const Request& request, std::string directory, const result::Run& run,
-               std::vector<PlannedEvent> events, std::vector<std::string> notes);
+               std::vector<PlannedEvent> events, Notes notes);
 
     Recorder& current() { return *recorder_; }
 
@@ -28,7 +28,7 @@ private:
     std::string directory_;
     result::Run run_;  // As at the current part's start.
     std::vector<PlannedEvent> events_;
-    std::vector<std::string> notes_;
+    Notes notes_;
     Nanoseconds collector_time_before_ = 0;
     std::optional<Recorder> recorder_;
 };

@@ -34,8 +34,9 @@ Recorder::Recorder(const std::string& part_path, const result::Run& run,
     writer_->commit();
 }
 
-void Recorder::add_note(const std::string& text, bool is_warning) {
-    writer_->put(notes_++, result::Note{text, is_warning});
+void Recorder::add_note(const Note& note) {
+    writer_->put(notes_++, note);
+    if (note.severity == Severity::failure) failures_.push_back(note.text);
 }
 
 void Recorder::add_count(const result::Count& count) {
@@ -51,6 +52,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
         locations.push_back(namer_.locate(source, address, announced.get()));
 
     run_.elapsed = std::max(increment.horizon, run_.start_monotonic) - run_.start_monotonic;
+    run_.traits.add(increment.traits);
     run_.lost_samples += increment.losses.samples;
     run_.lost_records += increment.losses.task_records;
     run_.throttles += increment.losses.throttles;
@@ -65,9 +67,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     }
 
     namer_.flush(*writer_);
-    for (const std::string& note : increment.notes) add_note(note);
-    for (const std::string& warning : increment.warnings) add_note(warning, true);
-    for (const std::string& failure : increment.failures) add_note(failures_.emplace_back(failure), true);
+    for (const Note& note : increment.notes) add_note(note);
     for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
     for (const auto& [id, process] : increment.processes) writer_->put(id, process);
     for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/pipeline/increment.h"
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 
 namespace sepia::collector {
 
@@ -16,7 +16,7 @@ public:
 
     // Stored with the next commit.
     result::Run& run() { return run_; }
-    void add_note(const std::string& text, bool is_warning = false);
+    void add_note(const Note& note);
     void add_count(const result::Count& count);
 
     // Returns the sources whose earlier locations must not be reused.

@@ -5,8 +5,8 @@
 #include "collector/tracking/live_process.h"
 #include "collector/unwind/recorded_chain.h"
 #include "collector/unwind/unwinder.h"
-#include "collector/waits/ledger.h"
 #include "common/pmu/cpu.h"
+#include "features/waits/ledger.h"
 
 namespace sepia::collector {
 namespace {
@@ -42,7 +42,7 @@ Resolver::Resolver(ResolverSettings settings)
         is_of_first_event_.push_back(first != settings_.events.end() &&
                                      planned.event.name == first->event.name);
         auto& rate = clock_rates_.emplace_back();
-        if (!planned.measures_cpu_time || planned.event.unit == "ns") continue;
+        if (!planned.measures_cpu_time || planned.event.unit == EventUnit::nanoseconds) continue;
         const int cpu = planned.event.cpus.empty() ? 0 : planned.event.cpus.front();
         rate.emplace(pmu::nominal_hertz(cpu), kSecond / std::max<uint64_t>(planned.frequency, 1));
     }
@@ -84,8 +84,8 @@ void Resolver::resolve(RecordBatch& batch, unsigned threads) {
     for (; task != batch.tasks.end(); ++task) apply(*task);
     if (waits_) waits_->end_batch(batch.horizon, batch.part_end.has_value());
     output_.losses += batch.losses;
-    output_.notes.insert(output_.notes.end(), batch.notes.begin(), batch.notes.end());
-    output_.warnings.insert(output_.warnings.end(), batch.warnings.begin(), batch.warnings.end());
+    append(output_.notes, batch.notes);
+    output_.traits.add(batch.traits);
     output_.horizon = batch.horizon;
     output_.part_end = batch.part_end;
     if (batch.part_end) end_part();
@@ -93,7 +93,7 @@ void Resolver::resolve(RecordBatch& batch, unsigned threads) {
 
 void Resolver::end_part() {
     if (regions_.is_active() && output_.part_end && output_.part_end->is_last)
-        regions_.conclude(output_.notes, output_.failures);
+        regions_.conclude(output_.notes);
     annotations_.end_part(output_.horizon);
     timeline_.end_part(output_.horizon);
     stacks_.start_afresh();

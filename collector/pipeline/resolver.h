@@ -7,7 +7,7 @@
 #include "collector/pipeline/recent_stacks.h"
 #include "collector/pipeline/stack_table.h"
 #include "collector/pipeline/timeline.h"
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 #include "collector/regions/region_filter.h"
 #include "collector/tracking/global_variables.h"
 #include "collector/tracking/task_table.h"

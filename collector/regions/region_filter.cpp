@@ -1,6 +1,6 @@
 #include "collector/regions/region_filter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/regions/file_symbols.h"
 #include "common/os/error.h"
@@ -103,10 +103,10 @@ bool RegionFilter::holds_any(AddressSpace& code, std::span<const RuntimeAddress>
     return holds;
 }
 
-void RegionFilter::conclude(std::vector<std::string>& notes, std::vector<std::string>& failures) const {
+void RegionFilter::conclude(Notes& notes) const {
     for (const auto& [name, found_in, was_sampled] : regions_) {
         if (found_in.empty()) {
-            failures.push_back(explain_absence(name));
+            notes.emplace_back(explain_absence(name), Severity::failure);
         } else if (const std::string hosts = hosts_of(name, found_in, search_directories_); !hosts.empty()) {
             notes.push_back(fmt::format(
                 "The region '{}' is also inlined into {}, and those calls were not collected. Mark "

@@ -5,6 +5,7 @@
 
 #include "collector/regions/region_name.h"
 #include "collector/tracking/address_space.h"
+#include "common/text/note.h"
 
 namespace sepia::collector {
 
@@ -25,7 +26,7 @@ public:
 
     // At the end: a note for each function that was found but not seen everywhere that it ran, and a failure
     // for each that was never found.
-    void conclude(std::vector<std::string>& notes, std::vector<std::string>& failures) const;
+    void conclude(Notes& notes) const;
 
 private:
     struct Region {

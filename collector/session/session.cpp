@@ -1,6 +1,6 @@
 #include "collector/session/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
 

@@ -4,7 +4,7 @@
 #include "collector/instrumentation/inbox.h"
 #include "collector/launch/supervisor.h"
 #include "collector/pipeline/pipeline.h"
-#include "collector/request.h"
+#include "collector/request/request.h"
 #include "collector/session/control.h"
 #include "collector/session/cpu_budget.h"
 #include "collector/session/cpu_meter.h"
@@ -60,7 +60,7 @@ private:
 
     // For the next batch.
     std::vector<TaskRecord> records_;
-    std::vector<std::string> notes_;
+    Notes notes_;
 };
 
 }  // namespace sepia::collector

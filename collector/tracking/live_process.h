@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "common/os/descriptor.h"
 
 namespace sepia::collector::live {

@@ -1,6 +1,6 @@
 #include "collector/tracking/module_registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <cstring>

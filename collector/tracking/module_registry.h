@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "collector/tracking/code_module.h"
 
 namespace sepia::collector {

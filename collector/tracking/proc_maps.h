@@ -1,7 +1,7 @@
 // Reads /proc/PID/maps.
 #pragma once
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector {
 

@@ -1,7 +1,7 @@
 // What stands in for /proc and this machine's files where the records come from another time or machine.
 #pragma once
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "collector/tracking/code_module.h"
 
 namespace sepia::collector {

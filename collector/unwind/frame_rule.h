@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "arch/x86_64/user_state.h"
 #include "collector/unwind/frame_shape.h"
-#include "collector/unwind/user_state.h"
 
 namespace sepia::unwind {
 

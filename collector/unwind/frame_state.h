@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "collector/unwind/user_state.h"
+#include "arch/x86_64/user_state.h"
 
 namespace sepia::unwind {
 

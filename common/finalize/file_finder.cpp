@@ -1,6 +1,6 @@
 #include "common/finalize/file_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <algorithm>

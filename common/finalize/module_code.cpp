@@ -1,6 +1,6 @@
 #include "common/finalize/module_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

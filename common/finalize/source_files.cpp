@@ -1,6 +1,6 @@
 #include "common/finalize/source_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <md5.h>
 
 #include <algorithm>

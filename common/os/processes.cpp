@@ -1,6 +1,6 @@
 #include "common/os/processes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #include "common/os/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "common/os/files.h"

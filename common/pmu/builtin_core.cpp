@@ -1,6 +1,6 @@
 #include "common/pmu/builtin_core.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/error.h"
 #include "common/pmu/machine.h"

@@ -1,6 +1,6 @@
 #include "common/pmu/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>
@@ -46,7 +46,7 @@ Event generic_event(const GenericEvent& generic, const CorePmu& core, const CpuM
 
 Event native_event(const Definition& definition, const CorePmu& core, const CpuModel& cpu) {
     return {.name = definition.name,
-            .unit = definition.config == (cpu.is_amd() ? 0x76 : 0x3c) ? "cycles" : "events",
+            .unit = definition.config == (cpu.is_amd() ? 0x76 : 0x3c) ? EventUnit::cycles : EventUnit::events,
             .pmu = core.name,
             .core_type = core.core_type,
             .cpus = core.cpus,

@@ -1,6 +1,6 @@
 #include "common/pmu/core_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

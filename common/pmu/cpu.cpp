@@ -1,7 +1,7 @@
 #include "common/pmu/cpu.h"
 
 #include <cpuid.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "common/pmu/definition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/error.h"
 #include "common/text/nearest.h"

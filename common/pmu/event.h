@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "common/units/event_unit.h"
+
 namespace sepia::pmu {
 
 // The event as the hardware's own registers take it, for the driver.
@@ -25,8 +27,8 @@ struct RegisterEncoding {
 struct Trace;
 
 struct Event {
-    std::string name;       // As reports show it, with modifiers: "instructions:u".
-    std::string unit;       // "ns", "cycles" or "events".
+    std::string name;  // As reports show it, with modifiers: "instructions:u".
+    EventUnit unit = EventUnit::events;
     std::string pmu;        // Its name in sysfs: "cpu", "cpu_core", "cpu_atom", "software".
     std::string core_type;  // "core", "atom" or "lowpower"; empty for a software event.
     std::vector<int> cpus;  // Where it can count; empty for every CPU.

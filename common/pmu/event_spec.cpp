@@ -1,6 +1,6 @@
 #include "common/pmu/event_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

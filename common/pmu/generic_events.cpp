@@ -1,6 +1,6 @@
 #include "common/pmu/generic_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include "common/text/split.h"
@@ -12,40 +12,42 @@ struct Row {
     uint64_t config;
     const char* name;
     const char* alias;
-    const char* unit;
+    EventUnit unit;
     const char* description;
 };
 
 constexpr Row kHardware[] = {
-    {PERF_COUNT_HW_CPU_CYCLES, "cycles", "cpu-cycles", "cycles", "Core cycles while not halted"},
-    {PERF_COUNT_HW_INSTRUCTIONS, "instructions", "", "events", "Instructions retired"},
-    {PERF_COUNT_HW_CACHE_REFERENCES, "cache-references", "", "events",
+    {PERF_COUNT_HW_CPU_CYCLES, "cycles", "cpu-cycles", EventUnit::cycles, "Core cycles while not halted"},
+    {PERF_COUNT_HW_INSTRUCTIONS, "instructions", "", EventUnit::events, "Instructions retired"},
+    {PERF_COUNT_HW_CACHE_REFERENCES, "cache-references", "", EventUnit::events,
      "Requests to the last-level cache (on AMD, to L2)"},
-    {PERF_COUNT_HW_CACHE_MISSES, "cache-misses", "", "events",
+    {PERF_COUNT_HW_CACHE_MISSES, "cache-misses", "", EventUnit::events,
      "Misses in the last-level cache (on AMD, in L2)"},
-    {PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "branches", "branch-instructions", "events", "Branches retired"},
-    {PERF_COUNT_HW_BRANCH_MISSES, "branch-misses", "", "events", "Mispredicted branches retired"},
-    {PERF_COUNT_HW_BUS_CYCLES, "bus-cycles", "", "events",
+    {PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "branches", "branch-instructions", EventUnit::events,
+     "Branches retired"},
+    {PERF_COUNT_HW_BRANCH_MISSES, "branch-misses", "", EventUnit::events, "Mispredicted branches retired"},
+    {PERF_COUNT_HW_BUS_CYCLES, "bus-cycles", "", EventUnit::events,
      "Cycles of the reference crystal while not halted"},
-    {PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "stalled-cycles-frontend", "idle-cycles-frontend", "events",
-     "Cycles in which the front end delivered nothing"},
-    {PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "stalled-cycles-backend", "idle-cycles-backend", "events",
+    {PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "stalled-cycles-frontend", "idle-cycles-frontend",
+     EventUnit::events, "Cycles in which the front end delivered nothing"},
+    {PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "stalled-cycles-backend", "idle-cycles-backend", EventUnit::events,
      "Cycles in which the back end accepted nothing"},
-    {PERF_COUNT_HW_REF_CPU_CYCLES, "ref-cycles", "", "events",
+    {PERF_COUNT_HW_REF_CPU_CYCLES, "ref-cycles", "", EventUnit::events,
      "Cycles at the nominal frequency while not halted"},
 };
 
 constexpr Row kSoftware[] = {
-    {PERF_COUNT_SW_CPU_CLOCK, "cpu-clock", "", "ns", "CPU time, by a high-resolution timer"},
-    {PERF_COUNT_SW_TASK_CLOCK, "task-clock", "", "ns", "CPU time, by the task's own clock"},
-    {PERF_COUNT_SW_PAGE_FAULTS, "page-faults", "faults", "events", "Page faults"},
-    {PERF_COUNT_SW_PAGE_FAULTS_MIN, "minor-faults", "", "events", "Page faults that needed no I/O"},
-    {PERF_COUNT_SW_PAGE_FAULTS_MAJ, "major-faults", "", "events", "Page faults that waited for I/O"},
-    {PERF_COUNT_SW_CONTEXT_SWITCHES, "context-switches", "cs", "events", "Context switches"},
-    {PERF_COUNT_SW_CPU_MIGRATIONS, "cpu-migrations", "migrations", "events", "Moves to another CPU"},
-    {PERF_COUNT_SW_ALIGNMENT_FAULTS, "alignment-faults", "", "events",
+    {PERF_COUNT_SW_CPU_CLOCK, "cpu-clock", "", EventUnit::nanoseconds,
+     "CPU time, by a high-resolution timer"},
+    {PERF_COUNT_SW_TASK_CLOCK, "task-clock", "", EventUnit::nanoseconds, "CPU time, by the task's own clock"},
+    {PERF_COUNT_SW_PAGE_FAULTS, "page-faults", "faults", EventUnit::events, "Page faults"},
+    {PERF_COUNT_SW_PAGE_FAULTS_MIN, "minor-faults", "", EventUnit::events, "Page faults that needed no I/O"},
+    {PERF_COUNT_SW_PAGE_FAULTS_MAJ, "major-faults", "", EventUnit::events, "Page faults that waited for I/O"},
+    {PERF_COUNT_SW_CONTEXT_SWITCHES, "context-switches", "cs", EventUnit::events, "Context switches"},
+    {PERF_COUNT_SW_CPU_MIGRATIONS, "cpu-migrations", "migrations", EventUnit::events, "Moves to another CPU"},
+    {PERF_COUNT_SW_ALIGNMENT_FAULTS, "alignment-faults", "", EventUnit::events,
      "Unaligned accesses that the kernel fixed"},
-    {PERF_COUNT_SW_EMULATION_FAULTS, "emulation-faults", "", "events",
+    {PERF_COUNT_SW_EMULATION_FAULTS, "emulation-faults", "", EventUnit::events,
      "Instructions that the kernel emulated"},
 };
 
@@ -74,10 +76,10 @@ void add_cache_events(std::vector<GenericEvent>& events) {
             if (cache.operations.find(singular[0]) == std::string_view::npos) continue;
             const uint64_t config = cache.id | operation << 8;
             events.push_back({fmt::format("{}-{}", cache.name, plural), "",
-                              fmt::format("{} that reach {}", title, cache.description), "events",
+                              fmt::format("{} that reach {}", title, cache.description), EventUnit::events,
                               PERF_TYPE_HW_CACHE, config});
             events.push_back({fmt::format("{}-{}-misses", cache.name, singular), "",
-                              fmt::format("{} that miss {}", title, cache.description), "events",
+                              fmt::format("{} that miss {}", title, cache.description), EventUnit::events,
                               PERF_TYPE_HW_CACHE, config | PERF_COUNT_HW_CACHE_RESULT_MISS << 16});
         }
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/pmu/cpu.h"
+#include "common/units/event_unit.h"
 
 namespace sepia::pmu {
 
@@ -15,7 +16,7 @@ struct GenericEvent {
     std::string name;
     std::string alias;  // Or empty.
     std::string description;
-    std::string unit;
+    EventUnit unit;
     uint32_t perf_type = 0;
     uint64_t perf_config = 0;
 };

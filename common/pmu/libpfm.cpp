@@ -1,7 +1,7 @@
 #include "common/pmu/libpfm.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <perfmon/pfmlib.h>
 
 #include <algorithm>

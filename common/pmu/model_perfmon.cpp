@@ -1,5 +1,5 @@
 // The metrics in one of Intel's metric files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

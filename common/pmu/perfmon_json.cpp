@@ -1,6 +1,6 @@
 #include "common/pmu/perfmon_json.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "common/pmu/perfmon_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "common/pmu/sysfs_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/os/error.h"
 #include "common/os/files.h"
@@ -67,8 +67,10 @@ std::optional<Event> sysfs_event(const std::string& pmu_directory, const EventSp
     if (!terms) return std::nullopt;
     terms->insert(terms->end(), spec.terms.begin(), spec.terms.end());
 
-    Event event{
-        .name = spec.name, .unit = "events", .pmu = spec.pmu, .perf_type = static_cast<uint32_t>(*type)};
+    Event event{.name = spec.name,
+                .unit = EventUnit::events,
+                .pmu = spec.pmu,
+                .perf_type = static_cast<uint32_t>(*type)};
     for (const Term& term : *terms) apply_format(path, term, event);
     return event;
 }

@@ -1,6 +1,6 @@
 #include "common/pmu/trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 
@@ -44,7 +44,7 @@ Event probe_event(const Machine& machine, const std::string& pmu, std::string_vi
             trace.function, is_user ? 'U' : 'K'));
     }
     return {.name = name,
-            .unit = "events",
+            .unit = EventUnit::events,
             .pmu = pmu,
             .perf_type = static_cast<uint32_t>(*type),
             .trace = std::make_shared<Trace>(std::move(trace))};
@@ -73,7 +73,7 @@ std::vector<Event> matching_tracepoints(const trace::Tracefs& tracefs, const std
                             name));
         }
         events.push_back({.name = name,
-                          .unit = "events",
+                          .unit = EventUnit::events,
                           .pmu = "tracepoint",
                           .perf_type = PERF_TYPE_TRACEPOINT,
                           .perf_config = found->id,

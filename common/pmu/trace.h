@@ -30,7 +30,7 @@ inline bool is_system_call(const Event& event) {
 
 // Counted by the kernel's own code, one by one: a tracepoint, a probe, or a software event that is no clock.
 inline bool is_kernel_event(const Event& event) {
-    return event.trace || (event.pmu == "software" && event.unit != "ns");
+    return event.trace || (event.pmu == "software" && event.unit != EventUnit::nanoseconds);
 }
 
 class Catalog;

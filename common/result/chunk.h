@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/result/schema.h"
+#include "common/result/declaration.h"
 
 namespace sepia::result {
 

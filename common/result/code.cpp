@@ -17,9 +17,7 @@ constexpr size_t kLargestCode = 8 << 20;
 constexpr size_t kMostRows = 1 << 18;
 constexpr size_t kLongestPath = 4096;
 constexpr uint32_t kDeepestInlining = 512;
-constexpr int kCompressionLevel = 6;
-constexpr const char* kCodeKind = "code";
-constexpr const char* kSourceKind = "source ";  // And its path.
+constexpr int kCodeCompressionLevel = 6;
 
 void require(bool sound) {
     if (!sound) throw Error("its stored code or source is malformed");
@@ -144,7 +142,7 @@ bool is_sound(const ModuleCode& code) {
 std::string compress(const std::string& plain) {
     const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
     if (!context) throw std::bad_alloc();
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCompressionLevel);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCodeCompressionLevel);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     std::string stored(ZSTD_compressBound(plain.size()), '\0');
     const size_t size =
@@ -181,13 +179,13 @@ auto read_chunk(const std::string& part_path, const std::string& kind, int64_t k
     }
 }
 
-struct Chunk {
+struct KeyedChunk {
     std::string kind;
     int64_t key = 0;
     std::string data;
 };
 
-void write_chunks(const std::string& part_path, const std::vector<Chunk>& chunks) {
+void write_chunks(const std::string& part_path, const std::vector<KeyedChunk>& chunks) {
     if (chunks.empty()) return;
     try {
         Database database(part_path, Database::Mode::write);
@@ -195,7 +193,7 @@ void write_chunks(const std::string& part_path, const std::vector<Chunk>& chunks
         database.execute("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
         Statement put = database.prepare(
             "INSERT OR REPLACE INTO chunks(kind, first_row, row_count, data) VALUES(?, ?, 1, ?)");
-        for (const Chunk& chunk : chunks) {
+        for (const KeyedChunk& chunk : chunks) {
             put.bind_text(1, chunk.kind);
             put.bind_integer(2, chunk.key);
             put.bind_blob(3, chunk.data);
@@ -253,7 +251,7 @@ bool has_embedded_sources(const std::string& part_path) {
 }
 
 void write_code(const std::string& part_path, std::span<const ModuleCode> modules) {
-    std::vector<Chunk> chunks;
+    std::vector<KeyedChunk> chunks;
     for (const ModuleCode& code : modules) {
         if (std::string data = encode_code(code); !data.empty())
             chunks.push_back({kCodeKind, code.module, std::move(data)});
@@ -262,7 +260,7 @@ void write_code(const std::string& part_path, std::span<const ModuleCode> module
 }
 
 void write_embedded_sources(const std::string& part_path, std::span<const EmbeddedSource> sources) {
-    std::vector<Chunk> chunks;
+    std::vector<KeyedChunk> chunks;
     for (const EmbeddedSource& source : sources) {
         Writer writer;
         writer.number(source.modified);

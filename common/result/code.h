@@ -11,6 +11,10 @@
 
 namespace sepia::result {
 
+// Of their chunks.
+inline constexpr const char* kCodeKind = "code";
+inline constexpr const char* kSourceKind = "source ";  // And its path.
+
 inline constexpr size_t kLongestCodeName = 512;
 inline constexpr size_t kLargestSourceFile = 16 << 20;
 

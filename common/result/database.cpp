@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/os/files.h"
+#include "common/text/split.h"
 
 namespace sepia::result {
 namespace {
@@ -99,6 +100,10 @@ void Statement::bind_text(int parameter, std::string_view text) {
     sqlite3_bind_text64(statement_.get(), parameter, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
 }
 
+void Statement::bind_copy(int parameter, std::string_view text) {
+    sqlite3_bind_text64(statement_.get(), parameter, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
 void Statement::bind_blob(int parameter, std::string_view bytes) {
     sqlite3_bind_blob64(statement_.get(), parameter, bytes.data(), bytes.size(), SQLITE_STATIC);
 }
@@ -161,15 +166,20 @@ int64_t Database::query_integer(const std::string& sql) {
 }
 
 void Database::require_plain_tables() {
+    constexpr int kNameField = 1;
     constexpr int kHiddenField = 6;  // Of table_xinfo: not 0 for a generated column.
     constexpr int kPartialField = 4;
     constexpr int64_t kExpression = -2;
     bool is_plain = true;
+    tables_.clear();
     for (Statement tables = prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage != 0");
          tables.step();) {
         const std::string table = quoted(tables.bytes(0));
-        for (Statement columns = prepare("PRAGMA table_xinfo(" + table + ")"); columns.step();)
+        Columns& names = tables_[text::lower_case(tables.bytes(0))];
+        for (Statement columns = prepare("PRAGMA table_xinfo(" + table + ")"); columns.step();) {
             is_plain &= columns.integer(kHiddenField) == 0;
+            names.insert(text::lower_case(columns.bytes(kNameField)));
+        }
         for (Statement indexes = prepare("PRAGMA index_list(" + table + ")"); indexes.step();) {
             is_plain &= indexes.integer(kPartialField) == 0;
             for (Statement keys = prepare("PRAGMA index_info(" + quoted(indexes.bytes(1)) + ")");

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -29,11 +31,12 @@ class Statement {
 public:
     Statement(sqlite3* connection, const std::string& sql);
 
-    // Parameters count from 1. Text and blobs must outlive the step.
+    // Parameters count from 1. Text and blobs must outlive the step, but for a copy.
     void bind_null(int parameter);
     void bind_integer(int parameter, int64_t value);
     void bind_text(int parameter, std::string_view text);
     void bind_blob(int parameter, std::string_view bytes);
+    void bind_copy(int parameter, std::string_view text);
 
     // True while there is a row. After the last, the statement can be bound and run again.
     bool step();
@@ -61,6 +64,11 @@ public:
     // Comes before any table is read. Throws Error where reading or writing one would evaluate an expression
     // of the file's own.
     void require_plain_tables();
+
+    // By table, in lower case, as that call found them.
+    using Columns = std::set<std::string, std::less<>>;
+    const std::map<std::string, Columns, std::less<>>& tables() const { return tables_; }
+
     // How long to wait for another process's lock.
     void set_patience(int milliseconds);
 
@@ -70,6 +78,7 @@ public:
 
 private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    std::map<std::string, Columns, std::less<>> tables_;
     uint64_t text_left_ = 0;
 };
 

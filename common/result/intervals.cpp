@@ -1,6 +1,6 @@
 #include "common/result/intervals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <vector>

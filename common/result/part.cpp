@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/result/chunk.h"
+#include "common/result/schema.h"
 
 namespace sepia::result {
 
@@ -16,7 +17,7 @@ void for_each_sample_chunk(const Part& part, const std::function<void(std::span<
                sample.leaf < part.locations.size() && sample.labels < part.labels.size() &&
                is_stack_id(sample.callers, part.stacks.size());
     };
-    for (const SampleChunk& chunk : part.sample_chunks) {
+    for (const Chunk& chunk : part.sample_chunks) {
         bool in_visitor = false;
         try {
             visit_chunk<Sample>(chunk.bytes, chunk.rows, [&](std::span<const Sample> samples) {
@@ -35,7 +36,7 @@ void for_each_sample_chunk(const Part& part, const std::function<void(std::span<
 
 uint64_t count_samples(const Part& part) {
     uint64_t count = 0;
-    for (const SampleChunk& chunk : part.sample_chunks) count += chunk.rows;
+    for (const Chunk& chunk : part.sample_chunks) count += chunk.rows;
     return count;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,7 +12,7 @@
 
 namespace sepia::result {
 
-struct SampleChunk {
+struct Chunk {
     uint64_t rows = 0;
     std::string bytes;
 };
@@ -20,7 +21,7 @@ struct Part {
     std::string path;
     uint64_t file_size = 0;  // 0 for one that was made in memory.
     Run run;
-    std::vector<Note> notes;
+    Notes notes;
     std::vector<Event> events;
     std::vector<Count> counts;
     std::vector<Process> processes;
@@ -34,10 +35,18 @@ struct Part {
     std::vector<StackNode> stacks = std::vector<StackNode>(kStackRoots);
     std::vector<Label> labels = std::vector<Label>(1);
     std::vector<Span> spans;
-    std::vector<SampleChunk> sample_chunks;
+    std::vector<Chunk> sample_chunks;
+    std::map<std::string, std::vector<Chunk>, std::less<>> feature_chunks;  // By kind; see feature_table.h.
     // Read only from a finalized part with so many samples that they save time.
     std::vector<FunctionTotal> function_totals;
 };
+
+// The tables of SQL that every read loads, but for the run.
+void for_each_table(auto& part, auto visit) {
+    [&](auto&... tables) { (visit(tables), ...); }(part.notes, part.events, part.counts, part.processes,
+                                                   part.threads, part.thread_times, part.modules, part.files,
+                                                   part.functions, part.labels);
+}
 
 // Reads a part without writing to it, and checks that every id names a row. Throws Error, with the path,
 // for a file that is unreadable, foreign, damaged or of a newer format.

@@ -1,5 +1,6 @@
 // read_part: loads a part, trusting nothing in it.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -7,9 +8,13 @@
 #include "common/os/files.h"
 #include "common/os/temporary_directory.h"
 #include "common/result/chunk.h"
+#include "common/result/code.h"
 #include "common/result/limits.h"
 #include "common/result/part.h"
+#include "common/result/schema.h"
+#include "common/result/soundness.h"
 #include "common/result/table.h"
+#include "common/result/versions.h"
 #include "common/text/shell.h"
 
 namespace sepia::result {
@@ -45,83 +50,30 @@ void read_chunks(Database& database, uint64_t most_rows, std::vector<Row>& rows)
     });
 }
 
-// `sound(row, id)` must hold for each row from `first` on.
-template <class Row, class Predicate>
-void require_all(const char* table, const std::vector<Row>& rows, size_t first, Predicate sound) {
-    for (size_t id = first; id < rows.size(); ++id) {
-        if (!sound(rows[id], id)) throw Error(fmt::format("row {} of {} refers to nothing", id, table));
+// They stay compressed, and only the feature that knows a kind finds fault with it. A gap is an empty chunk.
+void read_feature_chunks(Database& database, Part& part) {
+    constexpr std::string_view kOwnKinds[] = {Schema<SourceFrame>::kChunkKind, Schema<Location>::kChunkKind,
+                                              Schema<StackNode>::kChunkKind,   Schema<Span>::kChunkKind,
+                                              Schema<Sample>::kChunkKind,      kCodeKind};
+    Statement select = database.prepare(fmt::format(
+        "SELECT kind, first_row, row_count, data FROM chunks INDEXED BY sqlite_autoindex_chunks_1 "
+        "WHERE kind NOT IN ('{}') AND kind NOT GLOB '{}*'",
+        fmt::join(kOwnKinds, "', '"), kSourceKind));
+    for (uint64_t next_row = 0; select.step();) {
+        database.count_text(select.bytes(0).size() + select.bytes(3).size());
+        std::vector<Chunk>& chunks = part.feature_chunks[std::string(select.bytes(0))];
+        if (chunks.empty()) next_row = 0;
+        if (static_cast<uint64_t>(select.integer(1)) != next_row) chunks.emplace_back();
+        chunks.push_back({static_cast<uint64_t>(select.integer(2)), std::string(select.bytes(3))});
+        next_row += chunks.back().rows;
     }
-}
-
-void check_references(const Part& part) {
-    if (part.files.empty() || part.labels.empty()) throw Error("a table lacks its first row");
-    require_all("labels", part.labels, 1, [&](const Label& row, size_t id) { return row.outer < id; });
-    require_all("spans", part.spans, 0, [&](const Span& row, size_t) {
-        return row.label < part.labels.size() &&
-               (row.thread == kEveryThread || row.thread < part.threads.size());
-    });
-    require_all("counts", part.counts, 0,
-                [&](const Count& row, size_t) { return row.event < part.events.size(); });
-    require_all("threads", part.threads, 0,
-                [&](const Thread& row, size_t) { return row.process < part.processes.size(); });
-    require_all("thread times", part.thread_times, 0,
-                [&](const ThreadTime& row, size_t) { return row.thread < part.threads.size(); });
-    require_all("functions", part.functions, 0, [&](const Function& row, size_t) {
-        return row.module < part.modules.size() && row.file < part.files.size();
-    });
-    require_all("function totals", part.function_totals, 0, [&](const FunctionTotal& row, size_t) {
-        return row.event < part.events.size() && row.function < part.functions.size();
-    });
-    require_all("source frames", part.source_frames, 1, [&](const SourceFrame& row, size_t id) {
-        return row.function < part.functions.size() && row.file < part.files.size() && row.inlined_at < id;
-    });
-    require_all("locations", part.locations, 0, [&](const Location& row, size_t) {
-        return row.module < part.modules.size() && row.function < part.functions.size() &&
-               row.source < part.source_frames.size();
-    });
-    require_all("stacks", part.stacks, kStackRoots, [&](const StackNode& row, size_t id) {
-        return is_stack_id(row.caller, id) && row.location < part.locations.size();
-    });
-}
-
-// By row, the length of its chain. Rows below `first` end one.
-template <class Row>
-std::vector<uint16_t> depths_of(const char* what, const std::vector<Row>& rows, size_t first,
-                                uint32_t Row::*outer) {
-    std::vector<uint16_t> depths(rows.size());
-    for (size_t id = first; id < rows.size(); ++id) {
-        depths[id] = depths[rows[id].*outer] + 1;
-        if (depths[id] > kDeepestChain)
-            throw Error(fmt::format("it nests {} more than {} deep", what, kDeepestChain));
-    }
-    return depths;
-}
-
-void check_depths(const Part& part, uint64_t most_rows) {
-    depths_of("calls", part.stacks, kStackRoots, &StackNode::caller);
-    depths_of("labels", part.labels, 1, &Label::outer);
-    const std::vector<uint16_t> inlined =
-        depths_of("inlined calls", part.source_frames, 1, &SourceFrame::inlined_at);
-    uint64_t frames = 0;
-    for (const Location& location : part.locations) frames += inlined[location.source];
-    if (frames > most_rows) throw Error(fmt::format("it claims more than {} inlined frames", most_rows));
 }
 
 void read_tables(Database& database, uint64_t file_size, Part& part) {
-    database.require_plain_tables();
     const auto runs = read_table<Run>(database);
     if (runs.size() != 1) throw Error("it does not describe exactly one run");
     part.run = runs.front();
-    part.notes = read_table<Note>(database);
-    part.events = read_table<Event>(database);
-    part.counts = read_table<Count>(database);
-    part.processes = read_table<Process>(database);
-    part.threads = read_table<Thread>(database);
-    part.thread_times = read_table<ThreadTime>(database);
-    part.modules = read_table<Module>(database);
-    part.files = read_table<File>(database);
-    part.functions = read_table<Function>(database);
-    part.labels = read_table<Label>(database);
+    for_each_table(part, [&]<class Row>(std::vector<Row>& rows) { rows = read_table<Row>(database); });
 
     const uint64_t most_rows = most_rows_in(file_size);
     read_chunks(database, most_rows, part.source_frames);
@@ -134,6 +86,7 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
             throw Error(fmt::format("it claims more than {} samples", most_samples_in(file_size)));
         part.sample_chunks.push_back({rows, std::string(bytes)});
     });
+    read_feature_chunks(database, part);
     if (part.run.state == State::finalized && samples >= kSamplesWorthTotals)
         part.function_totals = read_table<FunctionTotal>(database);
     check_references(part);
@@ -150,29 +103,30 @@ Error foreign(const std::string& path) {
 std::optional<Part> read_file(const std::string& path, const std::string& file, uint64_t size,
                               Database::Mode mode) {
     Part part{.path = path};
-    int64_t version = 0;
+    Provenance provenance;
+    const auto unreadable = [&](const Error& error) {
+        return is_later_release(provenance.release) ? too_new(path, provenance, error.what())
+                                                    : damaged_part(path, error.what());
+    };
     try {
         Database database(file, mode);
         database.execute("BEGIN");  // One snapshot, even while a collector writes.
-        if (database.query_integer("PRAGMA application_id") == kApplicationId) {
-            version = database.query_integer("PRAGMA user_version");
-        }
-        if (version == kFormatVersion) read_tables(database, size, part);
+        provenance = provenance_of(database);
+        if (provenance.format_version >= kOldestFormatVersion && provenance.format_version <= kFormatVersion)
+            read_tables(database, size, part);
     } catch (const DatabaseError& error) {
         if (error.kind() == DatabaseError::Kind::needs_rollback) return std::nullopt;
         if (error.kind() == DatabaseError::Kind::not_a_database) throw foreign(path);
         if (error.kind() == DatabaseError::Kind::busy) {
             throw Error(path + " is locked by another program. Close that, and try again.");
         }
-        throw damaged_part(path, error.what());
+        throw unreadable(error);
     } catch (const Error& error) {
-        throw damaged_part(path, error.what());
+        throw unreadable(error);
     }
-    if (version > kFormatVersion) {
-        throw Error(fmt::format("{} has format version {}, and this Sepia reads up to {}. Use a newer Sepia.",
-                                path, version, kFormatVersion));
-    }
-    if (version != kFormatVersion) throw foreign(path);
+    if (provenance.format_version > kFormatVersion) throw too_new(path, provenance);
+    if (provenance.format_version < kOldestFormatVersion) throw foreign(path);
+    upgrade(part, provenance);
     return part;
 }
 

@@ -1,11 +1,15 @@
 // Writes a part: bit by bit while collecting, whole, or its symbols anew.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "common/result/chunk_stream.h"
 #include "common/result/part.h"
+#include "common/result/schema.h"
+#include "common/result/table.h"
 
 namespace sepia::result {
 
@@ -18,20 +22,40 @@ public:
     PartWriter(const std::string& path, const Run& run, Readers readers = Readers::anyone);
     PartWriter(const PartWriter&) = delete;
     PartWriter& operator=(const PartWriter&) = delete;
-    ~PartWriter();
 
-    void put(const Run& run);
-
-    // Adds or replaces a Note, Event, Count, Process, Thread, ThreadTime, Module, File, Function or Label.
-    // Ids leave no gaps; kNoFile and kNoLabel are there from the start.
+    // Adds or replaces a row of a table of SQL. Ids leave no gaps; kNoFile and kNoLabel are there from the
+    // start.
     template <class Row>
-    void put(uint32_t id, const Row& row);
+    void put(uint32_t id, const Row& row) {
+        try {
+            auto put = puts_.find(Schema<Row>::kTable);
+            if (put == puts_.end())
+                put = puts_.emplace(Schema<Row>::kTable, prepare_put<Row>(*database_)).first;
+            put_row(put->second, id, row);
+        } catch (const DatabaseError& error) {
+            throw_cannot_write(error);
+        }
+    }
+
+    void put(const Run& run) { put(0, run); }
 
     // Ids follow the order of appending; the stack roots are there from the start.
-    void append(std::span<const Location> locations);
-    void append(std::span<const StackNode> stacks);
-    void append(std::span<const Span> spans);
-    void append(std::span<const Sample> samples);
+    template <class Rows, StoredInChunks Row = typename Rows::value_type>
+    void append(const Rows& rows) {
+        if (rows.empty()) return;
+        std::unique_ptr<AnyChunkStream>& any = streams_[Schema<Row>::kChunkKind];
+        if (!any) any = std::make_unique<ChunkStream<Row>>();
+        auto& stream = static_cast<ChunkStream<Row>&>(*any);
+        try {
+            if constexpr (std::is_same_v<Row, Sample>) {
+                stream.append_or_store(*database_, rows);
+            } else {
+                stream.append(*database_, rows);
+            }
+        } catch (const DatabaseError& error) {
+            throw_cannot_write(error);
+        }
+    }
 
     // Makes all so far survive a kill. While a reader holds the file, that is left to the next commit.
     void commit();
@@ -40,8 +64,12 @@ public:
     void finish();
 
 private:
-    struct Tables;
-    std::unique_ptr<Tables> tables_;
+    [[noreturn]] void throw_cannot_write(const DatabaseError& error) const;
+
+    std::string path_;
+    std::optional<Database> database_;
+    std::map<std::string_view, Statement> puts_;                           // By table.
+    std::map<std::string_view, std::unique_ptr<AnyChunkStream>> streams_;  // By kind.
 };
 
 // Never overwrites.

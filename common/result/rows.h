@@ -7,33 +7,18 @@
 #include <string>
 
 #include "common/os/clock.h"
+#include "common/result/ids.h"
+#include "common/result/traits.h"
+#include "common/text/note.h"
+#include "common/units/event_unit.h"
 
 namespace sepia::result {
-
-using EventId = uint32_t;
-using ProcessId = uint32_t;
-using ThreadId = uint32_t;
-using ModuleId = uint32_t;
-using FileId = uint32_t;
-using FunctionId = uint32_t;
-using SourceFrameId = uint32_t;
-using LocationId = uint32_t;
-using StackId = uint32_t;
-using LabelId = uint32_t;
-
-// Row 0 of the files, the source frames and the labels is blank, and stands for "none".
-inline constexpr FileId kNoFile = 0;
-inline constexpr SourceFrameId kNoSourceFrame = 0;
-inline constexpr LabelId kNoLabel = 0;
-inline constexpr ThreadId kEveryThread = UINT32_MAX;
 
 enum class State : uint8_t {
     collecting,  // Still running, or its collector was killed.
     collected,   // All samples are in, with function names but no lines.
     finalized,
 };
-
-enum class StackMode : uint8_t { full, frame_pointers, none };
 
 struct Run {
     State state = State::collecting;
@@ -42,6 +27,7 @@ struct Run {
     std::string command;         // Quoted as for a shell.
     std::string backend;         // "driver", "perf", "timer" or "import".
     std::string backend_reason;  // Why this backend, and not one before it.
+    Traits traits;
     StackMode stacks = StackMode::full;
     uint32_t stack_copy_bytes = 0;  // The most of a stack that one sample could carry.
 
@@ -78,18 +64,10 @@ struct Run {
     uint64_t undecided_samples = 0;  // and those among them whose stack ended before any region.
 };
 
-// Something that the collection gave up or ran into, with its fix, for the summary.
-struct Note {
-    std::string text;
-    bool warning = false;  // It bears on whether the figures can be believed.
-};
-
-enum class ThreadState : uint8_t { running, runnable, blocked };
-
 // One event on one PMU. A hybrid CPU has a row of the same name for each core type.
 struct Event {
     std::string name;
-    std::string unit;  // Of a period: "ns", "cycles" or "events".
+    EventUnit unit = EventUnit::events;  // Of a period.
     std::string pmu;
     std::string core_type;           // "core", "atom" or "lowpower"; empty for a software event.
     uint32_t group = 0;              // Events of one group were on the PMU together.
@@ -146,17 +124,6 @@ struct ThreadTime {
     bool exited = false;
 };
 
-enum class ModuleKind : uint8_t {
-    file,     // Its locations hold ELF addresses; file offsets if it could not be read, and has no size.
-    vdso,     // ELF addresses.
-    kernel,   // Offsets from the module's first symbol, so that a result gives away no kernel address.
-    jit,      // One process's anonymous executable memory, by runtime address.
-    unknown,  // Runtime addresses that no mapping covers.
-};
-
-// The best source of function names that was found.
-enum class SymbolSource : uint8_t { none, exported_only, full };
-
 struct Module {
     ModuleKind kind = ModuleKind::file;
     std::string name;  // "libc.so.6", "[vdso]", "vmlinux"
@@ -201,33 +168,6 @@ struct Location {
     FunctionId function = 0;                // The one whose machine code holds it.
     SourceFrameId source = kNoSourceFrame;  // The innermost. Its chain ends in a frame of `function`.
 };
-
-// How a stack begins. The first kStackRoots stack ids are these, and have no location.
-enum class StackRoot : uint8_t {
-    complete,
-    kernel_only,  // No user side, as in exec and exit.
-    // The rest are truncated, and say why.
-    not_collected,     // --stacks none
-    copy_too_short,    // The stack is deeper than what the sample carries.
-    no_unwind_info,    // Code with neither unwind tables nor a frame pointer.
-    no_frame_pointer,  // --stacks fp met a function without one.
-    unmapped_code,     // An address in no known mapping.
-    below_stack,       // The frame's address is in the red zone, which was not copied.
-    bad_unwind_info,   // The tables ask for what cannot be computed, or lead backwards.
-    stack_unreadable,  // The kernel could not copy the stack, as when its page is being faulted in.
-    other_stack,       // The callers are on another stack, as under sigaltstack.
-    too_deep,          // More frames than the unwinder's limit.
-};
-inline constexpr StackId kStackRoots = 16;
-
-// Whether `id` is a root in use, or a node of a table with `rows` rows.
-constexpr bool is_stack_id(StackId id, size_t rows) {
-    return id <= static_cast<StackId>(StackRoot::too_deep) || (id >= kStackRoots && id < rows);
-}
-
-constexpr bool is_truncated(StackRoot root) {
-    return root >= StackRoot::not_collected;
-}
 
 // The stack `caller`, which has a lower id, and one more call. Equal stacks may have several ids.
 struct StackNode {

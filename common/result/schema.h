@@ -1,27 +1,13 @@
-// The stored name of every table and field. Writing and reading both follow these lists.
+// The stored name of each field of the tables in rows.h. Writing and reading both follow these lists.
 #pragma once
 
 #include <array>
 #include <string_view>
 
+#include "common/result/declaration.h"
 #include "common/result/rows.h"
 
 namespace sepia::result {
-
-inline constexpr int32_t kApplicationId = 0x53455049;  // "SEPI"
-inline constexpr int32_t kFormatVersion = 1;
-
-// How a chunk codes a column's values before compressing them.
-enum class Coding : uint8_t {
-    constant,  // Chosen by the encoder, for any column whose values are all alike.
-    plain,
-    delta,  // For values near the one before.
-    fresh,  // For ids that are either just above all before them, or any older one.
-};
-
-// `fields(visit)` calls `visit(name, member)`, with a Coding as well for rows that are stored in chunks.
-template <class Row>
-struct Schema;
 
 template <>
 struct Schema<Run> {
@@ -59,6 +45,7 @@ struct Schema<Run> {
         visit("left_out_ns", &Run::left_out_time);
         visit("left_out_samples", &Run::left_out_samples);
         visit("undecided_samples", &Run::undecided_samples);
+        visit("traits", &Run::traits);
     }
     static constexpr const char* kTable = "run";
 };
@@ -67,7 +54,7 @@ template <>
 struct Schema<Note> {
     static void fields(auto&& visit) {
         visit("text", &Note::text);
-        visit("warning", &Note::warning);
+        visit("warning", &Note::severity);
     }
     static constexpr const char* kTable = "notes";
 };
@@ -294,6 +281,15 @@ constexpr auto stored_names(ModuleKind) {
 
 constexpr auto stored_names(SymbolSource) {
     return std::to_array<std::string_view>({"none", "exported_only", "full"});
+}
+
+// What a name reads as that only a newer Sepia knows. The other enumerations have no safe guess.
+constexpr ModuleKind for_unknown_name(ModuleKind) {
+    return ModuleKind::unknown;
+}
+
+constexpr SymbolSource for_unknown_name(SymbolSource) {
+    return SymbolSource::full;
 }
 
 // The documented SQL views. Sepia itself never runs them.

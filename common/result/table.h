@@ -1,23 +1,59 @@
-// Moves rows into and out of the SQL table that their Schema describes.
+// Moves rows into and out of the SQL table that their Schema describes, whichever release made the table.
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <span>
 #include <type_traits>
 #include <vector>
 
 #include "common/result/database.h"
-#include "common/result/schema.h"
+#include "common/result/declaration.h"
+#include "common/result/traits.h"
 
 namespace sepia::result {
 
 template <class Value>
+concept StoredByName = requires(Value value) {
+    stored_names(value);
+};
+
+struct ColumnDeclaration {
+    const char* name;
+    bool is_text;
+};
+
+// Creates the table, or adds the columns that an earlier release did not have. Returns a statement that adds
+// or replaces a row; its parameters are the id and then the columns.
+Statement declare_table(Database& database, const char* table, std::span<const ColumnDeclaration> columns);
+
+// Of the id and then the columns, with NULL for those that are absent. Nothing where the table is.
+std::optional<Statement> select_table(Database& database, const char* table,
+                                      std::span<const ColumnDeclaration> columns);
+
+void bind_traits(Statement& statement, int parameter, Traits traits);
+Traits parse_traits(std::string_view stored);
+
+template <class Row>
+std::vector<ColumnDeclaration> columns_of() {
+    std::vector<ColumnDeclaration> columns;
+    Schema<Row>::fields([&]<class Value>(const char* name, Value Row::*) {
+        columns.push_back({name, StoredByName<Value> || std::is_same_v<Value, std::string> ||
+                                     std::is_same_v<Value, Traits>});
+    });
+    return columns;
+}
+
+template <class Value>
 void bind_field(Statement& statement, int parameter, const Value& value) {
-    if constexpr (std::is_enum_v<Value>) {
+    if constexpr (StoredByName<Value>) {
         statement.bind_text(parameter, stored_names(value)[static_cast<size_t>(value)]);
-    } else if constexpr (std::is_integral_v<Value>) {
+    } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
         statement.bind_integer(parameter, static_cast<int64_t>(value));
     } else if constexpr (std::is_same_v<Value, std::string>) {
         statement.bind_text(parameter, value);
+    } else if constexpr (std::is_same_v<Value, Traits>) {
+        bind_traits(statement, parameter, value);
     } else if (value.has_value()) {
         bind_field(statement, parameter, *value);
     } else {
@@ -25,37 +61,36 @@ void bind_field(Statement& statement, int parameter, const Value& value) {
     }
 }
 
+template <StoredByName Value>
+Value parse_name(std::string_view stored) {
+    const auto names = stored_names(Value{});
+    const auto name = std::find(names.begin(), names.end(), stored);
+    if (name != names.end()) return static_cast<Value>(name - names.begin());
+    if constexpr (requires { for_unknown_name(Value{}); }) {
+        return for_unknown_name(Value{});
+    } else {
+        throw Error("a field has an unknown value");
+    }
+}
+
 template <class Value>
 void read_field(const Statement& statement, int column, Value& value) {
-    if constexpr (std::is_enum_v<Value>) {
-        const auto names = stored_names(value);
-        const auto name = std::find(names.begin(), names.end(), statement.bytes(column));
-        if (name == names.end()) throw Error("a field has an unknown value");
-        value = static_cast<Value>(name - names.begin());
-    } else if constexpr (std::is_integral_v<Value>) {
+    if constexpr (StoredByName<Value>) {
+        value = parse_name<Value>(statement.bytes(column));
+    } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
         value = static_cast<Value>(statement.integer(column));
     } else if constexpr (std::is_same_v<Value, std::string>) {
         value = statement.bytes(column);
-    } else if (!statement.is_null(column)) {
+    } else if constexpr (std::is_same_v<Value, Traits>) {
+        value = parse_traits(statement.bytes(column));
+    } else {
         read_field(statement, column, value.emplace());
     }
 }
 
 template <class Row>
-void create_table(Database& database) {
-    std::string sql = std::string("CREATE TABLE ") + Schema<Row>::kTable + "(id INTEGER PRIMARY KEY";
-    Schema<Row>::fields([&]<class Value>(const char* name, Value Row::*) {
-        const bool is_text = std::is_enum_v<Value> || std::is_same_v<Value, std::string>;
-        sql.append(", ").append(name).append(is_text ? " TEXT" : " INTEGER");
-    });
-    database.execute(sql + ")");
-}
-
-template <class Row>
 Statement prepare_put(Database& database) {
-    std::string sql = std::string("INSERT OR REPLACE INTO ") + Schema<Row>::kTable + " VALUES(?";
-    Schema<Row>::fields([&](const char*, auto) { sql += ", ?"; });
-    return database.prepare(sql + ")");
+    return declare_table(database, Schema<Row>::kTable, columns_of<Row>());
 }
 
 template <class Row>
@@ -66,21 +101,20 @@ void put_row(Statement& put, int64_t id, const Row& row) {
     put.step();
 }
 
+// An absent table is empty, and an absent column leaves the member's default.
 template <class Row>
 std::vector<Row> read_table(Database& database) {
-    // With no ORDER BY, which a foreign table could make sort without bound. The order is checked instead.
-    std::string sql = "SELECT id";
-    Schema<Row>::fields([&](const char* name, auto) { sql.append(", ").append(name); });
-    Statement select = database.prepare(sql + " FROM " + Schema<Row>::kTable);
     std::vector<Row> rows;
-    while (select.step()) {
-        if (select.integer(0) != static_cast<int64_t>(rows.size())) {
+    std::optional<Statement> select = select_table(database, Schema<Row>::kTable, columns_of<Row>());
+    while (select && select->step()) {
+        if (select->integer(0) != static_cast<int64_t>(rows.size())) {
             throw Error(std::string("rows are missing from ") + Schema<Row>::kTable);
         }
         Row& row = rows.emplace_back();
         int column = 0;
         Schema<Row>::fields([&]<class Value>(const char*, Value Row::*member) {
-            read_field(select, ++column, row.*member);
+            if (select->is_null(++column)) return;
+            read_field(*select, column, row.*member);
             if constexpr (std::is_same_v<Value, std::string>) database.count_text((row.*member).size());
         });
     }

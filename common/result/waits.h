@@ -34,9 +34,6 @@ inline constexpr const char* kShortWaits = "[short waits]";
 inline constexpr const char* kUnseenWaits = "[unseen waits]";
 inline constexpr const char* kInLine = "[waiting for a CPU]";
 
-// How the note begins which says that some states were polled, on a backend that otherwise records them.
-inline constexpr const char* kFloodNote = "Threads switched too often to record each switch";
-
 // A span of a thread's state with this key is the sum of that state within a window, whose length in
 // microseconds is the label's value.
 inline constexpr const char* kWindowKey = "summed-over";

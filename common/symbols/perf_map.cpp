@@ -13,7 +13,7 @@
 namespace sepia::symbols {
 namespace {
 
-constexpr size_t kBlock = 64 << 10;
+constexpr size_t kMapBlock = 64 << 10;
 constexpr size_t kBytesCompared = 256;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -76,7 +76,7 @@ bool PerfMap::refresh() {
         code_ = {};
     }
     const uint64_t lines_before = lines_added_;
-    char block[kBlock];
+    char block[kMapBlock];
     ssize_t count = 0;
     while (offset_ < kLargestFile && (count = ::pread(file.get(), block, sizeof block, offset_)) > 0) {
         const std::string_view bytes(block, count);

@@ -1,6 +1,6 @@
 #include "common/symbols/symbol_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

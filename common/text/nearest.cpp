@@ -1,6 +1,6 @@
 #include "common/text/nearest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "common/trace/field_labels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include "common/trace/fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 // parse_format: has libtraceevent read a tracepoint's format, and keeps what is needed to name its values.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

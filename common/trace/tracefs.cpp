@@ -1,6 +1,6 @@
 #include "common/trace/tracefs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/mount.h>
 #include <sys/syscall.h>
 

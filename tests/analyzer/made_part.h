@@ -18,8 +18,14 @@ public:
     result::Sample next{.period = kMillisecond, .cpu_time = kMillisecond};
 
     MadePart() {
-        part.run = {.state = result::State::finalized, .backend = "perf", .elapsed = kSecond};
-        part.events = {{.name = "cpu-clock", .unit = "ns", .frequency = 1000, .measures_cpu_time = true}};
+        part.run = {.state = result::State::finalized,
+                    .backend = "perf",
+                    .traits = {result::Trait::perf_events},
+                    .elapsed = kSecond};
+        part.events = {{.name = "cpu-clock",
+                        .unit = EventUnit::nanoseconds,
+                        .frequency = 1000,
+                        .measures_cpu_time = true}};
         part.processes = {{.pid = 10, .name = "app"}};
         part.threads = {{.tid = 10, .name = "app"}, {.tid = 11, .name = "worker"}};
         part.modules = {{.name = "app", .path = "/bin/app", .build_id = "aa"},

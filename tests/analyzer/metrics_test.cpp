@@ -30,7 +30,7 @@ MadePart multiplexed_run() {
     made.next = {.period = kPeriod};
     for (const Sampled& event : kEvents) {
         made.next.event = made.part.events.size();
-        made.part.events.push_back({event.name, "events", "cpu", "core", event.group, kPeriod});
+        made.part.events.push_back({event.name, EventUnit::events, "cpu", "core", event.group, kPeriod});
         made.part.counts.push_back({.event = made.next.event,
                                     .value = kPeriod * (event.stalls + event.works + event.rare),
                                     .enabled = 2 * kSecond,

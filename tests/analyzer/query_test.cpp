@@ -161,8 +161,10 @@ TEST(TimeRange, HoldsItsStartButNotItsEnd) {
 MadePart waiting() {
     MadePart made;
     made.add("main spin", 10);
-    made.part.events.push_back({.name = "blocked", .unit = "ns", .state = result::ThreadState::blocked});
-    made.part.events.push_back({.name = "runnable", .unit = "ns", .state = result::ThreadState::runnable});
+    made.part.events.push_back(
+        {.name = "blocked", .unit = EventUnit::nanoseconds, .state = result::ThreadState::blocked});
+    made.part.events.push_back(
+        {.name = "runnable", .unit = EventUnit::nanoseconds, .state = result::ThreadState::runnable});
     made.part.labels = {{}, {"wait", "lock"}, {"prev_state", "S", 1}, {"wait", "sleep"}, {"cpu", "7", 3}};
     made.next = {.period = 100 * kMillisecond, .event = 1, .labels = 2};
     made.add("main take", 3);

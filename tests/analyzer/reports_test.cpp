@@ -176,7 +176,7 @@ TEST(Folded, CountsSamplesWhereThePeriodIsFixed) {
     made.add("f", 7);
     for (const bool is_timed : {false, true}) {
         made.part.events = {
-            {.name = "cycles", .unit = "cycles", .period = 5000, .measures_cpu_time = is_timed}};
+            {.name = "cycles", .unit = EventUnit::cycles, .period = 5000, .measures_cpu_time = is_timed}};
         EXPECT_EQ(folded(made), "app;f 7\n");
     }
 }

@@ -1,7 +1,7 @@
 // What must hold for the records that any ring's decoder gives.
 #pragma once
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "tests/fuzz/fuzzing.h"
 
 namespace sepia::fuzz {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "collector/analyses/analysis.h"
-#include "collector/backends/backend.h"
+#include "collector/backends/choice/choice.h"
 #include "collector/launch/child.h"
 
 namespace sepia::test {

@@ -1,8 +1,8 @@
 // The records of a real run, kept in memory, and their replay as those of a larger machine.
 #pragma once
 
-#include "collector/plan.h"
-#include "collector/records.h"
+#include "collector/plan/plan.h"
+#include "collector/records/records.h"
 
 namespace sepia::test {
 

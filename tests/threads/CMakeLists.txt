@@ -4,8 +4,8 @@ if(SEPIA_SANITIZE)
     return()
 endif()
 
-set(shared collection.cpp records.cpp session/session.cpp pipeline/*.cpp tracking/*.cpp unwind/*.cpp
-           backends/perf/decoder.cpp backends/timer/timer_backend.cpp backends/timer/tracer.cpp waits/ledger.cpp)
+set(shared collection.cpp records/records.cpp session/session.cpp pipeline/*.cpp tracking/*.cpp unwind/*.cpp
+           backends/perf/decoder.cpp backends/timer/timer_backend.cpp backends/timer/tracer.cpp ../features/waits/ledger.cpp)
 list(TRANSFORM shared PREPEND "${PROJECT_SOURCE_DIR}/collector/")
 file(GLOB shared CONFIGURE_DEPENDS ${shared} "${PROJECT_SOURCE_DIR}/common/elf/*.cpp"
                                    "${PROJECT_SOURCE_DIR}/common/finalize/namer.cpp")

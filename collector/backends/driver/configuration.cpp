@@ -1,6 +1,6 @@
 #include "collector/backends/driver/configuration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <bit>

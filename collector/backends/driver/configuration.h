@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 #include "driver/sepia_abi.h"
 
 namespace sepia::collector::driver {

@@ -1,6 +1,6 @@
 #include "collector/backends/driver/decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "driver/sepia_abi.h"
 
 namespace sepia::collector::driver {

@@ -1,7 +1,7 @@
 #include "collector/backends/driver/device.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <sys/stat.h>

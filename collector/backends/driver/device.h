@@ -3,7 +3,7 @@
 
 #include <sys/ioctl.h>
 
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 #include "common/os/descriptor.h"
 #include "driver/sepia_abi.h"
 

@@ -1,6 +1,6 @@
 #include "collector/backends/driver/mounted_path.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 

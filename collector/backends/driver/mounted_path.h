@@ -1,7 +1,7 @@
 // On a real-time kernel the driver knows a file's path only within its file system.
 #pragma once
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::driver {
 

@@ -1,6 +1,6 @@
 #include "collector/backends/driver/refusals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pwd.h>
 
 #include <cstring>

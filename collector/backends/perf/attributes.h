@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 #include "common/os/descriptor.h"
 
 namespace sepia::collector::perf {

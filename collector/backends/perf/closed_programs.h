@@ -1,12 +1,12 @@
 // Notices the programs that the kernel will not let us follow.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <unordered_map>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::perf {
 
@@ -14,7 +14,7 @@ namespace sepia::collector::perf {
 class ClosedPrograms {
 public:
     // In order of time.
-    void apply(const TaskRecord& record, std::vector<std::string>& notes) {
+    void apply(const TaskRecord& record, Notes& notes) {
         if (const auto* exec = std::get_if<ExecRecord>(&record.change)) {
             unmapped_[record.pid] = exec->name;
             return;

@@ -6,7 +6,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::perf {
 

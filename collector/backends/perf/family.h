@@ -4,7 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::perf {
 

@@ -1,6 +1,6 @@
 #include "collector/backends/perf/kernel_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 
 #include <bit>
@@ -20,7 +20,7 @@ constexpr uint64_t kSmallestRing = 16 << 10;
 constexpr uint64_t kAllFullRings = 512 << 20;
 constexpr uint32_t kSpareRingShare = 2;
 constexpr uint32_t kFewestSamplesInRing = 16;
-constexpr uint32_t kFramePointerStackCopy = 512;
+constexpr uint32_t kEventFramePointerStackCopy = 512;
 constexpr uint64_t kPageMask = ~uint64_t{4095};
 
 bool is_fault(const pmu::Event& event) {
@@ -29,13 +29,13 @@ bool is_fault(const pmu::Event& event) {
                                                      event.perf_config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
-std::vector<trace::Field> fields_of(const pmu::Event& event, std::vector<std::string>& notes) {
+std::vector<trace::Field> fields_of(const pmu::Event& event, Notes& notes) {
     if (is_fault(event)) return {{.name = "page", .kind = trace::Field::Kind::pointer, .size = 8}};
     if (!event.trace || pmu::is_probe(event)) return {};
     try {
         return trace::parse_format(event.trace->format);
     } catch (const Error& error) {
-        if (notes.empty() || notes.back().find(error.what()) == std::string::npos)
+        if (notes.empty() || notes.back().text.find(error.what()) == std::string::npos)
             notes.push_back(fmt::format("The fields of {} were left out: {}.", event.name, error.what()));
         return {};
     }
@@ -110,7 +110,7 @@ perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offse
         stacks = result::StackMode::full;
     perf_event_attr attributes = event_attributes(
         planned, stacks,
-        stacks == result::StackMode::full ? stack_copy_ : std::min(stack_copy_, kFramePointerStackCopy));
+        stacks == result::StackMode::full ? stack_copy_ : std::min(stack_copy_, kEventFramePointerStackCopy));
     if (pmu::is_probe(planned.event)) {
         attributes.config1 = reinterpret_cast<uintptr_t>(source.sites.place.c_str());
         attributes.config2 = offset;

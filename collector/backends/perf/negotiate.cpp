@@ -1,6 +1,6 @@
 #include "collector/backends/perf/negotiate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 

@@ -1,6 +1,6 @@
 #include "collector/backends/perf/probe_sites.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "collector/backends/perf/ring_budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 

@@ -1,6 +1,6 @@
 #include "collector/backends/timer/agent_area.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "collector/backends/timer/interruptions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collector/backends/timer/proc_files.h"
-#include "collector/waits/wait_records.h"
+#include "collector/records/wait_records.h"
 
 namespace sepia::collector::timer {
 

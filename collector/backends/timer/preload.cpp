@@ -1,6 +1,6 @@
 #include "collector/backends/timer/preload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/elf/elf_file.h"
 #include "common/os/error.h"

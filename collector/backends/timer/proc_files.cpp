@@ -1,7 +1,7 @@
 #include "collector/backends/timer/proc_files.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "collector/backends/timer/process_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

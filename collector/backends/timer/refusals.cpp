@@ -1,6 +1,6 @@
 #include "collector/backends/timer/refusals.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 
@@ -50,7 +50,7 @@ PlannedEvent cpu_time_event(const Plan& plan) {
     const std::vector<PlannedEvent>& events = plan.fallback.empty() ? plan.events : plan.fallback;
     for (const PlannedEvent& planned : events) {
         const pmu::Event& event = planned.event;
-        if (event.unit != "ns" || !event.user || !event.kernel)
+        if (event.unit != EventUnit::nanoseconds || !event.user || !event.kernel)
             throw Refusal(fmt::format("it measures only CPU time as a whole, not {}", event.name), fix);
     }
     if (events.size() != 1 || !events.front().is_sampled())

@@ -7,7 +7,7 @@
 #include "collector/backends/timer/even_weights.h"
 #include "collector/backends/timer/observation.h"
 #include "collector/backends/timer/tick_count.h"
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "common/result/rows.h"
 
 namespace sepia::collector::timer {

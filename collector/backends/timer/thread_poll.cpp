@@ -7,7 +7,7 @@ namespace {
 
 using Kind = SwitchRecord::Kind;
 
-constexpr unsigned kTimePerReadingOfMappings = 10;
+constexpr unsigned kPollTimePerReadingOfMappings = 10;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ bool ThreadPoll::introduce(ThreadId id, const std::string& name, Reporter& repor
         const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
         seen.payload += read_thread_file(id, "maps");
         const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
-        code = {fingerprint, batch.horizon + cost * kTimePerReadingOfMappings};
+        code = {fingerprint, batch.horizon + cost * kPollTimePerReadingOfMappings};
     }
     reporter.report(seen, batch);
     return true;

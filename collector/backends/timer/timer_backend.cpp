@@ -1,6 +1,6 @@
 #include "collector/backends/timer/timer_backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -95,7 +95,7 @@ public:
         reporter_.report_exits(batch);
         if (!std::exchange(has_stopped_, false)) return;
         add_closing_notes(batch.notes);
-        warn_of_work_in_step(batch.warnings);
+        warn_of_work_in_step(batch.notes);
     }
 
     void pause() override { set_mode(SEPIA_WIRE_PAUSED); }
@@ -118,7 +118,7 @@ public:
     std::vector<result::Count> counts() override { return {}; }
 
 private:
-    void add_closing_notes(std::vector<std::string>& notes) const {
+    void add_closing_notes(Notes& notes) const {
         const Nanoseconds traced = reporter_.sampled_by(Mechanism::ptrace);
         if (agents_ && traced >= kMissedTimeThatMatters) {
             notes.push_back(
@@ -140,14 +140,14 @@ private:
         if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
     }
 
-    void warn_of_work_in_step(std::vector<std::string>& warnings) const {
+    void warn_of_work_in_step(Notes& notes) const {
         const double in_step = to_seconds(reporter_.in_step());
         if (in_step <= kShareInStepThatMatters * to_seconds(reporter_.sampled_by(Mechanism::agent))) return;
-        warnings.push_back(fmt::format(
+        notes.push_back(warning(fmt::format(
             "Threads with {:.2f} s of CPU time seem to work in step with the scheduler's tick, the only "
             "moment at which the agent can sample. Their functions' shares may be far off. Set "
             "SEPIA_TIMER=ptrace, or use another backend.",
-            in_step));
+            in_step)));
     }
 
     // The interval as each mechanism can keep it.

@@ -1,7 +1,7 @@
 #include "collector/backends/timer/transfers.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 

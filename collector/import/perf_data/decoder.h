@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/import/perf_data/time_order.h"
-#include "collector/records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::perf_data {
 

@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/pmu/generic_events.h"
 
@@ -74,7 +74,7 @@ PlannedEvent describe(const RecordedEvent& recorded, const Recording& recording)
     event.name = recorded.name.empty() ? name_by_code(attributes, event.pmu, recording)
                                        : without_core_pmu(recorded.name, event.pmu);
     const pmu::GenericEvent* generic = find_generic(attributes);
-    event.unit = generic != nullptr ? generic->unit : "events";
+    event.unit = generic != nullptr ? generic->unit : EventUnit::events;
     if (event.pmu == "cpu") event.core_type = "core";
     if (event.pmu.starts_with("cpu_")) event.core_type = event.pmu.substr(4);
     event.perf_type = attributes.type;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/import/perf_data/recording.h"
-#include "collector/plan.h"
+#include "collector/plan/plan.h"
 
 namespace sepia::collector::perf_data {
 

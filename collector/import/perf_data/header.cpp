@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/import/perf_data/descriptions.h"
 #include "common/os/error.h"

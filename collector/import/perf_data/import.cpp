@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/import.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/import/perf_data/events.h"
 #include "collector/import/perf_data/recorded_modules.h"
@@ -30,11 +30,14 @@ result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
     const Recording& recording = reader.recording();
     std::vector<std::string> words(recording.command.size());
     std::ranges::transform(recording.command, words.begin(), text::shell_word);
+    result::Traits traits{result::Trait::imported};
+    if (is_of_hotspots(recording)) traits.add({result::Trait::plain_time});
     result::Run run{.sepia_version = settings.sepia_version,
                     .analysis = is_of_hotspots(recording) ? "hotspots" : "events",
                     .command = text::join(words, " "),
                     .backend = "import",
                     .backend_reason = std::string(text::trim("recorded by perf " + recording.perf_version)),
+                    .traits = traits,
                     .stacks = result::StackMode::none,
                     .host = recording.host,
                     .kernel = recording.kernel_release,
@@ -105,7 +108,7 @@ private:
 bool is_of_hotspots(const Recording& recording) {
     const std::vector<PlannedEvent> events = describe_events(recording);
     const auto first = std::ranges::find_if(events, &PlannedEvent::is_sampled);
-    return first != events.end() && (first->measures_cpu_time || first->event.unit == "cycles");
+    return first != events.end() && (first->measures_cpu_time || first->event.unit == EventUnit::cycles);
 }
 
 Imported import_recording(Reader& reader, const std::string& part_path, const ImportSettings& settings,
@@ -128,7 +131,7 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
         }
         events->renumber(increment.samples);
         imported.samples += increment.samples.size();
-        imported.notes.insert(imported.notes.end(), increment.notes.begin(), increment.notes.end());
+        append(imported.notes, increment.notes);
         recorder->commit(std::move(increment));
     };
 
@@ -141,7 +144,7 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
     progress.clear();
 
     for (const std::string& note : modules.notes()) recorder->add_note(imported.notes.emplace_back(note));
-    for (const std::string& warning : reader.warnings()) recorder->add_note(warning, true);
+    for (const std::string& warning : reader.warnings()) recorder->add_note({warning, Severity::warning});
     const Nanoseconds end = recording.written != 0 ? recording.written : os::read_clock(CLOCK_REALTIME);
     recorder->run().start_realtime = end - std::min(end, recorder->run().elapsed);
     recorder->finish();

@@ -3,6 +3,7 @@
 
 #include "collector/import/perf_data/reader.h"
 #include "common/os/progress.h"
+#include "common/text/note.h"
 
 namespace sepia::collector::perf_data {
 
@@ -19,7 +20,7 @@ struct Imported {
     uint64_t samples = 0;
     size_t events = 0;
     std::vector<std::string> warnings;
-    std::vector<std::string> notes;
+    Notes notes;
 };
 
 // Whether its first event is a clock or counts cycles, as that of `collect hotspots` does.

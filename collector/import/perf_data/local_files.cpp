@@ -1,7 +1,7 @@
 #include "collector/import/perf_data/local_files.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -19,7 +19,7 @@
 namespace sepia::collector::perf_data {
 namespace {
 
-constexpr size_t kLongestBuildId = 40;
+constexpr size_t kLongestBuildIdText = 40;
 constexpr size_t kMostNames = 5;
 // Between the last sample and perf's last write, it reads the whole recording again.
 constexpr Nanoseconds kTimeToFinish = 60 * kSecond;
@@ -71,7 +71,7 @@ bool has_build_id(const elf::SharedImage& image, const std::string& build_id) {
         const auto is_hollow = [](const elf::Section& section) {
             return section.is_code() && section.header.sh_type == SHT_NOBITS;
         };
-        return file.build_id().substr(0, kLongestBuildId) == build_id &&
+        return file.build_id().substr(0, kLongestBuildIdText) == build_id &&
                std::ranges::none_of(file.sections(), is_hollow);
     } catch (const Error&) {
         return false;
@@ -195,7 +195,7 @@ std::string LocalFiles::find_jit_file(const std::string& path, uint64_t inode) {
 
 bool LocalFiles::runs_same_kernel() {
     if (const std::string id = build_id_of(kKernelPath); !id.empty())
-        return running_kernel_build_id().substr(0, kLongestBuildId) == id;
+        return running_kernel_build_id().substr(0, kLongestBuildIdText) == id;
     const Nanoseconds booted = os::read_clock(CLOCK_REALTIME) - os::read_clock(CLOCK_BOOTTIME);
     const bool is_same_machine = recording_.host.empty()
                                      ? has_met_same_inode_

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/import/perf_data/recording.h"
-#include "collector/records.h"
+#include "collector/records/records.h"
 #include "common/elf/image.h"
 #include "common/symbols/search_index.h"
 

@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/record_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <zstd.h>
 

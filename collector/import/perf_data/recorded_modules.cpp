@@ -1,6 +1,6 @@
 #include "collector/import/perf_data/recorded_modules.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/import/perf_data/recorded_kernel.h"
 #include "collector/tracking/live_process.h"

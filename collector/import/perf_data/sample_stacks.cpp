@@ -11,14 +11,14 @@ namespace {
 
 using symbols::ByteReader;
 
-constexpr size_t kWord = sizeof(uint64_t);
+constexpr size_t kStackWord = sizeof(uint64_t);
 constexpr auto kDeferredContext = static_cast<uint64_t>(-640);
 constexpr uint64_t kNeededRegisters = 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
 
 // The copy is aligned.
 std::span<const RuntimeAddress> copy_addresses(std::string_view words, RecordBatch& batch) {
     const auto kept = batch.copy(std::as_bytes(std::span(words)));
-    return {reinterpret_cast<const RuntimeAddress*>(kept.data()), kept.size() / kWord};
+    return {reinterpret_cast<const RuntimeAddress*>(kept.data()), kept.size() / kStackWord};
 }
 
 // The chain is in sections, each opened by a marker. Those of a guest or a hypervisor are passed over.
@@ -84,9 +84,9 @@ bool has_stacks(const perf_event_attr& attributes) {
 }
 
 std::optional<uint64_t> deferral_cookie(std::string_view chain) {
-    if (chain.size() < 2 * kWord) return std::nullopt;
+    if (chain.size() < 2 * kStackWord) return std::nullopt;
     const auto [marker, cookie] =
-        ByteReader(chain.substr(chain.size() - 2 * kWord)).read<std::array<uint64_t, 2>>();
+        ByteReader(chain.substr(chain.size() - 2 * kStackWord)).read<std::array<uint64_t, 2>>();
     return marker == kDeferredContext ? std::optional(cookie) : std::nullopt;
 }
 

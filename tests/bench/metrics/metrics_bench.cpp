@@ -1,6 +1,6 @@
 // Times `report uarch` with all of Intel's files for a CPU, beside merely parsing that JSON. The result
 // counts every event that the metrics name. Usage: metrics_bench [PERFMON_DIRECTORY]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -30,7 +30,7 @@ result::Part counts_of_everything(const pmu::CoreEvents& events, const std::stri
     for (const pmu::Symbol& symbol : pmu::load_model(events).symbols) {
         if (symbol.kind != pmu::Symbol::Kind::event) continue;
         const auto id = static_cast<result::EventId>(part.events.size());
-        part.events.push_back({symbol.name, "events", "cpu", core_type, id / 4});
+        part.events.push_back({symbol.name, EventUnit::events, "cpu", core_type, id / 4});
         part.counts.push_back(
             {.event = id, .value = 1000003 + id * 7919, .enabled = kSecond, .running = kSecond / 4});
     }

@@ -1,7 +1,7 @@
 // Records a command, and replays its samples through the whole pipeline as those of a larger machine. Prints
 // what that cost as JSON.
 // Usage: replay_bench COMMAND...
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,6 +1,6 @@
 #include "tests/bench/report/large_result.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 
@@ -49,8 +49,12 @@ void add_code(Part& part, std::mt19937_64& random) {
 Part large_result(uint64_t samples, uint64_t stacks) {
     std::mt19937_64 random(1);
     Part part;
-    part.run = {.state = State::finalized, .backend = "perf", .elapsed = samples * kMillisecond / kThreads};
-    part.events = {{.name = "cpu-clock", .unit = "ns", .frequency = 1000, .measures_cpu_time = true}};
+    part.run = {.state = State::finalized,
+                .backend = "perf",
+                .traits = {result::Trait::perf_events},
+                .elapsed = samples * kMillisecond / kThreads};
+    part.events = {
+        {.name = "cpu-clock", .unit = EventUnit::nanoseconds, .frequency = 1000, .measures_cpu_time = true}};
     part.processes = {{.pid = 100, .name = "engine"}};
     for (uint32_t id = 0; id < kThreads; ++id) part.threads.push_back({.tid = 100 + id, .name = "worker"});
     add_code(part, random);

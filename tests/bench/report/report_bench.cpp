@@ -1,6 +1,6 @@
 // Times each report on a large result, beside merely reading and decoding that result.
 // Usage: report_bench [SAMPLES [STACKS [FILE]]]. With FILE, it only writes the result there.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 

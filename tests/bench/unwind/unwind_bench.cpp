@@ -2,7 +2,7 @@
 // Prints, as JSON, how far they agree and what a frame costs each with warm caches.
 // Usage: unwind_bench COMMAND...
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

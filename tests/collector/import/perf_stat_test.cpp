@@ -1,6 +1,6 @@
 #include "collector/import/perf_stat.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

@@ -15,7 +15,7 @@ constexpr uint32_t kPid = 5'000'000;
 TEST(Pipeline, ASampleMeetsTheStateOfItsOwnTimeWhateverRingItCameThrough) {
     const os::TemporaryDirectory directory;
     const std::vector<PlannedEvent> events{
-        {.event = {.unit = "ns"}, .period = 10, .measures_cpu_time = true}};
+        {.event = {.unit = EventUnit::nanoseconds}, .period = 10, .measures_cpu_time = true}};
     Recorder recorder(directory / "result.db", {}, events, {});
     Pipeline pipeline({.events = events},
                       [&](Increment increment) { return recorder.commit(std::move(increment)); });

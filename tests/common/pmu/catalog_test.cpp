@@ -87,7 +87,7 @@ TEST(Catalog, ReadsNoEventListForAGenericName) {
 TEST(Catalog, WithoutAPmuHasOnlySoftwareEvents) {
     const Catalog catalog = MockMachine("GenuineIntel-6-55-4").catalog();
     EXPECT_FALSE(catalog.has_pmu());
-    EXPECT_EQ(catalog.resolve("cpu-clock").at(0).unit, "ns");
+    EXPECT_EQ(catalog.resolve("cpu-clock").at(0).unit, EventUnit::nanoseconds);
     expect_refusal(catalog, "cycles", "no PMU");
 }
 

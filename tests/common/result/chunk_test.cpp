@@ -7,6 +7,7 @@
 #include <random>
 
 #include "common/os/error.h"
+#include "common/result/schema.h"
 
 namespace sepia::result {
 namespace {

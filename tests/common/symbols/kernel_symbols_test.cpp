@@ -1,6 +1,6 @@
 #include "common/symbols/kernel_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "tests/common/elf/workshop.h"

@@ -1,6 +1,6 @@
 #include "common/symbols/module_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "common/symbols/debug_files.h"

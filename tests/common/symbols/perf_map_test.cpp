@@ -1,6 +1,6 @@
 #include "common/symbols/perf_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

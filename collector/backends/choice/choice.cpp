@@ -1,0 +1,72 @@
+#include "collector/backends/choice/choice.h"
+
+#include <fmt/format.h>
+
+#include "collector/backends/driver/driver_backend.h"
+#include "collector/backends/perf/perf_backend.h"
+#include "collector/backends/timer/timer_backend.h"
+#include "collector/backends/waits/wait_backend.h"
+#include "common/text/split.h"
+
+namespace sepia::collector {
+namespace {
+
+using result::Trait;
+
+struct Candidate {
+    const char* name;
+    waits::OpenBackend open_alone;
+    waits::Switches switches;
+    result::Traits traits;
+
+    // Throws Refusal.
+    std::unique_ptr<Backend> open(const Plan& plan, const Target& target) const {
+        return plan.follows_waits ? waits::follow_waits(open_alone, switches, plan, target)
+                                  : open_alone(plan, target);
+    }
+};
+
+constexpr Candidate kCandidates[] = {
+    {"driver", driver::open, waits::Switches::from_backend, {}},
+    {"perf", perf::open, waits::Switches::from_perf, {Trait::perf_events}},
+    {"timer", timer::open, waits::Switches::polled, {Trait::fixed_rate, Trait::polled_states}},
+};
+
+}  // namespace
+
+std::vector<std::string> backend_choices() {
+    std::vector<std::string> names{"auto"};
+    for (const Candidate& candidate : kCandidates) names.emplace_back(candidate.name);
+    return names;
+}
+
+std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan& plan, const Target& target) {
+    for (const Candidate& candidate : kCandidates) {
+        if (name == candidate.name) return candidate.open(plan, target);
+    }
+    throw Error("there is no backend " + name);
+}
+
+ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target) {
+    std::vector<std::string> reasons;
+    std::string fixes;
+    for (const Candidate& candidate : kCandidates) {
+        if (choice != "auto" && choice != candidate.name) continue;
+        try {
+            const std::string reason = choice != "auto"  ? "chosen with --backend"
+                                       : reasons.empty() ? "the first choice, and it works here"
+                                                         : text::join(reasons, "; ");
+            return {candidate.open(plan, target), candidate.name, reason, candidate.traits};
+        } catch (const Refusal& refusal) {
+            if (choice != "auto") {
+                throw Error(fmt::format("cannot collect with the {} backend: {}. {}", choice, refusal.what(),
+                                        refusal.fix()));
+            }
+            reasons.push_back(fmt::format("{}: {}", candidate.name, refusal.what()));
+            fixes += fmt::format("\n  {}. {}", reasons.back(), refusal.fix());
+        }
+    }
+    throw Error("cannot collect, because no backend works here." + fixes);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,203 @@
+#include "collector/backends/waits/perf_switches.h"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <bit>
+#include <cerrno>
+
+#include "collector/backends/perf/attributes.h"
+#include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/ring_budget.h"
+#include "common/pmu/cpu.h"
+#include "common/text/split.h"
+#include "common/trace/tracefs.h"
+
+namespace sepia::collector::waits {
+namespace {
+
+using Kind = SwitchRecord::Kind;
+
+constexpr uint64_t kSmallestRing = 8 << 10;
+constexpr uint64_t kLargestRing = 4 << 20;  // A quarter of a second, at 300,000 switches a second on one CPU.
+constexpr uint64_t kAllRingsAtMost = 128 << 20;
+constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
+
+// Of every tracepoint's record: the flags follow its type, and these say that an interrupt was being served.
+constexpr size_t kFlagsOffset = 2;
+constexpr uint8_t kInInterrupt = 0x08 | 0x10;
+
+// With PERF_SAMPLE_TID and PERF_SAMPLE_TIME alone, this begins a sample and ends any other record.
+struct Stamp {
+    uint32_t pid, tid;
+    Nanoseconds time;
+};
+
+perf_event_attr short_records() {
+    perf_event_attr attributes = perf::idle_attributes();
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    return attributes;
+}
+
+template <class Value>
+Value read_at(std::span<const std::byte> record, size_t offset) {
+    Value value{};
+    if (offset + sizeof value <= record.size()) std::memcpy(&value, record.data() + offset, sizeof value);
+    return value;
+}
+
+// From a line such as "field:pid_t pid;	offset:24;	size:4;	signed:1;"
+std::optional<uint32_t> offset_of_pid(std::string_view format) {
+    const size_t field = format.find(" pid;");
+    const size_t offset = field == std::string_view::npos ? field : format.find("offset:", field);
+    if (offset == std::string_view::npos) return std::nullopt;
+    format.remove_prefix(offset + std::string_view("offset:").size());
+    return text::parse_integer<uint32_t>(text::take_until(format, ';'));
+}
+
+bool send_to(const perf::Ring& ring, const os::Descriptor& event) {
+    return event && ::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor()) == 0;
+}
+
+Refusal refusal(int error, bool on_threads) {
+    return perf::refusal_for(error, {.event = {.name = "context switches", .kernel = false}}, on_threads);
+}
+
+}  // namespace
+
+PerfSwitches::PerfSwitches(const Target& target) : target_(target), subjects_(target) {
+    map_rings();
+    open_switches();
+    open_wakeups();
+    if (target.paused) return;
+    if (target.scope != Scope::launched) {
+        set_enabled(true);
+    } else {
+        for (const os::Descriptor& event : wakeups_) ::ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
+}
+
+// They take a quarter of the memory that may be locked, at most, and leave the rest to the samples.
+void PerfSwitches::map_rings() {
+    const std::vector<int> cpus = pmu::online_cpus();
+    const perf::LockedMemory memory = perf::locked_memory_here(cpus.size());
+    const uint64_t share =
+        (std::min(memory.process_limit, 4 * kAllRingsAtMost) / cpus.size() + memory.allowance_per_cpu) / 4;
+    for (uint64_t size = std::clamp(std::bit_floor(share), kSmallestRing, kLargestRing);
+         size >= kSmallestRing; size /= 2) {
+        rings_.clear();
+        for (const int cpu : cpus) {
+            perf_event_attr attributes = short_records();
+            attributes.wakeup_watermark = size / 2;
+            os::Descriptor owner = perf::open_event(attributes, 0, cpu);
+            if (!owner) throw refusal(errno, true);
+            perf::Ring ring(std::move(owner), size);
+            if (!ring) break;
+            rings_.push_back({cpu, std::move(ring)});
+        }
+        if (rings_.size() == cpus.size()) return;
+    }
+    throw Refusal("there is no locked memory left for its rings",
+                  "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192");
+}
+
+void PerfSwitches::open_switches() {
+    perf_event_attr attributes = short_records();
+    attributes.context_switch = 1;
+    for (const int id : subjects_.ids()) {
+        for (const auto& [cpu, ring] : rings_) {
+            os::Descriptor event = subjects_.open(attributes, id, cpu, !target_.paused);
+            if (!event && errno == ESRCH) break;
+            if (!send_to(ring, event)) throw refusal(errno, subjects_.are_threads());
+            switches_.push_back(std::move(event));
+        }
+    }
+}
+
+// On whole CPUs, since the waker may be anyone, or an interrupt.
+void PerfSwitches::open_wakeups() {
+    struct stat space {};
+    if (::stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != kFirstPidNamespace) {
+        why_no_wakeups_ = "the scheduler's tracepoints do not use this container's thread ids";
+        return;
+    }
+    const auto tracepoint = trace::Tracefs().find("sched:sched_waking");
+    const auto offset = tracepoint ? offset_of_pid(tracepoint->format) : std::nullopt;
+    why_no_wakeups_ = ::geteuid() == 0 ? "the scheduler's tracepoints cannot be opened here"
+                                       : "that takes root, or the driver";
+    if (!offset) return;
+    woken_offset_ = *offset;
+    perf_event_attr attributes = short_records();
+    attributes.type = PERF_TYPE_TRACEPOINT;
+    attributes.config = tracepoint->id;
+    attributes.exclude_kernel = 0;
+    attributes.sample_period = 1;
+    attributes.sample_type |= PERF_SAMPLE_RAW;
+    for (const auto& [cpu, ring] : rings_) {
+        if (!send_to(ring, wakeups_.emplace_back(perf::open_event(attributes, -1, cpu))))
+            return wakeups_.clear();
+    }
+    why_no_wakeups_.clear();
+}
+
+std::vector<int> PerfSwitches::descriptors() const {
+    std::vector<int> all;
+    all.reserve(rings_.size());
+    for (const CpuRing& entry : rings_) all.push_back(entry.ring.descriptor());
+    return all;
+}
+
+void PerfSwitches::set_enabled(bool enabled) {
+    target_.paused = !enabled;
+    for (const auto* events : {&wakeups_, &switches_}) {
+        for (const os::Descriptor& event : *events)
+            ::ioctl(event.get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+bool PerfSwitches::decode(std::span<const std::byte> record, int cpu, RecordBatch& batch,
+                          uint64_t& lost) const {
+    const auto header = read_at<perf_event_header>(record, 0);
+    const bool is_wakeup = header.type == PERF_RECORD_SAMPLE;
+    const auto stamp = read_at<Stamp>(record, is_wakeup ? sizeof header : record.size() - sizeof(Stamp));
+    if (stamp.time > batch.horizon) return false;
+
+    SwitchRecord change{
+        .time = stamp.time, .pid = stamp.pid, .tid = stamp.tid, .cpu = static_cast<uint16_t>(cpu)};
+    if (is_wakeup) {
+        constexpr size_t kFields = sizeof header + sizeof stamp + sizeof(uint32_t);
+        const bool by_interrupt = (read_at<uint8_t>(record, kFields + kFlagsOffset) & kInInterrupt) != 0;
+        change.kind = Kind::woken;
+        change.tid = read_at<uint32_t>(record, kFields + woken_offset_);
+        change.waker_pid = stamp.pid;
+        change.waker_tid = by_interrupt ? SwitchRecord::kInterrupt : stamp.tid;
+    } else if (header.type != PERF_RECORD_SWITCH && header.type != PERF_RECORD_SWITCH_CPU_WIDE) {
+        if (header.type == PERF_RECORD_LOST)
+            lost += read_at<uint64_t>(record, sizeof header + sizeof(uint64_t));
+        return true;
+    } else if ((header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) {
+        change.kind =
+            (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? Kind::preempted : Kind::blocks;
+    }
+    batch.waits.switches.push_back(change);
+    return true;
+}
+
+uint64_t PerfSwitches::drain(RecordBatch& batch) {
+    uint64_t lost = 0;
+    for (CpuRing& entry : rings_)
+        entry.ring.read([&](auto record) { return decode(record, entry.cpu, batch, lost); });
+    if (subjects_.were_replaced(target_)) {
+        try {
+            subjects_ = perf::Subjects(target_);
+            switches_.clear();
+            open_switches();
+            set_enabled(!target_.paused);
+        } catch (const Refusal&) {
+            // The cgroup has gone again. The next one of its name gets its turn.
+        }
+    }
+    return lost;
+}
+
+}  // namespace sepia::collector::waits

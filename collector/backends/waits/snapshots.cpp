@@ -1,0 +1,70 @@
+#include "collector/backends/waits/snapshots.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/uio.h>
+
+#include <cerrno>
+
+#include "collector/backends/waits/wait_kind.h"
+#include "common/os/files.h"
+
+namespace sepia::collector::waits {
+namespace {
+
+using namespace unwind;
+
+bool is_32_bit(ThreadId thread, const BlockedCall& call) {
+    if ((call.stack_pointer | call.instruction) > UINT32_MAX) return false;
+    const os::Descriptor program = os::open_for_reading(fmt::format("/proc/{}/exe", thread.tid));
+    char start[EI_NIDENT] = {};
+    return ::read(program.get(), start, sizeof start) > 0 && start[EI_CLASS] == ELFCLASS32;
+}
+
+UserState registers_of(const BlockedCall& call, bool is_32_bit) {
+    UserState user{.is_32_bit = is_32_bit, .stack_start = call.stack_pointer, .known = 0};
+    const auto set = [&user](Register name, uint64_t value) {
+        user.registers[name] = value;
+        user.known |= 1U << name;
+    };
+    set(rsp, call.stack_pointer);
+    set(rip, call.instruction);
+    const auto passed_in =
+        is_32_bit ? std::array{rbx, rcx, rdx, rsi, rdi, rbp} : std::array{rdi, rsi, rdx, r10, r8, r9};
+    for (size_t index = 0; call.number >= 0 && index < passed_in.size(); ++index)
+        set(passed_in[index], call.arguments[index]);
+    return user;
+}
+
+}  // namespace
+
+// The copy ends early at the first page that is not mapped.
+size_t Snapshots::copy_stack(uint32_t tid, RuntimeAddress start) {
+    const iovec local{buffer_.data(), buffer_.size()};
+    const iovec remote{reinterpret_cast<void*>(start), buffer_.size()};
+    return std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(tid), &local, 1, &remote, 1, 0), 0);
+}
+
+std::optional<WaitSnapshot> Snapshots::take(ThreadFiles& thread, bool& is_denied) {
+    const ThreadId id = thread.id();
+    const auto before = thread.clock();
+    const std::string line = thread.system_call();
+    is_denied = line.empty() && (errno == EPERM || errno == EACCES);
+    const auto call = parse_blocked_call(line);
+    if (!call) return std::nullopt;
+
+    WaitSnapshot snapshot{.time = os::now(), .pid = id.pid, .tid = id.tid};
+    const size_t copied = copy_stack(id.tid, call->stack_pointer);
+    // The copy is of one moment only if the thread got no turn on a CPU meanwhile.
+    const auto after = thread.clock();
+    snapshot.is_whole = before && after ? before->turns == after->turns : thread.system_call() == line;
+    snapshot.user = registers_of(*call, is_32_bit(id, *call));
+    snapshot.user.stack_was_cut = copied == buffer_.size();
+    if (snapshot.is_whole) snapshot.stack.assign(buffer_, 0, copied);
+    const WaitKind kind = kind_of_wait(id, *call, snapshot.user.is_32_bit);
+    snapshot.kind = kind.name;
+    snapshot.lock = kind.lock;
+    return snapshot;
+}
+
+}  // namespace sepia::collector::waits

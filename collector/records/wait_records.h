@@ -1,0 +1,58 @@
+// What a batch holds about the time that threads spend off the CPU.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "arch/x86_64/user_state.h"
+#include "common/os/clock.h"
+
+namespace sepia::collector {
+
+struct SwitchRecord {
+    enum class Kind : uint8_t {
+        // These three begin a thread's account, or take it up again after a pause.
+        born,
+        found_running,  // Or in line for a CPU.
+        found_blocked,
+        runs,
+        preempted,
+        blocks,
+        woken,  // Its `pid` is not known.
+        gone,
+    };
+    // In place of a waker's id.
+    static constexpr uint32_t kInterrupt = 0;
+    static constexpr uint32_t kStranger = UINT32_MAX;
+
+    Nanoseconds time = 0;
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    Kind kind = Kind::runs;
+    uint16_t cpu = 0;
+    uint32_t count = 1;  // The switches that it stands for, where they are polled.
+    uint32_t waker_pid = 0;
+    uint32_t waker_tid = 0;
+};
+
+// Where a blocked thread was found.
+struct WaitSnapshot {
+    Nanoseconds time = 0;
+    Nanoseconds unwatched = 0;  // Since the thread was last looked at, or known not to need it.
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    const char* kind = "";
+    RuntimeAddress lock = 0;  // The futex, or 0.
+    bool is_whole = false;    // Or else the thread ran before its stack was copied, and `stack` is empty.
+    unwind::UserState user;   // Without its stack's bytes,
+    std::string stack;        // which are here.
+};
+
+struct WaitRecords {
+    std::vector<SwitchRecord> switches;
+    std::vector<WaitSnapshot> snapshots;  // In order of time, and perhaps beyond the batch's horizon.
+    Nanoseconds interval = 0;             // The mean time between rounds of snapshots.
+    bool names_wakers = false;
+};
+
+}  // namespace sepia::collector

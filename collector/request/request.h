@@ -1,0 +1,53 @@
+// All that a user can ask of a collection.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/analyses/analysis.h"
+#include "collector/launch/mpi_rank.h"
+#include "collector/target/scope.h"
+
+namespace sepia::collector {
+
+// A new part at each interval.
+struct Continuous {
+    Nanoseconds interval = 60 * kSecond;
+    uint64_t disk_limit = uint64_t{1} << 30;
+    double cpu_budget = 0.01;  // Of one CPU.
+};
+
+// Times are from the start.
+struct Schedule {
+    bool start_paused = false;
+    std::optional<Nanoseconds> resume_after;
+    std::optional<Nanoseconds> duration;
+    std::optional<uint64_t> data_limit;
+    std::optional<Continuous> continuous;
+};
+
+struct Request {
+    const Analysis* analysis = nullptr;
+    Plan plan;
+    std::vector<std::string>
+        command;  // With a scope it may be empty; otherwise collection ends when it does.
+    ScopeRequest scope;
+    Schedule schedule;
+    std::vector<std::string> regions;  // Functions, of which a sample must have one on its stack.
+    std::string backend = "auto";
+    std::string result;  // Empty for the next free name.
+    std::vector<std::string> search_directories;
+    bool embeds_sources = false;
+    std::string ranks;  // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
+    std::optional<MpiRank> rank;
+    uint64_t repetitions = 1;  // More only for a plan that only counts.
+    bool quiet = false;
+    bool ends_command = false;  // With SIGTERM, where the collection ends first.
+
+    // Called with the finished result, which may be before the command ends.
+    std::function<void(const std::string& result, const std::vector<std::string>& warnings)> on_finished;
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,189 @@
+#include "features/waits/ledger.h"
+
+namespace sepia::collector::waits {
+namespace {
+
+using Kind = SwitchRecord::Kind;
+using result::ThreadState;
+
+constexpr Nanoseconds kBetweenReviews = 100 * kMillisecond;
+constexpr Nanoseconds kReviewTimePerThread = 200 * kMicrosecond;
+constexpr Nanoseconds kMostBetweenReviews = 10 * kSecond;
+// A wake-up may be worked out only once the thread runs, and a snapshot comes some time into its wait.
+constexpr Nanoseconds kHeldBack = 300 * kMillisecond;
+// A thread can be woken while it is still on its way off the CPU.
+constexpr Nanoseconds kTimeToLeaveCpu = 100 * kMicrosecond;
+
+}  // namespace
+
+Ledger::Ledger(const ResolverParts& parts, const std::vector<PlannedEvent>& events, result::StackMode stacks,
+               Nanoseconds start)
+    : parts_(parts), samples_(parts, events, stacks), spans_(parts.timeline), start_(start) {
+    spans_.start_part(start);
+}
+
+void Ledger::begin_batch(WaitRecords& records) {
+    samples_.set_source(records);
+    switches_ = records.switches;
+    std::move(records.snapshots.begin(), records.snapshots.end(), std::back_inserter(snapshots_));
+}
+
+// Adds the time up to `time` to the totals and the spans, and returns its start; nothing where there is none.
+std::optional<Nanoseconds> Ledger::count_until(Account& account, Nanoseconds time) {
+    if (time <= account.accounted) return std::nullopt;
+    const Nanoseconds from = std::exchange(account.accounted, time);
+    if (parts_.timeline.is_paused()) return std::nullopt;
+    result::ThreadTime& totals = account.totals;
+    if (!account.row) {
+        account.row = next_row_++;
+        totals.thread = parts_.row_of(parts_.tasks.thread(account.samples.pid, account.samples.tid));
+        totals.start = from - start_;
+        parts_.output.thread_times.emplace_back(*account.row, totals);  // Ids leave no gaps.
+    }
+    totals.end = time - start_;
+    (account.state == ThreadState::running    ? totals.running
+     : account.state == ThreadState::runnable ? totals.runnable
+                                              : totals.blocked) += time - from;
+    spans_.add(account.spans, totals.thread, {account.state, from, time});
+    return from;
+}
+
+// For a state that goes on.
+void Ledger::settle(Account& account, Nanoseconds time) {
+    const auto from = count_until(account, time);
+    if (from && account.state == ThreadState::blocked) samples_.add_slice(account.samples, *from, time);
+    if (from && account.state == ThreadState::runnable) samples_.add_runnable(account.samples, *from, time);
+}
+
+void Ledger::enter(Account& account, ThreadState state, Nanoseconds time, const SwitchRecord* wakeup) {
+    time = std::max(time, account.accounted);
+    if (account.state != ThreadState::blocked) {
+        settle(account, time);
+    } else if (const auto from = count_until(account, time); from || account.samples.place) {
+        samples_.end_wait(account.samples, from.value_or(time), time, time - account.entered, wakeup);
+    }
+    if (state != ThreadState::runnable) account.samples.place.reset();
+    account.state = state;
+    account.entered = time;
+}
+
+// Ends the account's row. Its state goes on, for the next part or the next program.
+void Ledger::close(Account& account, Nanoseconds time) {
+    if (account.state == ThreadState::blocked && !account.samples.place) enter(account, account.state, time);
+    settle(account, time);
+    samples_.flush(account.samples);
+    if (account.row) {
+        spans_.flush(account.spans, account.totals.thread);
+        parts_.output.thread_times.emplace_back(*account.row, account.totals);
+    }
+    account.row.reset();
+    account.totals = {};
+}
+
+void Ledger::apply(const SwitchRecord& record) {
+    auto found = accounts_.find(record.tid);
+    if (found == accounts_.end()) {
+        if (record.kind > Kind::found_blocked) return;
+        const Nanoseconds time = std::max(record.time, start_);
+        found =
+            accounts_
+                .try_emplace(record.tid,
+                             Account{.entered = time, .accounted = time, .samples = {record.pid, record.tid}})
+                .first;
+    }
+    Account& account = found->second;
+    const uint32_t count = parts_.timeline.is_paused() ? 0 : record.count;
+    switch (record.kind) {
+        case Kind::preempted:
+            account.totals.preemptions += count;
+            [[fallthrough]];
+        case Kind::born:
+            return enter(account, ThreadState::runnable, record.time);
+        case Kind::blocks:
+            account.totals.waits += count;
+            [[fallthrough]];
+        case Kind::found_blocked:
+            return enter(account, ThreadState::blocked, record.time);
+        case Kind::woken:
+            if (account.state == ThreadState::blocked)
+                return enter(account, ThreadState::runnable, record.time, &record);
+            account.woken_early = record.time;
+            return;
+        case Kind::runs:
+            // It was found runnable rather than running, or woken before it had left the CPU.
+            if (account.state == ThreadState::running ||
+                (account.woken_early + kTimeToLeaveCpu > account.entered && !account.samples.place)) {
+                account.state = ThreadState::runnable;
+            }
+            account.woken_early = 0;
+            enter(account, ThreadState::running, record.time);
+            account.samples.cpu = record.cpu;
+            return;
+        case Kind::found_running:
+            return enter(account, ThreadState::running, record.time);
+        case Kind::gone:
+            account.totals.exited = true;
+            close(account, record.time);
+            accounts_.erase(found);
+            return;
+    }
+}
+
+void Ledger::advance(Nanoseconds before) {
+    while (true) {
+        const Nanoseconds snapshot_time = snapshots_.empty() ? UINT64_MAX : snapshots_.front().time;
+        for (;
+             !switches_.empty() && switches_.front().time < before && switches_.front().time <= snapshot_time;
+             switches_ = switches_.subspan(1)) {
+            apply(switches_.front());
+        }
+        if (snapshot_time >= before) return;
+        if (const auto found = accounts_.find(snapshots_.front().tid); found != accounts_.end())
+            samples_.see(found->second.samples, snapshots_.front(),
+                         found->second.state == ThreadState::blocked);
+        snapshots_.pop_front();
+    }
+}
+
+void Ledger::see(const TaskRecord& record) {
+    advance(record.time);
+    if (std::holds_alternative<PauseRecord>(record.change)) {
+        for (auto& [tid, account] : accounts_) settle(account, record.time);
+    } else if (std::holds_alternative<ExecRecord>(record.change)) {
+        if (const auto found = accounts_.find(record.tid); found != accounts_.end()) {
+            found->second.totals.exited = true;
+            close(found->second, record.time);
+            found->second.samples.place.reset();
+        }
+    }
+}
+
+void Ledger::see(const SampleRecord& record, result::Sample row) {
+    advance(record.time);
+    if (const auto found = accounts_.find(record.tid); found != accounts_.end())
+        samples_.see_on_cpu(found->second.samples, row);
+}
+
+void Ledger::review(Nanoseconds horizon) {
+    next_review_ =
+        horizon + std::clamp(accounts_.size() * kReviewTimePerThread, kBetweenReviews, kMostBetweenReviews);
+    for (auto& [tid, account] : accounts_) {
+        settle(account, horizon - std::min(horizon, kHeldBack));
+        samples_.review(account.samples, horizon);
+        if (account.row) parts_.output.thread_times.emplace_back(*account.row, account.totals);
+    }
+}
+
+void Ledger::end_batch(Nanoseconds horizon, bool ends_part) {
+    advance(horizon + 1);
+    for (const SwitchRecord& record : std::exchange(switches_, {})) apply(record);
+    if (!ends_part) {
+        if (horizon >= next_review_) review(horizon);
+        return;
+    }
+    for (auto& [tid, account] : accounts_) close(account, horizon);
+    next_row_ = 0;
+    spans_.start_part(start_ = horizon);
+}
+
+}  // namespace sepia::collector::waits

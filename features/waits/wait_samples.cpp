@@ -1,0 +1,228 @@
+#include "features/waits/wait_samples.h"
+
+#include <fmt/format.h>
+
+#include "collector/unwind/unwinder.h"
+#include "common/os/files.h"
+#include "common/result/waits.h"
+#include "common/text/split.h"
+
+namespace sepia::collector::waits {
+namespace {
+
+using namespace result::waits;
+
+constexpr Nanoseconds kLongestSlice = 100 * kMillisecond;
+constexpr Nanoseconds kLongestWaitForWitness = kSecond;
+// In rounds of snapshots. A longer wait that none met was missed for a reason, and not by chance.
+constexpr unsigned kLongestShortWait = 3;
+// Chance alone seldom leaves the witnesses this far short of what they should stand for.
+constexpr unsigned kMostTimesOwnWeight = 4;
+
+void add_to(WaitSamples::Pool& pool, Nanoseconds from, Nanoseconds to) {
+    if (pool.time == 0) pool.since = from;
+    pool.time += to - from;
+}
+
+}  // namespace
+
+WaitSamples::WaitSamples(ResolverParts parts, const std::vector<PlannedEvent>& events,
+                         result::StackMode stacks)
+    : parts_(std::move(parts)),
+      stacks_(stacks),
+      nowhere_(std::make_shared<CodeModule>(finalize::CodeSource{.kind = result::ModuleKind::unknown})) {
+    for (result::EventId id = 0; id < events.size(); ++id) {
+        if (events[id].state == result::ThreadState::blocked) blocked_ = id;
+        if (events[id].state == result::ThreadState::runnable) runnable_ = id;
+    }
+    for (const char* name : {kShortWaits, kUnseenWaits, kInLine}) {
+        const uint64_t serial = stand_ins_.size();
+        stand_ins_[name] = std::make_shared<symbols::JitEntry>(symbols::JitEntry{serial, 1, name, serial});
+    }
+}
+
+void WaitSamples::set_source(const WaitRecords& records) {
+    longest_short_wait_ = kLongestShortWait * records.interval;
+    names_wakers_ = records.names_wakers;
+}
+
+void WaitSamples::write(result::Sample row, result::EventId event, Nanoseconds from, Nanoseconds length) {
+    row.event = event;
+    row.cpu_time = 0;
+    for (const Nanoseconds end = from + length; from < end; from += row.period) {
+        row.microseconds = parts_.timeline.microseconds(from);
+        row.period = std::min(end - from, kLongestSlice);
+        parts_.output.samples.push_back(row);
+    }
+}
+
+result::Sample WaitSamples::stand_in(OfThread& thread, const char* name) {
+    const symbols::SharedJitEntry& entry = stand_ins_.at(name);
+    result::Sample row{.thread = parts_.row_of(parts_.tasks.thread(thread.pid, thread.tid)),
+                       .cpu = thread.cpu,
+                       .callers = static_cast<result::StackId>(result::StackRoot::not_collected),
+                       .leaf = parts_.stacks.location(nowhere_, entry->start, entry)};
+    if (name != kInLine)
+        row.labels = parts_.timeline.label(kBasisKey, kUnseen, parts_.timeline.label(kKindKey, kUnknown));
+    return row;
+}
+
+const result::Sample& WaitSamples::row_of(OfThread& thread, Place& place) {
+    if (place.row) return *place.row;
+    TrackedThread& tracked = parts_.tasks.thread(thread.pid, thread.tid);
+    TrackedProcess& process = *tracked.process;
+    result::Sample row{.thread = parts_.row_of(tracked),
+                       .cpu = thread.cpu,
+                       .callers = static_cast<result::StackId>(place.root),
+                       .leaf = parts_.locate(process, place.frames.front()),
+                       .labels = parts_.timeline.label(kKindKey, place.kind, parts_.labels_of(thread.tid)),
+                       .data_address = place.lock};
+    for (size_t frame = place.frames.size(); frame > 1; --frame)
+        row.callers = parts_.stacks.stack(row.callers, parts_.locate(process, place.frames[frame - 1]));
+    if (place.lock != 0) {
+        const std::string* name = parts_.variables.find(process.code, place.lock);
+        row.labels =
+            parts_.timeline.label(kLockKey, name ? *name : fmt::format("{:#x}", place.lock), row.labels);
+    }
+    return place.row.emplace(row);
+}
+
+void WaitSamples::add_witness(OfThread& thread, result::Sample row, Nanoseconds weight) {
+    const auto same =
+        std::find_if(thread.witnesses.begin(), thread.witnesses.end(), [&row](const auto& other) {
+            return other.callers == row.callers && other.leaf == row.leaf && other.labels == row.labels &&
+                   other.data_address == row.data_address;
+        });
+    row.period = 0;
+    (same != thread.witnesses.end() ? *same : thread.witnesses.emplace_back(row)).period += weight;
+}
+
+void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked) {
+    const bool is_present_wait = is_blocked && snapshot.is_whole;
+    if (is_present_wait ? thread.place.has_value() : parts_.timeline.is_paused()) return;
+    AddressSpace& code = parts_.tasks.thread(thread.pid, thread.tid).process->code;
+    Place place{.frames = {snapshot.user.registers[unwind::rip]},
+                .kind = snapshot.kind,
+                .lock = snapshot.lock,
+                .unwatched = snapshot.unwatched};
+    if (snapshot.user.registers[unwind::rsp] == 0) return;  // It is exiting, and has no user side any more.
+    if (snapshot.is_whole && stacks_ != result::StackMode::none) {
+        snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
+        place.root = unwind::unwind(snapshot.user, code, place.frames).root;
+    }
+    place.is_in_scope = parts_.is_in_scope(code, place.frames);
+    if (is_present_wait) {
+        thread.place = std::move(place);
+    } else {
+        // Its wait is over already, and counts among those that were not met.
+        add_witness(thread, place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits),
+                    place.unwatched);
+    }
+}
+
+void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) {
+    if (!thread.place) {
+        if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
+            write(stand_in(thread, kUnseenWaits), blocked_, from, to - from);
+        return;
+    }
+    Place& place = *thread.place;
+    if (!place.is_in_scope) return;
+    result::Sample row = row_of(thread, place);
+    if (names_wakers_) {
+        if (place.open_waker == result::kNoLabel)
+            place.open_waker = parts_.timeline.add_label({kWakerKey, kNotWoken, row.labels});
+        row.labels = place.open_waker;
+    }
+    write(row, blocked_, from, to - from);
+}
+
+std::string WaitSamples::name_waker(const SwitchRecord& wakeup) {
+    if (wakeup.waker_tid == SwitchRecord::kInterrupt) return kInterrupt;
+    if (wakeup.waker_tid == SwitchRecord::kStranger) return kStranger;
+    const TrackedThread* known = parts_.tasks.known_thread(wakeup.waker_pid, wakeup.waker_tid);
+    const std::string name =
+        known ? known->name
+              : os::read_file(fmt::format("/proc/{}/comm", wakeup.waker_tid)).value_or(kStranger);
+    return fmt::format("{} (tid {})", text::trim(name), wakeup.waker_tid);
+}
+
+void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, Nanoseconds length,
+                           const SwitchRecord* wakeup) {
+    if (!thread.place) {
+        if (length <= longest_short_wait_) return add_to(thread.short_waits, from, to);
+        return add_slice(thread, from, to);
+    }
+    Place& place = *thread.place;
+    result::Sample row = place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits);
+    if (place.is_in_scope && names_wakers_) {
+        const result::Label waker{kWakerKey, wakeup ? name_waker(*wakeup) : kUnknown, row.labels};
+        if (place.open_waker != result::kNoLabel)
+            parts_.output.changed_labels.emplace_back(place.open_waker, waker);
+        row.labels = parts_.timeline.label(waker.key, waker.value, waker.outer);
+    }
+    if (place.is_in_scope) write(row, blocked_, from, to - from);
+    if (length < place.unwatched) add_witness(thread, row, place.unwatched - length);
+}
+
+void WaitSamples::share_out_short_waits(OfThread& thread) {
+    const Pool pool = std::exchange(thread.short_waits, {});
+    const std::vector<result::Sample> witnesses = std::exchange(thread.witnesses, {});
+    if (pool.time == 0) return;
+    Nanoseconds weights = 0;
+    for (const result::Sample& witness : witnesses) weights += witness.period;
+    Nanoseconds left = std::min(pool.time, kMostTimesOwnWeight * weights);
+    const Nanoseconds unseen = pool.time - left;
+    const result::Sample none = stand_in(thread, kShortWaits);
+    Nanoseconds from = pool.since;
+    for (result::Sample witness : witnesses) {
+        const Nanoseconds share =
+            witness.period == weights
+                ? left
+                : static_cast<Nanoseconds>(static_cast<double>(left) * witness.period / weights);
+        weights -= witness.period;
+        left -= share;
+        witness.labels = parts_.timeline.label(kBasisKey, kEstimated, witness.labels);
+        if (witness.leaf != none.leaf) write(witness, blocked_, from, share);  // Else outside the regions.
+        from += share;
+    }
+    if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
+        write(none, blocked_, from, unseen);
+}
+
+void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
+    if (!thread.place) return add_to(thread.in_line, from, to);
+    if (thread.place->is_in_scope) write(row_of(thread, *thread.place), runnable_, from, to - from);
+}
+
+void WaitSamples::write_in_line(OfThread& thread) {
+    const Pool pool = std::exchange(thread.in_line, {});
+    if (pool.time == 0) return;
+    if (thread.last_on_cpu) return write(*thread.last_on_cpu, runnable_, pool.since, pool.time);
+    if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
+        write(stand_in(thread, kInLine), runnable_, pool.since, pool.time);
+}
+
+// A thread is preempted where it runs, so its CPU samples say where it stood in line.
+void WaitSamples::see_on_cpu(OfThread& thread, const result::Sample& sample) {
+    thread.last_on_cpu = sample;
+    write_in_line(thread);
+}
+
+void WaitSamples::review(OfThread& thread, Nanoseconds now) {
+    const Pool& pool = thread.short_waits;
+    if (pool.time == 0 || !thread.witnesses.empty() || pool.since + kLongestWaitForWitness < now)
+        share_out_short_waits(thread);
+    if (thread.in_line.since + kLongestSlice < now) write_in_line(thread);
+}
+
+void WaitSamples::flush(OfThread& thread) {
+    share_out_short_waits(thread);
+    write_in_line(thread);
+    thread.last_on_cpu.reset();
+    if (!thread.place) return;
+    thread.place->row.reset();
+    thread.place->open_waker = result::kNoLabel;
+}
+
+}  // namespace sepia::collector::waits

@@ -1,0 +1,104 @@
+// Puts a thread's time off the CPU on stacks, as samples that add up to exactly that time.
+//
+// A wait that a snapshot met goes on that snapshot's stack. The short ones that none met are shared out among
+// the short ones that were met: a wait of length d is met with a chance of d/T, where T is the time between
+// two looks, so each stands for T - d of the others.
+#pragma once
+
+#include <functional>
+
+#include "collector/pipeline/stack_table.h"
+#include "collector/pipeline/timeline.h"
+#include "collector/plan/plan.h"
+#include "collector/tracking/global_variables.h"
+#include "collector/tracking/task_table.h"
+
+namespace sepia::collector::waits {
+
+// What the resolver lends to the accounts of waits.
+struct ResolverParts {
+    Increment& output;
+    TaskTable& tasks;
+    StackTable& stacks;
+    Timeline& timeline;
+    GlobalVariables& variables;
+    std::function<result::ThreadId(TrackedThread&)> row_of;
+    std::function<result::LocationId(TrackedProcess&, RuntimeAddress)> locate;
+    std::function<result::LabelId(uint32_t tid)> labels_of;
+    std::function<bool(AddressSpace&, const std::vector<RuntimeAddress>& frames)>
+        is_in_scope;  // Of --region.
+};
+
+class WaitSamples {
+public:
+    struct Place {
+        std::vector<RuntimeAddress> frames;  // The innermost first.
+        result::StackRoot root = result::StackRoot::not_collected;
+        const char* kind = "";
+        RuntimeAddress lock = 0;
+        Nanoseconds unwatched = 0;
+        bool is_in_scope = true;
+        // In the current part:
+        std::optional<result::Sample> row;
+        result::LabelId open_waker = result::kNoLabel;  // On slices that were written before the wake-up.
+    };
+
+    // Time that waits for a stack.
+    struct Pool {
+        Nanoseconds since = 0;
+        Nanoseconds time = 0;
+    };
+
+    struct OfThread {
+        uint32_t pid = 0;
+        uint32_t tid = 0;
+        uint32_t cpu = 0;
+        std::optional<Place> place;  // Of its present wait, until it runs again.
+        Pool short_waits;
+        std::vector<result::Sample> witnesses;  // Each with the time that it stands for as its period.
+        Pool in_line;
+        std::optional<result::Sample> last_on_cpu;
+    };
+
+    WaitSamples(ResolverParts parts, const std::vector<PlannedEvent>& events, result::StackMode stacks);
+
+    void set_source(const WaitRecords& records);
+
+    void see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked);
+    void see_on_cpu(OfThread& thread, const result::Sample& sample);
+
+    // A part of a wait that goes on, or whose end was not seen.
+    void add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to);
+
+    // The rest of a wait of `length` in all. `wakeup` may be null.
+    void end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, Nanoseconds length,
+                  const SwitchRecord* wakeup);
+
+    void add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to);
+
+    // Writes the pools that have waited long enough by `now`.
+    void review(OfThread& thread, Nanoseconds now);
+
+    // Writes all that is held back, and forgets the part's ids.
+    void flush(OfThread& thread);
+
+private:
+    const result::Sample& row_of(OfThread& thread, Place& place);
+    result::Sample stand_in(OfThread& thread, const char* name);
+    std::string name_waker(const SwitchRecord& wakeup);
+    static void add_witness(OfThread& thread, result::Sample row, Nanoseconds weight);
+    void share_out_short_waits(OfThread& thread);
+    void write_in_line(OfThread& thread);
+    void write(result::Sample row, result::EventId event, Nanoseconds from, Nanoseconds length);
+
+    ResolverParts parts_;
+    result::StackMode stacks_;
+    result::EventId blocked_ = 0;
+    result::EventId runnable_ = 0;
+    Nanoseconds longest_short_wait_ = 0;
+    bool names_wakers_ = false;
+    SharedModule nowhere_;
+    std::map<const char*, symbols::SharedJitEntry> stand_ins_;
+};
+
+}  // namespace sepia::collector::waits
