@@ -1,8 +1,6 @@
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
-
 sepia_library(sepia_analyzer sepia_finalize sepia_pmu sepia_result sepia_os sepia_text)
-target_link_libraries(sepia_analyzer PRIVATE nlohmann_json::nlohmann_json PkgConfig::deflate)
+target_link_libraries(sepia_analyzer PRIVATE nlohmann_json::nlohmann_json deps::deflate deps::protozero)
+target_include_directories(sepia_analyzer SYSTEM PRIVATE ${Boost_INCLUDE_DIRS})
 
 sepia_read(script exports/flame_graph.js)
 sepia_embed(sepia_analyzer flame_graph.js "${script}")

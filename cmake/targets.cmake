@@ -3,7 +3,7 @@
 function(sepia_target_settings target)
     target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
     # Designated initializers leave fields at their defaults on purpose.
-    target_compile_options(${target} PRIVATE -Wall -Wextra -Werror -Wno-missing-field-initializers
+    target_compile_options(${target} PRIVATE ${SEPIA_WARNINGS} -Wno-missing-field-initializers
                                              ${SEPIA_SANITIZER_FLAGS})
     target_link_options(${target} PRIVATE ${SEPIA_SANITIZER_FLAGS})
 endfunction()
@@ -30,6 +30,7 @@ function(sepia_library name)
     target_link_libraries(${name} PUBLIC ${ARGN})
     sepia_target_settings(${name})
     sepia_unite(${name})
+    sepia_precompile(${name})
 endfunction()
 
 # sepia_unit_tests(NAME DEPENDENCY...): a GoogleTest program, run by ctest and built by `unit_tests`.
@@ -71,7 +72,7 @@ endfunction()
 # sepia_workload(NAME SOURCE FLAG...): the flags go to the compiler and the linker alike.
 function(sepia_workload name source)
     add_executable(workload_${name} ${source})
-    target_compile_options(workload_${name} PRIVATE -O2 -Wall -Wextra -Werror -fomit-frame-pointer ${ARGN})
+    target_compile_options(workload_${name} PRIVATE -O2 ${SEPIA_WARNINGS} -fomit-frame-pointer ${ARGN})
     target_compile_definitions(workload_${name} PRIVATE _GNU_SOURCE)
     target_link_options(workload_${name} PRIVATE ${ARGN})
     set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name}

@@ -1,5 +1,4 @@
-find_library(ZYDIS Zydis REQUIRED)
-sepia_library(sepia_collector sepia_elf sepia_symbols sepia_finalize sepia_pmu sepia_result sepia_trace "${ZYDIS}")
+sepia_library(sepia_collector sepia_elf sepia_symbols sepia_finalize sepia_pmu sepia_result sepia_trace deps::zydis)
 file(GLOB waits "${PROJECT_SOURCE_DIR}/features/waits/*.cpp")
 target_sources(sepia_collector PRIVATE ${waits})
 sepia_unite(sepia_collector)

@@ -4,7 +4,11 @@
 #include <optional>
 
 #define HAVE_DECL_BASENAME 1  // Else libiberty.h declares it anew, unlike glibc.
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 namespace sepia::symbols {
 namespace {
