@@ -1,4 +1,4 @@
-sepia_library(sepia_analyzer sepia_finalize sepia_pmu sepia_result sepia_os sepia_text)
+sepia_library(sepia_analyzer sepia_finalize sepia_options sepia_pmu sepia_result sepia_os sepia_text)
 target_link_libraries(sepia_analyzer PRIVATE nlohmann_json::nlohmann_json deps::deflate deps::protozero)
 target_include_directories(sepia_analyzer SYSTEM PRIVATE ${Boost_INCLUDE_DIRS})
 

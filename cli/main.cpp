@@ -5,7 +5,7 @@
 
 #include <new>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/manual/manual.h"
 #include "cli/vtune/vtune.h"
 #include "common/os/error.h"
@@ -14,27 +14,10 @@
 namespace sepia::cli {
 namespace {
 
-std::vector<Command> commands() {
-    return {
-        {"collect", "Run a program and store its profile", run_collect},
-        {"control", "Pause, resume, mark or stop a running collection", run_control},
-        {"doctor", "Say which backends work here, and how to fix the others", run_doctor},
-        {"report", "Print a report of a result", run_report},
-        {"diff", "Say what got slower or faster between results", run_diff},
-        {"export", "Write a result in another tool's format", run_export},
-        {"import", "Read perf.data, or the counts of perf stat, from any machine", run_import},
-        {"events", "List and search this CPU's events", run_events},
-        {"finalize", "Add names and lines to a result, from debug files", run_finalize},
-    };
-}
-
 std::string usage() {
-    std::string text =
-        "Usage: sepia COMMAND [options]\n\nSepia is a CPU profiler for x86-64 Linux.\n\nCommands:\n";
-    for (const Command& command : commands())
-        text += fmt::format("  {:<10} {}\n", command.name, command.purpose);
-    return text +
-           "\nExamples:\n"
+    return "Usage: sepia COMMAND [options]\n\nSepia is a CPU profiler for x86-64 Linux.\n\nCommands:" +
+           listed(words_of(commands()), 10) +
+           "\n\nExamples:\n"
            "  collect hotspots -- ./app          Profile ./app ('collect' is short for 'sepia collect')\n"
            "  sepia report hotspots              Its hottest functions\n"
            "  sepia report top-down              Its call tree\n"
@@ -68,10 +51,9 @@ int dispatch(const std::string& program, Arguments arguments) {
 
     if (arguments.front().starts_with('-')) return vtune::run(arguments);
 
-    std::vector<std::string> names;
-    for (const Command& command : commands()) names.emplace_back(command.name);
-    const Command command = commands()[choose("command", arguments.front(), names)];
-    return command.run({arguments.begin() + 1, arguments.end()});
+    const std::vector<Command> all = commands();
+    const Command& command = all[choose("command", arguments.front(), texts_of(words_of(all)))];
+    return command({arguments.begin() + 1, arguments.end()});
 }
 
 // Or the first file that we open would get what is written to them. A launched command finds them closed

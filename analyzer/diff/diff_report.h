@@ -5,10 +5,12 @@
 
 #include "analyzer/diff/comparison.h"
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
 struct DiffRequest : Request {
+    Order order = Order::self;
     bool by_path = false;  // The main table is of call paths.
     std::optional<double> fail_above;
 };

@@ -89,15 +89,15 @@ struct PageStack {
     uint32_t site = 0;
 };
 
-void write_samples(const Parts& parts, const Request& request, uint64_t microseconds, Payload& payload) {
-    const Query& asked = request.query;
+void write_samples(const Parts& parts, const Query& asked, const PageOptions& own, uint64_t microseconds,
+                   Payload& payload) {
     const Query query{.every_event = true,
                       .weight = asked.weight == Weight::samples ? Weight::samples : Weight::cpu,
                       .keys = {Key::function},
                       .filters = asked.filters,
                       .time = asked.time,
                       .inlined = asked.inlined};
-    PageCode code(parts, run_query(parts, query), request);
+    PageCode code(parts, run_query(parts, query), own.search, own.omits_source);
     Lanes lanes;
     Cells cells(microseconds);
     std::vector<PageStack> stacks;
@@ -155,13 +155,20 @@ std::string plain_summary(const Report& summary) {
 
 }  // namespace
 
-std::string html_page(const Parts& parts, const Request& request) {
+void PageOptions::declare(Options& options) {
+    ordering.declare(options);
+    search.declare(options);
+    options.flag("no-source", "For html: leave the text of source lines out of the page.", omits_source);
+    perfmon.declare(options);
+}
+
+std::string html_page(const Parts& parts, const Request& request, const PageOptions& own) {
     if (!request.query.keys.empty())
         throw Error(
             "'report html' has its own views, and takes no --group-by. Use --filter to select samples.");
     Request sheets = request;
     sheets.format = Format::text;
-    Report summary = summary_report(parts, sheets);
+    Report summary = summary_report(parts, sheets, own.ordering);
     const std::string fallback = plain_summary(summary);
     // The page has its own table of the hottest, which follows the selection.
     std::erase_if(summary.sections, [](const Section& section) {
@@ -173,14 +180,15 @@ std::string html_page(const Parts& parts, const Request& request) {
     Payload payload;
     payload.add_member("title", json_name(figures.run.command.empty() ? parts.name() : figures.run.command));
     payload.add_member("filter", json_name(selection_terms(request.query)));
-    payload.add_member("uarch", uarch_json(parts, sheets, microseconds, summary));
+    payload.add_member("uarch", uarch_json(parts, sheets, own.perfmon, microseconds, summary));
     sheets.limit = request.limit.value_or(kRowsOfSheets);
     const Report threading = figures.waits ? threading_report(parts, sheets) : Report();
     copy_advice(threading, summary);
     payload.add_member("threading", figures.waits ? sheet_json(threading) : "null");
     payload.add_member("summary", sheet_json(summary));
-    payload.add_member("ranks", parts.has_ranks() ? sheet_json(ranks_report(parts, sheets)) : "null");
-    write_samples(parts, request, microseconds, payload);
+    payload.add_member("ranks",
+                       parts.has_ranks() ? sheet_json(ranks_report(parts, sheets, own.ordering)) : "null");
+    write_samples(parts, request.query, own, microseconds, payload);
 
     // The later slot is filled first, so that no filling is taken for a slot.
     std::string page(kPage);

@@ -2,10 +2,20 @@
 #pragma once
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
+struct PageOptions {
+    Ordering ordering;
+    FileSearch search;
+    bool omits_source = false;
+    Perfmon perfmon;
+
+    void declare(Options& options);
+};
+
 // Throws Error for an unknown event.
-std::string html_page(const Parts& parts, const Request& request);
+std::string html_page(const Parts& parts, const Request& request, const PageOptions& own);
 
 }  // namespace sepia::analyzer

@@ -76,15 +76,14 @@ std::string listing_json(const Listing& listing, FrameId frame, const std::vecto
 
 }  // namespace
 
-PageCode::PageCode(const Parts& parts, const Profile& profile, const Request& request) {
-    const ListingOptions options{request.query.inlined, true, request.search_directories,
-                                 request.path_prefixes};
+PageCode::PageCode(const Parts& parts, const Profile& profile, const FileSearch& search, bool omits_source) {
+    const ListingOptions options{profile.query.inlined, true, search.directories, search.path_prefixes};
     size_t rows = 0;
     for (Listing& listing : make_listings(parts, hottest_functions(profile), options)) {
         const size_t size = listing.lines.size() + listing.instructions.size();
         if (rows + size > kMostRows && !listings_.empty()) continue;
         rows += size;
-        if (request.omits_source) drop_source_text(listing);
+        if (omits_source) drop_source_text(listing);
         listings_.push_back(std::move(listing));
     }
     places_.resize(listings_.size());

@@ -6,7 +6,7 @@
 #include "analyzer/code/listing.h"
 #include "analyzer/html/payload.h"
 #include "analyzer/query/id_map.h"
-#include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
@@ -15,7 +15,7 @@ namespace sepia::analyzer {
 class PageCode {
 public:
     // Lists the functions that are hottest in `profile`.
-    PageCode(const Parts& parts, const Profile& profile, const Request& request);
+    PageCode(const Parts& parts, const Profile& profile, const FileSearch& search, bool omits_source);
 
     void begin_part(const result::Part& part);
     uint32_t site_of(result::LocationId location) const { return part_sites_[location]; }

@@ -70,7 +70,8 @@ std::string ranges_json(const Parts& parts, const Query& selection, uint64_t wid
 
 }  // namespace
 
-std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds, Report& summary) {
+std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon,
+                       uint64_t microseconds, Report& summary) {
     size_t hardware_events = 0;
     parts.for_each([&hardware_events](const result::Part& part) {
         const auto counts_hardware = [](const result::Event& event) {
@@ -82,7 +83,7 @@ std::string uarch_json(const Parts& parts, const Request& request, uint64_t micr
     const EventTable table = tally_events(parts, request.query);
     std::deque<CoreMetrics> cores;
     for (const std::string& type : core_types_in(table))
-        cores.emplace_back(table, type, pmu::perfmon_directory(request.perfmon_directory));
+        cores.emplace_back(table, type, pmu::perfmon_directory(perfmon.directory));
     const auto has_values = [totals = totals_of(table)](const CoreMetrics& core) {
         const std::vector<MetricValue> values = core.evaluate(totals, false).values;
         return std::any_of(values.begin(), values.end(),
@@ -90,7 +91,7 @@ std::string uarch_json(const Parts& parts, const Request& request, uint64_t micr
     };
     if (std::none_of(cores.begin(), cores.end(), has_values)) return "null";
 
-    Report rest = uarch_report(parts, request);
+    Report rest = uarch_report(parts, request, perfmon);
     copy_advice(rest, summary);
     std::erase_if(rest.sections,
                   [](const Section& section) { return section.table && section.table->key == kMainTable; });

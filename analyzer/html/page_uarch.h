@@ -3,10 +3,12 @@
 #pragma once
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
 // "null" for a result without a tree. Adds its advice to `summary`.
-std::string uarch_json(const Parts& parts, const Request& request, uint64_t microseconds, Report& summary);
+std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon,
+                       uint64_t microseconds, Report& summary);
 
 }  // namespace sepia::analyzer

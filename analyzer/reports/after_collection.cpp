@@ -4,15 +4,24 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/reports/hw_events.h"
-#include "analyzer/reports/memory.h"
 #include "analyzer/reports/summary.h"
-#include "analyzer/reports/threading.h"
-#include "analyzer/reports/uarch.h"
 
 namespace sepia::analyzer {
+namespace {
 
-void print_after_collection(const std::string& result, const std::string& perfmon_directory, int descriptor) {
-    const Parts parts(result);
+void join_summary(const std::vector<Section>& more, Joining joining, std::vector<Section>& summary) {
+    if (joining == Joining::at_end) {
+        for (Section& section : summary) section.table.reset();
+        summary.insert(summary.end(), more.begin(), more.end());
+    } else if (!more.empty()) {
+        summary.insert(summary.begin() + 1, more.begin() + 1, more.end());
+    }
+}
+
+}  // namespace
+
+Report after_collection(const Parts& parts, std::span<const ReportEntry> reports,
+                        const std::map<std::string, std::string>& given) {
     std::string analysis;
     bool sampled = false;
     parts.for_each([&](const result::Part& part) {
@@ -20,22 +29,15 @@ void print_after_collection(const std::string& result, const std::string& perfmo
         sampled = std::any_of(part.events.begin(), part.events.end(), is_sampled);
     });
 
-    const Request request{.perfmon_directory = perfmon_directory};
-    Report report = sampled ? summary_report(parts, request) : hw_events_report(parts, request);
-    const auto append = [&report](const Report& more) {
-        // Its own table takes the place of the summary's hottest functions.
-        for (Section& section : report.sections) section.table.reset();
-        report.sections.insert(report.sections.end(), more.sections.begin(), more.sections.end());
-    };
-    if (analysis == "uarch-exploration") append(uarch_report(parts, request));
-    if (analysis == "memory-access") append(memory_report(parts, request));
-    if (analysis == "threading") {
-        // The summary has its first section already, and ends with what to run next.
-        const std::vector<Section> tables = threading_report(parts, request).sections;
-        report.sections.insert(report.sections.begin() + 1, tables.begin() + 1, tables.end());
+    Report report = sampled ? summary_report(parts, {}, {}) : hw_events_report(parts, {});
+    for (const ReportEntry& entry : reports) {
+        if (entry.follows == nullptr || entry.follows != analysis) continue;
+        Options options;
+        const ReportMaker::Function make = entry.make.bind(options);
+        for (const auto& [name, value] : given) options.set(name, value);
+        join_summary(make(parts, {}).sections, entry.joining, report.sections);
     }
-    Output output(descriptor);
-    render(report, Format::text, output);
+    return report;
 }
 
 }  // namespace sepia::analyzer

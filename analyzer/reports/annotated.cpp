@@ -67,26 +67,27 @@ int closeness(const std::string& pattern, const ProfileFunction& function) {
 }
 
 // Hottest first.
-std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request, Notes& notes) {
+std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request, const CodeOptions& own,
+                                       Notes& notes) {
     std::vector<FrameTotal> totals = frame_totals(profile, profile.series.front());
     const auto function_of = [&](const FrameTotal& total) { return profile.frames[total.frame].function; };
     std::erase_if(totals, [&](const FrameTotal& total) { return function_of(total) == kNone; });
     std::ranges::stable_sort(totals, std::greater{}, [&](const FrameTotal& total) {
-        return request.order == Order::self ? std::pair(total.self.weight, total.total.weight)
-                                            : std::pair(total.total.weight, total.self.weight);
+        return own.ordering.order == Order::self ? std::pair(total.self.weight, total.total.weight)
+                                                 : std::pair(total.total.weight, total.self.weight);
     });
     if (totals.empty()) return {};
-    if (request.function.empty()) return {function_of(totals.front())};
+    if (own.function.empty()) return {function_of(totals.front())};
 
     std::vector<uint32_t> chosen;
     int closest = 1;
     for (const FrameTotal& total : totals) {
-        const int match = closeness(request.function, profile.functions[function_of(total)]);
+        const int match = closeness(own.function, profile.functions[function_of(total)]);
         if (match > closest) chosen.clear();
         if (match >= closest) chosen.push_back(function_of(total));
         closest = std::max(closest, match);
     }
-    if (chosen.empty()) throw_no_match(profile, request.function);
+    if (chosen.empty()) throw_no_match(profile, own.function);
     const size_t most = request.is_abridged_text() ? kMostFunctionsInText : kMostFunctions;
     if (chosen.size() > most) {
         notes.push_back(
@@ -265,7 +266,15 @@ std::string clipped(const std::string& text, size_t width) {
     return display_width(safe) <= width ? safe : std::string(head(safe, width - 3)) + "...";
 }
 
-Report annotated_report(const Parts& parts, const Request& request, const Annotation& annotation) {
+void CodeOptions::declare(Options& options) {
+    ordering.declare(options);
+    options.text("function", "PATTERN", "For source and asm: a name or a glob. Default: the hottest.",
+                 function);
+    search.declare(options);
+}
+
+Report annotated_report(const Parts& parts, const Request& request, const CodeOptions& own,
+                        const Annotation& annotation) {
     if (!request.query.keys.empty()) {
         throw Error(
             fmt::format("'report {}' has a row for each line or instruction, and takes no --group-by. "
@@ -275,18 +284,18 @@ Report annotated_report(const Parts& parts, const Request& request, const Annota
     Query query = request.query;
     query.keys = {Key::function};
     query.callers =
-        request.function.empty() && request.order == Order::self ? Callers::none : Callers::merged;
+        own.function.empty() && own.ordering.order == Order::self ? Callers::none : Callers::merged;
     const Profile profile = run_query(parts, query);
     const Series& series = profile.series.front();
     Report report{annotation.name, {heading(annotation.title, parts, profile)}};
     Section closing;
-    const std::vector<uint32_t> chosen = choose_functions(profile, request, closing.notes);
+    const std::vector<uint32_t> chosen = choose_functions(profile, request, own, closing.notes);
 
     std::vector<FunctionKey> keys;
     keys.reserve(chosen.size());
     for (const uint32_t function : chosen) keys.push_back(function_key(profile, function));
     const std::vector<Listing> listings =
-        make_listings(parts, keys, {query.inlined, true, request.search_directories, request.path_prefixes});
+        make_listings(parts, keys, {query.inlined, true, own.search.directories, own.search.path_prefixes});
     const std::vector<ListingWeights> weights = weigh_listings(parts, request.query, listings);
 
     // Text has tables for each function; the other formats have one of each kind.

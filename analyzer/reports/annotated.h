@@ -3,8 +3,17 @@
 
 #include "analyzer/code/weights.h"
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
+
+struct CodeOptions {
+    Ordering ordering;
+    std::string function;  // A name or a glob; empty for the hottest.
+    FileSearch search;
+
+    void declare(Options& options);
+};
 
 struct Annotated {
     const Listing& listing;
@@ -24,7 +33,8 @@ struct Annotation {
 };
 
 // Throws Error where --function matches nothing.
-Report annotated_report(const Parts& parts, const Request& request, const Annotation& annotation);
+Report annotated_report(const Parts& parts, const Request& request, const CodeOptions& own,
+                        const Annotation& annotation);
 
 // Every row starts with these: self, total and samples. Text leaves a weight of nothing blank.
 std::vector<Column> amount_columns(const Series& series);

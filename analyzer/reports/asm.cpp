@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analyzer/render/numbers.h"
-#include "analyzer/reports/annotated.h"
 #include "common/elf/elf_file.h"
 #include "common/text/split.h"
 
@@ -214,8 +213,8 @@ void add_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& notes) 
 
 }  // namespace
 
-Report asm_report(const Parts& parts, const Request& request) {
-    return annotated_report(parts, request, {"asm", "Assembly", columns, add_rows});
+Report asm_report(const Parts& parts, const Request& request, const CodeOptions& own) {
+    return annotated_report(parts, request, own, {"asm", "Assembly", columns, add_rows});
 }
 
 }  // namespace sepia::analyzer

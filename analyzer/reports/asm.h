@@ -1,10 +1,10 @@
 // `report asm`: a function's instructions, each with its weight, between the lines that they come from.
 #pragma once
 
-#include "analyzer/reports/request.h"
+#include "analyzer/reports/annotated.h"
 
 namespace sepia::analyzer {
 
-Report asm_report(const Parts& parts, const Request& request);
+Report asm_report(const Parts& parts, const Request& request, const CodeOptions& own);
 
 }  // namespace sepia::analyzer

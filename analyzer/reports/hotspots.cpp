@@ -14,13 +14,13 @@ namespace {
 constexpr uint64_t kHotspotRows = 30;
 
 Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, const Request& request,
-                   uint64_t text_limit) {
+                   Order order, uint64_t text_limit) {
     const Profile& profile = ranked.profile;
     const Series& series = profile.series.front();
 
-    const auto weights = [&request](const FrameTotal& row) {
-        return request.order == Order::self ? std::pair(row.self.weight, row.total.weight)
-                                            : std::pair(row.total.weight, row.self.weight);
+    const auto weights = [order](const FrameTotal& row) {
+        return order == Order::self ? std::pair(row.self.weight, row.total.weight)
+                                    : std::pair(row.total.weight, row.self.weight);
     };
     size_t shown = std::min<uint64_t>(totals.size(), request.row_limit(text_limit));
     std::partial_sort(totals.begin(), totals.begin() + shown, totals.end(), [&](auto& one, auto& other) {
@@ -29,8 +29,7 @@ Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, 
         return named_before(profile, one.group, other.group);
     });
     // Unless asked for, mere callers would only pad a short table.
-    const bool hides_callers =
-        request.format == Format::text && !request.limit && request.order == Order::self;
+    const bool hides_callers = request.format == Format::text && !request.limit && order == Order::self;
     while (hides_callers && shown > 0 && totals[shown - 1].self.samples == 0) --shown;
 
     const bool has_totals = profile.query.has_code_key();
@@ -69,22 +68,24 @@ Query hotspots_query(const Request& request) {
     return query;
 }
 
-Section hotspots_section(const RankedProfile& ranked, const Request& request, uint64_t text_limit) {
-    return section_of(ranked, frame_totals(ranked.profile, ranked.profile.series.front()), request,
+Section hotspots_section(const RankedProfile& ranked, const Request& request, Order order,
+                         uint64_t text_limit) {
+    return section_of(ranked, frame_totals(ranked.profile, ranked.profile.series.front()), request, order,
                       text_limit);
 }
 
-Report hotspots_report(const Parts& parts, const Request& request) {
+Report hotspots_report(const Parts& parts, const Request& request, const Ordering& ordering) {
     if (auto stored = stored_totals(parts, hotspots_query(request))) {
         const RankedProfile alone{std::move(stored->profile)};
         return {"hotspots",
                 {heading("Hotspots", parts, alone.profile),
-                 section_of(alone, std::move(stored->rows), request, kHotspotRows)}};
+                 section_of(alone, std::move(stored->rows), request, ordering.order, kHotspotRows)}};
     }
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Hotspots", parts, ranked.profile);
     add_rank_facts(ranked, overview.facts);
-    return {"hotspots", {std::move(overview), hotspots_section(ranked, request, kHotspotRows)}};
+    return {"hotspots",
+            {std::move(overview), hotspots_section(ranked, request, ordering.order, kHotspotRows)}};
 }
 
 }  // namespace sepia::analyzer

@@ -69,14 +69,14 @@ Section call_section(const RankedProfile& ranked, const Request& request) {
 
 }  // namespace
 
-Report ranks_report(const Parts& parts, const Request& request) {
+Report ranks_report(const Parts& parts, const Request& request, const Ordering& ordering) {
     if (!parts.has_ranks())
         throw Error(parts.name() +
                     " has no ranks. Make one that has with: mpirun -n N collect hotspots -r DIR -- ./app");
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Ranks", parts, ranked.profile);
     add_rank_facts(ranked, overview.facts);
-    Section functions = hotspots_section(ranked, request, kRankRows);
+    Section functions = hotspots_section(ranked, request, ordering.order, kRankRows);
     functions.title = "Functions";
     functions.table->key = "functions";
     return {"ranks",

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
 // Throws Error for a result without ranks.
-Report ranks_report(const Parts& parts, const Request& request);
+Report ranks_report(const Parts& parts, const Request& request, const Ordering& ordering);
 
 }  // namespace sepia::analyzer

@@ -1,4 +1,4 @@
-// What the user asked of a report. Each report is a function from the parts and this to a Report.
+// What every report is asked: which samples, in which format, and how many rows.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,10 @@
 
 namespace sepia::analyzer {
 
-enum class Order : uint8_t { self, total };
-
 struct Request {
     Query query;
     Format format = Format::text;
     std::optional<uint64_t> limit;  // 0 for none.
-    Order order = Order::self;
-    std::string perfmon_directory;
-    std::string function;  // A name or a glob, for the reports of code; empty for the hottest.
-    std::vector<std::string> search_directories;
-    std::vector<std::pair<std::string, std::string>> path_prefixes;  // As built, and as it is here.
-
-    bool omits_source = false;  // From a page.
 
     // The most rows to show: only text has a limit of its own.
     uint64_t row_limit(uint64_t for_text) const {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "analyzer/reports/annotated.h"
 #include "analyzer/reports/columns.h"
 
 namespace sepia::analyzer {
@@ -110,8 +109,8 @@ void add_source_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& 
 
 }  // namespace
 
-Report source_report(const Parts& parts, const Request& request) {
-    return annotated_report(parts, request, {"source", "Source", source_columns, add_source_rows});
+Report source_report(const Parts& parts, const Request& request, const CodeOptions& own) {
+    return annotated_report(parts, request, own, {"source", "Source", source_columns, add_source_rows});
 }
 
 }  // namespace sepia::analyzer

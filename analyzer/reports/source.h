@@ -1,10 +1,10 @@
 // `report source`: a function's lines, each with its weight.
 #pragma once
 
-#include "analyzer/reports/request.h"
+#include "analyzer/reports/annotated.h"
 
 namespace sepia::analyzer {
 
-Report source_report(const Parts& parts, const Request& request);
+Report source_report(const Parts& parts, const Request& request, const CodeOptions& own);
 
 }  // namespace sepia::analyzer

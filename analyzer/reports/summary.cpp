@@ -209,7 +209,7 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
 
 }  // namespace
 
-Report summary_report(const Parts& parts, const Request& request) {
+Report summary_report(const Parts& parts, const Request& request, const Ordering& ordering) {
     const RunFigures figures = measure_run(parts);
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     const Profile& profile = ranked.profile;
@@ -224,7 +224,7 @@ Report summary_report(const Parts& parts, const Request& request) {
     Report report{"summary", {std::move(overview), counts_section(figures)}};
 
     if (!figures.sampled.empty() || figures.counted.empty()) {
-        Section hottest = hotspots_section(ranked, request, kSummaryRows);
+        Section hottest = hotspots_section(ranked, request, ordering.order, kSummaryRows);
         hottest.title =
             figures.sampled.size() > 1 ? "Hottest, by " + profile.series.front().label : "Hottest";
         add_filter_fact(profile, hottest.facts);

@@ -4,10 +4,11 @@
 #include <string>
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
 // The request's filters and keys apply to the table alone.
-Report summary_report(const Parts& parts, const Request& request);
+Report summary_report(const Parts& parts, const Request& request, const Ordering& ordering);
 
 }  // namespace sepia::analyzer

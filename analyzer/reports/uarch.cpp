@@ -179,7 +179,7 @@ void add_advice(const std::vector<Scope>& scopes, bool is_hybrid, Report& report
 
 }  // namespace
 
-Report uarch_report(const Parts& parts, const Request& request) {
+Report uarch_report(const Parts& parts, const Request& request, const Perfmon& perfmon) {
     const EventTable table = tally_events(parts, request.query);
     const std::vector<Tally> totals = totals_of(table);
     const bool counted_hardware = std::any_of(
@@ -197,8 +197,7 @@ Report uarch_report(const Parts& parts, const Request& request) {
     std::vector<Scope> rows;
     size_t left_out = 0;
     for (const std::string& type : core_types_in(table)) {
-        const CoreMetrics& core =
-            cores.emplace_back(table, type, pmu::perfmon_directory(request.perfmon_directory));
+        const CoreMetrics& core = cores.emplace_back(table, type, pmu::perfmon_directory(perfmon.directory));
         wholes.push_back(
             {&core, nullptr, std::nullopt, core.evaluate(totals, request.query.filters.empty())});
         left_out += add_rows(core, table, request, rows);

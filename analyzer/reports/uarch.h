@@ -2,9 +2,10 @@
 #pragma once
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
-Report uarch_report(const Parts& parts, const Request& request);
+Report uarch_report(const Parts& parts, const Request& request, const Perfmon& perfmon);
 
 }  // namespace sepia::analyzer

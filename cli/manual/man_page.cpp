@@ -90,11 +90,12 @@ std::string synopsis(const Help& help) {
     return bold(help.command) + " " + escaped(help.usage) + "\n";
 }
 
-std::string option_items(const Description& command) {
+std::string option_items(const Command& command) {
     std::string roff;
-    for (const auto& [name, letter, placeholder, help] : command.options) {
+    for (const auto& [name, letter, placeholder, help, setters] : command.options()) {
         const std::string short_form = letter.empty() ? "" : bold("-" + letter) + ", ";
-        roff += item(fmt::format("{}{}{}", short_form, bold("--" + name), value_name(placeholder)), help);
+        roff +=
+            item(fmt::format("{}{}{}", short_form, bold("--" + name), value_name(placeholder.text)), help);
     }
     return roff;
 }
@@ -104,8 +105,8 @@ std::string vtune_section() {
     for (const vtune::Flag& flag : vtune::flags()) {
         if (flag.support != vtune::Support::yes) continue;
         const std::string short_form = flag.letter == 0 ? "" : bold(std::string("-") + flag.letter) + ", ";
-        roff +=
-            item(short_form + bold(std::string("-") + flag.name) + value_name(flag.placeholder), flag.help);
+        roff += item(short_form + bold(std::string("-") + flag.name) + value_name(flag.value.placeholder),
+                     flag.help);
     }
     return roff;
 }
@@ -123,9 +124,8 @@ std::string tail(std::string_view other_page) {
         kExitStatus, other_page);
 }
 
-std::string collect_page(const Command& collect) {
-    const Description command = describe(collect.run);
-    return head("COLLECT", "collect", text::lower_case(collect.purpose)) + synopsis(command.help) +
+std::string collect_page(const Command& command) {
+    return head("COLLECT", "collect", text::lower_case(command.purpose)) + synopsis(command.help) +
            ".SH DESCRIPTION\n" +
            paragraphs("collect is short for sepia collect.\n" + command.help.description) + ".SH OPTIONS\n" +
            option_items(command) + ".SH EXAMPLES\n" + paragraphs(command.help.examples) + tail("sepia");
@@ -136,11 +136,10 @@ std::string collect_page(const Command& collect) {
 std::string man_page(const std::string& program, const std::vector<Command>& commands) {
     std::string overview;
     std::string details;
-    for (const Command& entry : commands) {
-        if (program == entry.name) return collect_page(entry);
-        const Description command = describe(entry.run);
-        overview += item(bold(entry.name), entry.purpose);
-        details += fmt::format(".SS \"sepia {}\"\n", escaped(entry.name)) + synopsis(command.help) +
+    for (const Command& command : commands) {
+        if (program == command.name) return collect_page(command);
+        overview += item(bold(command.name), command.purpose);
+        details += fmt::format(".SS \"sepia {}\"\n", escaped(command.name)) + synopsis(command.help) +
                    paragraphs(command.help.description) + option_items(command) +
                    paragraphs("Examples:\n" + command.help.examples);
     }

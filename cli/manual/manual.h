@@ -4,15 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/options.h"
+#include "cli/parsing/command.h"
 
 namespace sepia::cli {
-
-struct Command {
-    const char* name;
-    const char* purpose;
-    int (*run)(const Arguments&);
-};
 
 // In roff. `program` is "sepia" or "collect".
 std::string man_page(const std::string& program, const std::vector<Command>& commands);

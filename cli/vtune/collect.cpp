@@ -7,10 +7,10 @@
 #include <csignal>
 #include <filesystem>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/entries.h"
 #include "cli/vtune/actions.h"
 #include "cli/vtune/paths.h"
-#include "collector/analyses/analysis.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/os/processes.h"
@@ -67,12 +67,12 @@ std::string renamed(std::span<const Pair> names, std::string_view typed) {
     return std::string(typed);
 }
 
-const collector::Analysis& choose_analysis(const Invocation& invocation) {
+collector::Analysis choose_analysis(const Invocation& invocation) {
     std::string name = renamed(kOlderAnalyses, invocation.last("collect").value_or(""));
     if (const auto collector = invocation.last("collect-with"))
         name = choose("collector", *collector, {"runsa", "runss"}) == 0 ? "events" : "hotspots";
     std::vector<std::string> names;
-    for (const collector::Analysis& analysis : collector::analyses()) {
+    for (const collector::Analysis& analysis : analysis_entries()) {
         if (text::lower_case(name) == analysis.name) return analysis;
         names.emplace_back(analysis.name);
     }
@@ -187,10 +187,10 @@ int exit_status(const Invocation& invocation, int status) {
 }  // namespace
 
 int collect(const Invocation& invocation) {
-    const collector::Analysis& analysis = choose_analysis(invocation);
+    const collector::Analysis analysis = choose_analysis(invocation);
     Arguments arguments{analysis.name};
     for (const std::string& knob : invocation.all("knob")) {
-        if (knob == "event-config=?") return run_events({});
+        if (knob == "event-config=?") return events_command()({});
         add_knob(knob, arguments);
     }
     const auto is_event = [](const std::string& word) { return word.starts_with("--event="); };
@@ -220,7 +220,7 @@ int collect(const Invocation& invocation) {
     if (working_directory && ::chdir(working_directory->c_str()) != 0)
         throw_errno("cannot enter -app-working-dir " + *working_directory);
     invocation.explain("collect", arguments);
-    return exit_status(invocation, run_collect(arguments));
+    return exit_status(invocation, collect_command()(arguments));
 }
 
 }  // namespace sepia::cli::vtune

@@ -1,5 +1,9 @@
 #include "cli/vtune/flags.h"
 
+#include "cli/commands/entries.h"
+#include "cli/commands/query_options.h"
+#include "common/text/split.h"
+
 namespace sepia::cli::vtune {
 namespace {
 
@@ -7,25 +11,38 @@ constexpr Support kNoted = Support::noted;
 constexpr Support kRefused = Support::refused;
 constexpr uint8_t kFinalizing = kCollect | kImport | kFinalize;
 
+using Takes = FlagValue::Kind;
+constexpr FlagValue kDirectory{"DIR", Takes::directory};
+constexpr FlagValue kFile{"FILE", Takes::file};
+
+constexpr FlagValue one_of(const char* alternatives) {
+    return {alternatives, Takes::alternatives};
+}
+
 constexpr Flag kFlags[] = {
-    {"collect", 'c', "ANALYSIS", kCollect, "Run an analysis, as 'sepia collect' does."},
-    {"collect-with", 0, "runsa|runss", kCollect, "Sample the events of the event-config knob, or CPU time."},
-    {"report", 'R', "KIND", kReport,
+    {"collect", 'c', {"ANALYSIS", Takes::analysis}, kCollect, "Run an analysis, as 'sepia collect' does."},
+    {"collect-with", 0, one_of("runsa|runss"), kCollect,
+     "Sample the events of the event-config knob, or CPU time."},
+    {"report",
+     'R',
+     {"KIND", Takes::report},
+     kReport,
      "Print a report. summary, hotspots, hw-events, top-down and callstacks have VTune's columns."},
-    {"command", 'C', "pause|resume|stop|detach|status|mark", kCommand, "Steer a running collection."},
+    {"command", 'C', one_of("pause|resume|stop|detach|status|mark"), kCommand, "Steer a running collection."},
     {"finalize", 'I', "", kFinalize, "Add names and lines to a result."},
-    {"import", 0, "FILE", kImport, "Make a result of a file that perf wrote."},
+    {"import", 0, kFile, kImport, "Make a result of a file that perf wrote."},
     {"help", 'h', "", kAnyAction, "Show this help."},
     {"version", 'V', "", kAnyAction, "Print the version."},
 
-    {"result-dir", 'r', "DIR", kAnyAction,
+    {"result-dir", 'r', kDirectory, kAnyAction,
      "The result. @@@ stands for a number and {at} for the analysis. Two results in a report give the first "
      "minus the second."},
-    {"user-data-dir", 0, "DIR", kAnyAction, "The directory that results are in."},
+    {"user-data-dir", 0, kDirectory, kAnyAction, "The directory that results are in."},
     {"quiet", 'q', "", kAnyAction, "No summary and no progress."},
     {"verbose", 'v', "", kAnyAction, "Print the command of Sepia that this stands for."},
-    {"search-dir", 0, "DIR", kCollect | kFinalize | kImport | kReport, "Look for debug files here too."},
-    {"source-search-dir", 0, "DIR", kCollect | kFinalize | kImport | kReport, "Look for sources here too."},
+    {"search-dir", 0, kDirectory, kCollect | kFinalize | kImport | kReport, "Look for debug files here too."},
+    {"source-search-dir", 0, kDirectory, kCollect | kFinalize | kImport | kReport,
+     "Look for sources here too."},
 
     {"knob", 'k', "NAME=VALUE", kCollect,
      "sampling-mode=sw|hw, sampling-interval=MS, enable-stack-collection=true|false, stack-size=BYTES, or "
@@ -37,22 +54,24 @@ constexpr Flag kFlags[] = {
     {"start-paused", 0, "", kCollect, "Collect nothing until resumed."},
     {"resume-after", 0, "S", kCollect, "Start paused, and resume after S seconds."},
     {"data-limit", 0, "MIB", kCollect, "End the collection when the result is this large. 0 is no limit."},
-    {"app-working-dir", 0, "DIR", kCollect, "Run the command there."},
+    {"app-working-dir", 0, kDirectory, kCollect, "Run the command there."},
     {"return-app-exitcode", 0, "", kCollect, "Exit with the command's status, not with 0."},
     {"summary", 0, "", kCollect | kImport, "-no-summary leaves out the summary."},
 
-    {"group-by", 0, "KEY,...", kReport, "What tells rows apart."},
+    {"group-by", 0, {"KEY,...", Takes::keys}, kReport, "What tells rows apart."},
     {"filter", 0, "KEY=VALUE", kReport, "Keep the samples that match; with != drop them."},
     {"time-filter", 0, "FROM:TO", kReport, "Keep a range of seconds from the start."},
-    {"format", 0, "text|csv|html|json", kReport, "Default: text."},
-    {"csv-delimiter", 0, "comma|tab|semicolon|colon", kReport, "Or the delimiter itself. Default: tab."},
-    {"report-output", 0, "FILE", kReport, "Write to FILE instead of standard output."},
+    {"format", 0, one_of("text|csv|html|json"), kReport, "Default: text."},
+    {"csv-delimiter", 0, one_of("comma|tab|semicolon|colon"), kReport,
+     "Or the delimiter itself. Default: tab."},
+    {"report-output", 0, kFile, kReport, "Write to FILE instead of standard output."},
     {"limit", 0, "N", kReport, "Show the first N rows."},
     {"column", 0, "TEXT,...", kReport, "Show only the columns whose titles hold one of these."},
     {"sort-asc", 's', "COLUMN,...", kReport, "Order the rows by these columns, ascending."},
     {"sort-desc", 'S', "COLUMN,...", kReport, "Order the rows by these columns, descending."},
-    {"show-as", 0, "values|percent|samples", kReport, "What the weights are shown as."},
-    {"inline-mode", 0, "on|off", kReport | kCollect, "Whether inlined functions are rows of their own."},
+    {"show-as", 0, one_of("values|percent|samples"), kReport, "What the weights are shown as."},
+    {"inline-mode", 0, one_of("on|off"), kReport | kCollect,
+     "Whether inlined functions are rows of their own."},
     {"source-object", 0, "function=NAME", kReport,
      "Show a function's source; with -group-by address or basic-block, its assembly."},
 
@@ -81,21 +100,57 @@ constexpr Flag kFlags[] = {
     {"ring-buffer", 0, "S", kCollect, "to keep only recent data, see 'collect --continuous'", kRefused, "0"},
     {"target-system", 0, "SYSTEM", kCollect, "run Sepia on that machine, and copy the result", kRefused,
      "local"},
-    {"target-install-dir", 0, "DIR", kCollect, "run Sepia on that machine, and copy the result", kRefused},
-    {"target-tmp-dir", 0, "DIR", kCollect, "run Sepia on that machine, and copy the result", kRefused},
+    {"target-install-dir", 0, kDirectory, kCollect, "run Sepia on that machine, and copy the result",
+     kRefused},
+    {"target-tmp-dir", 0, kDirectory, kCollect, "run Sepia on that machine, and copy the result", kRefused},
     {"custom-collector", 0, "COMMAND", kCollect, "run the other collector beside Sepia", kRefused},
     {"analyze-kvm-guest", 0, "", kCollect, "run Sepia inside the guest", kRefused, "false"},
     {"loop-mode", 0, "MODE", kReport | kCollect, "'sepia report asm' totals each loop", kRefused,
      "function-only"},
     {"cumulative-threshold-percent", 0, "N", kReport, "use -limit", kRefused, "100"},
-    {"option-file", 0, "FILE", kAnyAction, "give the options on the command line", kRefused},
+    {"option-file", 0, kFile, kAnyAction, "give the options on the command line", kRefused},
     {"archive", 0, "", kAnyAction, "a result directory is complete as it is: copy it", kRefused},
 };
+
+Placeholder placeholder_of(const FlagValue& value) {
+    Placeholder placeholder(value.placeholder);
+    switch (value.kind) {
+        case Takes::file:
+            return Placeholder::file(value.placeholder);
+        case Takes::directory:
+            return Placeholder::directory(value.placeholder);
+        case Takes::keys:
+            return grouping_keys();
+        case Takes::analysis:
+            placeholder.words = words_of(analysis_entries());
+            break;
+        case Takes::report:
+            placeholder.words = words_of(report_entries());
+            break;
+        case Takes::alternatives:
+            for (const std::string_view word : text::split(value.placeholder, '|'))
+                placeholder.words.push_back({std::string(word), ""});
+            break;
+        case Takes::other:
+            break;
+    }
+    return placeholder;
+}
 
 }  // namespace
 
 std::span<const Flag> flags() {
     return kFlags;
+}
+
+std::vector<Option> supported_options() {
+    std::vector<Option> options;
+    for (const Flag& flag : kFlags) {
+        if (flag.support != Support::yes) continue;
+        options.push_back({flag.name, std::string(flag.letter == 0 ? 0 : 1, flag.letter),
+                           placeholder_of(flag.value), flag.help});
+    }
+    return options;
 }
 
 const char* introduction() {

@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
+
+#include "common/options/options.h"
 
 namespace sepia::cli::vtune {
 
@@ -20,10 +23,20 @@ enum class Support : uint8_t {
     refused,  // An error names it.
 };
 
+struct FlagValue {
+    // What completion offers. `alternatives` are in the placeholder, between | signs.
+    enum class Kind : uint8_t { other, alternatives, file, directory, analysis, report, keys };
+
+    constexpr FlagValue(const char* shown, Kind what = Kind::other) : placeholder(shown), kind(what) {}
+
+    const char* placeholder;  // Empty for a switch, which is "true", or "false" in its -no- form.
+    Kind kind;
+};
+
 struct Flag {
     const char* name;
-    char letter;              // 0 for none.
-    const char* placeholder;  // Empty for a switch, which is "true", or "false" in its -no- form.
+    char letter;  // 0 for none.
+    FlagValue value;
     uint8_t actions;
     const char* help;  // Where it is not supported: what Sepia does instead.
     Support support = Support::yes;
@@ -31,6 +44,9 @@ struct Flag {
 };
 
 std::span<const Flag> flags();
+
+// Those with Support::yes, to be read and not set.
+std::vector<Option> supported_options();
 
 // Help text, as Help::description is.
 const char* introduction();

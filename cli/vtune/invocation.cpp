@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "analyzer/render/characters.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/text/nearest.h"
@@ -20,7 +20,7 @@ constexpr std::string_view kActions[] = {"collect", "collect-with", "report",
                                          "command", "finalize",     "import"};
 
 bool is_switch(const Flag& flag) {
-    return *flag.placeholder == 0;
+    return *flag.value.placeholder == 0;
 }
 
 // VTune lets each word be cut short: -res-d for -result-dir.
@@ -50,9 +50,9 @@ const Flag* find_flag(std::string_view name) {
     return matches.empty() ? nullptr : find_exactly(matches.front());
 }
 
-std::optional<Description::Option> find_own_option(std::string_view name) {
-    for (const auto command : {run_collect, run_report, run_import}) {
-        for (const Description::Option& option : describe(command).options) {
+std::optional<Option> find_own_option(std::string_view name) {
+    for (const Command& command : {collect_command(), report_command(), import_command()}) {
+        for (const Option& option : command.options()) {
             if (option.name == name) return option;
         }
     }
@@ -82,7 +82,7 @@ void take_option(const Arguments& arguments, size_t& index, Invocation& invocati
         return arguments[++index];
     };
     if (const auto own = find_exactly(name) == nullptr ? find_own_option(name) : std::nullopt) {
-        const bool has_value = !own->placeholder.empty() || equals != std::string::npos;
+        const bool has_value = !own->is_flag() || equals != std::string::npos;
         invocation.own_options.push_back("--" + name + (has_value ? "=" + take_value() : ""));
         return;
     }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "cli/options.h"
+#include "cli/parsing/command.h"
 #include "cli/vtune/flags.h"
 
 namespace sepia::cli::vtune {

@@ -3,13 +3,9 @@
 
 #include <algorithm>
 
-#include "analyzer/reports/callstacks.h"
-#include "analyzer/reports/hotspots.h"
-#include "analyzer/reports/hw_events.h"
-#include "analyzer/reports/summary.h"
-#include "analyzer/reports/trees.h"
-#include "cli/commands.h"
-#include "cli/query_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/entries.h"
+#include "cli/commands/query_options.h"
 #include "cli/vtune/actions.h"
 #include "cli/vtune/columns.h"
 #include "cli/vtune/paths.h"
@@ -19,20 +15,38 @@
 namespace sepia::cli::vtune {
 namespace {
 
+enum class Shape : uint8_t {
+    flat,  // Its rows may be sorted, and matched with another result's.
+    tree,
+    overview,  // Its text is Sepia's own, below VTune's times. Two results give a diff.
+};
+
+// A report of Sepia that VTune has columns for.
 struct Kind {
     std::string_view name;
-    analyzer::Report (*make)(const analyzer::Parts&, const analyzer::Request&);
     Sheet (*arrange)(const analyzer::Report&, const Layout&);
-    bool is_flat;  // Its rows may be sorted, and matched with another result's.
+    Shape shape;
+
+    bool is_flat() const { return shape == Shape::flat; }
 };
 
 constexpr Kind kKinds[] = {
-    {"hotspots", analyzer::hotspots_report, hotspots_sheet, true},
-    {"hw-events", analyzer::hw_events_report, hw_events_sheet, true},
-    {"top-down", analyzer::top_down_report, top_down_sheet, false},
-    {"callstacks", analyzer::callstacks_report, callstacks_sheet, false},
-    {"summary", analyzer::summary_report, summary_sheet, false},
+    {"hotspots", hotspots_sheet, Shape::flat},   {"hw-events", hw_events_sheet, Shape::flat},
+    {"top-down", top_down_sheet, Shape::tree},   {"callstacks", callstacks_sheet, Shape::tree},
+    {"summary", summary_sheet, Shape::overview},
 };
+
+const Kind* find_kind(std::string_view name) {
+    const Kind* kind = std::ranges::find(kKinds, name, &Kind::name);
+    return kind == std::end(kKinds) ? nullptr : kind;
+}
+
+// With its own options at their defaults.
+analyzer::ReportMaker::Function maker_of(const Kind& kind) {
+    const std::vector<analyzer::ReportEntry> entries = report_entries();
+    Options unset;
+    return entries[choose("report", std::string(kind.name), texts_of(words_of(entries)))].make.bind(unset);
+}
 
 // VTune writes a thread as "name (TID: 12)" and a CPU as "cpu_3", and allows spaces around the sign.
 std::string translate_filter(std::string_view typed) {
@@ -104,10 +118,11 @@ int pass_on(const Invocation& invocation, std::string name, const std::string& f
     Arguments arguments = selection(invocation);
     if (format != "html" && format != "text") arguments.push_back("--format=" + format);
     invocation.forward("limit", "limit", arguments);
-    if (name == "summary" && results.size() == 2 && format != "html") {
+    const Kind* kind = find_kind(name);
+    if (kind != nullptr && kind->shape == Shape::overview && results.size() == 2 && format != "html") {
         arguments.insert(arguments.end(), {results[1], results[0]});
         invocation.explain("diff", arguments);
-        return run_diff(arguments);
+        return diff_command()(arguments);
     }
     if (const auto object = invocation.last("source-object")) {
         if (!object->starts_with("function="))
@@ -129,11 +144,12 @@ int pass_on(const Invocation& invocation, std::string name, const std::string& f
     arguments.insert(arguments.begin(), format == "html" ? "html" : name);
     if (!results.front().empty()) arguments.insert(arguments.end(), {"-r", results.front()});
     invocation.explain("report", arguments);
-    return run_report(arguments);
+    return report_command()(arguments);
 }
 
 void shape(const Invocation& invocation, const Kind& kind, Sheet& sheet) {
-    if (!kind.is_flat) refuse_flags(invocation, {"sort-asc", "sort-desc"}, fmt::format("for {}", kind.name));
+    if (!kind.is_flat())
+        refuse_flags(invocation, {"sort-asc", "sort-desc"}, fmt::format("for {}", kind.name));
     sort_rows(invocation.items("sort-asc"), true, sheet);
     sort_rows(invocation.items("sort-desc"), false, sheet);
     if (invocation.last("column")) keep_columns(invocation.items("column"), sheet);
@@ -154,26 +170,26 @@ int print_sheet(const Invocation& invocation, const Kind& kind, bool is_csv,
                 const std::vector<std::string>& results) {
     const Layout layout = layout_of(invocation);
     const std::string delimiter = delimiter_of(invocation);
-    const bool is_text_summary = kind.name == "summary" && !is_csv;
+    const bool is_text_summary = kind.shape == Shape::overview && !is_csv;
     analyzer::Request request{.format = is_text_summary ? analyzer::Format::text : analyzer::Format::csv};
     Paths paths;
     uint64_t limit = 0;
-    Options options({"sepia -report", "KIND [options]"});
+    Options options;
     add_query_options(options, paths, request.query);
     options.number("limit", "N", "", limit);
     Arguments arguments = selection(invocation);
     invocation.forward("limit", "limit", arguments);
-    options.parse(arguments);
+    parse_arguments({"sepia -report", "KIND [options]"}, options, arguments);
     for (const Grouping& grouping : layout.groupings) {
         analyzer::add_keys(grouping.key, request.query);
         arguments.push_back(fmt::format("--group-by={}", grouping.key));
     }
-    if (!kind.is_flat && limit != 0) request.limit = limit;
+    if (!kind.is_flat() && limit != 0) request.limit = limit;
     invocation.explain(fmt::format("report {}", kind.name), arguments);
 
     std::vector<Sheet> sheets;
     for (const std::string& result : results) {
-        const analyzer::Report report = kind.make(analyzer::Parts(result, true, paths.range), request);
+        const analyzer::Report report = maker_of(kind)(analyzer::Parts(result, true, paths.range), request);
         if (is_text_summary) {
             refuse_flags(invocation, {"column", "sort-asc", "sort-desc"}, "for summary");
             analyzer::Output output(paths.output);
@@ -186,7 +202,7 @@ int print_sheet(const Invocation& invocation, const Kind& kind, bool is_csv,
     }
     Sheet sheet = sheets.size() == 2 ? difference(sheets[0], sheets[1]) : std::move(sheets[0]);
     shape(invocation, kind, sheet);
-    if (kind.is_flat && limit != 0 && limit < sheet.rows.size()) sheet.rows.resize(limit);
+    if (kind.is_flat() && limit != 0 && limit < sheet.rows.size()) sheet.rows.resize(limit);
     analyzer::Output output(paths.output);
     is_csv ? write_csv(sheet, delimiter, output) : write_text(sheet, output);
     output.finish();
@@ -210,10 +226,9 @@ int report(const Invocation& invocation) {
     for (const std::string& result : results) {
         if (invocation.last("search-dir")) finalize(invocation, result, true);
     }
-    const auto* kind =
-        std::find_if(std::begin(kKinds), std::end(kKinds), [&](auto& one) { return one.name == name; });
-    const bool has_columns = kind != std::end(kKinds) && (format == "text" || format == "csv") &&
-                             !invocation.last("source-object") && (results.size() == 1 || kind->is_flat);
+    const Kind* kind = find_kind(name);
+    const bool has_columns = kind != nullptr && (format == "text" || format == "csv") &&
+                             !invocation.last("source-object") && (results.size() == 1 || kind->is_flat());
     return has_columns ? print_sheet(invocation, *kind, format == "csv", results)
                        : pass_on(invocation, name, format, results);
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/vtune/actions.h"
 #include "cli/vtune/paths.h"
 #include "common/os/error.h"
@@ -22,16 +22,17 @@ int print_help(const Invocation& invocation) {
         if (flag.support != Support::yes || (flag.actions & actions) == 0) continue;
         const std::string short_form = flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter);
         fmt::print("  {}\n        {}\n",
-                   text::trim(fmt::format("{}-{} {}", short_form, flag.name, flag.placeholder)), flag.help);
+                   text::trim(fmt::format("{}-{} {}", short_form, flag.name, flag.value.placeholder)),
+                   flag.help);
     }
     fmt::print("\nSee 'sepia --help' for Sepia's own commands.\n");
     return 0;
 }
 
-int call(const Invocation& invocation, std::string_view name, int (*command)(const Arguments&),
-         Arguments arguments, const std::string& result) {
+int call(const Invocation& invocation, const Command& command, Arguments arguments,
+         const std::string& result) {
     if (!result.empty()) arguments.insert(arguments.end(), {"-r", result});
-    invocation.explain(name, arguments);
+    invocation.explain(command.name, arguments);
     return command(arguments);
 }
 
@@ -39,14 +40,14 @@ int control(const Invocation& invocation) {
     const std::string typed = text::lower_case(*invocation.last("command"));
     Arguments arguments = invocation.own_options;
     arguments.push_back(typed == "detach" ? "stop" : typed);
-    return call(invocation, "control", run_control, arguments, existing_results(invocation).front());
+    return call(invocation, control_command(), arguments, existing_results(invocation).front());
 }
 
 int import(const Invocation& invocation) {
     const std::string result = new_result(invocation, "ev");
     Arguments arguments = invocation.own_options;
     arguments.push_back(*invocation.last("import"));
-    const int status = call(invocation, "import", run_import, arguments, result);
+    const int status = call(invocation, import_command(), arguments, result);
     if (status != 0 || !invocation.last("search-dir")) return status;
     return finalize(invocation, result, true);
 }
@@ -58,7 +59,7 @@ int finalize(const Invocation& invocation, const std::string& result, bool quiet
     for (const std::string& directory : search_directories(invocation, "search-dir"))
         arguments.push_back("--search-dir=" + directory);
     if (quiet) arguments.emplace_back("-q");
-    return call(invocation, "finalize", run_finalize, arguments, result);
+    return call(invocation, finalize_command(), arguments, result);
 }
 
 int run(const Arguments& arguments) {

@@ -1,7 +1,7 @@
 // VTune's command line, translated to Sepia's commands.
 #pragma once
 
-#include "cli/options.h"
+#include "cli/parsing/command.h"
 
 namespace sepia::cli::vtune {
 

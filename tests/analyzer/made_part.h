@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analyzer/reports/request.h"
+#include "analyzer/reports/entry.h"
 #include "common/result/part.h"
 #include "common/text/split.h"
 
@@ -93,10 +93,11 @@ inline MadePart sixty_thirty_ten() {
     return made;
 }
 
-template <class Make>
-std::string rendered(Make make, const Parts& parts, const Request& request = {}, Screen screen = {}) {
+inline std::string rendered(const ReportMaker& make, const Parts& parts, const Request& request = {},
+                            Screen screen = {}) {
     Output output(screen);
-    render(make(parts, request), request.format, output);
+    Options unset;
+    render(make.bind(unset)(parts, request), request.format, output);
     return output.text();
 }
 

@@ -12,8 +12,8 @@ namespace {
 using result::StackRoot;
 
 // The text after the heading.
-template <class Make>
-std::string body(Make make, const MadePart& made, const Request& request = {}, Screen screen = {}) {
+std::string body(const ReportMaker& make, const MadePart& made, const Request& request = {},
+                 Screen screen = {}) {
     const std::string text = rendered(make, made.parts(), request, screen);
     return text.substr(text.find("\n\n") + 1);
 }
@@ -136,7 +136,8 @@ TEST(DeepStacks, ThatBranchAtEveryLevelFitANarrowScreen) {
 TEST(Reports, SayThatAPartIsUnfinishedOrEmpty) {
     MadePart made = sixty_thirty_ten();
     made.part.run.state = result::State::collecting;
-    for (const auto make : {hotspots_report, top_down_report, bottom_up_report, callstacks_report}) {
+    for (const ReportMaker& make :
+         std::vector<ReportMaker>{hotspots_report, top_down_report, bottom_up_report, callstacks_report}) {
         EXPECT_PRED2(contains, rendered(make, made.parts()), "r000hs is unfinished");
         EXPECT_PRED2(contains, rendered(make, made.parts()), "spin");
         EXPECT_PRED2(contains, rendered(make, Parts("r", {result::Part()})), "no samples");

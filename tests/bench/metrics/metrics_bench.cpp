@@ -52,9 +52,8 @@ void compare(const std::string& directory, const char* model) {
     });
     const double reporting = least_milliseconds([&] {
         analyzer::Output output;
-        analyzer::render(
-            analyzer::uarch_report(analyzer::Parts(scratch.path()), {.perfmon_directory = directory}),
-            analyzer::Format::text, output);
+        analyzer::render(analyzer::uarch_report(analyzer::Parts(scratch.path()), {}, {directory}),
+                         analyzer::Format::text, output);
     });
     fmt::print("{:<20} {:>8.1f} ms {:>8.1f} ms {:>6.2f}\n", model, parsing, reporting, reporting / parsing);
 }

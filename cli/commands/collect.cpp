@@ -4,10 +4,11 @@
 
 #include "analyzer/render/render.h"
 #include "analyzer/reports/after_collection.h"
-#include "cli/commands.h"
-#include "cli/pmu_options.h"
-#include "cli/scope_options.h"
-#include "cli/source_options.h"
+#include "analyzer/reports/shared_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/entries.h"
+#include "cli/commands/scope_options.h"
+#include "cli/commands/source_options.h"
 #include "collector/backends/choice/choice.h"
 #include "collector/collection.h"
 #include "collector/ranks.h"
@@ -21,13 +22,10 @@ constexpr uint64_t kHighestFrequency = 100'000;
 constexpr uint64_t kContinuousFrequency = 49;  // Not in step with anything that runs on round numbers.
 constexpr uint64_t kLargestStackCopy = 1 << 20;
 
-Help collect_help() {
-    std::string description =
-        "Runs COMMAND, with its threads and children, and stores its profile.\n\nAnalyses:";
-    for (const collector::Analysis& analysis : collector::analyses()) {
-        description += fmt::format("\n  {:<18} {}", analysis.name, analysis.purpose);
-    }
-    return {"collect", "ANALYSIS [options] -- COMMAND...", description,
+Help collect_help(const Words& analyses) {
+    return {"collect", "ANALYSIS [options] -- COMMAND...",
+            "Runs COMMAND, with its threads and children, and stores its profile.\n\nAnalyses:" +
+                listed(analyses, 18),
             "  collect hotspots -- ./app --its-flag\n"
             "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
             "  collect hotspots --pid 1234 --duration 10\n"
@@ -38,12 +36,6 @@ Help collect_help() {
             "  collect events -e cycles,instructions --count --repeat 5 -- ./app\n\n"
             "The exit status is the target's, or 128 + its signal; 125 where Sepia itself failed;\n"
             "126 and 127 as in a shell."};
-}
-
-const collector::Analysis& choose_analysis(const std::string& typed) {
-    std::vector<std::string> names;
-    for (const collector::Analysis& analysis : collector::analyses()) names.emplace_back(analysis.name);
-    return collector::analyses()[choose("analysis", typed, names)];
 }
 
 void check_together(const collector::Request& request, const collector::AnalysisOptions& chosen) {
@@ -77,29 +69,32 @@ void check_together(const collector::Request& request, const collector::Analysis
     }
 }
 
-}  // namespace
-
-int run_collect(const Arguments& arguments) {
+struct CollectChoices {
     collector::Request request;
     collector::AnalysisOptions chosen;
     uint64_t stack_size = 0;
-    const auto backends = collector::backend_choices();
+    analyzer::Perfmon perfmon;
+    std::optional<ScopeOptions> scope;
 
-    Options options(collect_help());
-    options.text("result-dir,r", "DIR", "The result directory. Default: the next free name, such as r000hs.",
-                 request.result);
+    void declare(Options& options);
+};
+
+void CollectChoices::declare(Options& options) {
+    const auto backends = collector::backend_choices();
+    options.text("result-dir,r", Placeholder::directory(),
+                 "The result directory. Default: the next free name, such as r000hs.", request.result);
     options.number("frequency,F", "HZ", "Samples per second of CPU time. Default: 1000.", chosen.frequency, 1,
                    kHighestFrequency);
     options.flag("quiet,q", "No summary and no progress.", request.quiet);
     options.choice("backend", backends, "Default: auto, the first that works.",
-                   [&](size_t index) { request.backend = backends[index]; });
+                   [this, backends](size_t index) { request.backend = backends[index]; });
     options.choice("stacks", {"full", "fp", "none"},
                    "Default: full, which needs no frame pointers. fp follows them, and costs less.",
-                   [&](size_t index) { chosen.stacks = static_cast<result::StackMode>(index); });
+                   [this](size_t index) { chosen.stacks = static_cast<result::StackMode>(index); });
     options.number("stack-size", "BYTES",
                    "The most of a stack to copy for a sample. The perf backend stops at 64 KiB.", stack_size,
                    256, kLargestStackCopy);
-    options.list("search-dir", "DIR", "Look for debug files here too. Repeatable.",
+    options.list("search-dir", Placeholder::directory(), "Look for debug files here too. Repeatable.",
                  request.search_directories);
     add_embed_option(options, request.embeds_sources);
     options.list("event,e", "EVENT", "An event, with :u for user or :k for kernel code alone. Repeatable.",
@@ -107,7 +102,7 @@ int run_collect(const Arguments& arguments) {
     options.number("period", "N", "Take a sample every N events.", chosen.period, 1, INT64_MAX);
     options.flag("count", "Only count the events, with no samples.", chosen.count);
     options.number("repeat", "N", "With --count: run the command N times.", request.repetitions, 1, 10'000);
-    add_perfmon_option(options, chosen.perfmon_directory);
+    perfmon.declare(options);
     options.number("depth", "N",
                    "With --perfmon-dir: the levels of the top-down tree to measure. Default: 3.",
                    chosen.depth, 1, 6);
@@ -117,29 +112,41 @@ int run_collect(const Arguments& arguments) {
     options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
     options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
                  request.ranks);
-    ScopeOptions scope(options, request);
+    scope.emplace(options, request);
+}
 
-    const auto separator = std::find(arguments.begin(), arguments.end(), "--");
-    if (!options.parse({arguments.begin(), separator})) return 0;
-    const Arguments& operands = options.operands();
+void print_after_collection(const std::string& result, const collector::AnalysisOptions& chosen) {
+    const analyzer::Parts parts(result);
+    const analyzer::Report report =
+        after_collection(parts, report_entries(), {{analyzer::Perfmon::kOption, chosen.perfmon_directory}});
+    analyzer::Output output(STDERR_FILENO);
+    render(report, analyzer::Format::text, output);
+}
+
+int run_collect(const Operands& given, CollectChoices& choices) {
+    collector::Request& request = choices.request;
+    collector::AnalysisOptions& chosen = choices.chosen;
+    const Arguments& operands = given.words;
     if (operands.empty()) throw Error("name an analysis. For example: collect hotspots -- ./app");
-    request.analysis = &choose_analysis(operands.front());
-    if (separator != arguments.end()) {
-        options.operands(1);
-        request.command.assign(separator + 1, arguments.end());
+    const std::vector<collector::Analysis> analyses = analysis_entries();
+    request.analysis = &analyses[choose("analysis", operands.front(), texts_of(words_of(analyses)))];
+    if (given.target) {
+        given.at_most(1);
+        request.command = *given.target;
     } else if (operands.size() > 1) {
         // Without the separator, the command's own options would be taken for ours.
         throw Error(
             fmt::format("put -- before the command: collect {} -- {}", request.analysis->name, operands[1]));
     }
-    scope.check_and_apply();
+    choices.scope->check_and_apply();
     if (request.command.empty() && !request.scope.is_given()) {
         throw Error(fmt::format("name a command to profile: collect {} -- ./app", request.analysis->name));
     }
     check_together(request, chosen);
     collector::take_rank(request);
 
-    chosen.stack_copy_bytes = static_cast<uint32_t>(stack_size);
+    chosen.stack_copy_bytes = static_cast<uint32_t>(choices.stack_size);
+    chosen.perfmon_directory = choices.perfmon.directory;
     if (request.schedule.continuous && chosen.frequency == 0 && chosen.period == 0)
         chosen.frequency = kContinuousFrequency;
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
@@ -148,9 +155,21 @@ int run_collect(const Arguments& arguments) {
     request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings)
             analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);
-        analyzer::print_after_collection(result, chosen.perfmon_directory, STDERR_FILENO);
+        print_after_collection(result, chosen);
     };
     return collector::collect(request);
+}
+
+}  // namespace
+
+Command collect_command() {
+    const Words analyses = words_of(analysis_entries());
+    return {.name = "collect",
+            .purpose = "Run a program and store its profile",
+            .help = collect_help(analyses),
+            .run = run_collect,
+            .kinds = analyses,
+            .takes_target = true};
 }
 
 }  // namespace sepia::cli

@@ -1,4 +1,4 @@
-#include "cli/scope_options.h"
+#include "cli/commands/scope_options.h"
 
 #include <fmt/format.h>
 
@@ -24,7 +24,7 @@ std::optional<double> parse_quantity(const std::string& typed, const Units& unit
     return std::nullopt;
 }
 
-Options::Setter time_setter(const char* name, std::optional<Nanoseconds>& target, Nanoseconds least) {
+Option::Setter time_setter(const char* name, std::optional<Nanoseconds>& target, Nanoseconds least) {
     return [name, &target, least](const std::string& typed) {
         const auto time =
             parse_quantity(typed, {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}});
@@ -65,8 +65,8 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
                           scope.pids.push_back(*pid);
                       }
                   });
-    options.text("cgroup", "PATH", "Profile a cgroup or a systemd service, across its restarts.",
-                 scope.cgroup);
+    options.text("cgroup", Placeholder::file("PATH"),
+                 "Profile a cgroup or a systemd service, across its restarts.", scope.cgroup);
     options.flag("system-wide,a", "Profile everything that runs.", scope.system_wide);
     options.value("duration,d", "S", "End the collection, but not the target, after S seconds.",
                   time_setter("duration", schedule.duration, kMillisecond));

@@ -7,8 +7,8 @@
 #include "analyzer/diff/conditions.h"
 #include "analyzer/diff/diff_graph.h"
 #include "analyzer/diff/diff_report.h"
-#include "cli/commands.h"
-#include "cli/query_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/query_options.h"
 #include "common/os/error.h"
 #include "common/text/split.h"
 
@@ -17,12 +17,15 @@ namespace {
 
 constexpr size_t kSvg = 3;
 
-struct Choices {
+struct DiffChoices {
     Arguments base;
     Arguments next;
     Paths paths;
     analyzer::DiffRequest request;
+    uint64_t limit = UINT64_MAX;
     bool as_graph = false;
+
+    void declare(Options& options);
 };
 
 Help diff_help() {
@@ -60,26 +63,28 @@ double parse_limit(std::string_view typed) {
     return *percent;
 }
 
-void add_options(Options& options, Choices& choices) {
-    analyzer::DiffRequest& request = choices.request;
-    options.list("base", "RESULT...", "The runs before the change.", choices.base);
-    options.list("new", "RESULT...", "The runs after it.", choices.next);
+void DiffChoices::declare(Options& options) {
+    request.query.keys = {analyzer::Key::function};
+    options.list("base", "RESULT...", "The runs before the change.", base);
+    options.list("new", "RESULT...", "The runs after it.", next);
     options.value("fail-above", "PERCENT", "Exit with 1 if the total grew by more than this.",
-                  [&request](const std::string& typed) { request.fail_above = parse_limit(typed); });
+                  [this](const std::string& typed) { request.fail_above = parse_limit(typed); });
     options.choice("format", {"text", "csv", "json", "svg"},
-                   "Default: text. svg is a differential flame graph.", [&choices](size_t choice) {
-                       choices.as_graph = choice == kSvg;
-                       if (choice != kSvg) choices.request.format = static_cast<analyzer::Format>(choice);
+                   "Default: text. svg is a differential flame graph.", [this](size_t choice) {
+                       as_graph = choice == kSvg;
+                       if (choice != kSvg) request.format = static_cast<analyzer::Format>(choice);
                    });
     options.choice("group-by", {"function", "module", "path"}, "What a row is. Default: function.",
-                   [&request](size_t choice) {
+                   [this](size_t choice) {
                        request.query.keys = {choice == 1 ? analyzer::Key::module : analyzer::Key::function};
                        request.by_path = choice == 2;
                    });
     options.choice("sort", {"self", "total"},
                    "Compare functions by their own time (default), or with their callees'.",
-                   [&request](size_t choice) { request.order = static_cast<analyzer::Order>(choice); });
-    add_selection_options(options, choices.paths, request.query);
+                   [this](size_t choice) { request.order = static_cast<analyzer::Order>(choice); });
+    add_selection_options(options, paths, request.query);
+    options.number("limit", "N", "Show the N largest changes; 0 for all, which is the default but in text.",
+                   limit);
 }
 
 // A result that is named twice on a side would pass for two runs without any noise.
@@ -96,7 +101,7 @@ std::vector<analyzer::Parts> open_side(const Arguments& names, const analyzer::C
     return side;
 }
 
-int compare_sides(const Choices& choices) {
+int compare_sides(const DiffChoices& choices) {
     const analyzer::ComparedRuns runs =
         read_runs(open_side(choices.base, choices.paths.range), open_side(choices.next, choices.paths.range),
                   choices.request.query);
@@ -112,20 +117,9 @@ int compare_sides(const Choices& choices) {
     return static_cast<int>(judge(comparison, choices.request.fail_above));
 }
 
-}  // namespace
-
-int run_diff(const Arguments& arguments) {
-    Choices choices;
-    choices.request.query.keys = {analyzer::Key::function};
-    uint64_t limit = UINT64_MAX;
-    Options options(diff_help());
-    add_options(options, choices);
-    options.number("limit", "N", "Show the N largest changes; 0 for all, which is the default but in text.",
-                   limit);
-    if (!options.parse(with_sides_repeated(arguments))) return 0;
-    if (limit != UINT64_MAX) choices.request.limit = limit;
-
-    const Arguments& operands = options.operands();
+int run_diff(const Operands& given, DiffChoices& choices) {
+    if (choices.limit != UINT64_MAX) choices.request.limit = choices.limit;
+    const Arguments& operands = given.words;
     if (operands.size() == 2 && choices.base.empty() && choices.next.empty()) {
         choices.base = {operands[0]};
         choices.next = {operands[1]};
@@ -139,6 +133,16 @@ int run_diff(const Arguments& arguments) {
     } catch (const Error& error) {
         throw Error(error.what(), analyzer::kExitUndecided);
     }
+}
+
+}  // namespace
+
+Command diff_command() {
+    return {.name = "diff",
+            .purpose = "Say what got slower or faster between results",
+            .help = diff_help(),
+            .run = run_diff,
+            .respell = with_sides_repeated};
 }
 
 }  // namespace sepia::cli

@@ -1,4 +1,4 @@
-#include "cli/query_options.h"
+#include "cli/commands/query_options.h"
 
 #include <fmt/format.h>
 
@@ -8,13 +8,13 @@
 namespace sepia::cli {
 
 void add_query_options(Options& options, Paths& paths, analyzer::Query& query) {
-    options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest one here.",
-                 paths.result);
+    options.text("result,r", Placeholder::directory("RESULT"),
+                 "A result directory, or one part of it. Default: the newest one here.", paths.result);
     add_selection_options(options, paths, query);
 }
 
 void add_selection_options(Options& options, Paths& paths, analyzer::Query& query) {
-    options.text("output,o", "FILE", "Write to FILE instead of standard output.", paths.output);
+    options.text("output,o", Placeholder::file(), "Write to FILE instead of standard output.", paths.output);
     options.value(
         "filter", "KEY=VALUE",
         "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
@@ -43,13 +43,18 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
                    [&query](size_t choice) { query.inlined = choice == 0; });
 }
 
-size_t choose_kind(const Options& options, const std::string& noun, const std::vector<std::string>& kinds,
-                   Paths& paths) {
-    const Arguments& operands = options.operands(paths.result.empty() ? 2 : 1);
+Placeholder grouping_keys() {
+    std::vector<std::string> keys = analyzer::fixed_key_names();
+    std::erase(keys, analyzer::key_name(analyzer::Key::stack));
+    return {"KEY,...", Placeholder::Offer::word_list, plain_words(keys)};
+}
+
+size_t choose_kind(const Operands& given, const std::string& noun, const Words& kinds, Paths& paths) {
+    const Arguments& operands = given.at_most(paths.result.empty() ? 2 : 1);
     if (operands.empty())
-        throw Error(fmt::format("which {}? Name one of: {}", noun, text::join(kinds, ", ")));
+        throw Error(fmt::format("which {}? Name one of: {}", noun, text::join(texts_of(kinds), ", ")));
     if (operands.size() == 2) paths.result = operands[1];
-    return choose(noun, operands[0], kinds);
+    return choose(noun, operands[0], texts_of(kinds));
 }
 
 }  // namespace sepia::cli

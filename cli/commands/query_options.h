@@ -5,7 +5,7 @@
 
 #include "analyzer/query/clock_range.h"
 #include "analyzer/query/query.h"
-#include "cli/options.h"
+#include "cli/parsing/command.h"
 
 namespace sepia::cli {
 
@@ -20,8 +20,10 @@ void add_query_options(Options& options, Paths& paths, analyzer::Query& query);
 // The same, but for -r.
 void add_selection_options(Options& options, Paths& paths, analyzer::Query& query);
 
+// What --group-by takes.
+Placeholder grouping_keys();
+
 // Of the operands KIND [RESULT], returns the index of KIND among `kinds`, and takes RESULT as -r.
-size_t choose_kind(const Options& options, const std::string& noun, const std::vector<std::string>& kinds,
-                   Paths& paths);
+size_t choose_kind(const Operands& given, const std::string& noun, const Words& kinds, Paths& paths);
 
 }  // namespace sepia::cli

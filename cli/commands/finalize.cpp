@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "analyzer/render/characters.h"
-#include "cli/commands.h"
-#include "cli/source_options.h"
+#include "analyzer/reports/shared_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/source_options.h"
 #include "common/finalize/source_files.h"
 #include "common/os/files.h"
 #include "common/result/directory.h"
@@ -74,36 +75,44 @@ void print(const std::string& path, const finalize::Outcome& outcome) {
         missing);
 }
 
-}  // namespace
-
-int run_finalize(const Arguments& arguments) {
+struct FinalizeChoices {
     std::string result;
-    std::vector<std::string> search_directories;
-    finalize::PathPrefixes path_prefixes;
+    analyzer::FileSearch search;
     bool embeds_sources = false;
     bool quiet = false;
-    Options options(finalize_help());
-    options.text("result,r", "RESULT", "A result directory, or one part of it. Default: the newest here.",
-                 result);
-    add_search_options(options, search_directories, path_prefixes);
-    add_embed_option(options, embeds_sources);
-    options.flag("quiet,q", "Print only warnings.", quiet);
-    if (!options.parse(arguments)) return 0;
-    options.operands(0);
-    if (!path_prefixes.empty() && !embeds_sources)
+
+    void declare(Options& options) {
+        options.text("result,r", Placeholder::directory("RESULT"),
+                     "A result directory, or one part of it. Default: the newest here.", result);
+        search.declare(options);
+        add_embed_option(options, embeds_sources);
+        options.flag("quiet,q", "Print only warnings.", quiet);
+    }
+};
+
+int run_finalize(const Operands& operands, const FinalizeChoices& choices) {
+    const auto& [result, search, embeds_sources, quiet] = choices;
+    operands.at_most(0);
+    if (!search.path_prefixes.empty() && !embeds_sources)
         throw Error("--path-prefix finds sources, which finalizing reads only with --embed-sources");
 
     for (const std::string& path : result::find_parts(result)) {
         os::Progress progress(!quiet);
-        finalize::Outcome outcome = finalize::finalize_again(path, search_directories, progress);
+        finalize::Outcome outcome = finalize::finalize_again(path, search.directories, progress);
         if (embeds_sources)
-            finalize::embed_sources(path, search_directories, path_prefixes, outcome.warnings);
+            finalize::embed_sources(path, search.directories, search.path_prefixes, outcome.warnings);
         if (!quiet) print(path, outcome);
         for (const std::string& warning : outcome.warnings) {
             os::write_all(STDERR_FILENO, "sepia: " + analyzer::printable(warning) + "\n");
         }
     }
     return 0;
+}
+
+}  // namespace
+
+Command finalize_command() {
+    return {"finalize", "Add names and lines to a result, from debug files", finalize_help(), run_finalize};
 }
 
 }  // namespace sepia::cli

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "analyzer/render/render.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 namespace sepia::cli {
 namespace {
@@ -50,23 +50,34 @@ analyzer::Section machine_section() {
     return section;
 }
 
-}  // namespace
+Help doctor_help() {
+    return {"sepia doctor", "[options]",
+            "Says for each backend whether it works here, why not, and what would fix that.\n"
+            "It changes nothing. The exit status is 1 where no backend works.",
+            "  sepia doctor\n  sepia doctor --format json"};
+}
 
-int run_doctor(const Arguments& arguments) {
+struct DoctorChoices {
     analyzer::Format format = analyzer::Format::text;
-    Options options({"sepia doctor", "[options]",
-                     "Says for each backend whether it works here, why not, and what would fix that.\n"
-                     "It changes nothing. The exit status is 1 where no backend works.",
-                     "  sepia doctor\n  sepia doctor --format json"});
-    options.choice("format", {"text", "csv", "json"}, "Default: text.",
-                   [&format](size_t choice) { format = static_cast<analyzer::Format>(choice); });
-    if (!options.parse(arguments)) return 0;
-    options.operands(0);
 
+    void declare(Options& options) {
+        options.choice("format", {"text", "csv", "json"}, "Default: text.",
+                       [this](size_t choice) { format = static_cast<analyzer::Format>(choice); });
+    }
+};
+
+int run_doctor(const Operands& operands, const DoctorChoices& choices) {
+    operands.at_most(0);
     const auto backends = collector::examine_backends();
     analyzer::Output output(STDOUT_FILENO);
-    analyzer::render({"doctor", {backends_section(backends), machine_section()}}, format, output);
+    analyzer::render({"doctor", {backends_section(backends), machine_section()}}, choices.format, output);
     return std::any_of(backends.begin(), backends.end(), [](const auto& one) { return one.works; }) ? 0 : 1;
+}
+
+}  // namespace
+
+Command doctor_command() {
+    return {"doctor", "Say which backends work here, and how to fix the others", doctor_help(), run_doctor};
 }
 
 }  // namespace sepia::cli

@@ -1,21 +1,14 @@
-// The options that say where event names and metrics come from, which several commands share.
+// The option that names a CPU, which `events` and `import` share.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "cli/options.h"
+#include "common/options/options.h"
 #include "common/os/error.h"
 #include "common/pmu/cpu.h"
 
 namespace sepia::cli {
-
-inline void add_perfmon_option(Options& options, std::string& directory) {
-    options.text("perfmon-dir", "DIR",
-                 "A copy of github.com/intel/perfmon, for all of Intel's events and metrics. Default: "
-                 "$SEPIA_PERFMON_DIR.",
-                 directory);
-}
 
 inline void add_cpu_model_option(Options& options, const std::string& help,
                                  std::optional<pmu::CpuModel>& cpu) {

@@ -1,8 +1,8 @@
 // The options of `collect` that say whom to profile, and when.
 #pragma once
 
-#include "cli/options.h"
 #include "collector/request/request.h"
+#include "common/options/options.h"
 
 namespace sepia::cli {
 

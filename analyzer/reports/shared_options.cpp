@@ -1,19 +1,22 @@
-// The options that say where programs, debug files and sources are on this machine.
-#pragma once
+#include "analyzer/reports/shared_options.h"
 
 #include <unistd.h>
 
-#include "cli/options.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 
-namespace sepia::cli {
+namespace sepia::analyzer {
 
-inline void add_search_options(Options& options, std::vector<std::string>& directories,
-                               std::vector<std::pair<std::string, std::string>>& prefixes) {
-    options.value("search-dir", "DIR",
+void Ordering::declare(Options& options) {
+    options.choice("sort", {"self", "total"},
+                   "Order hotspots by their own time (default), or with their callees'.",
+                   [this](size_t choice) { order = static_cast<Order>(choice); });
+}
+
+void FileSearch::declare(Options& options) {
+    options.value("search-dir", Placeholder::directory(),
                   "Also look in and below DIR for programs, debug files and sources. Repeatable.",
-                  [&directories](const std::string& typed) {
+                  [this](const std::string& typed) {
                       if (!os::is_directory(typed))
                           throw Error("--search-dir " + typed +
                                       " is not a directory. Name the one that holds the files.");
@@ -23,17 +26,19 @@ inline void add_search_options(Options& options, std::vector<std::string>& direc
                   });
     options.value(
         "path-prefix", "OLD=NEW", "Sources that were built under OLD are under NEW here. Repeatable.",
-        [&prefixes](const std::string& typed) {
+        [this](const std::string& typed) {
             const size_t sign = typed.find('=');
             if (sign == 0 || sign == std::string::npos || sign + 1 == typed.size())
                 throw Error("--path-prefix takes OLD=NEW, such as /build/app=$HOME/app, not '" + typed + "'");
-            prefixes.emplace_back(typed.substr(0, sign), typed.substr(sign + 1));
+            path_prefixes.emplace_back(typed.substr(0, sign), typed.substr(sign + 1));
         });
 }
 
-inline void add_embed_option(Options& options, bool& embeds) {
-    options.flag("embed-sources", "Keep the sampled source files in the result, for reading it elsewhere.",
-                 embeds);
+void Perfmon::declare(Options& options) {
+    options.text(kOption, Placeholder::directory(),
+                 "A copy of github.com/intel/perfmon, for all of Intel's events and metrics. Default: "
+                 "$SEPIA_PERFMON_DIR.",
+                 directory);
 }
 
-}  // namespace sepia::cli
+}  // namespace sepia::analyzer

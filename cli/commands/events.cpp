@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "analyzer/render/render.h"
-#include "cli/commands.h"
-#include "cli/pmu_options.h"
+#include "analyzer/reports/shared_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/pmu_options.h"
 #include "common/pmu/catalog.h"
 #include "common/pmu/core_events.h"
 #include "common/text/nearest.h"
@@ -86,21 +87,24 @@ analyzer::Table table_of(const std::vector<pmu::ListedEvent>& events) {
     return table;
 }
 
-}  // namespace
-
-int run_events(const Arguments& arguments) {
-    std::string perfmon;
+struct EventsChoices {
+    analyzer::Perfmon perfmon;
     std::optional<pmu::CpuModel> cpu;
-    auto format = analyzer::Format::text;
-    Options options(events_help());
-    add_perfmon_option(options, perfmon);
-    add_cpu_model_option(options, "List another CPU's events.", cpu);
-    options.choice("format", {"text", "csv", "json"}, "Default: text.",
-                   [&](size_t choice) { format = static_cast<analyzer::Format>(choice); });
-    if (!options.parse(arguments)) return 0;
-    const std::string pattern = options.operands(1).empty() ? "" : options.operands().front();
+    analyzer::Format format = analyzer::Format::text;
 
-    const pmu::Catalog catalog(machine_of(cpu), pmu::perfmon_directory(perfmon));
+    void declare(Options& options) {
+        perfmon.declare(options);
+        add_cpu_model_option(options, "List another CPU's events.", cpu);
+        options.choice("format", {"text", "csv", "json"}, "Default: text.",
+                       [this](size_t choice) { format = static_cast<analyzer::Format>(choice); });
+    }
+};
+
+int run_events(const Operands& operands, const EventsChoices& choices) {
+    const auto& [perfmon, cpu, format] = choices;
+    const std::string pattern = operands.at_most(1).empty() ? "" : operands.words.front();
+
+    const pmu::Catalog catalog(machine_of(cpu), pmu::perfmon_directory(perfmon.directory));
     std::vector<pmu::ListedEvent> events;
     std::vector<std::string> names;
     std::vector<pmu::ListedEvent> known = catalog.list();
@@ -142,6 +146,12 @@ int run_events(const Arguments& arguments) {
     if (format == analyzer::Format::text) write_list(events, catalog.machine().cores.size() > 1, output);
     analyzer::render(report, format, output);
     return 0;
+}
+
+}  // namespace
+
+Command events_command() {
+    return {"events", "List and search this CPU's events", events_help(), run_events};
 }
 
 }  // namespace sepia::cli

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "analyzer/render/characters.h"
-#include "cli/commands.h"
-#include "cli/pmu_options.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/pmu_options.h"
 #include "collector/import/perf_data/import.h"
 #include "collector/import/perf_stat.h"
 #include "common/os/error.h"
@@ -38,6 +38,23 @@ struct ImportChoices {
     bool quiet = false;
     collector::StatOrigin origin;
     perf_data::ImportSettings recording{.sepia_version = SEPIA_VERSION};
+
+    void declare(Options& options) {
+        options.text("result-dir,r", Placeholder::directory(),
+                     "The result directory. Default: the next free name, such as r000hs.", result);
+        options.list(
+            "search-dir", Placeholder::directory(),
+            "Also look in and below DIR for the recorded programs and their debug files. Repeatable.",
+            recording.search_directories);
+        options.text("kallsyms", Placeholder::file(),
+                     "A copy of /proc/kallsyms from the machine that recorded.", recording.kallsyms);
+        add_cpu_model_option(options, "The CPU that counted, which the top-down formulas depend on.",
+                             origin.cpu);
+        options.choice("smt", {"off", "on"},
+                       "Whether its cores ran two threads. Default: as the events suggest.",
+                       [this](size_t choice) { origin.threads_per_core = choice + 1; });
+        options.flag("quiet,q", "Print only warnings.", quiet);
+    }
 };
 
 void say(const char* kind, const std::string& text) {
@@ -114,26 +131,9 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-}  // namespace
-
-int run_import(const Arguments& arguments) {
-    ImportChoices choices;
-    Options options(import_help());
-    options.text("result-dir,r", "DIR", "The result directory. Default: the next free name, such as r000hs.",
-                 choices.result);
-    options.list("search-dir", "DIR",
-                 "Also look in and below DIR for the recorded programs and their debug files. Repeatable.",
-                 choices.recording.search_directories);
-    options.text("kallsyms", "FILE", "A copy of /proc/kallsyms from the machine that recorded.",
-                 choices.recording.kallsyms);
-    add_cpu_model_option(options, "The CPU that counted, which the top-down formulas depend on.",
-                         choices.origin.cpu);
-    options.choice("smt", {"off", "on"}, "Whether its cores ran two threads. Default: as the events suggest.",
-                   [&](size_t choice) { choices.origin.threads_per_core = choice + 1; });
-    options.flag("quiet,q", "Print only warnings.", choices.quiet);
-    if (!options.parse(arguments)) return 0;
-    if (options.operands(1).empty()) throw Error("name a file to import: sepia import perf.data");
-    choices.origin.name = options.operands().front();
+int run_import(const Operands& operands, ImportChoices& choices) {
+    if (operands.at_most(1).empty()) throw Error("name a file to import: sepia import perf.data");
+    choices.origin.name = operands.words.front();
 
     raise_descriptor_limit();
     std::vector<perf_data::Input> inputs = perf_data::Reader::open(choices.origin.name);
@@ -143,6 +143,13 @@ int run_import(const Arguments& arguments) {
         import_counts(inputs.front(), choices);
     }
     return 0;
+}
+
+}  // namespace
+
+Command import_command() {
+    return {"import", "Read perf.data, or the counts of perf stat, from any machine", import_help(),
+            run_import};
 }
 
 }  // namespace sepia::cli

@@ -1,0 +1,61 @@
+#include "analyzer/built_in.h"
+
+#include "analyzer/exports/callgrind.h"
+#include "analyzer/exports/folded.h"
+#include "analyzer/exports/pprof.h"
+#include "analyzer/exports/sql.h"
+#include "analyzer/exports/svg.h"
+#include "analyzer/exports/trace.h"
+#include "analyzer/html/page.h"
+#include "analyzer/reports/asm.h"
+#include "analyzer/reports/callstacks.h"
+#include "analyzer/reports/hotspots.h"
+#include "analyzer/reports/hw_events.h"
+#include "analyzer/reports/memory.h"
+#include "analyzer/reports/ranks.h"
+#include "analyzer/reports/source.h"
+#include "analyzer/reports/summary.h"
+#include "analyzer/reports/threading.h"
+#include "analyzer/reports/trees.h"
+#include "analyzer/reports/uarch.h"
+
+namespace sepia::analyzer {
+
+std::vector<ReportEntry> built_in_reports() {
+    return {
+        {"summary", "What ran, its hottest functions, and how far to trust them", summary_report},
+        {"hotspots", "The functions that took the most time", hotspots_report},
+        {"callstacks", "The heaviest whole stacks", callstacks_report},
+        {"top-down", "The call tree, from its roots", top_down_report},
+        {"bottom-up", "The hot functions, each with its callers", bottom_up_report},
+        {"source", "A function's source lines, each with its time", source_report},
+        {"asm", "A function's instructions and loops, each with its time", asm_report},
+        {.name = "html", .purpose = "All of these in one file, for a browser", .make_page = html_page},
+        {"threading", "Running and waiting by thread, the top waits, and contended locks", threading_report,
+         "threading", Joining::after_overview},
+        {"ranks", "Computing and MPI time by rank, and the imbalance", ranks_report},
+        {"hw-events", "Counts of events, in all and by function, module, thread or CPU", hw_events_report},
+        {"uarch", "Why the code is slow: the top-down breakdown, and what to try", uarch_report,
+         "uarch-exploration"},
+        {"memory", "Load latency and data source, and contended cache lines", memory_report, "memory-access"},
+    };
+}
+
+std::vector<ExportEntry> built_in_exports() {
+    const auto folded = [](const Parts&, const Profile& profile, Output& output) {
+        write_folded(profile, output);
+    };
+    return {
+        {"folded", "A line a stack, for flame graph tools", +folded, folded_query},
+        {"svg", "A flame graph, which zooms and searches in a browser", write_svg, svg_query},
+        {.name = "pprof",
+         .purpose = "For Go's pprof, and what reads its files",
+         .write = write_pprof,
+         .is_binary = true},
+        {"callgrind", "For KCachegrind and callgrind_annotate", write_callgrind, callgrind_query},
+        {"trace", "Trace Event JSON, for Perfetto", write_trace},
+        {"sql", "Plain tables with a row a sample, as a script for sqlite3", write_sql, sql_query},
+    };
+}
+
+}  // namespace sepia::analyzer

@@ -1,0 +1,58 @@
+// `sepia export`: writes a result in another tool's format.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "analyzer/render/render.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/entries.h"
+#include "cli/commands/query_options.h"
+#include "common/os/error.h"
+
+namespace sepia::cli {
+namespace {
+
+Help export_help(const Words& formats) {
+    return {"sepia export", "FORMAT [options]",
+            "Writes a result in another tool's format. FORMAT is one of:" + listed(formats, 12),
+            "  sepia export svg -o profile.svg\n"
+            "  sepia export sql | sqlite3 samples.db\n"
+            "  sepia export folded -r r003hs --filter 'thread=worker*' -o workers.folded"};
+}
+
+struct ExportChoices {
+    Paths paths;
+    analyzer::Query query;
+    std::vector<analyzer::ExportEntry> entries = export_entries();
+    std::vector<analyzer::ExportWriter::Function> writers;  // One an entry.
+
+    void declare(Options& options) {
+        add_query_options(options, paths, query);
+        for (const analyzer::ExportEntry& entry : entries) writers.push_back(entry.write.bind(options));
+    }
+};
+
+int run_export(const Operands& operands, ExportChoices& choices) {
+    Paths& paths = choices.paths;
+    const size_t kind = choose_kind(operands, "format", words_of(choices.entries), paths);
+    const analyzer::ExportEntry& format = choices.entries[kind];
+    if (format.is_binary && paths.output.empty() && ::isatty(STDOUT_FILENO) != 0)
+        throw Error(fmt::format("{} is a binary format. Name a file with -o FILE.", format.name));
+    const analyzer::Parts parts(paths.result, true, paths.range);
+    const analyzer::Profile profile =
+        run_query(parts, format.query == nullptr ? choices.query : format.query(choices.query));
+    for (const std::string& warning : profile.warnings)
+        analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);
+    analyzer::Output output(paths.output);
+    choices.writers[kind](parts, profile, output);
+    output.finish();
+    return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+    const Words formats = words_of(export_entries());
+    return {"export", "Write a result in another tool's format", export_help(formats), run_export, formats};
+}
+
+}  // namespace sepia::cli

@@ -1,0 +1,1 @@
+sepia_library(sepia_options sepia_os sepia_text)
