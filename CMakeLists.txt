@@ -13,6 +13,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/precompiled.cmake)
 
+add_subdirectory(arch)
 add_subdirectory(common)
 add_subdirectory(runtime)
 add_subdirectory(collector)

@@ -1,4 +1,4 @@
-sepia_library(sepia_collector sepia_elf sepia_symbols sepia_finalize sepia_pmu sepia_result sepia_trace deps::zydis)
+sepia_library(sepia_collector sepia_elf sepia_symbols sepia_finalize sepia_pmu sepia_result sepia_trace)
 file(GLOB waits "${PROJECT_SOURCE_DIR}/features/waits/*.cpp")
 target_sources(sepia_collector PRIVATE ${waits})
 sepia_unite(sepia_collector)

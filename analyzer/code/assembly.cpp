@@ -66,13 +66,12 @@ public:
         converted_.clear();
         learn_inlined_copies();
         RunCursor runs(*piece);
-        for (const auto& decoded :
-             symbols::decode_instructions(piece->bytes, piece->start, code->is_64_bit)) {
+        for (const auto& decoded : arch::decode_instructions(piece->bytes, piece->start, code->is_64_bit)) {
             const uint64_t offset = decoded.address - piece->start;
             Instruction& instruction = listing_.instructions.emplace_back();
             instruction.address = decoded.address;
             instruction.bytes = piece->bytes.substr(offset, decoded.size);
-            instruction.text = symbols::instruction_text(instruction.bytes, decoded.address, code->is_64_bit);
+            instruction.text = arch::instruction_text(instruction.bytes, decoded.address, code->is_64_bit);
             instruction.flow = decoded.flow;
             if (const auto named = decoded.target ? decoded.target : decoded.slot)
                 instruction.target_name = target_name(*code, *named);
@@ -155,7 +154,7 @@ private:
 
     const Sighting& sighting_;
     Listing& listing_;
-    std::vector<symbols::MachineInstruction> decoded_;
+    std::vector<arch::MachineInstruction> decoded_;
     std::vector<uint32_t> own_frames_;
     std::unordered_map<std::string_view, uint32_t> files_;
     std::map<std::tuple<uint32_t, uint32_t, uint32_t, bool, std::string_view>, uint32_t> frames_;

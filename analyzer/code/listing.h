@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "analyzer/query/profile.h"
-#include "common/symbols/machine_code.h"
+#include "arch/instructions.h"
 
 namespace sepia::analyzer {
 
@@ -48,7 +48,7 @@ struct ListedFrame {
     uint32_t inlined_at = kNone;  // A frame with a lower id.
 };
 
-using symbols::Flow;
+using arch::Flow;
 
 struct Instruction {
     uint64_t address = 0;  // In the module, as a location's.

@@ -26,7 +26,7 @@ bool never_returns(std::string_view name) {
 
 // Where a jump through a table leads is not known. It is taken to reach all code of its piece that nothing
 // else does, by way of one more node for the piece.
-Graph flow_graph(std::span<const symbols::MachineInstruction> decoded, const Listing& listing) {
+Graph flow_graph(std::span<const arch::MachineInstruction> decoded, const Listing& listing) {
     Graph graph(decoded.size());
     for (const Piece& piece : listing.pieces) {
         const auto table = static_cast<uint32_t>(graph.size());
@@ -171,7 +171,7 @@ private:
 
 }  // namespace
 
-void add_loops(std::span<const symbols::MachineInstruction> decoded, Listing& listing) {
+void add_loops(std::span<const arch::MachineInstruction> decoded, Listing& listing) {
     LoopFinder(flow_graph(decoded, listing), listing).find_all();
 }
 

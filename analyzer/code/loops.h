@@ -8,6 +8,6 @@
 namespace sepia::analyzer {
 
 // `decoded` has one for each of the listing's instructions, whose targets are known.
-void add_loops(std::span<const symbols::MachineInstruction> decoded, Listing& listing);
+void add_loops(std::span<const arch::MachineInstruction> decoded, Listing& listing);
 
 }  // namespace sepia::analyzer

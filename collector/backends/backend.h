@@ -12,6 +12,10 @@
 
 namespace sepia::collector {
 
+// Under --stacks fp: enough above the stack pointer to unwind the innermost functions, which often keep no
+// frame pointer.
+inline constexpr uint32_t kInnermostFramesBytes = 512;
+
 // Thrown by a backend that cannot carry out a plan here.
 class Refusal : public Error {
 public:

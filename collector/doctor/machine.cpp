@@ -1,11 +1,11 @@
 // examine_machine
-#include <cpuid.h>
 #include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "arch/cpu_identity.h"
 #include "collector/backends/perf/ring_budget.h"
 #include "collector/doctor/doctor.h"
 #include "common/os/capabilities.h"
@@ -76,9 +76,7 @@ MachineCheck check_ptrace_scope() {
 
 MachineCheck check_pmu() {
     if (pmu::Catalog().has_pmu()) return {"pmu", "present on " + pmu::this_cpu().name};
-    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    const bool is_guest = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx >> 31) != 0;
-    if (!is_guest)
+    if (!arch::is_virtual_machine())
         return {"pmu", "the kernel found none, so only CPU time can be sampled",
                 "sudo dmesg | grep -i 'performance events'"};
     return {"pmu", "this virtual machine has none, so only CPU time can be sampled",

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "arch/address_space.h"
 #include "collector/tracking/live_process.h"
 #include "collector/unwind/recorded_chain.h"
 #include "collector/unwind/unwinder.h"
@@ -20,11 +21,9 @@ SharedModule special_module(result::ModuleKind kind) {
     return std::make_shared<CodeModule>(finalize::CodeSource{.kind = kind});
 }
 
-// SYSCALL leaves the return address in rcx. A system call that finds no stack has taken the process's memory
-// away: it is an exec or an exit.
+// A system call that finds no stack has taken the process's memory away: it is an exec or an exit.
 bool has_lost_its_memory(const unwind::UserState& user, const TrackedThread& thread) {
-    return user.stack.empty() &&
-           (thread.exited || user.registers[unwind::rcx] == user.registers[unwind::rip]);
+    return user.stack.empty() && (thread.exited || arch::shows_system_call(user.registers));
 }
 
 }  // namespace
@@ -190,7 +189,7 @@ StackRoot Resolver::find_user_frames(const SampleRecord& record, TrackedThread& 
     const unwind::UserState& user = record.stacks->user;
     TrackedProcess& process = *thread.process;
     if (record.in_kernel && has_lost_its_memory(user, thread)) return StackRoot::kernel_only;
-    if (record.in_kernel && process.in_exec && process.code.find(user.registers[unwind::rip]) == nullptr) {
+    if (record.in_kernel && process.in_exec && process.code.find(user.instruction_pointer()) == nullptr) {
         return StackRoot::kernel_only;
     }
     process.in_exec = false;
@@ -286,7 +285,7 @@ void Resolver::add_details(const SampleDetails& details, const AddressSpace& cod
     sample.latency = details.latency;
     sample.data_source = details.data_source;
     // A result gives away no kernel address.
-    if (details.data_address == 0 || details.data_address >> 63 != 0) return;
+    if (details.data_address == 0 || arch::is_kernel_address(details.data_address)) return;
     sample.data_address = details.data_address;
     if (const std::string* name = variables_.find(code, details.data_address))
         sample.labels = timeline_.label("variable", *name, sample.labels);

@@ -10,8 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "arch/x86_64/user_state.h"
 #include "collector/records/wait_records.h"
+#include "collector/unwind/user_state.h"
 #include "common/os/clock.h"
 #include "common/result/traits.h"
 #include "common/text/note.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "arch/x86_64/user_state.h"
+#include "collector/unwind/user_state.h"
 #include "common/os/clock.h"
 
 namespace sepia::collector {

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <span>
 
@@ -54,12 +53,7 @@ Expression to_expression(Operations operations) {
     return expression;
 }
 
-bool is_callee_saved(int number, bool is_64_bit) {
-    if (is_64_bit) return std::find(kCalleeSaved.begin(), kCalleeSaved.end(), number) != kCalleeSaved.end();
-    return number == 3 || (number >= 5 && number <= 7);  // ebx, ebp, esi, edi
-}
-
-// libdw 0.188's defaults for untouched registers mix up rbx and rax, so the ABI decides those here.
+// libdw 0.188's defaults for untouched registers mix up two of x86-64's, so the ABI decides here.
 RegisterRule to_register_rule(const Location& location, bool callee_saved) {
     using Kind = RegisterRule::Kind;
     const Operations operations = location.operations();
@@ -73,20 +67,21 @@ RegisterRule to_register_rule(const Location& location, bool callee_saved) {
 
 // Nearly all of compiled code fits this form.
 std::optional<FrameRule> to_simple_rule(Dwarf_Frame* frame, Operations frame_address) {
-    if (frame_address.size() != 1 || frame_address[0].atom != DW_OP_bregx || frame_address[0].number >= rip) {
+    if (frame_address.size() != 1 || frame_address[0].atom != DW_OP_bregx ||
+        frame_address[0].number >= arch::kInstructionPointer) {
         return std::nullopt;
     }
     const auto offset = static_cast<int64_t>(frame_address[0].number2);
     if (offset != static_cast<int32_t>(offset)) return std::nullopt;
-    const Location stack_pointer(frame, rsp);
+    const Location stack_pointer(frame, arch::kStackPointer);
     if (stack_pointer.operations().size() != 2 || stack_pointer.operations()[1].atom != DW_OP_stack_value) {
         return std::nullopt;
     }
 
-    FrameRule rule{FrameRule::Kind::simple, static_cast<Register>(frame_address[0].number),
+    FrameRule rule{FrameRule::Kind::simple, static_cast<arch::Register>(frame_address[0].number),
                    static_cast<int32_t>(offset)};
-    for (size_t index = 0; index < kCalleeSaved.size(); ++index) {
-        const Location location(frame, kCalleeSaved[index]);
+    for (size_t index = 0; index < arch::kCalleeSaved.size(); ++index) {
+        const Location location(frame, arch::kCalleeSaved[index]);
         if (location.is_valid() && location.operations().empty()) continue;
         const auto slot = location.frame_offset();
         if (!slot || *slot != static_cast<int16_t>(*slot)) return std::nullopt;
@@ -98,7 +93,7 @@ std::optional<FrameRule> to_simple_rule(Dwarf_Frame* frame, Operations frame_add
 FrameRule to_rule(Dwarf_Frame* frame, bool is_64_bit, std::deque<GeneralRule>& general_rules) {
     bool is_signal_frame = false;
     const int return_column = dwarf_frame_info(frame, nullptr, nullptr, &is_signal_frame);
-    if (return_column < 0 || return_column >= kRegisterCount) return {FrameRule::Kind::invalid};
+    if (return_column < 0 || return_column >= arch::kRegisterCount) return {FrameRule::Kind::invalid};
     const Location return_address(frame, return_column);
     if (return_address.is_undefined()) return {FrameRule::Kind::outermost};
 
@@ -106,7 +101,7 @@ FrameRule to_rule(Dwarf_Frame* frame, bool is_64_bit, std::deque<GeneralRule>& g
     size_t count = 0;
     if (dwarf_frame_cfa(frame, &operations, &count) != 0 || count == 0) return {FrameRule::Kind::invalid};
     const Operations frame_address(operations, count);
-    if (is_64_bit && !is_signal_frame && return_address.frame_offset() == -8) {
+    if (is_64_bit && !is_signal_frame && return_address.frame_offset() == arch::kReturnAddressSlot) {
         if (const auto simple = to_simple_rule(frame, frame_address)) return *simple;
     }
 
@@ -114,9 +109,9 @@ FrameRule to_rule(Dwarf_Frame* frame, bool is_64_bit, std::deque<GeneralRule>& g
     general.frame_address = to_expression(frame_address);
     general.return_column = static_cast<uint8_t>(return_column);
     general.is_signal_frame = is_signal_frame;
-    for (int number = 0; number < kRegisterCount; ++number) {
+    for (int number = 0; number < arch::kRegisterCount; ++number) {
         general.registers[number] =
-            to_register_rule(Location(frame, number), is_callee_saved(number, is_64_bit));
+            to_register_rule(Location(frame, number), arch::is_callee_saved(number, is_64_bit));
     }
     return {.kind = FrameRule::Kind::general, .general = &general};
 }

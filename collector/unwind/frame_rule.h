@@ -3,12 +3,16 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "arch/x86_64/user_state.h"
-#include "collector/unwind/frame_shape.h"
+#include "arch/calling_convention.h"
+#include "arch/frame_shape.h"
+#include "collector/unwind/user_state.h"
 
 namespace sepia::unwind {
+
+using arch::FrameShape;
 
 // One operation of a DWARF expression, decoded.
 struct Operation {
@@ -30,13 +34,10 @@ struct RegisterRule {
 // For PLT stubs, realigned stacks, signal frames and 32-bit code.
 struct GeneralRule {
     Expression frame_address;
-    std::array<RegisterRule, kRegisterCount> registers;  // By the file's own DWARF numbers.
-    uint8_t return_column = rip;
+    std::array<RegisterRule, arch::kRegisterCount> registers;  // By the file's own DWARF numbers.
+    uint8_t return_column = arch::kInstructionPointer;
     bool is_signal_frame = false;
 };
-
-inline constexpr std::array kCalleeSaved{rbx, rbp, r12, r13, r14, r15};
-inline constexpr size_t kSavedRbp = 1;
 
 struct FrameRule {
     enum class Kind : uint8_t {
@@ -44,7 +45,7 @@ struct FrameRule {
         missing,    // No unwind entry covers the address.
         invalid,    // One does, but it cannot be decoded.
         outermost,  // There is no caller.
-        simple,     // The frame address is `base` + `offset`, and the return address lies just below it.
+        simple,     // The frame address is `base` + `offset`, and the return address is in its usual slot.
         inferred,   // As simple, but read off the instruction. So it holds only where a thread was
                     // interrupted.
         general,
@@ -52,9 +53,9 @@ struct FrameRule {
     };
 
     Kind kind = Kind::unmapped;
-    Register base = rsp;
+    arch::Register base = arch::kStackPointer;
     int32_t offset = 0;
-    std::array<int16_t, kCalleeSaved.size()> saved{};  // From the frame address; 0 for unchanged.
+    std::array<int16_t, arch::kCalleeSaved.size()> saved{};  // From the frame address; 0 for unchanged.
     const GeneralRule* general = nullptr;
 };
 

@@ -4,16 +4,16 @@
 #include <cstring>
 #include <optional>
 
-#include "arch/x86_64/user_state.h"
+#include "collector/unwind/user_state.h"
 
 namespace sepia::unwind {
 
 // By the DWARF numbers of the thread's own ABI.
 struct Registers {
-    std::array<uint64_t, kRegisterCount> values{};
+    std::array<uint64_t, arch::kRegisterCount> values{};
     uint32_t known = 0;
 
-    bool has(uint64_t number) const { return number < kRegisterCount && (known >> number & 1) != 0; }
+    bool has(uint64_t number) const { return number < arch::kRegisterCount && (known >> number & 1) != 0; }
     void set(unsigned number, uint64_t value) {
         values[number] = value;
         known |= 1U << number;

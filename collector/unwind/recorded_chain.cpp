@@ -1,16 +1,15 @@
 #include "collector/unwind/recorded_chain.h"
 
+#include "collector/unwind/unwinder.h"
+
 namespace sepia::unwind {
 namespace {
 
 using result::StackRoot;
 using Kind = FrameRule::Kind;
 
-// The kernel's default for perf_event_max_stack, less what a kernel chain may take of it.
-constexpr size_t kLongRecordedChain = 100;
-
 bool is_known_to_lack_frame_pointer(const FrameRule& rule) {
-    return (rule.kind == Kind::simple || rule.kind == Kind::inferred) && rule.base != rbp;
+    return (rule.kind == Kind::simple || rule.kind == Kind::inferred) && rule.base != arch::kFramePointer;
 }
 
 }  // namespace
@@ -35,7 +34,7 @@ StackRoot follow_recorded_chain(std::span<const RuntimeAddress> chain, bool by_f
     }
     if (rule.kind == Kind::outermost) return StackRoot::complete;
     if (rule.kind == Kind::unmapped) return StackRoot::unmapped_code;
-    if (followed == chain.size() && followed >= kLongRecordedChain) return StackRoot::too_deep;
+    if (followed == chain.size() && followed >= kLongChain) return StackRoot::too_deep;
     if (rule.kind == Kind::missing) return StackRoot::no_unwind_info;
     if (by_frame_pointers) return StackRoot::no_frame_pointer;
     return followed == chain.size() ? StackRoot::too_deep : StackRoot::unmapped_code;

@@ -8,25 +8,14 @@ namespace {
 using result::StackRoot;
 using Kind = FrameRule::Kind;
 
-constexpr uint64_t kRedZoneBytes = 128;
 // An address further than this from the stack pointer is taken to be on another stack.
 constexpr uint64_t kLargestFrameBytes = 64 << 20;
-// The kernel's default for perf_event_max_stack, less what a kernel chain may take of it.
-constexpr size_t kLongChain = 100;
-
-struct Abi {
-    unsigned stack_pointer;
-    unsigned frame_pointer;
-    unsigned instruction_pointer;
-};
-constexpr Abi kAbi64{rsp, rbp, rip};
-constexpr Abi kAbi32{4, 5, 8};
 
 Registers initial_registers(const UserState& state) {
     if (!state.is_32_bit) return {state.registers, state.known};
     Registers registers;
     unsigned number = 0;
-    for (const Register name : {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, rip}) {
+    for (const arch::Register name : arch::kRegistersOf32Bits) {
         registers.set(number++, state.registers[name] & UINT32_MAX);
     }
     return registers;
@@ -40,7 +29,7 @@ public:
     Walk(const UserState& state, RuleSource& rules)
         : state_(state),
           rules_(rules),
-          abi_(state.is_32_bit ? kAbi32 : kAbi64),
+          abi_(state.is_32_bit ? arch::kDwarfNumbers32 : arch::kDwarfNumbers64),
           registers_(initial_registers(state)),
           memory_(state) {}
 
@@ -55,7 +44,7 @@ public:
     }
 
     Stop step(const FrameRule& rule) {
-        if (state_.known != kAllRegisters && !frame_pointer() && may_need_frame_pointer(rule))
+        if (state_.known != arch::kAllRegisters && !frame_pointer() && may_need_frame_pointer(rule))
             find_frame_pointer();
         memory_.forget_miss();
         switch (rule.kind) {
@@ -100,7 +89,7 @@ private:
     uint64_t stack_pointer() const { return registers_.values[abi_.stack_pointer]; }
 
     static bool may_need_frame_pointer(const FrameRule& rule) {
-        return rule.kind == Kind::simple ? rule.base == rbp
+        return rule.kind == Kind::simple ? rule.base == arch::kFramePointer
                                          : rule.kind == Kind::general && !rule.general->is_signal_frame;
     }
 
@@ -117,11 +106,11 @@ private:
             if (!above) break;
             if (rules_.call_before(*above) == CallSite::none) continue;
             if (rules_.direct_callee_before(*above) == address() - shape->into_function)
-                return registers_.set(rbp, frame);
+                return registers_.set(arch::kFramePointer, frame);
             candidates.push_back(frame);
         }
         if (candidates.size() == 1 && shape->slack != FrameShape::kAnySlack)
-            registers_.set(rbp, candidates.front());
+            registers_.set(arch::kFramePointer, candidates.front());
     }
 
     // Why a value could not be had.
@@ -129,8 +118,8 @@ private:
         if (!memory_.missed()) return StackRoot::bad_unwind_info;
         const RuntimeAddress wanted = *memory_.missed();
         if (wanted < memory_.start()) {
-            return memory_.start() - wanted <= kRedZoneBytes ? StackRoot::below_stack
-                                                             : StackRoot::other_stack;
+            return memory_.start() - wanted <= arch::kRedZoneBytes ? StackRoot::below_stack
+                                                                   : StackRoot::other_stack;
         }
         if (left_the_stack_ || wanted - memory_.start() > kLargestFrameBytes) return StackRoot::other_stack;
         return state_.stack_was_cut ? StackRoot::copy_too_short : StackRoot::stack_unreadable;
@@ -144,21 +133,22 @@ private:
     // GCC's tables still name a register's slot after the epilogue has popped it. That slot is then below
     // the stack pointer, where perf copies nothing, and the register is right as it stands.
     bool was_popped(RuntimeAddress slot) const {
-        return interrupted_ && slot < stack_pointer() && stack_pointer() - slot <= kRedZoneBytes;
+        return interrupted_ && slot < stack_pointer() && stack_pointer() - slot <= arch::kRedZoneBytes;
     }
 
     Stop step_simple(const FrameRule& rule) {
         if (state_.is_32_bit) return StackRoot::bad_unwind_info;
         if (!registers_.has(rule.base))
-            return state_.known == kAllRegisters ? StackRoot::bad_unwind_info : StackRoot::stack_unreadable;
+            return state_.known == arch::kAllRegisters ? StackRoot::bad_unwind_info
+                                                       : StackRoot::stack_unreadable;
         const uint64_t frame_address = registers_.values[rule.base] + rule.offset;
         if (!moves_outwards(frame_address)) return StackRoot::bad_unwind_info;
-        const auto return_address = memory_.read(frame_address - 8, 8);
+        const auto return_address = memory_.read(frame_address + arch::kReturnAddressSlot, 8);
         if (!return_address) return failure();
 
-        uint32_t known = 1U << rsp | 1U << rip;
-        for (size_t index = 0; index < kCalleeSaved.size(); ++index) {
-            const Register name = kCalleeSaved[index];
+        uint32_t known = 1U << arch::kStackPointer | 1U << arch::kInstructionPointer;
+        for (size_t index = 0; index < arch::kCalleeSaved.size(); ++index) {
+            const arch::Register name = arch::kCalleeSaved[index];
             const uint64_t slot = frame_address + rule.saved[index];
             if (const auto value = rule.saved[index] != 0 ? memory_.read(slot, 8) : std::nullopt) {
                 registers_.values[name] = *value;
@@ -167,8 +157,8 @@ private:
                 known |= registers_.known & 1U << name;
             }
         }
-        registers_.values[rsp] = frame_address;
-        registers_.values[rip] = *return_address;
+        registers_.values[arch::kStackPointer] = frame_address;
+        registers_.values[arch::kInstructionPointer] = *return_address;
         registers_.known = known;
         interrupted_ = false;
         return std::nullopt;
@@ -231,7 +221,7 @@ private:
 
     const UserState& state_;
     RuleSource& rules_;
-    Abi abi_;
+    arch::DwarfNumbers abi_;
     Registers registers_;
     StackMemory memory_;
     bool interrupted_ = true;  // Stopped at an instruction, not at a call: the leaf, or under a signal frame.
@@ -240,7 +230,9 @@ private:
 
 // Whether the frame pointer leads to this function's own return address.
 bool keeps_frame_pointer(const FrameRule& rule) {
-    return rule.kind == Kind::simple && rule.base == rbp && rule.offset == 16 && rule.saved[kSavedRbp] == -16;
+    return rule.kind == Kind::simple && rule.base == arch::kFramePointer &&
+           rule.offset == -arch::kFrameRecordSlot &&
+           rule.saved[arch::kFramePointerAmongSaved] == arch::kFrameRecordSlot;
 }
 
 // `chain` holds the return addresses of the last frame, which has `rule`, and of those beyond it.

@@ -10,6 +10,10 @@ namespace sepia::unwind {
 
 inline constexpr size_t kMostFrames = 16384;
 
+// A chain of this length may have been cut: it is the kernel's default for perf_event_max_stack, less what a
+// kernel chain may take of it.
+inline constexpr size_t kLongChain = 100;
+
 struct Outcome {
     result::StackRoot root = result::StackRoot::complete;
     RuntimeAddress wanted = 0;  // For stack_unreadable: what it needed to read.

@@ -1,1 +1,1 @@
-sepia_library(sepia_elf sepia_os deps::elf deps::dw)
+sepia_library(sepia_elf sepia_arch sepia_os deps::elf deps::dw)

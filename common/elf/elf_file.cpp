@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/machine_names.h"
 #include "common/elf/notes.h"
 #include "common/os/error.h"
 
@@ -46,9 +47,9 @@ ElfFile::ElfFile(SharedImage image, Access access) : image_(std::move(image)), b
     if (elf_kind(handle()) != ELF_K_ELF || gelf_getehdr(handle(), &header_) == nullptr) {
         throw Error(image_->path() + " is not an ELF file");
     }
-    if ((header_.e_machine != EM_X86_64 && header_.e_machine != EM_386) ||
-        header_.e_ident[EI_DATA] != ELFDATA2LSB) {
-        throw Error(image_->path() + " is not an x86 program");
+    if ((header_.e_machine != arch::kElfMachine64 && header_.e_machine != arch::kElfMachine32) ||
+        header_.e_ident[EI_DATA] != arch::kElfByteOrder) {
+        throw Error(image_->path() + " is not an " + arch::kFamilyName + " program");
     }
     read_segments();
     read_sections();

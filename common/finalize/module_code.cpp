@@ -6,9 +6,9 @@
 #include <array>
 #include <map>
 
+#include "arch/instructions.h"
 #include "common/symbols/dwarf/source_map.h"
 #include "common/symbols/jit_files.h"
-#include "common/symbols/machine_code.h"
 #include "common/symbols/module_symbols.h"
 
 namespace sepia::finalize {
@@ -43,11 +43,10 @@ template <class Name>
 void name_targets(ModuleCode& code, Name name) {
     std::map<uint64_t, bool> targets;
     for (const CodePiece& piece : code.pieces) {
-        for (const auto& instruction :
-             symbols::decode_instructions(piece.bytes, piece.start, code.is_64_bit)) {
+        for (const auto& instruction : arch::decode_instructions(piece.bytes, piece.start, code.is_64_bit)) {
             if (instruction.slot) targets[*instruction.slot] = true;
             if (instruction.target &&
-                (instruction.flow == symbols::Flow::call || !piece.holds(*instruction.target)))
+                (instruction.flow == arch::Flow::call || !piece.holds(*instruction.target)))
                 targets[*instruction.target] = false;
         }
     }
@@ -142,7 +141,7 @@ ModuleCode read_pieces(symbols::JitFiles& files, const WantedCode& wanted) {
 std::vector<uint64_t> instruction_addresses(const ModuleCode& code) {
     std::vector<uint64_t> addresses;
     for (const CodePiece& piece : code.pieces) {
-        for (const auto& instruction : symbols::decode_instructions(piece.bytes, piece.start, code.is_64_bit))
+        for (const auto& instruction : arch::decode_instructions(piece.bytes, piece.start, code.is_64_bit))
             addresses.push_back(instruction.address);
     }
     return addresses;

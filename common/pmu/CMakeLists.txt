@@ -7,5 +7,5 @@ foreach(name IN LISTS data_files)
 endforeach()
 file(CONFIGURE OUTPUT data_files.inc CONTENT "@rows@" @ONLY)
 
-sepia_library(sepia_pmu sepia_os sepia_text sepia_trace nlohmann_json::nlohmann_json deps::pfm ${CMAKE_DL_LIBS})
+sepia_library(sepia_pmu sepia_arch sepia_os sepia_text sepia_trace nlohmann_json::nlohmann_json deps::pfm ${CMAKE_DL_LIBS})
 target_include_directories(sepia_pmu PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,14 +1,12 @@
 #include "common/pmu/cpu.h"
 
-#include <cpuid.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <numeric>
 
+#include "arch/cpu_identity.h"
 #include "common/os/files.h"
 #include "common/text/split.h"
 
@@ -23,17 +21,6 @@ std::vector<int> read_cpu_list(const std::string& path) {
 
 std::string cpu_file(int cpu, const char* name) {
     return fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, name);
-}
-
-std::string brand_string() {
-    std::array<unsigned, 12> words{};
-    for (unsigned leaf = 0; leaf < 3; ++leaf) {
-        unsigned* part = &words[4 * leaf];
-        if (__get_cpuid(0x80000002 + leaf, part, part + 1, part + 2, part + 3) == 0) return "";
-    }
-    char brand[sizeof words + 1] = {};
-    std::memcpy(brand, words.data(), sizeof words);
-    return std::string(text::trim(brand));
 }
 
 }  // namespace
@@ -78,7 +65,7 @@ Cpu this_cpu() {
     // Hybrid CPUs number the cores that have two threads first.
     const auto siblings = read_cpu_list(cpu_file(online.front(), "topology/thread_siblings_list"));
     return {.model = this_cpu_model().text(),
-            .name = brand_string(),
+            .name = std::string(text::trim(arch::cpu_brand())),
             .count = static_cast<unsigned>(online.size()),
             .threads_per_core = std::max<unsigned>(1, siblings.size())};
 }
@@ -107,18 +94,8 @@ std::optional<CpuModel> parse_cpu_model(std::string_view typed) {
 }
 
 CpuModel this_cpu_model() {
-    unsigned signature = 0;
-    std::array<unsigned, 3> words{};
-    __get_cpuid(0, &signature, words.data(), &words[2], &words[1]);
-    char vendor[sizeof words + 1] = {};
-    std::memcpy(vendor, words.data(), sizeof words);
-
-    __get_cpuid(1, &signature, words.data(), &words[1], &words[2]);
-    CpuModel cpu{std::string(text::trim(vendor)), (signature >> 8) & 0xf, (signature >> 4) & 0xf,
-                 signature & 0xf};
-    if (cpu.family == 0xf) cpu.family += (signature >> 20) & 0xff;
-    if (cpu.family >= 6) cpu.model |= ((signature >> 16) & 0xf) << 4;
-    return cpu;
+    const arch::CpuIdentity cpu = arch::cpu_identity();
+    return {std::string(text::trim(cpu.vendor)), cpu.family, cpu.model, cpu.stepping};
 }
 
 }  // namespace sepia::pmu

@@ -1,24 +1,18 @@
 #include "common/pmu/machine.h"
 
-#include <cpuid.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>
 
+#include "arch/cpu_identity.h"
 #include "common/os/files.h"
 
 namespace sepia::pmu {
 namespace {
 
 bool cpuid_shows_counters(const CpuModel& model) {
-    unsigned eax = 0;
-    unsigned ebx = 0;
-    unsigned ecx = 0;
-    unsigned edx = 0;
-    if (model.is_intel()) return __get_cpuid(0xa, &eax, &ebx, &ecx, &edx) != 0 && (eax & 0xff) >= 2;
-    constexpr unsigned kCoreCounters = 1U << 23;
-    return model.is_amd() && __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) != 0 &&
-           (ecx & kCoreCounters) != 0;
+    if (model.is_intel()) return arch::intel_counters().version >= 2;
+    return model.is_amd() && arch::amd_counters().has_core_extension;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "arch/machine_names.h"
 #include "common/symbols/byte_reader.h"
 
 namespace sepia::symbols {
@@ -53,10 +54,10 @@ GoTable::GoTable(std::string_view bytes, uint64_t text_section) {
 void GoTable::read_header(std::string_view bytes, uint64_t text_section) {
     ByteReader reader(bytes);
     const auto version = reader.read<uint32_t>();
-    const bool is_x86_64 = reader.skip({"\0\0\1\x08", 4});
+    const bool is_native = reader.skip(arch::kGoTableSizes);
     const auto [count, files, text, names, units, paths, steps, functions] =
         reader.read<std::array<uint64_t, 8>>();
-    if (reader.failed() || !is_x86_64 || (version != kSince118 && version != kSince120)) return;
+    if (reader.failed() || !is_native || (version != kSince118 && version != kSince120)) return;
     // Without a start, only Go's own linker is known to put Go's code first.
     if (text == 0 && text_section == 0) return;
     text_ = text != 0 ? text : text_section;

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/stat.h>
 
+#include "arch/machine_names.h"
 #include "common/symbols/byte_reader.h"
 
 namespace sepia::symbols {
@@ -46,7 +47,7 @@ bool JitDump::read_header() {
     const auto magic = header.read<uint32_t>();
     header.read<uint32_t>();  // Versions differ only in what they add.
     const auto header_size = header.read<uint32_t>();
-    is_64_bit_ = header.read<uint32_t>() != EM_386;
+    is_64_bit_ = header.read<uint32_t>() != arch::kElfMachine32;
     has_ended_ = magic != kMagic || header_size < kHeaderBytes;
     if (has_ended_) note_damage();
     offset_ = header_size;

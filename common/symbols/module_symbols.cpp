@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "arch/code_patterns.h"
 #include "common/os/error.h"
 #include "common/symbols/byte_reader.h"
 #include "common/symbols/demangle.h"
@@ -42,10 +43,8 @@ bool read_go_symbols(const elf::ElfFile& file, SymbolList& list) {
 
 // Where the code's last instruction leads, if that is a jump; else 0.
 uint64_t tail_jump_target(std::string_view code, uint64_t end) {
-    const size_t size = code.size();
-    if (size >= 5 && code[size - 5] == '\xe9') return end + ByteReader(code.substr(size - 4)).read<int32_t>();
-    if (size >= 2 && code[size - 2] == '\xeb') return end + ByteReader(code.substr(size - 1)).read<int8_t>();
-    return 0;
+    const auto distance = arch::direct_jump_ending(code);
+    return distance ? end + *distance : 0;
 }
 
 }  // namespace

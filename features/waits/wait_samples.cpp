@@ -101,11 +101,11 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
     const bool is_present_wait = is_blocked && snapshot.is_whole;
     if (is_present_wait ? thread.place.has_value() : parts_.timeline.is_paused()) return;
     AddressSpace& code = parts_.tasks.thread(thread.pid, thread.tid).process->code;
-    Place place{.frames = {snapshot.user.registers[unwind::rip]},
+    Place place{.frames = {snapshot.user.instruction_pointer()},
                 .kind = snapshot.kind,
                 .lock = snapshot.lock,
                 .unwatched = snapshot.unwatched};
-    if (snapshot.user.registers[unwind::rsp] == 0) return;  // It is exiting, and has no user side any more.
+    if (snapshot.user.stack_pointer() == 0) return;  // It is exiting, and has no user side any more.
     if (snapshot.is_whole && stacks_ != result::StackMode::none) {
         snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
         place.root = unwind::unwind(snapshot.user, code, place.frames).root;

@@ -1,6 +1,7 @@
 # One libFuzzer program for each NAME_fuzz.cpp, built by `fuzzers`. Only the parsers below are compiled again,
 # with clang and its sanitizers; the rest comes from the ordinary libraries. Each file costs CI about 3 s.
 set(parsers
+    arch/x86_64/code_patterns.cpp arch/x86_64/frame_shape.cpp
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records/records.cpp
     collector/import/perf_stat*.cpp collector/import/perf_data/*.cpp
     collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp

@@ -40,7 +40,7 @@ void unwind_everywhere(const elf::ElfFile& file) {
     for (uint64_t address = kCode; address < kCode + kCodeBytes; address += 6) {
         if (const auto range = ranges.covering(address))
             fuzz::require(range->start <= address && address < range->end, "a range covers its address");
-        state.registers[rip] = address;
+        state.registers[arch::kInstructionPointer] = address;
         unwind::unwind(state, program, frames);
         fuzz::require(!frames.empty(), "a stack has its leaf");
     }

@@ -34,7 +34,7 @@ public:
                 rule.general = &general_[index];
                 continue;
             }
-            rule.base = Register(in.read<uint8_t>() % rip);
+            rule.base = arch::Register(in.read<uint8_t>() % arch::kInstructionPointer);
             rule.offset = static_cast<int32_t>(in.sleb128());
             for (int16_t& slot : rule.saved) slot = static_cast<int16_t>(in.sleb128());
         }
@@ -49,10 +49,10 @@ public:
 private:
     static void take_general(ByteReader& in, GeneralRule& rule) {
         rule.is_signal_frame = in.read<uint8_t>() % 2 != 0;
-        rule.return_column = in.read<uint8_t>() % kRegisterCount;
+        rule.return_column = in.read<uint8_t>() % arch::kRegisterCount;
         rule.frame_address = take_expression(in);
         for (int count = in.read<uint8_t>() % 4; count > 0; --count) {
-            RegisterRule& recovery = rule.registers[in.read<uint8_t>() % kRegisterCount];
+            RegisterRule& recovery = rule.registers[in.read<uint8_t>() % arch::kRegisterCount];
             recovery = {RegisterRule::Kind(in.read<uint8_t>() % 4), take_expression(in)};
         }
     }

@@ -15,8 +15,6 @@ namespace {
 constexpr const char* kUsePerf = "Use --backend perf.";
 
 constexpr uint32_t kFullStackCopy = 128 << 10;
-// Under --stacks fp: enough to unwind the innermost functions, which often keep no frame pointer.
-constexpr uint32_t kFramePointerStackCopy = 512 + SEPIA_RED_ZONE;
 
 // The driver corrects a first period eightfold with each sample, so one that is too short costs little.
 constexpr uint64_t kFirstPeriod = 256;
@@ -76,7 +74,7 @@ sepia_event encode(const PlannedEvent& planned) {
 
 uint32_t stack_copy_for(const Plan& plan) {
     if (plan.only_counts() || plan.stacks == result::StackMode::none) return 0;
-    if (plan.stacks == result::StackMode::frame_pointers) return kFramePointerStackCopy;
+    if (plan.stacks == result::StackMode::frame_pointers) return kInnermostFramesBytes + SEPIA_RED_ZONE;
     if (plan.stack_copy_bytes == 0) return kFullStackCopy;
     return std::min<uint64_t>(uint64_t{plan.stack_copy_bytes} + SEPIA_RED_ZONE, SEPIA_MAX_STACK) & ~7U;
 }

@@ -7,13 +7,14 @@
 #include <cstring>
 #include <utility>
 
+#include "arch/calling_convention.h"
 #include "collector/backends/driver/mounted_path.h"
 #include "common/os/error.h"
 
 namespace sepia::collector::driver {
 namespace {
 
-static_assert(unwind::kRegisterCount == SEPIA_REG_COUNT);
+static_assert(arch::kRegisterCount == SEPIA_REG_COUNT && arch::kRedZoneBytes == SEPIA_RED_ZONE);
 static_assert(SwitchRecord::kInterrupt == SEPIA_WAKER_INTERRUPT &&
               SwitchRecord::kStranger == SEPIA_WAKER_HIDDEN);
 

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
 #include "common/os/error.h"
 
@@ -57,7 +58,7 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.exclude_callchain_user = stacks == result::StackMode::full ? 1 : 0;
     attributes.exclude_callchain_kernel = attributes.exclude_kernel;  // Or recent kernels deny the event.
-    attributes.sample_regs_user = kSampledRegisters;
+    attributes.sample_regs_user = arch::kSampledRegisters;
     attributes.sample_stack_user = stack_copy;
     return attributes;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/perf_registers.h"
+
 namespace sepia::collector::perf {
 namespace {
 
@@ -69,26 +71,27 @@ void decode_chain(std::span<const uint64_t> chain, RecordBatch& batch, SampleSta
 }
 
 void decode_user_state(Cursor& in, bool has_stack, RecordBatch& batch, SampleStacks& stacks) {
-    using namespace unwind;
-    UserState& user = stacks.user;
+    unwind::UserState& user = stacks.user;
     if (const auto abi = in.take<uint64_t>(); abi != PERF_SAMPLE_REGS_ABI_NONE) {
         stacks.has_user_state = true;
         user.is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
-        for (const Register name :
-             {rax, rbx, rcx, rdx, rsi, rdi, rbp, rsp, rip, r8, r9, r10, r11, r12, r13, r14, r15}) {
-            user.registers[name] = in.take<uint64_t>();
-        }
+        const auto words = in.bytes(arch::kRegisterCount * sizeof(uint64_t));
+        if (!words.empty())
+            arch::read_perf_registers(arch::kSampledRegisters,
+                                      {reinterpret_cast<const char*>(words.data()), words.size()},
+                                      user.registers);
     }
     if (!has_stack) {
-        user.stack_start = user.registers[rsp];
+        user.stack_start = user.stack_pointer();
         user.stack_was_cut = true;
-        user.registers[rcx] = 0;  // With it, a system call without a stack would be taken for an exec.
+        arch::hide_system_call(
+            user.registers);  // Or a system call without a stack would be taken for an exec.
         return;
     }
     const auto reserved = in.bytes(in.take<uint64_t>());
     if (reserved.empty()) return;
     const auto filled = std::min<uint64_t>(in.take<uint64_t>(), reserved.size());
-    user.stack_start = user.registers[rsp];
+    user.stack_start = user.stack_pointer();
     user.stack_was_cut = filled == reserved.size();
     batch.copy_stack(reserved.first(filled), user);
 }

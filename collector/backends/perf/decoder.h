@@ -14,9 +14,6 @@ namespace sepia::collector::perf {
 inline constexpr uint64_t kFieldsOfEveryRecord =
     PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
 
-// In <asm/perf_regs.h>'s numbering: ax to ip, and r8 to r15.
-inline constexpr uint64_t kSampledRegisters = 0x1ff | 0xff0000;
-
 class Decoder {
 public:
     // `event` is the index that its samples get.

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "arch/perf_registers.h"
 #include "collector/backends/perf/attributes.h"
 #include "collector/backends/perf/negotiate.h"
 #include "collector/backends/perf/rings.h"
@@ -20,7 +21,6 @@ constexpr uint64_t kSmallestRing = 16 << 10;
 constexpr uint64_t kAllFullRings = 512 << 20;
 constexpr uint32_t kSpareRingShare = 2;
 constexpr uint32_t kFewestSamplesInRing = 16;
-constexpr uint32_t kEventFramePointerStackCopy = 512;
 constexpr uint64_t kPageMask = ~uint64_t{4095};
 
 bool is_fault(const pmu::Event& event) {
@@ -110,7 +110,7 @@ perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offse
         stacks = result::StackMode::full;
     perf_event_attr attributes = event_attributes(
         planned, stacks,
-        stacks == result::StackMode::full ? stack_copy_ : std::min(stack_copy_, kEventFramePointerStackCopy));
+        stacks == result::StackMode::full ? stack_copy_ : std::min(stack_copy_, kInnermostFramesBytes));
     if (pmu::is_probe(planned.event)) {
         attributes.config1 = reinterpret_cast<uintptr_t>(source.sites.place.c_str());
         attributes.config2 = offset;
@@ -121,7 +121,7 @@ perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offse
     if (planned.period == 1) attributes.sample_type |= PERF_SAMPLE_PERIOD;
     if (is_spare) {
         attributes.sample_type |= PERF_SAMPLE_REGS_USER;
-        attributes.sample_regs_user = kSampledRegisters;
+        attributes.sample_regs_user = arch::kSampledRegisters;
     }
     return attributes;
 }

@@ -11,8 +11,6 @@
 namespace sepia::collector::perf {
 namespace {
 
-// Under --stacks fp: enough to unwind the innermost functions, which often keep no frame pointer.
-constexpr uint32_t kFramePointerStackCopy = 512;
 // For a period of hardware events, whose rate is not known beforehand.
 constexpr uint64_t kAssumedEventsPerSecond = 4'000'000'000;
 
@@ -24,7 +22,7 @@ RingDemand demand_of(const Plan& plan, const Setup& setup) {
             planned.frequency != 0 ? planned.frequency : kAssumedEventsPerSecond / planned.period + 1;
     }
     if (demand.samples_per_second == 0) return demand;
-    if (plan.stacks == result::StackMode::frame_pointers) demand.stack_copy = kFramePointerStackCopy;
+    if (plan.stacks == result::StackMode::frame_pointers) demand.stack_copy = kInnermostFramesBytes;
     if (plan.stacks == result::StackMode::full) {
         const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kLargestStackCopy;
         demand.stack_copy = std::min(asked, kLargestStackCopy) & ~7U;

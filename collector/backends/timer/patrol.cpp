@@ -184,7 +184,7 @@ bool Patrol::publish_mappings(Observation& sample) {
     KnownCode& code = code_[id.pid];
     if (code.image != header.image) code = {header.image, read_name({id.pid, id.pid})};
     code.process_name.copy(header.process_name, sizeof header.process_name);
-    const RuntimeAddress address = header.registers[unwind::rip];
+    const RuntimeAddress address = header.registers[arch::kInstructionPointer];
     if (header.time < code.trusted_until && holds(code.mappings, address)) return true;
 
     const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);

@@ -36,9 +36,9 @@ bool was_replaced_since(Nanoseconds time, const MappingRecord& mapping) {
 
 std::vector<RuntimeAddress> follow_frame_pointers(const Observation& seen) {
     const size_t word = seen.is_32_bit ? 4 : 8;
-    std::vector<RuntimeAddress> chain{seen.header.registers[unwind::rip]};
-    uint64_t lowest = seen.header.registers[unwind::rsp];
-    for (uint64_t frame = seen.header.registers[unwind::rbp]; frame >= lowest;) {
+    std::vector<RuntimeAddress> chain{seen.header.registers[arch::kInstructionPointer]};
+    uint64_t lowest = seen.header.registers[arch::kStackPointer];
+    for (uint64_t frame = seen.header.registers[arch::kFramePointer]; frame >= lowest;) {
         const uint64_t offset = frame - seen.header.stack_start;
         if (offset > seen.payload.size() || seen.payload.size() - offset < 2 * word) break;
         lowest = frame + word;
@@ -115,7 +115,7 @@ void Reporter::report_sample(const Observation& seen, Thread& thread, RecordBatc
     // on average, and for the threads that end before any.
     const Nanoseconds gap = std::max(header.cpu_time - since, header.is_first != 0 ? period_ : 0);
     // SYSCALL leaves its return address in rcx.
-    const bool after_system_call = header.registers[unwind::rcx] == header.registers[unwind::rip];
+    const bool after_system_call = header.registers[arch::rcx] == header.registers[arch::kInstructionPointer];
     const Nanoseconds weight = thread.weights.weigh(gap, after_system_call);
     // A first sample's gap may hold the loader's time, or that of the program before an exec.
     if (seen.mechanism == Mechanism::agent && header.is_first == 0) {
@@ -126,7 +126,7 @@ void Reporter::report_sample(const Observation& seen, Thread& thread, RecordBatc
     sampled_[static_cast<size_t>(seen.mechanism)] += weight;
     batch.samples.push_back({.time = header.time,
                              .period = weight,
-                             .address = header.registers[unwind::rip],
+                             .address = header.registers[arch::kInstructionPointer],
                              .stacks = copy_stacks(seen, batch),
                              .pid = header.pid,
                              .tid = header.tid,

@@ -171,7 +171,7 @@ void Tracer::on_exit(pid_t tid) {
 
 void Tracer::copy_stack(Observation& sample) {
     SepiaWireSlot& header = sample.header;
-    const uint64_t stack_pointer = header.registers[unwind::rsp];
+    const uint64_t stack_pointer = header.registers[arch::kStackPointer];
     for (const uint64_t start : {stack_pointer - SEPIA_WIRE_RED_ZONE, stack_pointer}) {
         const iovec local{stack_.data(), stack_.size()};
         const iovec remote{reinterpret_cast<void*>(start), stack_.size()};

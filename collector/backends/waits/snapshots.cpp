@@ -6,13 +6,12 @@
 
 #include <cerrno>
 
+#include "arch/system_calls.h"
 #include "collector/backends/waits/wait_kind.h"
 #include "common/os/files.h"
 
 namespace sepia::collector::waits {
 namespace {
-
-using namespace unwind;
 
 bool is_32_bit(ThreadId thread, const BlockedCall& call) {
     if ((call.stack_pointer | call.instruction) > UINT32_MAX) return false;
@@ -21,16 +20,15 @@ bool is_32_bit(ThreadId thread, const BlockedCall& call) {
     return ::read(program.get(), start, sizeof start) > 0 && start[EI_CLASS] == ELFCLASS32;
 }
 
-UserState registers_of(const BlockedCall& call, bool is_32_bit) {
-    UserState user{.is_32_bit = is_32_bit, .stack_start = call.stack_pointer, .known = 0};
-    const auto set = [&user](Register name, uint64_t value) {
+unwind::UserState registers_of(const BlockedCall& call, bool is_32_bit) {
+    unwind::UserState user{.is_32_bit = is_32_bit, .stack_start = call.stack_pointer, .known = 0};
+    const auto set = [&user](arch::Register name, uint64_t value) {
         user.registers[name] = value;
         user.known |= 1U << name;
     };
-    set(rsp, call.stack_pointer);
-    set(rip, call.instruction);
-    const auto passed_in =
-        is_32_bit ? std::array{rbx, rcx, rdx, rsi, rdi, rbp} : std::array{rdi, rsi, rdx, r10, r8, r9};
+    set(arch::kStackPointer, call.stack_pointer);
+    set(arch::kInstructionPointer, call.instruction);
+    const auto passed_in = arch::system_call_arguments(is_32_bit);
     for (size_t index = 0; call.number >= 0 && index < passed_in.size(); ++index)
         set(passed_in[index], call.arguments[index]);
     return user;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "arch/address_space.h"
 #include "collector/import/perf_data/descriptions.h"
 #include "collector/import/perf_data/events.h"
 #include "collector/import/perf_data/sample_stacks.h"
@@ -132,15 +133,15 @@ void Decoder::add_sample(const HeldRecord& record, const SampleFields& fields,
                         .cpu = fields.cpu.value_or(counter.cpu.value_or(result::kUnknownCpu)),
                         .event = static_cast<uint16_t>(counter.event)};
     const unsigned mode = mode_of(record);
-    sample.in_kernel =
-        mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? fields.address >> 63 != 0 : mode != PERF_RECORD_MISC_USER;
+    sample.in_kernel = mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? arch::is_kernel_address(fields.address)
+                                                                : mode != PERF_RECORD_MISC_USER;
     if (mode > PERF_RECORD_MISC_USER) {
         // The chain and the registers, if any, are those of the thread that runs the guest.
         ++oddities_.of_other_systems;
         sample.address = mode == PERF_RECORD_MISC_HYPERVISOR ? kHypervisorCode : kGuestCode;
     }
     if (has_stacks(attributes))
-        sample.stacks = decode_stacks(fields, attributes, recording_.is_x86(), deferred_chain, batch);
+        sample.stacks = decode_stacks(fields, attributes, recording_.is_native(), deferred_chain, batch);
     if (is_memory_access(fields)) {
         sample.details = batch.new_details();
         sample.details->latency = static_cast<uint32_t>(fields.weight);  // Other latencies may be above it.

@@ -144,8 +144,8 @@ std::string LocalFiles::why_not_recorded_file(const MappingRecord& mapping) {
 
 elf::SharedImage LocalFiles::find_program(const MappingRecord& mapping, const std::string& build_id,
                                           std::string& problem) {
-    if (!recording_.is_x86()) {
-        problem = "it is not an x86 program";
+    if (!recording_.is_native()) {
+        problem = std::string("it is not an ") + arch::kFamilyName + " program";
         return nullptr;
     }
     if (!build_id.empty()) {

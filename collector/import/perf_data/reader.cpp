@@ -205,10 +205,10 @@ void Reader::conclude(RecordBatch& batch) {
          fmt::format("{} sample(s) of the clock fell in the idle task, and count as CPU time. To "
                      "leave them out, add --filter 'process!=swapper'.",
                      oddities.idle));
-    note(!recording_.is_x86(),
-         fmt::format("It was recorded on {}. Only x86 programs can be read, so there are "
+    note(!recording_.is_native(),
+         fmt::format("It was recorded on {}. Only {} programs can be read, so there are "
                      "modules but no functions, and stack dumps are not unwound.",
-                     recording_.architecture));
+                     recording_.architecture, arch::kFamilyName));
 }
 
 }  // namespace sepia::collector::perf_data

@@ -55,7 +55,7 @@ void RecordedModules::open_file(const MappingRecord& mapping, finalize::CodeSour
 }
 
 void RecordedModules::open_vdso(bool is_32_bit, finalize::CodeSource& source) {
-    const bool is_second = is_32_bit && recording_.architecture == "x86_64";
+    const bool is_second = is_32_bit && recording_.architecture == arch::kMachineName64;
     source.build_id = files_.build_id_of(is_second ? "[vdso32]" : "[vdso]");
     const elf::SharedImage own = std::make_shared<elf::Image>(own_vdso(), source.path);
     if (source.build_id.empty() ? !is_32_bit && files_.runs_same_kernel()

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "arch/machine_names.h"
 #include "common/os/clock.h"
 
 namespace sepia::collector::perf_data {
@@ -75,11 +76,8 @@ struct Recording {
     std::unordered_map<uint64_t, std::string> cgroups;       // By id.
     std::unordered_map<uint32_t, uint64_t> cgroup_of_process;
 
-    // Taken to be so where it does not say.
-    bool is_x86() const {
-        return architecture.empty() || architecture.starts_with("x86") || architecture == "amd64" ||
-               (architecture.size() == 4 && architecture.ends_with("86"));
-    }
+    // Whether Sepia can read its programs. Taken to be so where it does not say.
+    bool is_native() const { return architecture.empty() || arch::is_of_family(architecture); }
 };
 
 }  // namespace sepia::collector::perf_data

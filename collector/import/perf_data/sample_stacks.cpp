@@ -1,9 +1,8 @@
 #include "collector/import/perf_data/sample_stacks.h"
 
-#include <asm/perf_regs.h>
-
 #include <array>
 
+#include "arch/perf_registers.h"
 #include "common/symbols/byte_reader.h"
 
 namespace sepia::collector::perf_data {
@@ -13,7 +12,6 @@ using symbols::ByteReader;
 
 constexpr size_t kStackWord = sizeof(uint64_t);
 constexpr auto kDeferredContext = static_cast<uint64_t>(-640);
-constexpr uint64_t kNeededRegisters = 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP;
 
 // The copy is aligned.
 std::span<const RuntimeAddress> copy_addresses(std::string_view words, RecordBatch& batch) {
@@ -46,22 +44,11 @@ void take_calls(std::string_view branches, RecordBatch& batch, SampleStacks& sta
 }
 
 void take_dump(const SampleFields& sample, uint64_t mask, RecordBatch& batch, SampleStacks& stacks) {
-    using namespace unwind;
-    constexpr Register kOther = kRegisterCount;
-    // In the order of <asm/perf_regs.h>.
-    constexpr Register kNames[] = {rax, rbx,    rcx,    rdx,    rsi,    rdi,    rbp,    rsp,
-                                   rip, kOther, kOther, kOther, kOther, kOther, kOther, kOther,
-                                   r8,  r9,     r10,    r11,    r12,    r13,    r14,    r15};
-    UserState& user = stacks.user;
-    ByteReader in(sample.registers);
-    for (const Register name : kNames) {
-        const uint64_t value = (mask & 1) != 0 ? in.read<uint64_t>() : 0;
-        if (name != kOther) user.registers[name] = value;
-        mask >>= 1;
-    }
+    unwind::UserState& user = stacks.user;
+    arch::read_perf_registers(mask, sample.registers, user.registers);
     stacks.has_user_state = true;
     user.is_32_bit = sample.register_abi == PERF_SAMPLE_REGS_ABI_32;
-    user.stack_start = user.registers[rsp];
+    user.stack_start = user.stack_pointer();
     user.stack_was_cut = sample.stack_was_cut;
     user.stack = batch.copy(std::as_bytes(std::span(sample.stack)));
 }
@@ -90,7 +77,7 @@ std::optional<uint64_t> deferral_cookie(std::string_view chain) {
     return marker == kDeferredContext ? std::optional(cookie) : std::nullopt;
 }
 
-SampleStacks* decode_stacks(const SampleFields& sample, const perf_event_attr& attributes, bool is_x86,
+SampleStacks* decode_stacks(const SampleFields& sample, const perf_event_attr& attributes, bool is_native,
                             std::string_view deferred, RecordBatch& batch) {
     SampleStacks& stacks = *batch.new_stacks();
     split_chain(copy_addresses(sample.chain, batch), stacks);
@@ -100,8 +87,8 @@ SampleStacks* decode_stacks(const SampleFields& sample, const perf_event_attr& a
     }
     const bool lacks_user_side =
         has_stack_dumps(attributes) && sample.register_abi == PERF_SAMPLE_REGS_ABI_NONE;
-    if (has_stack_dumps(attributes) && is_x86 && !sample.registers.empty() &&
-        (attributes.sample_regs_user & kNeededRegisters) == kNeededRegisters) {
+    if (has_stack_dumps(attributes) && is_native && !sample.registers.empty() &&
+        (attributes.sample_regs_user & arch::kNeededRegisters) == arch::kNeededRegisters) {
         take_dump(sample, attributes.sample_regs_user, batch, stacks);
     } else if (has_branch_stacks(attributes)) {
         take_calls(sample.branches, batch, stacks);

@@ -14,7 +14,7 @@ bool has_stacks(const perf_event_attr& attributes);
 std::optional<uint64_t> deferral_cookie(std::string_view chain);
 
 // `deferred` is the chain of that later record, if there was one.
-SampleStacks* decode_stacks(const SampleFields& sample, const perf_event_attr& attributes, bool is_x86,
+SampleStacks* decode_stacks(const SampleFields& sample, const perf_event_attr& attributes, bool is_native,
                             std::string_view deferred, RecordBatch& batch);
 
 }  // namespace sepia::collector::perf_data

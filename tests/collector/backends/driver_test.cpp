@@ -71,7 +71,7 @@ TEST(DriverDecoder, ASampleWaitsForTheHorizonAndThenHasEveryPart) {
     EXPECT_EQ(sample.address, 0xffffffff81000010);
     EXPECT_EQ(sample.stacks->kernel_chain.size(), 2U);
     const unwind::UserState& user = sample.stacks->user;
-    EXPECT_EQ(user.registers[unwind::rip], 0x1010U);
+    EXPECT_EQ(user.instruction_pointer(), 0x1010U);
     EXPECT_EQ(user.stack_start, 0x7000U);
     EXPECT_TRUE(user.stack.size() == 16 && user.stack[8] == std::byte{0xbb} && user.stack_was_cut);
 }

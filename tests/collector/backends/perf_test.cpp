@@ -53,8 +53,8 @@ TEST_F(PerfDecoder, ReadsASample) {
               std::make_tuple(10, 11, 3, 2, 1000, true));
     EXPECT_EQ(sample.stacks->kernel_chain.back(), 0xffff2);
     const unwind::UserState& user = sample.stacks->user;
-    EXPECT_EQ(user.registers[unwind::rbx], 101);
-    EXPECT_EQ(user.registers[unwind::rip], 108);
+    EXPECT_EQ(user.registers[arch::rbx], 101);
+    EXPECT_EQ(user.instruction_pointer(), 108);
     EXPECT_EQ(user.stack_start, 107);
     EXPECT_EQ(user.stack.size(), 16);
     EXPECT_FALSE(user.stack_was_cut);

@@ -16,7 +16,7 @@ using Kind = FrameRule::Kind;
 using Frames = std::vector<RuntimeAddress>;
 
 constexpr RuntimeAddress kStack = 0x7000'0000;
-constexpr FrameRule kFramed{Kind::simple, rbp, 16, {0, -16}};
+constexpr FrameRule kFramed{Kind::simple, arch::kFramePointer, 16, {0, -16}};
 
 // Each function takes 0x100 bytes and has one rule.
 class Program : public testing::Test, public RuleSource {
@@ -27,9 +27,9 @@ protected:
     UserState state(RuntimeAddress instruction, uint64_t frame_pointer = 0) const {
         UserState state{
             .stack_start = kStack, .stack = std::as_bytes(std::span(stack_)), .stack_was_cut = cut_};
-        state.registers[rip] = instruction;
-        state.registers[rsp] = kStack;
-        state.registers[rbp] = frame_pointer;
+        state.registers[arch::kInstructionPointer] = instruction;
+        state.registers[arch::kStackPointer] = kStack;
+        state.registers[arch::kFramePointer] = frame_pointer;
         return state;
     }
 
@@ -45,22 +45,22 @@ protected:
 };
 
 TEST_F(Program, ACallThatEndsItsFunctionBelongsToThatFunction) {
-    functions_[0x100] = {Kind::simple, rsp, 8};
-    functions_[0x200] = {Kind::simple, rsp, 16};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 8};
+    functions_[0x200] = {Kind::simple, arch::kStackPointer, 16};
     stack_ = {0x300, 0, 0x910};
     EXPECT_EQ(unwind_from(0x100), StackRoot::complete);
     EXPECT_EQ(frames_, (Frames{0x100, 0x2ff, 0x90f}));
 }
 
 TEST_F(Program, ASavedFramePointerIsRestoredForTheCaller) {
-    functions_[0x100] = {Kind::simple, rsp, 16, {0, -16}};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 16, {0, -16}};
     functions_[0x200] = kFramed;
     stack_ = {kStack + 24, 0x210, 0, 0, 0x910};
     EXPECT_EQ(unwind_from(0x110, 0xbad), StackRoot::complete);
 }
 
 TEST_F(Program, ARegisterThatTheEpiloguePoppedKeepsItsValue) {
-    functions_[0x100] = {Kind::simple, rsp, 8, {0, -16}};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 8, {0, -16}};
     functions_[0x200] = kFramed;
     stack_ = {0x210, 0, 0x910};
     EXPECT_EQ(unwind_from(0x110, kStack + 8), StackRoot::complete);
@@ -68,11 +68,11 @@ TEST_F(Program, ARegisterThatTheEpiloguePoppedKeepsItsValue) {
 
 TEST_F(Program, AStackThatStopsEarlySaysWhy) {
     stack_ = {0x5555};
-    functions_[0x100] = {Kind::simple, rsp, 8};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 8};
     EXPECT_EQ(unwind_from(0x100), StackRoot::unmapped_code);
     EXPECT_EQ(frames_, Frames{0x100});
 
-    functions_[0x100] = {Kind::simple, rsp, 64};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 64};
     EXPECT_EQ(unwind_from(0x100), StackRoot::stack_unreadable);
     cut_ = true;
     EXPECT_EQ(unwind_from(0x100), StackRoot::copy_too_short);
@@ -88,7 +88,7 @@ TEST_F(Program, AStackThatStopsEarlySaysWhy) {
 
 TEST_F(Program, ASignalFrameThatLeadsToItselfEnds) {
     GeneralRule loop{.frame_address = {{DW_OP_breg7}}, .is_signal_frame = true};
-    loop.registers[rip] = {RegisterRule::Kind::value_of, {{DW_OP_const2u, 0x100}}};
+    loop.registers[arch::kInstructionPointer] = {RegisterRule::Kind::value_of, {{DW_OP_const2u, 0x100}}};
     functions_[0x100] = {.kind = Kind::general, .general = &loop};
     EXPECT_EQ(unwind_from(0x100), StackRoot::too_deep);
 }
@@ -107,14 +107,14 @@ TEST_F(Program, CodeWithoutRulesIsUnwoundByItsFramePointerOnlyWhereThatIsItsOwn)
 }
 
 TEST_F(Program, AChainIsFollowedOnlyThroughFunctionsThatKeepAFramePointer) {
-    functions_[0x100] = {Kind::simple, rsp, 8};
+    functions_[0x100] = {Kind::simple, arch::kStackPointer, 8};
     functions_[0x200] = functions_[0x300] = kFramed;
     stack_ = {0x210};
     const Frames chain{0x110, 0x310, 0x910};
     EXPECT_EQ(unwind_with_chain(state(0x110, kStack + 800), chain, *this, frames_).root, StackRoot::complete);
     EXPECT_EQ(frames_, (Frames{0x110, 0x20f, 0x30f, 0x90f}));
 
-    functions_[0x300] = {Kind::simple, rsp, 32};
+    functions_[0x300] = {Kind::simple, arch::kStackPointer, 32};
     EXPECT_EQ(unwind_with_chain(state(0x110, kStack + 800), chain, *this, frames_).root,
               StackRoot::no_frame_pointer);
     EXPECT_EQ(frames_, (Frames{0x110, 0x20f, 0x30f}));
@@ -122,8 +122,8 @@ TEST_F(Program, AChainIsFollowedOnlyThroughFunctionsThatKeepAFramePointer) {
 
 std::optional<uint64_t> value_of(const Expression& expression, uint64_t instruction = 0) {
     Registers registers;
-    registers.set(rsp, 1000);
-    registers.set(rip, instruction);
+    registers.set(arch::kStackPointer, 1000);
+    registers.set(arch::kInstructionPointer, instruction);
     StackMemory memory{UserState{}};
     return evaluate(expression, registers, memory);
 }

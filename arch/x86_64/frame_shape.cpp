@@ -1,11 +1,11 @@
-#include "collector/unwind/frame_shape.h"
+#include "arch/x86_64/frame_shape.h"
 
 #include <Zydis/Zydis.h>
 
 #include <algorithm>
 #include <map>
 
-namespace sepia::unwind {
+namespace sepia::arch {
 namespace {
 
 // The bytes below the frame pointer; nothing outside the frame's life.
@@ -81,4 +81,4 @@ std::optional<FrameShape> read_frame_shape(std::string_view function, uint64_t o
     return FrameShape{static_cast<uint64_t>(*wanted), slack, offset};
 }
 
-}  // namespace sepia::unwind
+}  // namespace sepia::arch

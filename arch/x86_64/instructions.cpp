@@ -1,8 +1,8 @@
-#include "common/symbols/machine_code.h"
+#include "arch/x86_64/instructions.h"
 
 #include <Zydis/Zydis.h>
 
-namespace sepia::symbols {
+namespace sepia::arch {
 namespace {
 
 ZydisDecoder make_decoder(bool is_64_bit) {
@@ -86,4 +86,4 @@ std::string instruction_text(std::string_view code, uint64_t address, bool is_64
     return text;
 }
 
-}  // namespace sepia::symbols
+}  // namespace sepia::arch

@@ -1,0 +1,1 @@
+sepia_library(sepia_arch deps::zydis)
