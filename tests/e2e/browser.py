@@ -23,6 +23,7 @@ class Browser:
             options.add_argument(f"--{flag}")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.driver.implicitly_wait(60)  # The page draws a view in an event of its own.
 
     def visit(self, address):
         self.driver.get("about:blank")

@@ -1,5 +1,6 @@
-"""Fixtures for the tests that run the built programs. SEPIA_TEST_BACKEND names the backend; default perf."""
+"""Fixtures for the tests that run the built programs. docs/testing.md has the variables that steer them."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,6 +8,28 @@ from pathlib import Path
 import pytest
 
 from sepia_cli import BIN, WORKLOADS, Sepia, why_sampling_is_impossible
+
+
+@pytest.fixture(scope="session")
+def sanitizer_logs():
+    """Where a sanitized Sepia writes its reports, whoever runs it and whatever becomes of its stderr and status."""
+    with tempfile.TemporaryDirectory(prefix="sepia-sanitizers-") as logs, pytest.MonkeyPatch.context() as patch:
+        os.chmod(logs, 0o777)
+        # Beside AddressSanitizer, GCC's UndefinedBehaviorSanitizer writes only to stderr. Its abort is logged.
+        patch.setenv("ASAN_OPTIONS", f"log_path={logs}/report:handle_abort=1")
+        patch.setenv("UBSAN_OPTIONS", f"log_path={logs}/report:abort_on_error=1:print_stacktrace=1")
+        yield Path(logs)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_logs):
+    yield
+    reports = ""
+    for log in sanitizer_logs.iterdir():
+        reports += log.read_text(errors="replace")
+        log.unlink()
+    if reports:
+        pytest.fail(reports[:8000], pytrace=False)
 
 
 @pytest.fixture
@@ -19,7 +42,7 @@ def directory():
 
 
 @pytest.fixture(scope="session")
-def can_sample():
+def can_sample(sanitizer_logs):
     assert (BIN / "sepia").exists(), "run scripts/test, which builds Sepia first"
     if reason := why_sampling_is_impossible():
         pytest.skip(reason)

@@ -8,10 +8,13 @@ import sqlite3
 import subprocess
 import time
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
+import chance
+
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build" / "bin"
+BIN = Path(os.environ.get("SEPIA_BIN", ROOT / "build" / "bin")).resolve()
 WORKLOADS = ROOT / "build" / "tests" / "workloads"
 BACKEND = os.environ.get("SEPIA_TEST_BACKEND", "perf")
 TIMEOUT = 300
@@ -37,11 +40,20 @@ def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
 
 
 class Stacks(Counter):
     """Folded stacks without the thread's name, and their counts."""
+
+    def __init__(self, counts=None, result=None):
+        super().__init__(counts)
+        self.result = result
+
+    @property
+    def samples(self):
+        """About how many stand behind the counts, which are of time."""
+        return self.total() / self.result.counts_per_sample
 
     def count(self, pattern):
         """Of the stacks that begin with whole frames matching `pattern`."""
@@ -52,7 +64,7 @@ class Stacks(Counter):
         return self.count(pattern) / self.total()
 
     def through(self, function):
-        return Stacks({stack: count for stack, count in self.items() if function in stack.split(";")})
+        return Stacks({stack: count for stack, count in self.items() if function in stack.split(";")}, self.result)
 
     def __repr__(self):
         return "\n".join(f"{count} {stack[:300]}" for stack, count in self.most_common(8))
@@ -63,6 +75,7 @@ class Sepia:
         self.directory = directory
         self.programs = programs
         self.prefix = list(prefix)
+        self.stolen_before = chance.stolen_seconds()
 
     def under(self, *wrapper):
         """Runs the programs through a command such as prlimit."""
@@ -93,8 +106,11 @@ class Sepia:
 
     def collect(self, *command, options=(), result="result", analysis="hotspots", **run_options):
         """Profiles `command`. The result's `process` is the finished collector."""
+        stolen_before = chance.stolen_seconds()
         process = self.run(*self.collect_arguments(command, options, result, analysis), **run_options)
-        return Result(self, result, process)
+        collected = Result(self, result, process)
+        collected.stolen = chance.stolen_seconds() - stolen_before
+        return collected
 
     def start(self, *command, options=(), result="result", **popen_options):
         """The same, without waiting. The collector gets a process group of its own."""
@@ -110,6 +126,38 @@ class Result:
         self.path = sepia.directory / name
         self.process = process
 
+    @cached_property
+    def stolen(self):
+        """The seconds that the hypervisor took from the machine during the collection, or in a longer time."""
+        return chance.stolen_seconds() - self.sepia.stolen_before
+
+    @cached_property
+    def counts_per_sample(self):
+        return self.stacks().total() / self.stacks("--weight", "samples").total()
+
+    def about(self, seconds, stretches=1):
+        """The bound for the CPU time of work that took `seconds` by its own clock."""
+        hotspots = self.report("hotspots", "--weight", "cpu", "--limit", 1)
+        return chance.cpu_time(seconds, hotspots["total_seconds"] / hotspots["samples"], self.stolen, stretches,
+                               is_irregular=self.summary()["backend"] == "timer")
+
+    def about_ms(self, milliseconds, stretches=1):
+        """The same for a count of folded stacks, at the default rate."""
+        return self.about(milliseconds / 1000, stretches) * 1000
+
+    def about_waiting(self, seconds):
+        """The bound for a wait that the workload timed. That time includes getting a CPU again."""
+        return chance.Between(seconds, seconds).widened(0.1 * seconds + self.stolen)
+
+    def whole_coverage(self, threads=1, allowance=0):
+        """The bound for `cpu_time_coverage` when no thread is missed. `allowance` is in seconds."""
+        seconds = self.summary()["cpu_seconds"]
+        return self.about(seconds, threads).widened(allowance) / seconds
+
+    def printed_figures(self):
+        """From lines of a name and a number."""
+        return {name: float(figure) for name, figure in map(str.split, self.process.stdout.splitlines())}
+
     def report(self, kind, *options):
         return json.loads(self.sepia.run("report", kind, "-r", self.path, "--format", "json", *options).stdout)
 
@@ -119,6 +167,9 @@ class Result:
             return connection.execute(sql).fetchall()
         finally:
             connection.close()
+
+    def wait_until_collecting(self):
+        wait_until(lambda: self.sepia.run("control", "status", "-r", self.path, status=None).returncode == 0)
 
     def wait_for_samples(self, count):
         def has_them():
@@ -146,7 +197,7 @@ class Result:
         return self.sepia.run("export", "folded", "-r", self.path, *options).stdout
 
     def stacks(self, *options):
-        stacks = Stacks()
+        stacks = Stacks(result=self)
         for line in self.folded(*options).splitlines():
             frames, count = line.rsplit(" ", 1)
             stacks[frames.split(";", 1)[1]] += int(count)

@@ -5,26 +5,38 @@ import subprocess
 
 import pytest
 
+import chance
 from sepia_cli import ROOT
 
 SOURCE = """
 #include "tests/workloads/burn.h"
-KEPT void steady(void) { FOR_CPU_SECONDS(0.15) SPIN(100000); }
-KEPT void changed(void) { FOR_CPU_SECONDS(0.15 * FACTOR) SPIN(100000); }
+KEPT void steady(void) { FOR_CPU_SECONDS(0.3) SPIN(100000); }
+KEPT void changed(void) { FOR_CPU_SECONDS(0.3 * FACTOR) SPIN(100000); }
 int main(void) { steady(); changed(); }
 """
+RATE = 4000
 
 
 @pytest.fixture(scope="module")
 def runs(lasting):
     """Five runs each of one build, of the same again, and of a rebuild in which `changed` takes twice as long."""
-    names = {}
-    for side, factor in (("base", 1), ("same", 1), ("slow", 2)):
-        program = lasting.directory / f"app-{side}"
-        subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-DFACTOR={factor}", "-xc", "-", "-o", program], input=SOURCE,
-                       text=True, check=True)
-        names[side] = [lasting.collect(program, result=f"{side}{run}", options=["-F", 4000]).path for run in range(5)]
-    return names
+    factors = {"base": 1, "same": 1, "slow": 2}
+    for side, factor in factors.items():
+        subprocess.run(["gcc", "-O2", f"-I{ROOT}", f"-DFACTOR={factor}", "-xc", "-", "-o",
+                        lasting.directory / f"app-{side}"], input=SOURCE, text=True, check=True)
+    paths = {side: [] for side in factors}
+    for run in range(5):  # In turns, so that a busy spell of the machine is no difference between the sides.
+        for side in factors:
+            result = lasting.collect(lasting.directory / f"app-{side}", result=f"{side}{run}", options=["-F", RATE])
+            paths[side].append(result.path)
+    return paths
+
+
+def change_percent(base_seconds, new_seconds):
+    """The bound for five runs a side, by the new side's share of all their samples."""
+    both = base_seconds + new_seconds
+    share = chance.share(new_seconds / both, 5 * both * RATE)
+    return chance.Between(*(100 * (end / (1 - end) - 1) for end in (share.low, share.high)))
 
 
 def diff(sepia, *arguments, status=0):
@@ -33,14 +45,15 @@ def diff(sepia, *arguments, status=0):
 
 def test_a_regression_is_found_by_function_and_path_across_a_rebuild(lasting, runs):
     report = diff(lasting, "--base", *runs["base"], "--new", *runs["slow"], "--fail-above", "10", status=1)
-    assert report["verdict"] == "slower" and report["change_percent"] == pytest.approx(50, abs=8)
+    assert report["verdict"] == "slower" and report["change_percent"] == change_percent(0.6, 0.9)
     assert report["change_low_percent"] < report["change_percent"] < report["change_high_percent"]
     rows = {row["function"]: row for row in report["rows"]}
-    assert rows["changed"]["change_percent"] == pytest.approx(100, abs=15) and rows["changed"]["verdict"] == "slower"
+    assert rows["changed"]["change_percent"] == change_percent(0.3, 0.6) and rows["changed"]["verdict"] == "slower"
     assert not rows["steady"]["significant"] and report["paths"][0]["stack"][-2:] == ["main", "changed"]
 
 
 def test_no_change_and_a_speedup_pass(lasting, runs):
+    """The verdict allows for samples that come at random. These come by a clock, and vary far less than that."""
     same = diff(lasting, "--base", *runs["base"], "--new", *runs["same"], "--fail-above", "10%")
     assert same["verdict"] == "unchanged" and same["run_to_run_noise"] and 0 < same["detectable_percent"] < 20
     assert diff(lasting, "--base", *runs["slow"], "--new", *runs["base"], "--fail-above", "10")["verdict"] == "faster"
@@ -79,8 +92,10 @@ def test_a_collection_that_ended_early_is_no_speedup(sepia, lasting, runs):
 
 
 def test_what_was_timed_or_counted_has_no_sampling_noise(sepia):
-    naps = [sepia.collect("sleep", length, analysis="threading", result=length).path for length in ("0.3", "0.6")]
-    assert diff(sepia, *naps, "--weight", "wall", "--fail-above", 50, status=1)["change_low_percent"] > 70
+    naps = [sepia.collect("sleep", length, analysis="threading", result=length) for length in ("0.3", "0.6")]
+    short, long = (nap.summary()["elapsed_seconds"] for nap in naps)
+    report = diff(sepia, *(nap.path for nap in naps), "--weight", "wall", "--fail-above", 20, status=1)
+    assert report["change_low_percent"] > 0.7 * 100 * (long / short - 1)
     faults = [
         sepia.collect("/usr/bin/python3", "-S", "-c", f"[b'x' * 4000 + bytes(n % 9) for n in range({count})]",
                       analysis="events", options=["-e", "page-faults:u", "--period", 1], result=f"faults{count}").path

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import chance
 from sepia_cli import WORKLOADS
 
 FUNCTIONS = ("sixty", "thirty", "ten", "main")
@@ -62,11 +63,15 @@ def expected(result, column):
     return pytest.approx({name: result.seconds_by_function(column)[name] for name in FUNCTIONS}, abs=1e-6)
 
 
+def known_shares(shares):
+    return [chance.share(share, shares.summary()["samples"]) for share in (0.6, 0.3, 0.1)]
+
+
 def test_pprof_finds_the_same_times(shares):
     totals = pprof_totals(shares.write("export", "pprof"))
     assert {name: totals[name][0] for name in FUNCTIONS} == expected(shares, "self")
     assert {name: totals[name][1] for name in FUNCTIONS} == expected(shares, "total")
-    assert totals["sixty"][1] / totals["main"][1] == pytest.approx(0.6, abs=0.05)
+    assert totals["sixty"][1] / totals["main"][1] == known_shares(shares)[0]
 
 
 def test_callgrind_annotate_finds_the_same_times(shares):
@@ -81,7 +86,7 @@ def test_both_find_the_hot_line_and_inlined_functions(sepia):
     annotated = output_of("callgrind_annotate", result.write("export", "callgrind"))
     heavy, light = (int(re.search(rf"([\d,]+) \(.*// {mark}", annotated)[1].replace(",", ""))
                     for mark in ("HEAVY", "LIGHT"))
-    assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.12)
+    assert heavy / (heavy + light) == chance.share(0.75, (heavy + light) / 1e6)
     name = "(anonymous namespace)::inlined_spin"
     assert pprof_totals(result.write("export", "pprof"))[name][0] == pytest.approx(result.seconds_by_function()[name])
 
@@ -100,7 +105,7 @@ def test_the_trace_viewer_finds_nested_calls(shares, browser):
     seconds = Counter()
     for _, name, _, length in slices:
         seconds[name] += length
-    assert [seconds[name] / seconds["main"] for name in FUNCTIONS[:3]] == pytest.approx([0.6, 0.3, 0.1], abs=0.05)
+    assert [seconds[name] / seconds["main"] for name in FUNCTIONS[:3]] == known_shares(shares)
     depths = {name: depth for _, name, depth, _ in slices}
     assert depths["main"] + 2 == depths["call_sixty"] + 1 == depths["sixty"]
 
@@ -109,7 +114,7 @@ def test_the_flame_graph_has_true_widths_and_zooms(shares, browser):
     path = shares.write("export", "svg")
     widths = {group.findtext(f"{SVG}title").split("\n")[0]: float(group.find(f"{SVG}rect").get("width"))
               for group in ElementTree.parse(path).find(f"{SVG}g[@id='frames']")}
-    assert [widths[name] / widths["all"] for name in FUNCTIONS[:3]] == pytest.approx([0.6, 0.3, 0.1], abs=0.05)
+    assert [widths[name] / widths["all"] for name in FUNCTIONS[:3]] == known_shares(shares)
     browser.visit(path.as_uri())
     boxes = browser.run("return Object.fromEntries(Array.from(document.querySelectorAll('#frames g'), "
                         "group => [group.firstChild.textContent.split('\\n')[0], group.children[1]]))")
@@ -129,8 +134,8 @@ def test_every_export_weighs_waits(known_waits, browser):
     assert "wait time of" in known_waits.write("export", "svg", *wait).read_text()
     slices = traced_slices(browser, known_waits.write("export", "trace", *wait))
     assert sum(length for _, name, _, length in slices if name == "want_lock") == due
-    assert sum(length for track, name, _, length in slices
-               if (track, name) == ("locker state", "blocked")) == pytest.approx(0.6, rel=0.1)
+    blocked = sum(length for track, name, _, length in slices if (track, name) == ("locker state", "blocked"))
+    assert blocked == known_waits.about_waiting(known_waits.printed_figures()["want_lock"])
 
 
 def test_a_result_without_samples_exports_as_empty(sepia):

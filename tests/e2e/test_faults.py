@@ -6,12 +6,19 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from sepia_cli import MAIN, TIMEOUT, WORKLOADS, Result
+import chance
+from sepia_cli import MAIN, TIMEOUT, WORKLOADS, Result, wait_until
 
 SHARES = WORKLOADS / "shares-bfd-pie"
+
+
+def assert_sixty_percent(result):
+    stacks = result.stacks()
+    assert stacks.share(f"{MAIN};call_sixty;sixty") == chance.share(0.6, stacks.samples), stacks
 
 
 def assert_finished(result, status):
@@ -57,7 +64,8 @@ def test_a_repeated_signal_stops_waiting_for_a_target_that_ignores_it(sepia):
     result = sepia.start("sh", "-c", f"trap '' TERM; exec '{SHARES}' 60")
     result.wait_for_samples(50)
     result.process.terminate()
-    time.sleep(1.5)
+    wait_until(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{result.process.pid}/status").read_text())
+    time.sleep(1.5)  # A signal that follows another at once counts as the same.
     assert result.process.poll() is None
     result.process.terminate()
     assert result.process.wait(TIMEOUT) == 143
@@ -90,11 +98,11 @@ def test_a_killed_collector_leaves_a_named_result_and_a_running_target(sepia):
     sepia.copy_workload("lifetimes", to=program.name)
     result.path.rename(sepia.directory / "moved")
     moved = Result(sepia, "moved")
-    assert moved.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
+    assert_sixty_percent(moved)
     assert moved.summary()["cpu_time_coverage"] is None
 
     sepia.run("finalize", "-r", "moved")
-    assert moved.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
+    assert_sixty_percent(moved)
     assert moved.query("PRAGMA integrity_check") == [("ok",)]
     assert killed_at - moved.query("SELECT start_monotonic_ns + elapsed_ns FROM run")[0][0] / 1e9 < 1
 
@@ -107,10 +115,12 @@ def test_a_full_disk_stops_collection_and_not_the_target(sepia):
     small_disk = sepia.under(*in_namespace, "sh", "-c",
                              'mount -t tmpfs -o size=1m none disk; "$@"; s=$?; cp -r disk/r kept; exit $s', "sh")
     script = (f"'{SHARES}' 0.3; until [ \"$(sqlite3 disk/r/result.db 'SELECT samples > 200 FROM summary')\" = 1 ];"
-              f"do sleep 0.2; done; cat /dev/zero >disk/filler; '{SHARES}' 1; sleep 1; echo survived")
-    process = small_disk.collect("sh", "-c", script, result="disk/r", status=125).process
-    assert process.stdout == "survived\n"
-    assert "Free some space" in process.stderr and "Collection has stopped" in process.stderr
+              "do sleep 0.2; done; cat /dev/zero >disk/filler;"
+              f"until grep -q 'Collection has stopped' said; do '{SHARES}' 0.3; done; sleep 0.1; echo survived")
+    with open(sepia.directory / "said", "w") as said:
+        process = small_disk.collect("sh", "-c", script, result="disk/r", status=125, capture_output=False,
+                                     stdout=subprocess.PIPE, stderr=said).process
+    assert process.stdout == "survived\n" and "Free some space" in (sepia.directory / "said").read_text()
     assert Result(sepia, "kept").stacks().count(f"{MAIN};call_sixty;sixty") > 50
 
 
@@ -130,11 +140,12 @@ def test_a_result_reads_the_same_without_its_binary_and_from_read_only_media(ord
 
 
 def test_a_result_needs_no_file_locks(sepia):
-    result = sepia.under(WORKLOADS / "deny-locks").start(SHARES, 1.5)
+    result = sepia.under(WORKLOADS / "deny-locks").start("sh", "-c", f"'{SHARES}' 1.5; cat", stdin=subprocess.PIPE)
     result.wait_for_samples(50)
     assert result.summary()["samples"] >= 50
+    result.process.stdin.close()
     assert result.process.wait(TIMEOUT) == 0
-    assert result.stacks().share(f"{MAIN};call_sixty;sixty") == pytest.approx(0.6, abs=0.08)
+    assert_sixty_percent(result)
     assert [path.name for path in result.path.iterdir()] == ["result.db"]
 
 
@@ -200,6 +211,7 @@ def test_a_damaged_elf_file_costs_only_its_names(sepia):
     section_headers = int.from_bytes(image[0x28:0x30], "little")
     image[section_headers:] = b"\xff" * (len(image) - section_headers)
     program.write_bytes(image)
-    stacks = sepia.collect("sh", "-c", f"'{program}' 0.3; '{WORKLOADS}/stacks-bfd' large").stacks()
-    assert stacks.count(rf"(?:[^;]+;)+{program.name}\+0x\w+") > 200, stacks
-    assert stacks.count(f"{MAIN};large_frame;burn") > 200, stacks
+    result = sepia.collect("sh", "-c", f"'{program}' 0.3; '{WORKLOADS}/stacks-bfd' large")
+    stacks = result.stacks()
+    assert stacks.count(rf"(?:[^;]+;)+{program.name}\+0x\w+") == result.about_ms(300), stacks
+    assert stacks.count(f"{MAIN};large_frame;burn") == result.about_ms(300), stacks

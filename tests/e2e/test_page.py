@@ -5,6 +5,7 @@ import re
 import pytest
 from selenium.webdriver import Keys
 
+import chance
 from browser import TIMELINE_NAMES
 from perf_stat_files import Imported, stat_text
 from sepia_cli import ROOT, WORKLOADS, Result
@@ -44,7 +45,7 @@ def test_the_flame_graph_zooms_searches_and_inverts(page, shares, browser):
     assert ": sixty in" in browser.text("#details")
 
     browser.press("/", "^(sixty|ten)$")
-    assert number(browser.text("#matched")) == pytest.approx(70, abs=5)
+    assert number(browser.text("#matched")) == chance.share(0.7, shares.summary()["samples"]) * 100
     browser.find("#invert").click()
     browser.at_flame(0.75, 2).perform()
     assert ": call_thirty in" in browser.text("#details")
@@ -97,7 +98,8 @@ def test_a_click_leads_to_the_hot_line_and_its_instructions(sepia, browser):
 def test_dragging_a_range_filters_every_view(sepia, browser):
     result = sepia.collect(WORKLOADS / "waits", "phases")
     browser.open(result.write("report", "html"), "view=bottom-up")
-    browser.drag_timeline(0.1, 0.4)
+    alone = 0.8 / result.summary()["elapsed_seconds"]  # The first phase takes at least this share of the run.
+    browser.drag_timeline(0.15 * alone, 0.65 * alone)
     start, end = (int(re.search(rf"{key}=(\d+)", browser.driver.current_url)[1]) / 1e6 for key in ("from", "to"))
     due = result.report("hotspots", "--time-filter", f"{start}:{end}")
     assert number(browser.text("#selection")) == pytest.approx(due["total_seconds"], abs=0.001)
@@ -107,17 +109,18 @@ def test_dragging_a_range_filters_every_view(sepia, browser):
     browser.press("0")
     browser.at_lane(2, 50).click().perform()
     browser.click_text("Bottom-up")
-    assert seconds_by_name(browser.rows(), TOTAL_TIME)["burn"] == pytest.approx(0.5, rel=0.1)
+    assert seconds_by_name(browser.rows(), TOTAL_TIME)["burn"] == result.about(0.5)
 
 
 def test_waits_can_be_chosen_and_states_are_on_the_timeline(known_waits, browser):
     browser.open(known_waits.write("report", "html", "--weight", "wait"), "view=bottom-up&theme=light")
-    assert seconds_by_name(browser.rows(), TOTAL_TIME)["want_lock"] == pytest.approx(0.6, rel=0.1)
+    waited = known_waits.printed_figures()["want_lock"]
+    assert seconds_by_name(browser.rows(), TOTAL_TIME)["want_lock"] == known_waits.about_waiting(waited)
     colours = browser.run("const canvas = document.querySelector('#lanes canvas');"
                           "return Array.from(canvas.getContext('2d').getImageData(600, 0, 1, canvas.height).data)")
     assert bytes.fromhex("b9c6d8") in bytes(colours)
     browser.choose("#choice", "CPU time")
-    assert number(browser.text("#selection")) < 0.1
+    assert number(browser.text("#selection")) < 0.1 + known_waits.stolen
     browser.click_text("Threading")
     assert "ledger_lock" in browser.text()
 

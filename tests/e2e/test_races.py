@@ -7,6 +7,7 @@ import pytest
 from sepia_cli import ROOT, TIMEOUT, WORKLOADS, Result
 
 BUILT = ROOT / "build/tests"
+WATCHED = BUILT / "sepia-tsan"
 
 
 def run_watched(sepia, *command):
@@ -16,14 +17,40 @@ def run_watched(sepia, *command):
     assert "ThreadSanitizer" not in done.stderr and done.returncode == 0, done.stderr[:6000] + done.stdout[-2000:]
 
 
-@pytest.mark.parametrize("options, command", [
-    (["hotspots", "-F", 4000], ["sh", "-c", f"'{WORKLOADS}/many' threads 100 & '{WORKLOADS}/many' processes 200; wait"
-                                ]), (["hotspots", "--backend", "timer"], [WORKLOADS / "waits", "phases"]),
-    (["hotspots", "--continuous", "--interval", 0.2, "-F", 1000], [WORKLOADS / "waits", "phases"]),
-    (["threading"], [WORKLOADS / "waits", "pingpong", 30_000])], ids=["forks", "timer", "continuous", "threading"])
-def test_a_collection_has_no_race(sepia, options, command):
-    run_watched(sepia, BUILT / "sepia-tsan", "collect", *options, "-q", "-r", "result", "--", *command)
-    assert Result(sepia, "result").summary()["samples"] > 50
+FORKS = ["sh", "-c", f"'{WORKLOADS}/many' threads 100 & '{WORKLOADS}/many' processes 200; wait"]
+PHASES = [WORKLOADS / "waits", "phases"]
+# The agent samples the first, and the second is handed over to ptrace.
+MIXED = ["sh", "-c", f"'{WORKLOADS}/lifetimes' threads 3 0.2 & '{WORKLOADS}/shares-bfd-static' 0.5; wait"]
+TIMER = ["--backend", "timer"]
+COLLECTIONS = {
+    "forks": ("auto", ["hotspots", "-F", 4000], FORKS),
+    "continuous": ("auto", ["hotspots", "--continuous", "--interval", 0.2, "-F", 1000], PHASES),
+    "threading": ("auto", ["threading"], [WORKLOADS / "waits", "pingpong", 30_000]),
+    "agent": ("agent", ["hotspots", *TIMER], PHASES),
+    "ptrace": ("ptrace", ["hotspots", *TIMER], PHASES),
+    "agent and ptrace": ("auto", ["hotspots", *TIMER], MIXED),
+    "timer, threading": ("auto", ["threading", *TIMER], PHASES),
+    "timer, changing its rate": ("auto", ["hotspots", *TIMER, "--resume-after", 0.1, "--continuous", "--interval", 0.2,
+                                          "-F", 250, "--cpu-budget", 0.01], MIXED),
+}
+
+
+@pytest.mark.parametrize("mechanism, options, command", COLLECTIONS.values(), ids=COLLECTIONS)
+def test_a_collection_has_no_race(sepia, mechanism, options, command):
+    run_watched(sepia, "env", f"SEPIA_TIMER={mechanism}", WATCHED, "collect", *options, "-q", "-r", "result", "--",
+                *command)
+    assert Result(sepia, "result").summary()["samples"] > (0 if "--cpu-budget" in options else 50)
+
+
+def test_finalizing_many_modules_at_once_has_no_race(sepia):
+    for name in ("lines-dwarf4", "lines-dwarf5", "shares-debug-frame"):
+        subprocess.run(["objcopy", "--only-keep-debug", WORKLOADS / name, sepia.directory / f"{name}.symbols"],
+                       check=True)
+        subprocess.run(["strip", "-o", sepia.directory / name, WORKLOADS / name], check=True)
+    result = sepia.collect("sh", "-c", "./lines-dwarf4 0.2; ./lines-dwarf5 0.2; ./shares-debug-frame 0.2")
+    assert not result.stacks().through("sixty")
+    run_watched(sepia, WATCHED, "finalize", "-r", "result", "--search-dir", ".")
+    assert result.stacks().through("sixty") and result.stacks().through("main")
 
 
 def test_unwinding_on_several_threads_has_no_race(sepia):

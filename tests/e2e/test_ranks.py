@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import chance
 from sepia_cli import BACKEND, ROOT, WORKLOADS, Result, wait_until
 
 LAUNCHERS = {"mpich": ["mpirun.mpich"],
@@ -23,7 +24,9 @@ def mpi(request, lasting):
 
 
 def launch(sepia, launcher, *command, **more):
-    return Result(sepia, "result", sepia.under(*launcher).collect(*command, **more).process)
+    launched = sepia.under(*launcher).collect(*command, **more)
+    launched.sepia = sepia  # Reports need no launcher.
+    return launched
 
 
 def as_rank(sepia, rank, job="7", size=3):
@@ -32,21 +35,20 @@ def as_rank(sepia, rank, job="7", size=3):
 
 @pytest.mark.parametrize("backend", [BACKEND, "timer"])
 def test_two_ranks_have_their_own_work_and_the_imbalance_is_named(sepia, mpi, backend):
-    result = launch(sepia, mpi[0], mpi[1], options=["--backend", backend])
+    result = launch(sepia, mpi[0], mpi[1], "twice", options=["--backend", backend])
     rows = result.report("hotspots", "--group-by", "rank", "--filter", "stack=solve")["rows"]
-    within = {"rel": 0.1,
-              "abs": 0.04 if backend == "timer" else 0}  # Its samples are few, and uneven on a busy machine.
-    assert {row["rank"]: row["self_seconds"] for row in rows} == pytest.approx({0: 0.8, 1: 0.2}, **within)
+    least, mean, most = map(result.about, (0.4, 1, 1.6))
+    assert {row["rank"]: row["self_seconds"] for row in rows} == {0: most, 1: least}
 
     report = result.report("ranks")
     solve = next(row for row in report["functions"] if row["function"] == "solve")
-    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == pytest.approx([0.2, 0.5, 0.8],
-                                                                                                   **within)
+    assert [solve[f"rank_{figure}_seconds"] for figure in ("min", "mean", "max")] == [least, mean, most]
     assert (report["slowest_rank"], report["imbalanced"], solve["max_rank"]) == (0, True, 0)
-    assert {row["rank"]: row["computing_seconds"]
-            for row in report["rows"]} == pytest.approx({0: 0.8, 1: 0.2}, abs=0.08)
+    # Computing includes the loader's work on MPI's many libraries.
+    assert {row["rank"]: row["computing_seconds"] for row in report["rows"]} == {0: most.widened(0.05),
+                                                                                 1: least.widened(0.05)}
     barrier = next(row for row in report["mpi_calls"] if row["call"] == "MPI_Barrier")
-    assert barrier["max_rank"] == 1 and barrier["rank_max_seconds"] > 0.2
+    assert barrier["max_rank"] == 1 and barrier["rank_max_seconds"] > 0.4
     assert "rank 0 on" in sepia.run("report", "summary", "-r", result.path).stdout
 
 
@@ -77,7 +79,7 @@ def test_a_rank_that_crashes_is_named_and_keeps_its_samples(sepia, mpi):
     result = launch(sepia, mpi[0], mpi[1], "crash", status=None)
     assert any(
         warning.startswith("MPI rank 1: crashed") and "SIGSEGV" in warning for warning in result.summary()["warnings"])
-    assert result.seconds_by_function("total", "--filter", "rank=1")["solve"] == pytest.approx(0.2, rel=0.15)
+    assert result.seconds_by_function("total", "--filter", "rank=1")["solve"] == result.about(0.2)
 
 
 def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
@@ -92,7 +94,7 @@ def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
     summary = Result(sepia, "result").summary()
     assert summary["ranks"] == 2 and summary["samples"] > 700
     sixty, = (row for row in summary["rows"] if row["function"] == "sixty")
-    assert sixty["rank_min_seconds"] == pytest.approx(0.12, abs=0.04)
+    assert sixty["rank_min_seconds"] == (chance.share(0.6, 200) * 0.2).widened(0.01 + killed.stolen)
     assert {warning.split(",")[0].split(".")[0]
             for warning in summary["warnings"] if warning.startswith("MPI")} == {
                 "MPI rank 1: unfinished: the collector was killed", "MPI rank 2: left out",

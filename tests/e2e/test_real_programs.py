@@ -5,18 +5,28 @@ import subprocess
 
 import pytest
 
+import chance
 from real_programs import PROGRAMS, compiler
-from sepia_cli import ROOT, TIMEOUT
+from sepia_cli import ROOT, TIMEOUT, Stacks
+
+PROMISED = 0.999  # In the README.
+SAMPLES = 5000  # With these, the bound is 99.66%.
 
 
 @pytest.mark.parametrize("command", PROGRAMS.values(), ids=PROGRAMS)
 def test_stacks_reach_the_root(ordinary_user, command):
-    result = ordinary_user.collect(*command(ordinary_user.directory))
-    summary = result.summary()
-    assert summary["samples"] > 300
-    assert summary["complete_stacks"] >= 0.98
-    stacks = result.stacks()
-    assert stacks.share(r"_start|_dl_start_user|_*clone3?|(?:libc|ld-linux)[^;]*\+0x\w+") >= 0.98, stacks
+    words = command(ordinary_user.directory)
+    stacks, samples, complete = Stacks(), 0, 0
+    while samples < SAMPLES:
+        result = ordinary_user.collect(*words, result=f"after{samples}")
+        summary = result.summary()
+        samples += summary["samples"]
+        complete += summary["samples"] * summary["complete_stacks"]
+        stacks.update(result.stacks("--weight", "samples"))
+    cut = Stacks({stack: count for stack, count in stacks.items() if stack.startswith("[truncated]")})
+    assert complete / samples == chance.at_least(PROMISED, samples), cut
+    roots = r"_start|_dl_start_user|_*clone3?|(?:libc|ld-linux)[^;]*\+0x\w+"
+    assert stacks.share(roots) == chance.at_least(PROMISED, samples), cut
     assert not stacks.through("[unknown]")
 
 
@@ -25,4 +35,5 @@ def test_the_unwinder_finds_the_frames_that_libdwfl_does(sepia):
                             cwd=sepia.directory, capture_output=True, check=True, timeout=TIMEOUT).stdout
     found = json.loads(output)
     assert found["different"] == 0
-    assert found["same"] > 0.97 * found["samples"] > 300
+    # The rest are stacks that one of the two gives up on.
+    assert found["samples"] > 300 and found["same"] / found["samples"] == chance.at_least(0.995, found["samples"])

@@ -8,17 +8,13 @@ from pathlib import Path
 
 import pytest
 
+import chance
 from sepia_cli import ROOT, TIMEOUT
 
 SOURCES = ROOT / "tests" / "region_workloads"
 BUILT = ROOT / "build" / "tests" / "region_workloads"
 SCENE = BUILT / "scene"
 ITT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sepia" / "ittapi"
-
-
-def near(seconds):
-    """A busy hypervisor stretches samples, and the timer backend's are 4 ms apart."""
-    return pytest.approx(seconds, rel=0.25, abs=0.01)
 
 
 def said(summary):
@@ -61,21 +57,22 @@ def test_a_region_keeps_its_overloads_recursion_and_threads(sepia, names, due):
     result = sepia.collect(SCENE, options=[word for name in names for word in ("--region", name)])
     summary = result.summary()
     assert result.stacks().share(r".*;(?:art::Scene::render|prepare)") == 1
-    assert summary["region_seconds"] == near(due) and summary["region_calls"] is None
-    assert summary["left_out_seconds"] == near(0.5 - due)
-    assert summary["cpu_time_coverage"] > 0.85
+    assert summary["region_seconds"] == result.about(due, stretches=3) and summary["region_calls"] is None
+    assert summary["left_out_seconds"] == result.about(0.5 - due, stretches=3)
+    assert summary["cpu_time_coverage"] == result.whole_coverage(threads=2)
     assert "calls unknown" in result.process.stderr
 
 
 def test_a_region_may_be_in_a_plugin_of_a_child(sepia):
     result = sepia.collect(SCENE, BUILT / "scene-plugin.so", options=["--region", "apply_filter"])
     assert result.stacks().share(".*;apply_filter") == 1
-    assert result.summary()["region_seconds"] == near(0.2)
+    assert result.summary()["region_seconds"] == result.about(0.2)
 
 
 def test_samples_that_cannot_be_decided_are_reported(sepia):
-    summary = sepia.collect(SCENE, "deep", options=["--region", "far_above"]).summary()
-    assert summary["undecided_samples"] == pytest.approx(summary["samples"], rel=0.4)
+    result = sepia.collect(SCENE, "deep", options=["--region", "far_above"])
+    summary = result.summary()
+    assert summary["undecided_samples"] / summary["samples"] == result.about(0.1) / summary["region_seconds"]
     assert any("truncated stack" in warning for warning in summary["warnings"])
 
 
@@ -103,18 +100,18 @@ def test_a_region_is_refused_where_it_cannot_work(sepia, arguments, words):
 def test_millisecond_regions_are_exact_from_a_paused_start(sepia, annotated):
     result = sepia.collect(annotated, "regions", options=["--start-paused", "-F", "4000"])
     summary = result.summary()
-    assert result.stacks("--weight", "samples").share(".*;inside") > 0.95
-    # Where samples are a scheduler tick apart, chance alone moves their sum by a tenth.
-    least = 0.9 if summary["achieved_hz"] > 2000 else 0.7
-    assert summary["sampled_seconds"] > least * float(result.process.stdout)
-    assert summary["left_out_seconds"] == pytest.approx(0.3, rel=0.5)
-    assert summary["cpu_time_coverage"] > 0.85
+    # The rest is in the calls that resume and pause.
+    assert result.stacks("--weight", "samples").share(".*;inside") == chance.at_least(0.97, summary["samples"])
+    assert summary["sampled_seconds"] == result.about(float(result.process.stdout), stretches=600)
+    # A long pause stops the sampling, so some of the time between regions is not even sampled.
+    assert summary["left_out_seconds"] == result.about(0.3, stretches=600).widened(0.1)
+    assert summary["cpu_time_coverage"] == result.whole_coverage(allowance=0.05)
 
 
 def test_tasks_nest_and_are_a_key(sepia, annotated):
     result = sepia.collect(annotated, "tasks")
-    assert seconds_by("task", result) == {"outer": near(0.1), "inner": near(0.2), "side": near(0.1),
-                                          "[no task]": near(0.1)}
+    assert seconds_by("task", result) == {"outer": result.about(0.1, 4), "inner": result.about(0.2, 4),
+                                          "side": result.about(0.1), "[no task]": result.about(0.1, 2)}
     assert set(seconds_by("task", result, "--filter", "task=out*")) == {"outer", "inner"}
     assert set(seconds_by("task", result, "--filter", "task!=*")) == {"[no task]"}
     assert set(seconds_by("task", result, "--filter", "task=[no task]")) == {"[no task]"}
@@ -128,20 +125,22 @@ def test_tasks_nest_and_are_a_key(sepia, annotated):
 
 
 def test_forked_and_execed_children_have_their_own_tasks(sepia, annotated):
-    seconds = seconds_by("task", sepia.collect(annotated, "children"))
-    assert seconds.pop("cut short", 0) < 0.02
-    assert seconds == {name: near(0.1) for name in ("parent", "forked", "execed", "[no task]")}
+    result = sepia.collect(annotated, "children")
+    seconds = seconds_by("task", result)
+    assert seconds.pop("cut short", 0) == result.about(0)
+    assert seconds == {name: result.about(0.1) for name in ("parent", "forked", "execed", "[no task]")}
 
 
 def test_a_detach_ends_the_collection_but_not_the_target(sepia, annotated):
     result = sepia.collect(annotated, "detach", status=7)
     assert result.stacks().count(".*;outside") == 0
-    assert result.summary()["sampled_seconds"] == near(0.1)
+    assert result.summary()["sampled_seconds"] == result.about(0.1)
 
 
 def test_announced_code_has_the_name_of_its_own_time(sepia, annotated):
-    seconds = seconds_by("function", sepia.collect(annotated, "generated"))
-    assert (seconds["first tier"], seconds["second tier"]) == (near(0.1), near(0.2))
+    result = sepia.collect(annotated, "generated")
+    seconds = seconds_by("function", result)
+    assert (seconds["first tier"], seconds["second tier"]) == (result.about(0.1), result.about(0.2))
 
 
 def test_a_target_outlives_its_collector(sepia, annotated):
@@ -172,7 +171,7 @@ def test_counts_leave_out_the_targets_pauses(sepia):
     if done.returncode != 0 and "perf" in done.stderr:
         pytest.skip("counting needs perf_event_open")
     counted = sepia.run("report", "summary", "-r", "result", "--format", "csv").stdout.splitlines()[1].split(",")[0]
-    assert float(counted) / 1e9 == near(0.1)
+    assert float(counted) / 1e9 == chance.cpu_time(0.1, gap=0, stolen=chance.stolen_seconds() - sepia.stolen_before)
 
 
 def test_the_rest_of_itt(sepia, build_with_itt):
@@ -210,4 +209,6 @@ def test_node_names_its_functions(sepia, flag):
     result = sepia.collect("node", flag, "--no-turbo-inlining", "-e", script)
     Path(f"/tmp/perf-{result.process.stdout.strip()}.map").unlink(missing_ok=True)
     seconds = seconds_by("function", result, "--filter", "module=[jit]")
-    assert sum(time for name, time in seconds.items() if "grind" in name) > max(0.25, 0.9 * sum(seconds.values()))
+    in_grind = sum(time for name, time in seconds.items() if "grind" in name)
+    # Of its 0.4 s, Node.js spends some in its interpreter and its compiler.
+    assert in_grind > 0.25 and in_grind / sum(seconds.values()) == chance.at_least(0.96, 1000 * sum(seconds.values()))

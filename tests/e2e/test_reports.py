@@ -9,16 +9,18 @@ import subprocess
 
 import pytest
 
+import chance
 from sepia_cli import ROOT, WORKLOADS, Result, Sepia
 
 REPORTS = ["summary", "hotspots", "callstacks", "top-down", "bottom-up"]
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
+RATE = 5000
 
 
 @pytest.fixture(scope="module")
 def profile(tmp_path_factory, can_sample):
     sepia = Sepia(tmp_path_factory.mktemp("reports"))
-    return sepia.collect(WORKLOADS / "shares-bfd-pie", 1, options=["-F", "2000"])
+    return sepia.collect(WORKLOADS / "shares-bfd-pie", 1, options=["-F", RATE])
 
 
 def by_function(report):
@@ -40,21 +42,21 @@ def on_terminal(profile, **environment):
 def test_each_report_finds_the_shares(profile, kind, key):
     rows = by_function(profile.report(kind, "--inline", "off", "--filter", "stack=main"))
     for function, share in SHARES.items():
-        assert rows[function][f"{key}_percent"] == pytest.approx(share, abs=3)
+        assert rows[function][f"{key}_percent"] == chance.share(share / 100, profile.summary()["samples"]) * 100
 
 
 def test_the_summary_has_its_promised_figures(profile):
     summary = profile.summary()
     assert summary["samples"] == profile.stacks("--weight", "samples").total()
-    assert summary["cpu_seconds"] == pytest.approx(1, rel=0.2)
+    assert summary["cpu_seconds"] == profile.about(1)
     assert summary["elapsed_seconds"] >= 0.9 * summary["cpu_seconds"]
-    assert 0.9 <= summary["cpu_time_coverage"] <= 1
-    assert 0.97 <= summary["complete_stacks"] <= 1
+    assert profile.whole_coverage().low <= summary["cpu_time_coverage"] <= 1
+    assert summary["complete_stacks"] == chance.at_least(0.998, summary["samples"])
 
 
 def test_folded_counts_are_nominal_periods(profile):
     report = profile.report("hotspots")
-    assert profile.stacks().total() == pytest.approx(report["total_seconds"] * 2000, rel=0.01)
+    assert profile.stacks().total() == pytest.approx(report["total_seconds"] * RATE, rel=0.01)
     assert report["event"] != "cpu-clock" or profile.stacks().total() == report["samples"]
 
 

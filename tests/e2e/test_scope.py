@@ -9,10 +9,13 @@ from pathlib import Path
 
 import pytest
 
+import chance
 from sepia_cli import MAIN, THREAD, TIMEOUT, WORKLOADS, wait_until
 
 SHARES = WORKLOADS / "shares-bfd-pie"
 STACKS = WORKLOADS / "stacks-bfd"
+# The CPU time of a process that is still running is known only in hundredths of a second.
+COARSE_CLOCKS = 0.04
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="this needs root")
 
 
@@ -44,19 +47,20 @@ def test_attaching_finds_existing_threads_children_and_mappings(ordinary_user):
         assert result.process.wait(TIMEOUT) == 0
         assert target.poll() is None
     stacks = result.stacks()
-    assert stacks.share(f"{THREAD};thread_work;burn|{MAIN}") > 0.97, stacks
-    assert stacks.count(f"{MAIN};call_sixty;sixty") > 30
+    assert stacks.share(f"{THREAD};thread_work;burn|{MAIN}") == chance.at_least(0.997, stacks.samples), stacks
+    shares = result.stacks("--filter", f"process={SHARES.name}")
+    assert shares.share(f"{MAIN};call_sixty;sixty") == chance.share(0.6, shares.samples)
     assert len(result.report("hotspots", "--group-by", "thread")["rows"]) == 3
-    assert result.summary()["cpu_time_coverage"] > 0.85
+    assert result.summary()["cpu_time_coverage"] == result.whole_coverage(3, COARSE_CLOCKS)
 
 
 def test_attaching_follows_new_children_and_ends_with_the_process(sepia):
     with running("sh", "-c", f"until [ -e '{sepia.directory}/go' ]; do sleep 0.1; done; '{STACKS}' large") as target:
         result = sepia.start(options=["--pid", target.pid])
-        wait_until((result.path / "result.db").exists)
+        result.wait_until_collecting()
         (sepia.directory / "go").touch()
         assert result.process.wait(TIMEOUT) == 0
-    assert result.stacks().count(f"{MAIN};large_frame;burn") == pytest.approx(300, rel=0.2)
+    assert result.stacks().count(f"{MAIN};large_frame;burn") == result.about_ms(300)
 
 
 def test_a_killed_collector_leaves_an_attached_process_running(sepia):
@@ -65,7 +69,7 @@ def test_a_killed_collector_leaves_an_attached_process_running(sepia):
         result.wait_for_samples(20)
         result.process.kill()
         result.process.wait()
-        assert "State:\tR" in Path(f"/proc/{target.pid}/status").read_text()
+        wait_until(lambda: "State:\tR" in Path(f"/proc/{target.pid}/status").read_text())
 
 
 def test_a_pid_that_is_gone_or_someone_elses_is_refused(ordinary_user):
@@ -80,8 +84,8 @@ def test_a_duration_ends_the_collection_and_not_the_target(sepia):
     result = sepia.collect("sh", "-c", f"'{SHARES}' 1.5; exit 7", options=["--duration", "0.5"], status=7)
     summary = result.summary()
     assert summary["state"] == "finalized" and summary["elapsed_seconds"] >= 0.5
-    assert 0 < summary["samples"] < 1100
-    assert summary["cpu_seconds"] == pytest.approx(summary["sampled_seconds"], abs=0.08)
+    assert 0 < summary["sampled_seconds"] < 1.1 + result.stolen
+    assert summary["sampled_seconds"] == result.about(summary["cpu_seconds"]).widened(COARSE_CLOCKS)
 
 
 def test_nothing_is_collected_before_resuming(sepia):
@@ -89,13 +93,13 @@ def test_nothing_is_collected_before_resuming(sepia):
     assert result.stacks("--time-filter", ":0.5").total() == 0
     summary = result.summary()
     assert summary["paused_seconds"] >= 0.5 and summary["samples"] > 100
-    assert summary["cpu_time_coverage"] > 0.85
+    assert summary["cpu_time_coverage"] == result.whole_coverage(allowance=COARSE_CLOCKS)
 
 
 def test_control_pauses_resumes_marks_and_stops(sepia):
     script = (f"for case in large realigned recursion signal; do read go; '{STACKS}' $case; echo done; done; exit 3")
     result = sepia.start("sh", "-c", script, options=["--start-paused"], stdin=subprocess.PIPE)
-    wait_until((result.path / "result.db").exists)
+    result.wait_until_collecting()
 
     def run_next_case():
         print(file=result.process.stdin, flush=True)
@@ -116,14 +120,14 @@ def test_control_pauses_resumes_marks_and_stops(sepia):
     assert result.process.wait(TIMEOUT) == 3
 
     stacks = result.stacks().through("burn")
-    assert stacks.total() == stacks.through("realigned").total() > 200
+    assert stacks.total() == stacks.through("realigned").total() == result.about_ms(300)
     assert [mark["name"] for mark in result.summary()["marks"]] == ["the middle"]
 
 
 @as_root
 def test_only_the_owner_controls_a_collection(sepia, ordinary_user):
     result = sepia.start("cat", stdin=subprocess.PIPE)
-    wait_until((result.path / "result.db").exists)
+    result.wait_until_collecting()
     assert "only its owner" in ordinary_user.run("control", "stop", "-r", result.path, status=125).stderr
     assert "running" in control(result, "status").stdout
     result.process.communicate(timeout=TIMEOUT)
@@ -139,24 +143,28 @@ def test_a_data_limit_ends_the_collection_and_says_so(sepia):
 def test_system_wide_sees_a_stranger(sepia):
     with running(sepia.copy_workload(SHARES.name, to="stranger"), 60):
         result = sepia.collect(STACKS, "large", options=["--system-wide"])
-    assert result.stacks("--filter", "process=stranger").share(MAIN) > 0.95
-    assert result.stacks().count(f"{MAIN};large_frame;burn") > 200
+    stranger = result.stacks("--filter", "process=stranger")
+    assert stranger.share(MAIN) == chance.at_least(0.99, stranger.samples)
+    # The two may take turns on one CPU.
+    assert result.stacks().count(f"{MAIN};large_frame;burn") == result.about_ms(300, stretches=100)
 
 
 @as_root
 def test_short_processes_are_covered_and_strangers_left_out(sepia):
     with running(sepia.copy_workload(SHARES.name, to="stranger"), 60):
-        result = sepia.collect("sh", "-c", "for run in $(seq 2000); do /bin/true; done")
+        result = sepia.collect("sh", "-c", "for run in $(seq 4000); do /bin/true; done")
     summary = result.summary()
-    assert 0.85 < summary["sampled_seconds"] / summary["cpu_seconds"] < 1.15
+    due = 1000 * summary["cpu_seconds"]
+    allowance = chance.CLOCKS_DISAGREE_BY * due + 1000 * result.stolen
+    assert 1000 * summary["sampled_seconds"] == chance.count(due, allowance)
     names = {row["process"] for row in result.report("hotspots", "--group-by", "process")["rows"]}
     assert {"sh", "true"} <= names <= {"sh", "true", "seq"}
 
 
 def test_without_privileges_the_summary_says_what_short_processes_cost(ordinary_user):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        pytest.skip("this machine lets any user sample the kernel")
     result = ordinary_user.collect("sh", "-c", "for run in $(seq 500); do /bin/true; done")
-    if result.summary()["cpu_time_coverage"] > 0.9:
-        pytest.skip("this machine lets any user sample whole CPUs")
     assert "The samples cover only" in " ".join(result.process.stderr.split())
 
 
@@ -175,10 +183,10 @@ def test_continuous_intervals_add_up_and_are_read_by_clock_time_while_it_runs(se
 
     for option, function in (("--until", "large_frame"), ("--since", "realigned")):
         stacks = result.stacks(option, between).through("burn")
-        assert stacks.count(f"{MAIN};{function}") == stacks.total() == pytest.approx(300, rel=0.15), stacks
+        assert stacks.count(f"{MAIN};{function}") == stacks.total() == result.about(0.6) * 500, stacks
     result.process.communicate(timeout=TIMEOUT)
     summary = result.summary()
-    assert summary["parts"] > 5 and summary["cpu_time_coverage"] > 0.85
+    assert summary["parts"] > 5 and summary["cpu_time_coverage"] == result.whole_coverage(2, COARSE_CLOCKS)
     half = summary["elapsed_seconds"] / 2
     assert result.stacks("--time-filter", f"{half}:").through("realigned").total() > 0
 

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import chance
 from sepia_cli import ROOT, WORKLOADS
 from test_exports import loaded_sql, output_of
 
@@ -58,7 +59,7 @@ def test_lines_and_loops_have_their_known_shares(profile):
     source, assembly = (profile[1].report(kind, "--function", "two_loops") for kind in ("source", "asm"))
     lines = {row["source_line"]: row["samples"] for row in source["rows"]}
     heavy, light = lines[line_of("HEAVY")], lines[line_of("LIGHT")]
-    assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.06)
+    assert heavy / (heavy + light) == chance.share(0.75, heavy + light)
     assert {row["source_line"]: row["samples"] for row in assembly["loops"]} == pytest.approx(
         {line_of("HEAVY"): heavy, line_of("LIGHT"): light}, abs=5)
     assert any("skid" in warning for warning in source["warnings"])
@@ -81,7 +82,7 @@ def test_an_inlined_function_has_its_own_line_and_its_host_the_call(profile):
     call = next(row for row in result.report("source", "--function", "host")["rows"]
                 if row["source_line"] == line_of("CALL"))
     assert inlined["source_line"] == line_of("INLINED") and call["total_seconds"] == pytest.approx(
-        inlined["total_seconds"])
+        inlined["total_seconds"], abs=3 / 5000)  # A sample or two may fall before or after the loop.
 
 
 def test_assembly_needs_no_binary(sepia, built):

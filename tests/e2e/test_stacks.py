@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pytest
 
+import chance
 import sepia_cli
-from sepia_cli import MAIN, THREAD, WORKLOADS
+from sepia_cli import MAIN, THREAD, TIMEOUT, WORKLOADS
 
-# The timer backend samples at the scheduler's tick, whatever -F says. On a busy machine, reading the CPU clock
-# gives the CPU away, and doing so in every round would put the rounds in step with the tick.
-TIMER_LENGTH = (5, 32)
-LENGTH = TIMER_LENGTH if sepia_cli.BACKEND == "timer" else (1,)
-
-
-def share_of(expected):
-    return pytest.approx(expected, abs=0.05 if sepia_cli.BACKEND == "timer" else 0.03)
+# Seconds of the 60/30/10 program for a bound of 3 points, or of 5 on the timer backend, which samples at the
+# scheduler's tick whatever -F says.
+TIMER_LENGTH = 8
+LENGTH = TIMER_LENGTH if sepia_cli.BACKEND == "timer" else 1
+RATE = ["-F", "5000"]
+# A stack is cut if its copy meets a new page, or if the collector falls behind.
+WHOLE = 0.998
 
 
 def assert_all_under(stacks, function, pattern, least=50):
@@ -25,26 +25,26 @@ def assert_all_under(stacks, function, pattern, least=50):
     through = stacks.through(function)
     assert through.total() >= least, stacks
     assert through.count(rf"{pattern}|\[truncated\]") == through.total(), through
-    assert through.share(pattern) >= 0.97, through
+    assert through.share(pattern) == chance.at_least(WHOLE, through.samples), through
 
 
 def assert_shares(stacks, root=MAIN):
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
-        assert stacks.share(f"{root};call_{function};{function}") == share_of(share), stacks
+        assert stacks.share(f"{root};call_{function};{function}") == chance.share(share, stacks.samples), stacks
 
 
 @pytest.mark.parametrize("mode", ["pie", "nopie", "static"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_shares_are_right_under_the_right_callers(sepia, linker, mode):
-    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", *LENGTH, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / f"shares-{linker}-{mode}", LENGTH, options=RATE).stacks())
 
 
 def test_debug_frame_serves_where_there_is_no_eh_frame(sepia):
-    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", *LENGTH, options=["-F", "2000"]).stacks())
+    assert_shares(sepia.collect(WORKLOADS / "shares-debug-frame", LENGTH, options=RATE).stacks())
 
 
 def test_frame_pointers_give_a_frameless_leaf_its_caller_and_end_where_they_do(sepia):
-    result = sepia.collect(WORKLOADS / "shares-frame-pointers", *LENGTH, options=["-F", "2000", "--stacks", "fp"])
+    result = sepia.collect(WORKLOADS / "shares-frame-pointers", LENGTH, options=[*RATE, "--stacks", "fp"])
     assert_shares(result.stacks(), root=r"(?:_start|\[truncated\]);(?:[^;]+;)*main")
 
 
@@ -54,8 +54,9 @@ def test_frame_pointers_never_skip_a_caller_that_has_none(sepia):
 
 
 def test_no_stacks_give_the_function_alone(sepia):
-    result = sepia.collect(WORKLOADS / "shares-bfd-pie", *LENGTH, options=["-F", "2000", "--stacks", "none"])
-    assert result.stacks().share(r"\[truncated\];sixty") == share_of(0.6)
+    result = sepia.collect(WORKLOADS / "shares-bfd-pie", LENGTH, options=[*RATE, "--stacks", "none"])
+    stacks = result.stacks()
+    assert stacks.share(r"\[truncated\];sixty") == chance.share(0.6, stacks.samples)
     assert result.summary()["complete_stacks"] is None
 
 
@@ -70,8 +71,10 @@ def test_awkward_frames_are_unwound(sepia, case, callers):
 
 
 def test_a_frame_with_pages_that_were_never_touched_is_unwound(sepia):
-    stacks = sepia.collect(WORKLOADS / "stacks-bfd", "untouched", 1.5).stacks().through("burn")
-    assert stacks.share(f"{MAIN};untouched_frame;burn") > 0.8, stacks
+    result = sepia.collect(WORKLOADS / "stacks-bfd", "untouched", 1.5)
+    stacks = result.stacks().through("burn")
+    # Stacks are cut until the collector has woken, seen the first of them, and touched the pages.
+    assert stacks.share(f"{MAIN};untouched_frame;burn") > 1 - (0.3 + result.stolen) / 1.5, stacks
 
 
 @pytest.mark.parametrize("case, known", [("huge", "huge_frame"), ("other-stack", "interrupted;[^;]+;handler")])
@@ -85,17 +88,15 @@ def test_time_in_the_vdso_has_its_callers(sepia):
     result = sepia.collect(WORKLOADS / "stacks-bfd", "vdso")
     stacks = result.stacks("--filter", "module=[vdso]")
     assert stacks.total() > 30
-    assert stacks.share(rf"{MAIN};in_vdso;(?:thread_seconds;)?\w*clock_gettime\w*;\w*clock_gettime") > 0.97, stacks
+    called = rf"{MAIN};in_vdso;(?:thread_seconds;)?\w*clock_gettime\w*;\w*clock_gettime"
+    assert stacks.share(called) == chance.at_least(WHOLE, stacks.samples), stacks
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_a_plt_stub_has_its_name_and_its_callers(sepia, linker):
-    stacks = sepia.collect(WORKLOADS / f"stacks-{linker}", "plt", options=["-F", "4000"]).stacks()
+    stacks = sepia.collect(WORKLOADS / f"stacks-{linker}", "plt").stacks()
     assert stacks.count(r"\[truncated\];pthread_testcancel@plt") == 0
-    assert stacks.share(f"{MAIN};in_plt") > 0.9, stacks
-    if not stacks.through("pthread_testcancel@plt"):
-        pytest.skip("this CPU took no interrupt on the stub's one instruction")
-    assert_all_under(stacks, "pthread_testcancel@plt", f"{MAIN};in_plt;pthread_testcancel@plt", least=1)
+    assert_all_under(stacks, "in_plt", f"{MAIN};in_plt;pthread_testcancel@plt")
 
 
 def generated_stacks(sepia, kind):
@@ -137,8 +138,8 @@ def test_two_plugins_at_one_address_stay_apart(sepia):
     result = sepia.collect(WORKLOADS / "lifetimes", "plugins", *plugins)
     assert result.process.stdout == "same address\n"
     stacks = result.stacks().through("run_plugin")
-    for name, share in (("first", 2 / 3), ("second", 1 / 3)):
-        assert stacks.share(f"{MAIN};use_plugin;run_plugin;{name}_plugin_work") == pytest.approx(share, abs=0.1)
+    for name, seconds in (("first", 0.6), ("second", 0.3)):
+        assert stacks.share(f"{MAIN};use_plugin;run_plugin;{name}_plugin_work") == result.about(seconds) / 0.9
 
 
 def test_a_binary_deleted_during_the_run_keeps_its_names(sepia):
@@ -149,9 +150,13 @@ def test_a_binary_deleted_during_the_run_keeps_its_names(sepia):
 
 
 def test_a_binary_replaced_between_two_runs_is_two_modules(sepia):
-    script = (f"cp '{WORKLOADS}/stacks-bfd' app; ./app large; sleep 1;"
+    script = (f"cp '{WORKLOADS}/stacks-bfd' app; ./app large; read go;"
               f"rm app; cp '{WORKLOADS}/lifetimes' app; ./app fork")
-    stacks = sepia.collect("sh", "-c", script).stacks()
+    result = sepia.start("sh", "-c", script, stdin=subprocess.PIPE)
+    result.wait_for_samples(50)  # So the collector has opened the first.
+    result.process.communicate("\n", timeout=TIMEOUT)
+    assert result.process.returncode == 0
+    stacks = result.stacks()
     assert_all_under(stacks, "large_frame", f"{MAIN};large_frame")
     assert_all_under(stacks, "child_work", f"{MAIN};child_work")
 

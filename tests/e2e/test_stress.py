@@ -12,9 +12,11 @@ from contextlib import closing
 
 import pytest
 
+import chance
 from sepia_cli import THREAD, WORKLOADS
 
 KILLS = 200
+KILLS_AT_A_TIME = 50
 
 
 def test_every_result_of_a_killed_collector_opens(sepia):
@@ -41,12 +43,14 @@ def test_every_result_of_a_killed_collector_opens(sepia):
         shutil.rmtree(result.path)
         return state
 
+    states, moments = Counter(), random.Random(1)
     with ThreadPoolExecutor(2) as pool:
-        length = max(pool.map(run_whole, ["whole0", "whole1"]))
-        moments = random.Random(1)
-        states = Counter(pool.map(kill_at, range(KILLS), [1.1 * length * moments.random() for _ in range(KILLS)]))
-    print(states)
-    assert states["collecting"] >= 10 and states["collected"] >= 10, "too few kills fell while collecting or finalizing"
+        # Where a kill falls is chance, so they go on until enough have fallen in each phase.
+        while (done := states.total()) < KILLS or min(states["collecting"], states["collected"]) < 10:
+            assert done < 10 * KILLS, f"too few kills fell while collecting or finalizing: {states}"
+            length = max(pool.map(run_whole, [f"whole{done}", f"whole{done + 1}"]))
+            numbers = range(done, done + KILLS_AT_A_TIME)
+            states.update(pool.map(kill_at, numbers, [1.1 * length * moments.random() for _ in numbers]))
 
 
 @pytest.mark.parametrize("limit", range(6, 48, 3))
@@ -61,7 +65,8 @@ def test_too_few_descriptors_give_a_result_or_a_fix(sepia, limit):
 def test_two_thousand_threads_are_all_told_apart(sepia):
     result = sepia.collect(WORKLOADS / "many", "threads", 2000)
     assert result.query("SELECT count(*) FROM by_thread")[0][0] >= 1900
-    assert result.stacks().count(f"{THREAD};work_and_wait") == pytest.approx(4000, rel=0.2)
+    # A thread's own clock starts anew, and its 2 ms are just about two periods: it may well miss the second sample.
+    assert result.stacks().count(f"{THREAD};work_and_wait") == result.about_ms(4000, stretches=2000).widened(450)
     assert result.summary()["lost_samples"] == 0
 
 
@@ -76,5 +81,5 @@ def test_a_fork_storm_loses_no_names(sepia):
     summary = result.summary()
     assert result.process.stdout == "survived\n" and summary["lost_records"] == 0
     modules = {row["module"]: row["self_percent"] for row in result.report("hotspots", "--group-by", "module")["rows"]}
-    assert modules.get("[unknown]", 0) < 1
+    assert modules.get("[unknown]", 0) / 100 == chance.at_most(0.002, summary["samples"])
     assert summary["cpu_time_coverage"] > 0.8 or any("cover only" in warning for warning in summary["warnings"])

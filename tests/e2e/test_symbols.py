@@ -7,11 +7,11 @@ import shutil
 import socket
 import subprocess
 import threading
-import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import chance
 from sepia_cli import MAIN, ROOT, Result
 
 PROGRAM = """#include "burn.h"
@@ -24,8 +24,13 @@ NAMED = f"{MAIN};work;inlined"
 RUST_PROGRAM = """
 #[inline(always)] fn mix(x: u64) -> u64 { x.wrapping_mul(x) ^ (x >> 7) }
 #[inline(never)] fn spin(turns: u64) -> u64 { let mut x = 3; for n in 0..turns { x = mix(x + n) } x }
-fn main() { println!("{}", spin(std::hint::black_box(100_000_000))) }
+fn main() { println!("{}", spin(200_000_000 * std::env::args().count() as u64)) }
 """
+
+
+def assert_nearly_all(stacks, pattern=NAMED):
+    """The rest of so short a run is its start."""
+    assert stacks.share(pattern) == chance.at_least(0.97, stacks.samples), stacks
 
 
 def shell(directory, command):
@@ -62,7 +67,7 @@ def debuginfod(directory, shipped):
 def test_a_stripped_function_is_one_row_until_finalize_finds_its_debug_file(sepia, shipped):
     result = sepia.collect(shipped)
     rows = result.stacks("--filter", "module=app")
-    assert max(rows.values()) / rows.total() > 0.9
+    assert_nearly_all(rows, re.escape(rows.most_common(1)[0][0]))
     assert re.fullmatch(r"_start;.*;app\+0x\w+;app\+0x\w+", rows.most_common(1)[0][0])
     assert "app: no names for" in sepia.run("finalize", "-r", result.path).stdout
 
@@ -70,7 +75,7 @@ def test_a_stripped_function_is_one_row_until_finalize_finds_its_debug_file(sepi
     moved = Result(sepia, result.path.rename(sepia.directory / "moved"))
     said = sepia.run("finalize", "-r", "moved", "--search-dir", "debug").stdout
     assert re.search(r"app: added names for \d+, lines for \d+, inlined .* from debug/lib/any-name", said)
-    assert moved.stacks().share(NAMED) > 0.9
+    assert_nearly_all(moved.stacks())
 
     folded = moved.folded()
     assert "No new names or lines" in sepia.run("finalize", "-r", "moved").stdout
@@ -79,7 +84,7 @@ def test_a_stripped_function_is_one_row_until_finalize_finds_its_debug_file(sepi
 
 
 def test_collect_searches_below_a_directory_too(sepia, shipped):
-    assert sepia.collect(shipped, options=["--search-dir", "debug"]).stacks().share(NAMED) > 0.9
+    assert_nearly_all(sepia.collect(shipped, options=["--search-dir", "debug"]).stacks())
 
 
 def test_a_search_directory_that_is_missing_is_named(sepia):
@@ -89,7 +94,7 @@ def test_a_search_directory_that_is_missing_is_named(sepia):
 
 def test_debuginfod_is_asked_at_the_end_of_a_collection(sepia, shipped, debuginfod):
     result = sepia.collect(shipped, env={**os.environ, "DEBUGINFOD_URLS": debuginfod})
-    assert result.stacks().share(NAMED) > 0.9
+    assert_nearly_all(result.stacks())
 
 
 @pytest.mark.parametrize("limit", ["DEBUGINFOD_TIMEOUT", "DEBUGINFOD_MAXTIME"])
@@ -101,7 +106,7 @@ def test_a_silent_debuginfod_is_given_up_and_spoils_no_later_try(sepia, shipped,
     assert result.stacks().share(NAMED) == 0
 
     sepia.run("finalize", "-r", result.path, env={**os.environ, "DEBUGINFOD_URLS": debuginfod})
-    assert result.stacks().share(NAMED) > 0.9
+    assert_nearly_all(result.stacks())
 
 
 def test_starting_sepia_loads_no_curl(sepia):
@@ -114,15 +119,12 @@ def test_a_killed_run_is_finished_but_a_live_one_is_left_alone(sepia, shipped):
     try:
         assert result.process.stdout.readline() == "done\n"
         assert "still being written" in sepia.run("finalize", "-r", result.path, status=125).stderr
-        for _ in range(300):
-            if result.summary()["samples"] > 100:
-                break
-            time.sleep(0.2)
+        result.wait_for_samples(100)
     finally:
         result.process.kill()
         result.process.communicate("\n")
     assert "was killed" in sepia.run("finalize", "-r", result.path, "--search-dir", "debug").stdout
-    assert result.stacks().share(NAMED) > 0.8
+    assert_nearly_all(result.stacks())
 
 
 @pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
@@ -131,5 +133,5 @@ def test_rust_names_are_demangled_without_hashes(sepia, mangling):
     (sepia.directory / "app.rs").write_text(RUST_PROGRAM)
     shell(sepia.directory, f"rustc -O -g {mangling} app.rs")
     stacks = sepia.collect("./app").stacks()
-    assert stacks.share(r"_start;.*;app::main;app::spin") > 0.8
+    assert_nearly_all(stacks, r"_start;.*;app::main;app::spin")
     assert stacks.through("app::mix")

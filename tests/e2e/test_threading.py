@@ -1,14 +1,16 @@
 """`collect threading` on programs whose waits are known by construction."""
 
 import os
+import re
 import signal
 
 import pytest
 
+import chance
 from sepia_cli import MAIN, THREAD, WORKLOADS, Sepia
 
-KNOWN_WAITS = [(f"{MAIN};nap_300_ms", "sleep", 0.3), (f"{THREAD};want_lock", "lock or condition", 0.6),
-               (f"{THREAD};read_pipe", "network or pipe", 0.4), (f"{MAIN};await_child", "waiting for a child", 0.2)]
+KNOWN_WAITS = [(MAIN, "nap_300_ms", "sleep"), (THREAD, "want_lock", "lock or condition"),
+               (THREAD, "read_pipe", "network or pipe"), (MAIN, "await_child", "waiting for a child")]
 
 
 @pytest.fixture(params=["as it is", "nobody", "timer"])
@@ -29,23 +31,27 @@ def topics(report):
 
 def test_known_waits_land_on_their_stacks(collector):
     result = collector("known")
-    for stack, kind, seconds in KNOWN_WAITS:
+    for callers, function, kind in KNOWN_WAITS:
         found = result.stacks("--weight", "wait", "--filter", f"wait={kind}")
-        assert found.count(f"(?:.*;)?{stack.split(';')[-1]}") / 1e6 == pytest.approx(seconds, rel=0.1), found
-        assert found.count(stack) / 1e6 == pytest.approx(seconds, rel=0.1), found
+        due = result.about_waiting(result.printed_figures()[function])
+        assert found.count(f"(?:.*;)?{function}") / 1e6 == due, found
+        assert found.count(f"{callers};{function}") / 1e6 == due, found
 
 
 def test_a_threads_states_add_up_to_its_life(known_waits):
     report = known_waits.report("threading")
     lives = {row["thread"]: row for row in report["rows"] if row["tid"] != row["pid"]}
-    assert {name: row["lifetime_seconds"] for name, row in lives.items()} == pytest.approx(
-        {"locker": 0.6, "reader": 0.4}, rel=0.1)
+    assert {name: row["lifetime_seconds"] for name, row in lives.items()} == {
+        thread: known_waits.about_waiting(known_waits.printed_figures()[function])
+        for thread, function in (("locker", "want_lock"), ("reader", "read_pipe"))}
     assert known_waits.query("SELECT count(*) FROM thread_times WHERE end_ns - start_ns != running_ns + runnable_ns "
                              "+ blocked_ns") == [(0,)]
     assert known_waits.report("hotspots", "--weight",
                               "wait")["total_seconds"] == pytest.approx(report["blocked_seconds"])
-    assert known_waits.report("hotspots", "--weight", "wall")["total_seconds"] == pytest.approx(
-        sum(row["lifetime_seconds"] for row in report["rows"]), abs=0.03)
+    # Only the running time is sampled.
+    running = known_waits.report("hotspots", "--weight", "wall")["total_seconds"] - sum(
+        row["blocked_seconds"] + row["runnable_seconds"] for row in report["rows"])
+    assert running == chance.cpu_time(report["running_seconds"], 0.001, known_waits.stolen, stretches=10)
 
 
 def test_the_contended_lock_is_named(known_waits):
@@ -59,7 +65,9 @@ def test_the_contended_lock_is_named(known_waits):
 
 
 def test_a_range_of_time_cuts_waits_at_its_ends(known_waits):
-    options = "--time-filter", "0.13:0.25", "--filter", "thread=locker"
+    locker, = known_waits.report("threading", "--filter", "thread=locker")["rows"]
+    middle = round(locker["start_seconds"] + locker["lifetime_seconds"] / 2, 2)
+    options = "--time-filter", f"{middle:.2f}:{middle + 0.12:.2f}", "--filter", "thread=locker"
     assert known_waits.report("hotspots", "--weight", "wait",
                               *options)["total_seconds"] == pytest.approx(0.12, abs=1e-5)
     row, = known_waits.report("threading", *options)["rows"]
@@ -67,22 +75,27 @@ def test_a_range_of_time_cuts_waits_at_its_ends(known_waits):
 
 
 def test_two_spinners_on_one_cpu_each_run_half_of_their_lives(collector):
-    report = collector("pinned").report("threading")
+    result = collector("pinned")
+    report = result.report("threading")
     spinners = [row for row in report["rows"] if row["thread"] == "spinner"]
     assert len(spinners) == 2
+    within = 0.05 + result.stolen  # To the scheduler, a thread runs while the hypervisor has its CPU.
     for row in spinners:
-        assert row["running_seconds"] / row["lifetime_seconds"] == pytest.approx(0.5, abs=0.05)
-        assert row["runnable_seconds"] / row["lifetime_seconds"] == pytest.approx(0.5, abs=0.05)
-    assert report["cpus_in_use"][1]["percent"] > 80 and "oversubscription" in topics(report)
+        ran = result.printed_figures()[str(row["tid"])]  # A half, unless a stranger came to that CPU.
+        assert row["running_seconds"] / row["lifetime_seconds"] == pytest.approx(ran, abs=within)
+        assert row["runnable_seconds"] / row["lifetime_seconds"] == pytest.approx(1 - ran, abs=within)
+    assert report["cpus_in_use"][1]["percent"] > 80 * sum(result.printed_figures().values())
+    assert "oversubscription" in topics(report)
     assert report["threads"] == len(report["rows"]) == 3
 
 
 def test_a_deadlock_shows(collector):
-    report = collector("deadlock", options=["--duration", "0.6", "--end-command"],
+    report = collector("deadlock", options=["--duration", "1", "--end-command"],
                        status=128 + signal.SIGTERM).report("threading")
     assert {(row["lock"], row["site"].split(" < ")[1]) for row in report["still_blocked"]} == {
         ("other_lock", "lock_forwards"), ("ledger_lock", "lock_backwards")}
-    assert all(row["seconds"] > 0.4 for row in report["still_blocked"]) and "deadlock" in topics(report)
+    shorter_life = min(row["lifetime_seconds"] for row in report["rows"])
+    assert all(row["seconds"] > 0.7 * shorter_life for row in report["still_blocked"]) and "deadlock" in topics(report)
 
 
 def test_waits_that_end_well_are_no_deadlock(known_waits):
@@ -94,9 +107,10 @@ def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
     result = collect(sepia, "short")
     brief, longer = map(float, result.process.stdout.split())
     wall = result.seconds_by_function("total", "--weight", "wall")
-    assert wall["doze_longer"] / (wall["doze_longer"] + wall["doze_briefly"]) == pytest.approx(
-        longer / (brief + longer), abs=0.1)
     summary = result.summary()
+    # The samples weigh unevenly, and a wait that ends late ends later still for the thread that timed it.
+    assert wall["doze_longer"] / (wall["doze_longer"] + wall["doze_briefly"]) == chance.share(
+        longer / (brief + longer), summary["samples"], allowance=0.04)
     assert summary["blocked_estimated_seconds"] > summary["blocked_seconds"] / 2
     assert sum(summary[f"blocked_{basis}_seconds"]
                for basis in ("seen", "estimated", "unseen")) == pytest.approx(summary["blocked_seconds"])
@@ -105,8 +119,10 @@ def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
 def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
     result = collect(sepia, "pingpong", 100_000)
     summary = result.summary()
-    assert summary["context_switches"] == pytest.approx(200_000, rel=0.04)
-    assert summary["running_seconds"] == pytest.approx(summary["cpu_seconds"], rel=0.1)
+    made = int(re.search(r"(\d+) switches made", result.process.stderr)[1])
+    assert summary["context_switches"] == pytest.approx(made, rel=0.04) and made > 190_000
+    assert summary["running_seconds"] == pytest.approx(summary["cpu_seconds"],
+                                                       abs=0.1 * summary["cpu_seconds"] + result.stolen)
     assert any("switched too often" in note for note in summary["notes"])
     assert (result.path / "result.db").stat().st_size < 1 << 20
     assert sum(row["percent"] for row in result.report("threading")["cpus_in_use"][2:]) < 5
@@ -114,10 +130,11 @@ def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
 
 def test_waits_after_a_flood_of_switches_are_exact_again(ordinary_user):
     program = ordinary_user.copy_workload("waits")
-    flood_then_waits = f"{program} pingpong 50000; sleep 0.1; {program} known"
+    flood_then_waits = f"{program} pingpong 50000 >/dev/null; sleep 0.1; {program} known"
     result = ordinary_user.collect("sh", "-c", flood_then_waits, analysis="threading")
     blocked = result.seconds_by_function("total", "--weight", "wait")
-    assert (blocked["nap_300_ms"], blocked["want_lock"]) == pytest.approx((0.3, 0.6), rel=0.1)
+    for function in ("nap_300_ms", "want_lock"):
+        assert blocked[function] == result.about_waiting(result.printed_figures()[function])
 
 
 def test_a_serial_phase_is_named(sepia):

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
+import chance
 import sepia_cli
 import test_stacks
-from sepia_cli import BIN, MAIN, ROOT, THREAD, TIMEOUT, Result, Sepia
-from test_stacks import assert_all_under
+from sepia_cli import BIN, MAIN, ROOT, THREAD, TIMEOUT, Result, Sepia, wait_until
+from test_stacks import WHOLE, assert_all_under
 
 TIMER_WORKLOADS = ROOT / "build" / "tests" / "timer_workloads"
 WARY = TIMER_WORKLOADS / "wary"
@@ -72,11 +73,6 @@ def started():
         process.wait()
 
 
-def about(milliseconds):
-    """From half of it to a little more: on a busy machine a thread's last sample can come long before its end."""
-    return pytest.approx(0.8 * milliseconds, abs=0.3 * milliseconds)
-
-
 def said(result):
     return " ".join(result.process.stderr.split())
 
@@ -87,11 +83,16 @@ def status(pid, field):
     return {re.search(rf"^{field}:\t(\w+)", text, re.MULTILINE)[1] for text in texts}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def least_cpu_seconds(pid):
+    """Of the threads of a process."""
+    return min(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def assert_early_is_half(result, allowance):
+    stacks = result.stacks()
+    early, late = stacks.through("early"), stacks.through("late")
+    share = early.total() / (early.total() + late.total())
+    assert share == chance.share(0.5, early.samples + late.samples, allowance), stacks
 
 
 def child_of(process):
@@ -114,11 +115,11 @@ def assert_finishes(server):
     ("locked_down", "static", "ptrace"), ("without_ptrace", "pie", "agent")])
 def test_shares_are_right_on_a_locked_down_machine(request, user, linking, mechanism):
     sepia = request.getfixturevalue(user)
-    result = sepia.collect(sepia.copy_workload(f"shares-bfd-{linking}"), *test_stacks.TIMER_LENGTH)
+    result = sepia.collect(sepia.copy_workload(f"shares-bfd-{linking}"), test_stacks.TIMER_LENGTH)
     test_stacks.assert_shares(result.stacks())
     summary = result.summary()
     assert summary["backend"] == "timer" and NOTES[mechanism] in said(result)
-    assert summary["cpu_time_coverage"] == pytest.approx(1, abs=0.05)
+    assert summary["cpu_time_coverage"] == result.whole_coverage()
 
 
 def test_a_thread_and_a_forked_child_on_a_locked_down_machine(locked_down):
@@ -128,7 +129,7 @@ def test_a_thread_and_a_forked_child_on_a_locked_down_machine(locked_down):
     stacks = result.stacks()
     for function, callers, milliseconds in (("child_work", MAIN, 300), ("thread_work", THREAD, 600)):
         assert_all_under(stacks, function, f"{callers};{function}")
-        assert stacks.through(function).total() == about(milliseconds)
+        assert stacks.through(function).total() == result.about_ms(milliseconds, stretches=2)
 
 
 @pytest.mark.parametrize("test", [
@@ -147,20 +148,22 @@ def test_stacks_are_as_on_any_backend(each, test):
 
 
 def test_a_frame_whose_address_is_in_the_red_zone_is_unwound(each):
-    stacks = each.collect(WARY, "red-zone", 0.2).stacks()
-    assert stacks.through("in_red_zone").share(f"{MAIN};red_zone;in_red_zone") > 0.97, stacks
+    stacks = each.collect(WARY, "red-zone", 0.5).stacks()
+    inside = stacks.through("in_red_zone")
+    assert inside.share(f"{MAIN};red_zone;in_red_zone") == chance.at_least(WHOLE, inside.samples), stacks
 
 
 def test_openssl_has_complete_stacks(timer):
     result = timer.under("env", "OPENSSL_ia32cap=:~0x20000000").collect(
         "openssl", "speed", "-seconds", "1", "-bytes", "16384", "sha256")
-    assert result.summary()["complete_stacks"] > 0.9
+    summary = result.summary()
+    assert summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
 
 
 @pytest.mark.parametrize("case", ["sigprof", "blocked", "closes", "cancels", "coroutine"])
 def test_a_wary_program_is_sampled_and_notices_nothing(each, case):
     stacks = each.collect(WARY, case, 0.3).stacks()
-    assert stacks.through("work").total() == about(300), stacks
+    assert stacks.through("work").total() == stacks.result.about_ms(300), stacks
 
 
 @pytest.mark.parametrize("case", ["waits", "storm", "execs"])
@@ -176,12 +179,16 @@ def test_reads_of_an_endless_device_stay_whole(each, device, count):
 
 def test_time_is_not_charged_to_where_a_thread_sleeps(each):
     stacks = each.collect(WARY, "naps", 0.4).stacks()
-    assert stacks.total() > 100 and stacks.share(f"{MAIN};naps;usleep") < 0.15, stacks
+    # Falling asleep and waking do take a little CPU time.
+    assert stacks.total() > 100 and stacks.share(f"{MAIN};naps;usleep") == chance.at_most(0.04, stacks.samples), stacks
 
 
 def test_short_children_have_their_mappings(each):
     stacks = each.collect(WARY, "short-children", 0.6).stacks()
-    assert stacks.count(f"{MAIN};only_work;work;burn") == about(600), stacks
+    due = stacks.result.about_ms(600, stretches=30)
+    # ptrace finds a child late, and misses its end: about a sample of each of the 30.
+    missed = 30 * 4 if "SEPIA_TIMER=ptrace" in each.prefix else 0
+    assert stacks.count(f"{MAIN};only_work;work;burn") == chance.Between(due.low - missed, due.high), stacks
 
 
 @pytest.mark.parametrize("command", ["./wary-static work", "env -i ./wary work", "./wary raw-blocked"])
@@ -192,7 +199,7 @@ def test_a_child_out_of_the_agents_reach_is_traced_or_reported(request, user, co
         shutil.copy(TIMER_WORKLOADS / name, sepia.directory)
     result = sepia.collect("sh", "-c", f"{command}; true")
     if user == "locked_down":
-        assert result.stacks().count(f"{MAIN};{WORK}") == about(400), result.stacks()
+        assert result.stacks().count(f"{MAIN};{WORK}") == result.about_ms(400), result.stacks()
         assert "out of the agent's reach, and sampled through ptrace" in said(result)
     else:
         assert re.search(r"At least 0\.[1-4]\d s of CPU time was not sampled, in wary", said(result))
@@ -229,14 +236,14 @@ def test_the_agent_is_found_under_a_prefix_with_a_space_and_keeps_other_preloads
     environment = ["env", "SEPIA_TIMER=agent", "LD_PRELOAD=libutil.so.1"]
     moved = Sepia(directory, directory / "a prefix" / "bin", environment)
     result = moved.collect("sh", "-c", f"grep -q libutil /proc/self/maps && '{WARY}' work 0.2")
-    assert result.stacks().count(f"{MAIN};{WORK}") > 100
+    assert result.stacks().count(f"{MAIN};{WORK}") == result.about_ms(200)
 
 
 def test_paused_time_is_in_no_sample(each):
     result = each.collect("sh", "-c", f"'{WARY}' work 0.3; '{BIN}/sepia' control resume -r result;"
                           f"'{WARY}' red-zone 0.2", options=["--start-paused"])
     stacks = result.stacks()
-    assert not stacks.through("work") and stacks.through("red_zone").total() == about(200)
+    assert not stacks.through("work") and stacks.through("red_zone").total() == result.about_ms(200)
 
 
 def test_job_control_stops_and_continues_the_target(each, started):
@@ -249,7 +256,8 @@ def test_job_control_stops_and_continues_the_target(each, started):
         time.sleep(0.02)
         assert status(target, "State") <= {"T", "t"}
         os.kill(target, signal.SIGCONT)
-        time.sleep(0.02)
+        used = least_cpu_seconds(target)
+        wait_until(lambda: least_cpu_seconds(target) > used + 0.01)
     assert_finishes(result.process)
     assert result.process.wait(TIMEOUT) == 0
 
@@ -274,7 +282,7 @@ def attach(sepia, pid, *options, result="result"):
 
 def test_attaching_samples_each_thread_and_leaves_the_process_as_it_was(timer, started):
     server = start_server(started)
-    time.sleep(0.5)
+    wait_until(lambda: least_cpu_seconds(server.pid) > 0.4)  # Time from before must not be in the result.
     fields = ("TracerPid", "SigBlk", "SigCgt", "SigIgn", "SigPnd")
     before = [status(server.pid, field) for field in fields]
     subprocess.run(attach(timer, server.pid, "--duration", "1"), cwd=timer.directory, check=True)
@@ -282,8 +290,8 @@ def test_attaching_samples_each_thread_and_leaves_the_process_as_it_was(timer, s
     assert_finishes(server)
     result = Result(timer, "result")
     for pattern in (f"{MAIN};serves", f"{THREAD};work;burn"):
-        assert result.stacks().share(pattern) > 0.2, result.stacks()
-    assert result.summary()["cpu_time_coverage"] == pytest.approx(1, abs=0.2)
+        assert result.stacks().share(pattern) > 0.2, result.stacks()  # The scheduler gives each a third at least.
+    assert result.summary()["cpu_time_coverage"] == result.whole_coverage(threads=2, allowance=0.04)
 
 
 def test_killing_an_attached_collector_never_stops_the_target(timer, started):
@@ -315,7 +323,8 @@ def test_python_is_unharmed(each):
                "thread.join()")
     result = each.collect("/usr/bin/python3", "-c", program)
     assert result.process.stdout == "b'child\\n'\n"
-    assert result.summary()["complete_stacks"] > 0.9
+    summary = result.summary()
+    assert summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
 
 
 def test_a_program_built_with_address_sanitizer_starts(timer):
@@ -342,7 +351,7 @@ func main() {
 """
 RUST = """
 #[inline(never)]
-fn spin() -> u64 { (0..100_000_000u64).fold(0, |_, value| std::hint::black_box(value)) / 99_999_999 }
+fn spin() -> u64 { (0..100_000_000u64).fold(0, |_, n| unsafe { std::ptr::read_volatile(&n) }) / 99_999_999 }
 fn main() {
     let threads: Vec<_> = (0..3).map(|_| std::thread::spawn(spin)).collect();
     println!("{}", threads.into_iter().map(|thread| thread.join().unwrap()).sum::<u64>());
@@ -364,9 +373,8 @@ def test_a_runtime_with_its_own_signal_stacks_is_unharmed(timer, name, source, c
 
 def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
     result = each.collect(TIMER_WORKLOADS / "bursts", "sleep")
-    stacks = result.stacks()
-    early, late = stacks.through("early").total(), stacks.through("late").total()
-    assert early / (early + late) == pytest.approx(0.5, abs=0.15), stacks
+    # Weighed by the time since the previous sample, it would get 37.5%. A CPU that has just woken is a little slow.
+    assert_early_is_half(result, allowance=0.015)
     assert IN_STEP not in said(result)
 
 
@@ -375,16 +383,15 @@ def test_work_in_step_with_the_tick_gets_a_warning_whose_remedy_works(timer):
     warning, = (warning for warning in by_agent.summary()["warnings"] if IN_STEP in warning)
     assert "SEPIA_TIMER=ptrace" in warning
     traced = timer.under("env", "SEPIA_TIMER=ptrace").collect(TIMER_WORKLOADS / "paced", result="ptrace")
-    stacks = traced.stacks()
-    early, late = stacks.through("early").total(), stacks.through("late").total()
-    assert early / (early + late) == pytest.approx(0.5, abs=0.15), stacks
+    assert_early_is_half(traced, allowance=0.03)  # Both end by the wall clock, so any delay takes time from one.
     assert IN_STEP not in said(traced)
 
 
 def test_large_writes_stay_whole_or_the_summary_says_so(each):
     result = each.collect(TIMER_WORKLOADS / "bursts", "pipe")
     short_writes = int(result.process.stdout)
-    assert short_writes <= (15 if "through ptrace" in said(result) else 0)
+    # ptrace cuts a few before it has learnt to leave this thread alone.
+    assert short_writes / 300 == (chance.at_most(0.015, 300) if "through ptrace" in said(result) else 0)
     assert short_writes == 0 or "short count" in said(result)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import chance
 from sepia_cli import BACKEND, WORKLOADS, Result, Sepia, wait_until
 
 SHARES = str(WORKLOADS / "shares-debug-frame")
@@ -26,6 +27,13 @@ def profiled(can_sample):
         yield sepia
 
 
+def time_in_sixty(profiled, run, seconds):
+    """Its share of the time that was sampled in all."""
+    summary = Result(profiled, run).summary()
+    assert summary["sampled_seconds"] == Result(profiled, run).about(seconds)
+    return chance.share(0.6, summary["samples"]) * summary["sampled_seconds"]
+
+
 def table(sepia, *arguments):
     output = sepia.run(*arguments, "-format=csv", "-csv-delimiter", "comma").stdout
     return list(csv.DictReader(io.StringIO(output)))
@@ -35,7 +43,7 @@ def test_hotspots_has_vtunes_columns_and_the_workloads_times(profiled):
     rows = table(profiled, "-report", "hotspots", "-result-dir", "r000hs")
     assert list(rows[0]) == HOTSPOT_COLUMNS
     assert [row["Function"] for row in rows[:3]] == ["sixty", "thirty", "ten"]
-    assert float(rows[0]["CPU Time"]) == pytest.approx(0.36, rel=0.2)
+    assert float(rows[0]["CPU Time"]) == time_in_sixty(profiled, "r000hs", 0.6)
     address = next(line.split()[0] for line in subprocess.check_output(["nm", SHARES], text=True).splitlines()
                    if line.endswith(" sixty"))
     assert (rows[0]["Module"], rows[0]["Source File"]) == ("shares-debug-frame", "shares.c")
@@ -64,7 +72,8 @@ def test_text_goes_to_the_report_output_with_a_rule_and_seconds(profiled):
 def test_two_results_give_the_first_minus_the_second(profiled):
     rows = {row["Function"]: row for row in table(profiled, "-R", "hotspots", "-r", "r000hs", "-r", "r001hs")}
     one, two, difference = (float(rows["sixty"][f"{side}:CPU Time"]) for side in ("Result 1", "Result 2", "Difference"))
-    assert difference == pytest.approx(one - two, abs=2e-6) and difference == pytest.approx(0.18, rel=0.4)
+    assert difference == pytest.approx(one - two, abs=2e-6)
+    assert (one, two) == (time_in_sixty(profiled, "r000hs", 0.6), time_in_sixty(profiled, "r001hs", 0.3))
 
 
 def test_the_summary_of_two_results_is_a_diff_and_html_is_the_page(profiled):
@@ -96,7 +105,7 @@ def test_the_other_reports_have_vtunes_shapes(profiled):
     stacks = table(profiled, "-R", "callstacks", "-r", "r000hs", "-limit", "1")
     assert (stacks[0]["Function"], stacks[-1]["Function Stack"]) == ("sixty", "_start")
     metrics = {row["Metric Name"]: row["Metric Value"] for row in table(profiled, "-R", "summary", "-r", "r000hs")}
-    assert float(metrics["CPU Time"]) == pytest.approx(0.6, rel=0.2)
+    assert float(metrics["CPU Time"]) == Result(profiled, "r000hs").about(0.6)
     assert profiled.run("-R", "summary").stdout.startswith("Elapsed Time: ")
     assert json.loads(profiled.run("-R", "bottom-up", "-format=json").stdout)["rows"][0]["function"] == "sixty"
 
@@ -123,7 +132,7 @@ def test_runsa_gives_each_event_its_own_sample_after_value(sepia):
     sepia.run("-collect-with", "runsa", "-knob", "event-config=cpu-clock:sa=2000000,page-faults:sa=3:usr=yes",
               "--backend=perf", "-r", "result", "--", SHARES, "0.2")
     clock, faults = Result(sepia, "result").summary()["events"]
-    assert clock["samples"] == pytest.approx(100, rel=0.25)
+    assert clock["samples"] == chance.cpu_time(0.2, 0.002, Result(sepia, "result").stolen) / 0.002
     rows = table(sepia, "-report", "hw-events", "-group-by", "process")
     (count,) = (value for title, value in rows[0].items() if title.startswith("Hardware Event Count:page-faults"))
     assert int(count) == pytest.approx(3 * faults["samples"], abs=6) and faults["samples"] > 0

@@ -1,6 +1,7 @@
 // Works in short bursts, in two functions that take the same time.
 // Usage: bursts sleep | bursts pipe. Between bursts it sleeps, or writes a large block and counts short
-// writes.
+// writes. A burst lasts one tick of the scheduler, where the time since the previous sample differs most
+// between its two halves.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +9,25 @@
 
 #include "tests/workloads/burn.h"
 
-KEPT __attribute__((aligned(64))) static void early(void) {
-    SPIN(800000);
+KEPT __attribute__((aligned(64))) static void early(long rounds) {
+    SPIN(rounds);
 }
 
-KEPT __attribute__((aligned(64))) static void late(void) {
-    SPIN(800000);
+KEPT __attribute__((aligned(64))) static void late(long rounds) {
+    SPIN(rounds);
+}
+
+// Of the fastest of several tries, as a CPU clock also counts interruptions.
+KEPT __attribute__((aligned(64))) static double rounds_a_second(void) {
+    const long rounds = 1000000;
+    double least = 1;
+    for (int try = 0; try < 20; ++try) {
+        const double start = thread_seconds();
+        SPIN(rounds);
+        const double took = thread_seconds() - start;
+        if (took < least) least = took;
+    }
+    return (double)rounds / least;
 }
 
 static char block[1 << 20];
@@ -28,14 +42,17 @@ int main(int argc, char** argv) {
         }
         return 0;
     }
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    const long rounds = writes ? 800000 : (long)(rounds_a_second() * (double)tick.tv_nsec / 2e9);
     int short_writes = 0;
     for (int burst = 0; burst < (writes ? 300 : 1200); ++burst) {
-        early();
-        late();
+        early(rounds);
+        late(rounds);
         if (writes) {
             short_writes += write(ends[1], block, sizeof block) != sizeof block;
         } else {
-            usleep(600 + random() % 3000);  // Uneven, or on some CPU a round would last just one tick.
+            usleep(random() % (tick.tv_nsec / 1000));  // So that a burst starts anywhere between two ticks.
         }
     }
     printf("%d\n", short_writes);

@@ -9,12 +9,6 @@
 
 static const double kLongestStep = 1e-6;
 
-static double wall_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static double seconds_in_line(void) {
     FILE* file = fopen("/proc/thread-self/schedstat", "r");
     double waited = 0;
@@ -27,11 +21,11 @@ int main(int argc, char** argv) {
     const double wanted = argc > 1 ? strtod(argv[1], NULL) : 1;
     const double waited_before = seconds_in_line();
     const double ran_before = thread_seconds();
-    const double start = wall_seconds();
+    const double start = monotonic_seconds();
     double worked = 0;
     double last = start;
     while (worked < wanted) {
-        const double now = wall_seconds();
+        const double now = monotonic_seconds();
         if (now - last < kLongestStep) worked += now - last;
         last = now;
     }

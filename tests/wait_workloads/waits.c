@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,11 +19,13 @@ static int channel[2];
 static sem_t ping, pong;
 static long rounds;
 
-static double wall_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
+// A wait outlasts its plan by as much as the machine is busy, so each says how long it took.
+#define TIMED(call)                                               \
+    do {                                                          \
+        const double began = monotonic_seconds();                 \
+        call;                                                     \
+        printf("%s %f\n", __func__, monotonic_seconds() - began); \
+    } while (0)
 
 static pthread_t start(const char* name, void* (*work)(void*)) {
     pthread_t thread;
@@ -39,13 +42,12 @@ static void stay_on_this_cpu(void) {
 }
 
 KEPT void nap_300_ms(void) {
-    usleep(300000);
-    STAY();
+    TIMED(usleep(300000));
 }
 
 KEPT void* want_lock(void* unused) {
     pthread_barrier_wait(&start_line);
-    pthread_mutex_lock(&ledger_lock);
+    TIMED(pthread_mutex_lock(&ledger_lock));
     pthread_mutex_unlock(&ledger_lock);
     return unused;
 }
@@ -53,17 +55,16 @@ KEPT void* want_lock(void* unused) {
 KEPT void* read_pipe(void* unused) {
     char byte;
     pthread_barrier_wait(&start_line);
-    if (read(channel[0], &byte, 1) != 1) exit(1);
+    TIMED(if (read(channel[0], &byte, 1) != 1) exit(1));
     return unused;
 }
 
 KEPT void await_child(void) {
     if (fork() == 0) _exit(usleep(200000));
-    wait(NULL);
-    STAY();
+    TIMED(wait(NULL));
 }
 
-// 300 ms asleep, 600 ms for a mutex, 400 ms on a pipe and 200 ms for a child.
+// About 300 ms asleep, 600 ms for a mutex, 400 ms on a pipe and 200 ms for a child.
 static void known(void) {
     if (pipe(channel) != 0) exit(1);
     pthread_barrier_init(&start_line, NULL, 3);
@@ -80,8 +81,11 @@ static void known(void) {
     pthread_join(reader, NULL);
 }
 
+// Prints its id, and the share of its life that it ran.
 KEPT void* spin(void* unused) {
+    const double began = monotonic_seconds();
     burn(0.5);
+    printf("%d %f\n", gettid(), thread_seconds() / (monotonic_seconds() - began));
     return unused;
 }
 
@@ -104,7 +108,7 @@ KEPT void* lock_backwards(void* unused) {
 }
 
 KEPT void lock_forwards(void) {
-    alarm(3);
+    alarm(30);
     pthread_barrier_init(&start_line, NULL, 2);
     pthread_mutex_lock(&ledger_lock);
     start("backwards", lock_backwards);
@@ -113,11 +117,11 @@ KEPT void lock_forwards(void) {
     STAY();
 }
 
-#define DOZE(name, microseconds)             \
-    KEPT double name(void) {                 \
-        const double start = wall_seconds(); \
-        usleep(microseconds);                \
-        return wall_seconds() - start;       \
+#define DOZE(name, microseconds)                  \
+    KEPT double name(void) {                      \
+        const double start = monotonic_seconds(); \
+        usleep(microseconds);                     \
+        return monotonic_seconds() - start;       \
     }
 
 DOZE(doze_briefly, 100)
@@ -142,10 +146,10 @@ KEPT void* answer(void* unused) {
     return unused;
 }
 
-// On one CPU, so that every round is two switches. Prints its own seconds.
+// On one CPU, so that every round is two switches. Prints its own seconds, and the switches that it made.
 KEPT void ask(void) {
     stay_on_this_cpu();
-    const double began = wall_seconds();
+    const double began = monotonic_seconds();
     sem_init(&ping, 0, 0);
     sem_init(&pong, 0, 0);
     const pthread_t other = start("answer", answer);
@@ -154,7 +158,10 @@ KEPT void ask(void) {
         sem_wait(&pong);
     }
     pthread_join(other, NULL);
-    printf("%f\n", wall_seconds() - began);
+    printf("%f\n", monotonic_seconds() - began);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    fprintf(stderr, "%ld switches made\n", usage.ru_nvcsw + usage.ru_nivcsw);
 }
 
 int main(int argc, char** argv) {

@@ -2,8 +2,10 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "burn.h"
 
@@ -20,12 +22,18 @@ KEPT static void interrupted(void) {
     }
 }
 
+static void alarm_after(double cpu_seconds) {
+    const time_t whole = (time_t)cpu_seconds;
+    const struct itimerspec once = {.it_value = {whole, (long)((cpu_seconds - (double)whole) * 1e9)}};
+    timer_t timer;
+    timer_create(CLOCK_THREAD_CPUTIME_ID, NULL, &timer);
+    timer_settime(timer, 0, &once, NULL);
+}
+
 static void take_signal(int flags) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
     sigaction(SIGALRM, &action, NULL);
-    timer_t timer;
-    timer_create(CLOCK_THREAD_CPUTIME_ID, NULL, &timer);
-    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 20000000}, NULL);
+    alarm_after(0.02);
 }
 
 KEPT static void in_signal(void) {
@@ -90,12 +98,26 @@ KEPT static void in_vdso(void) {
     }
 }
 
+static void succeed(int signal_number) {
+    _Exit(signal_number != SIGALRM);
+}
+
+// A CPU seldom takes an interrupt on a stub's one instruction, so this stub jumps to itself until a timer
+// ends it.
 KEPT static void in_plt(void) {
-    FOR_CPU_SECONDS(seconds) {
-        for (int call = 0; call < 200000; ++call) {
-            pthread_testcancel();
-        }
-    }
+    unsigned char* stub;
+    __asm__("lea pthread_testcancel@PLT(%%rip), %0" : "=r"(stub));
+    unsigned char* jump = memmem(stub, 16, "\xff\x25", 2);  // jmp *offset(%rip)
+    if (jump == NULL) exit(1);
+    int32_t offset;
+    memcpy(&offset, jump + 2, sizeof offset);
+    void** target = (void**)(jump + 6 + offset);
+    if (mprotect((void*)((uintptr_t)target & -4096), 4096, PROT_READ | PROT_WRITE) != 0) exit(1);
+    *target = jump;
+    signal(SIGALRM, succeed);
+    alarm_after(seconds);
+    pthread_testcancel();
+    STAY();
 }
 
 int main(int argc, char** argv) {
