@@ -8,12 +8,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from guest import Boots, Case
+from guest import EVERYDAY_MACHINES, Boots, Case
 from script_copies import copy_checkout
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "guest(script, timeout): runs a script in the test machine")
+    config.addinivalue_line("markers", "slow: runs only with SEPIA_SLOW_TESTS=1")
+
+
+def is_slow(test):
+    if test.get_closest_marker("guest") and test.callspec.params["machine"] not in EVERYDAY_MACHINES:
+        return True
+    return test.get_closest_marker("slow") is not None
+
+
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("SEPIA_SLOW_TESTS"):
+        config.hook.pytest_deselected(items=[test for test in items if is_slow(test)])
+        items[:] = [test for test in items if not is_slow(test)]
 
 
 def case_of(test, request):

@@ -41,6 +41,16 @@ class Machine:
                 "--append", self.append] + ["--icount"] * self.icount
 
 
+# A test on any other machine runs only with SEPIA_SLOW_TESTS=1.
+EVERYDAY_MACHINES = {
+    Machine("6.1", "intel"), Machine("6.1", "intel", cpus=1, icount=True),
+    Machine("6.12", "amd"), Machine("6.12", "amd", cpus=1, icount=True),
+    Machine("6.12", "intel-hybrid", icount=True),
+    Machine(pmu="none"),
+    Machine(cpus=1, append="mitigations=off"),
+}
+
+
 @dataclass(frozen=True)
 class Case:
     script: str

@@ -2,30 +2,31 @@
 
 import json
 
-import pytest
+import chance
+from guest import in_guest
+from test_machine_pmu import HYBRID, SKYLAKE
 
-from guest import Machine, in_guest
-
-ON_EACH_CPU = """
+SECONDS = 0.6
+RATE = 2000
+ON_EACH_CPU = f"""
 PATH=$PWD/build/bin:$PWD/build/tests/workloads:$PATH
 cd "$(mktemp -d)"
-collect hotspots -q -F 200 --backend perf -r result -- \\
-    sh -c 'taskset -c 0 shares-bfd-static 2; taskset -c 1 shares-bfd-static 2'
+collect hotspots -q -F {RATE} --backend perf -r result -- \\
+    sh -c 'for cpu in $(seq 0 $(($(nproc) - 1))); do taskset -c $cpu shares-bfd-static {SECONDS}; done'
 sepia report summary -r result --format json >"$CASE_FILES/summary"
-sepia report hotspots -r result --group-by cpu --format json >"$CASE_FILES/cpus"
+sepia report hotspots -r result --group-by cpu --filter process=shares-bfd-stat --format json >"$CASE_FILES/cpus"
 sepia export folded -r result
 """
 
 
-@in_guest(ON_EACH_CPU, on=[Machine(), Machine(kernel="6.12", pmu="intel-hybrid")])
-def test_cycles_give_the_right_shares_on_every_cpu(guest):
+@in_guest(ON_EACH_CPU, on=[SKYLAKE, HYBRID])
+def test_cycles_give_the_right_shares_and_times_on_every_cpu(guest, machine):
+    """These machines' clocks count instructions, so the host's speed plays no part."""
     def weight_of(frames):
         return sum(int(line.split()[-1]) for line in guest.output.splitlines() if frames in line)
 
-    share = weight_of(";main;call_sixty;sixty") / weight_of(";main;call_")
-    assert share == pytest.approx(0.6, abs=0.06)
-    summary = json.loads((guest.files / "summary").read_text())
-    assert summary["event"] == "cycles" and summary["complete_stacks"] > 0.95
-    # An emulated clock runs as unevenly as the host lets it, so this only tells time from cycles.
-    assert 0.2 < summary["sampled_seconds"] / summary["cpu_seconds"] < 2
-    assert len(json.loads((guest.files / "cpus").read_text())["rows"]) == 2
+    assert weight_of(";main;call_sixty;sixty") / weight_of(";main;call_") == chance.share(0.6, weight_of(";main;call_"))
+    summary, cpus = (json.loads((guest.files / name).read_text()) for name in ("summary", "cpus"))
+    assert summary["event"] == "cycles" and summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
+    assert summary["sampled_seconds"] == chance.cpu_time(summary["cpu_seconds"], 1 / RATE, 0, machine.cpus)
+    assert [row["self_seconds"] for row in cpus["rows"]] == [chance.cpu_time(SECONDS, 1 / RATE, 0)] * machine.cpus

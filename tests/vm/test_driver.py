@@ -78,7 +78,7 @@ def test_without_a_pmu_the_module_says_so_and_stays_out(guest):
     assert "sepia: no usable PMU" in guest.kernel_log and guest.kernel_complaints == []
 
 
-@pytest.mark.parametrize("kernel", [series + flavour for series in ("6.1", "6.12")
-                                    for flavour in ("", "-rt", "-cloud")])
+@pytest.mark.parametrize("kernel", [pytest.param(series + flavour, marks=[pytest.mark.slow] if flavour else [])
+                                    for series in ("6.1", "6.12") for flavour in ("", "-rt", "-cloud")])
 def test_builds_without_a_warning_and_clean_under_sparse(kernel):
     assert driver_builds.module(kernel).messages == ""

@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 
+import chance
 import driver_builds
 from driver_builds import MAIN, REAL_TIME, STEADY
 from guest import ROOT, Machine, in_guest
@@ -71,7 +72,8 @@ def test_a_member_gets_the_known_samples_under_the_right_callers(guest):
     ./sepia export folded >$CASE_FILES/as-root"""), on=AMD, timeout=300)
 def test_kernel_time_has_its_user_stack_and_only_root_sees_inside(guest):
     summary, folded = guest.output.split("\n", 1)
-    assert json.loads(summary)["backend"] == "driver" and json.loads(summary)["complete_stacks"] > 0.9
+    assert json.loads(summary)["backend"] == "driver"
+    assert json.loads(summary)["complete_stacks"] > 0.9  # The rest is exec and exit, which have no user stack.
     assert folded_count(folded, r"dd;_start;.*read;\[vmlinux\]") > 0.5 * folded_count(folded, ".*")
     as_root = (guest.files / "as-root").read_text()
     assert folded_count(as_root, "dd;_start;.*;do_syscall_64;.*read_zero.*") > 0.5 * folded_count(as_root, ".*")
@@ -99,7 +101,7 @@ def test_attaching_system_wide_and_starting_paused(guest):
     attached, system_wide, idle, paused = found = summaries(guest)
     assert [summary["backend"] for summary in found] == ["driver"] * 4
     assert idle["sampled_seconds"] < 0.6 * idle["elapsed_seconds"] * AMD.cpus
-    assert attached["samples"] > 20 and attached["complete_stacks"] > 0.9
+    assert attached["samples"] > 20 and attached["complete_stacks"] == chance.at_least(0.99, attached["samples"])
     assert system_wide["samples"] > 20 and paused["samples"] == 0
 
 
@@ -218,15 +220,18 @@ def with_waits(text):
 
 
 @in_guest(with_waits("""
-    member ./sepia collect threading -q --backend driver -- ./waits known
+    member ./sepia collect threading -q --backend driver -- ./waits known >$CASE_FILES/timed
     ./sepia report threading --format json"""), on=[INTEL, AMD], timeout=300)
 def test_a_member_gets_the_known_waits_and_their_wakers(guest):
     waits = {
         row["site"].split(" < ")[1]: row
         for row in json.loads(guest.output)["waits"][::-1] if " < " in row["site"]}
-    # The emulator is slow, so a wait that is made of others comes out longer.
-    assert waits["nap_300_ms"]["seconds"] == pytest.approx(0.3, rel=0.1)
-    assert 0.54 < waits["want_lock"]["seconds"] < 0.8 and waits["read_pipe"]["kind"] == "network or pipe"
+    timed = dict(line.split() for line in (guest.files / "timed").read_text().splitlines())
+    for function in ("nap_300_ms", "want_lock"):
+        # What the workload timed includes waking up, which is slow in the emulator.
+        assert waits[function]["seconds"] == chance.Between(0.8, 1.02) * float(timed[function])
+    assert waits["nap_300_ms"]["seconds"] > 0.27 and waits["want_lock"]["seconds"] > 0.54
+    assert waits["read_pipe"]["kind"] == "network or pipe"
     assert waits["want_lock"]["waker"].startswith("waits (tid") and guest.kernel_complaints == []
 
 

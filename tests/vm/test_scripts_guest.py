@@ -1,6 +1,5 @@
 """The driver's scripts, typed by users in the test machine."""
 
-import os
 import shlex
 import shutil
 
@@ -189,8 +188,7 @@ def install_dkms_package(tmp_path_factory):
         step remove; rmmod sepia; udevadm control --exit; dpkg -r sepia-dkms; modinfo -n sepia || true"""
 
 
-@pytest.mark.skipif(not os.environ.get("SEPIA_SLOW_TESTS"),
-                    reason="dpkg and dkms take minutes under emulation; set SEPIA_SLOW_TESTS=1")
+@pytest.mark.slow  # dpkg and dkms take minutes under emulation.
 @in_guest(install_dkms_package, on=QUICK, timeout=3000)
 def test_the_dkms_package_installs_a_module_that_udev_gives_to_the_group(guest):
     said = steps(guest)

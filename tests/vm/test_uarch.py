@@ -6,6 +6,7 @@ import shlex
 import pytest
 from pytest import approx
 
+import chance
 import driver_builds
 from guest import in_guest
 from machine_workloads import workload
@@ -102,10 +103,14 @@ def test_functions_that_alternate_faster_than_the_period_are_right_or_uncertain(
         # A function may get no sample of a rare event; what divides by it then has no value.
         claimed = [row for row in rows if row["value"] is not None and not row["uncertain"]]
         assert len(rows) == 48 and len(claimed) >= 24
-        # A margin is two standard deviations, so among so many rows one or two may pass three.
-        misses = sorted(abs(row["value"] - tree(FUNCTIONS[row["function"]][0])[row["metric"]]) /
-                        max(2, 1.5 * row["margin"]) for row in claimed)
-        assert misses[-3] <= 1 and misses[-1] <= 2, misses
+        # A margin is two standard deviations. Below 2 points, the model's rounding is larger than chance.
+        misses = [(row, abs(row["value"] - tree(FUNCTIONS[row["function"]][0])[row["metric"]]) /
+                   max(2 / 3, row["margin"] / 2)) for row in claimed]
+        # A margin is itself estimated, from few samples where an event is rare.
+        assert max(miss for _, miss in misses) <= 1.15 * chance.deviations(len(claimed)), misses
+        # A node and its two leaves miss together. Each of the three passes 3 deviations 0.27% of the time.
+        far = {(row["function"], row["parent"] or row["metric"]) for row, miss in misses if miss > 3}
+        assert len(far) / 16 == chance.at_most(3 * 0.0027, 16), misses
 
 
 @in_guest(explore("sh -c 'taskset -c 0 ./known_rates; taskset -c 1 ./known_rates'"), on=HYBRID, timeout=300)
