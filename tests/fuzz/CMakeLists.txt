@@ -1,6 +1,6 @@
 # One libFuzzer program for each NAME_fuzz.cpp, built by `fuzzers`. Only the parsers below are compiled again,
-# with clang and its sanitizers; the rest comes from the ordinary libraries. Each file costs CI about 3 s.
-set(parsers
+# with clang and its sanitizers; the rest comes from the ordinary libraries.
+sepia_instrumented(sepia_fuzzed
     arch/x86_64/code_patterns.cpp arch/x86_64/frame_shape.cpp
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records/records.cpp
     collector/import/perf_stat*.cpp collector/import/perf_data/*.cpp
@@ -10,8 +10,6 @@ set(parsers
     common/symbols/dwarf/line_table.cpp common/symbols/go_table.cpp
     common/symbols/jit_code.cpp common/symbols/jit_dump.cpp common/symbols/perf_map.cpp
     common/text/split.cpp)
-list(TRANSFORM parsers PREPEND "${PROJECT_SOURCE_DIR}/")
-file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${parsers})
 
 function(sepia_fuzzing_settings target)
     set(with_clang "${CMAKE_CURRENT_SOURCE_DIR}/with-clang")
@@ -25,9 +23,6 @@ function(sepia_fuzzing_settings target)
                                              -Wno-unknown-warning-option)
 endfunction()
 
-add_library(sepia_fuzzed STATIC ${parsers})
-target_link_libraries(sepia_fuzzed PUBLIC sepia_collector)
-set_target_properties(sepia_fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # They are linted once already.
 sepia_fuzzing_settings(sepia_fuzzed)
 
 add_custom_target(fuzzers)
@@ -36,7 +31,9 @@ foreach(source IN LISTS sources)
     get_filename_component(name "${source}" NAME_WE)
     add_executable(${name} "${source}")
     target_link_libraries(${name} PRIVATE sepia_fuzzed)
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer,address,undefined -fuse-ld=lld)
+    # An ordinary unit holds its whole folder, with a second copy of the parsers. The linker keeps the first.
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer,address,undefined -fuse-ld=lld
+                                        LINKER:--allow-multiple-definition)
     sepia_fuzzing_settings(${name})
     add_dependencies(fuzzers ${name})
 endforeach()
