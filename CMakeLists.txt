@@ -18,6 +18,7 @@ add_subdirectory(common)
 add_subdirectory(runtime)
 add_subdirectory(collector)
 add_subdirectory(analyzer)
+add_subdirectory(features)
 add_subdirectory(cli)
 
 if(SEPIA_TESTS)

@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(sepia_cli OBJECT ${sources})
-target_link_libraries(sepia_cli PUBLIC Boost::program_options sepia_collector sepia_analyzer sepia_finalize sepia_pmu)
+target_link_libraries(sepia_cli PUBLIC Boost::program_options sepia_features sepia_collector sepia_analyzer sepia_finalize sepia_pmu)
 target_compile_definitions(sepia_cli PRIVATE SEPIA_VERSION="${PROJECT_VERSION}")
 sepia_target_settings(sepia_cli)
 sepia_unite(sepia_cli)

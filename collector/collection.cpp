@@ -132,11 +132,12 @@ private:
         const Setup& setup = chosen.backend->setup();
         const Nanoseconds origin = parts_->current().run().start_monotonic;
         const std::string part_path = parts_->current().path();
-        Pipeline pipeline({setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin,
-                           request_.search_directories, target_.scope != Scope::launched,
-                           request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
-                           request_.regions, target_.scope == Scope::launched ? program_ : ""},
-                          [this](Increment increment) { return parts_->record(std::move(increment)); });
+        Pipeline pipeline(
+            {setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin, request_.search_directories,
+             target_.scope != Scope::launched,
+             request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
+             request_.regions, target_.scope == Scope::launched ? program_ : ""},
+            [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);
         std::vector<std::string> environment = setup.environment;

@@ -14,6 +14,7 @@
 #include "collector/ranks.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "features/list/features.h"
 
 namespace sepia::cli {
 namespace {
@@ -151,6 +152,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
         chosen.frequency = kContinuousFrequency;
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
+    request.ledgers = features::ledgers_of(*request.analysis);
     request.plan.may_load_driver = !request.schedule.continuous;
     request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings)

@@ -14,7 +14,6 @@ constexpr Analysis kAnalyses[] = {
      plan_uarch_exploration},
     {"memory-access", "ma", "Load latency and data source, by code and by variable", true,
      plan_memory_access},
-    {"threading", "tr", "Where the wall clock went: running, waiting and locks", false, plan_threading},
 };
 
 }  // namespace

@@ -38,7 +38,6 @@ Plan plan_hotspots(const AnalysisOptions& options);
 Plan plan_events(const AnalysisOptions& options);
 Plan plan_uarch_exploration(const AnalysisOptions& options);
 Plan plan_memory_access(const AnalysisOptions& options);
-Plan plan_threading(const AnalysisOptions& options);
 
 // A plan with no events yet.
 Plan start_plan(const AnalysisOptions& options);

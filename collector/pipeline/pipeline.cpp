@@ -22,8 +22,9 @@ unsigned default_unwinding_threads() {
     return is_known ? std::min<unsigned>(CPU_COUNT(&allowed), kMostThreads) : kMostThreads;
 }
 
-Pipeline::Pipeline(ResolverSettings settings, Record record, unsigned most_threads)
-    : resolver_(std::move(settings)),
+Pipeline::Pipeline(StageSettings settings, Record record, std::span<const OpenLedger> ledgers,
+                   unsigned most_threads)
+    : resolver_(std::move(settings), ledgers),
       most_threads_(most_threads),
       record_(std::move(record)),
       resolving_([this] { run_stage(&Pipeline::resolve_batches, resolving_failure_); }),

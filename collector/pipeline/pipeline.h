@@ -21,7 +21,8 @@ public:
     // Does what Recorder::commit does, on the writing thread.
     using Record = std::function<std::vector<finalize::Namer::SourceId>(Increment)>;
 
-    Pipeline(ResolverSettings settings, Record record, unsigned most_threads = default_unwinding_threads());
+    Pipeline(StageSettings settings, Record record, std::span<const OpenLedger> ledgers = {},
+             unsigned most_threads = default_unwinding_threads());
     Pipeline(const Pipeline&) = delete;
     Pipeline& operator=(const Pipeline&) = delete;
     ~Pipeline() { join(); }

@@ -69,10 +69,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     namer_.flush(*writer_);
     for (const Note& note : increment.notes) add_note(note);
     for (const result::Label& label : increment.labels) writer_->put(labels_++, label);
-    for (const auto& [id, process] : increment.processes) writer_->put(id, process);
-    for (const auto& [id, thread] : increment.threads) writer_->put(id, thread);
-    for (const auto& [id, label] : increment.changed_labels) writer_->put(id, label);
-    for (const auto& [id, times] : increment.thread_times) writer_->put(id, times);
+    increment.rows.write(*writer_);
     writer_->append(locations);
     writer_->append(increment.stacks);
     writer_->append(increment.spans);

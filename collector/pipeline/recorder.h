@@ -1,8 +1,8 @@
 // Names the locations of each increment, and commits it to the result.
 #pragma once
 
-#include "collector/pipeline/increment.h"
 #include "collector/plan/plan.h"
+#include "collector/tables/increment.h"
 
 namespace sepia::collector {
 

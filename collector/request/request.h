@@ -8,6 +8,7 @@
 
 #include "collector/analyses/analysis.h"
 #include "collector/launch/mpi_rank.h"
+#include "collector/ledgers/ledger.h"
 #include "collector/target/scope.h"
 
 namespace sepia::collector {
@@ -31,6 +32,7 @@ struct Schedule {
 struct Request {
     const Analysis* analysis = nullptr;
     Plan plan;
+    std::vector<OpenLedger> ledgers;
     std::vector<std::string>
         command;  // With a scope it may be empty; otherwise collection ends when it does.
     ScopeRequest scope;

@@ -19,7 +19,7 @@ struct RegionRange {
 
 // Belongs to the resolving thread. Its addresses are file offsets where it has a file, else runtime
 // addresses.
-class CodeModule {
+class CodeModule : public std::enable_shared_from_this<CodeModule> {
 public:
     CodeModule(finalize::CodeSource source, std::vector<std::string> search_directories = {});
 
@@ -57,7 +57,7 @@ public:
     // The address that a result stores for `offset`.
     uint64_t stored_address(uint64_t offset);
 
-    // What the result knows of it so far; see StackTable.
+    // What the result knows of it so far; see StackInterner.
     std::optional<finalize::Namer::SourceId> source_id;
     FlatMap<result::LocationId> locations;
 

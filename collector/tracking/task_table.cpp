@@ -16,7 +16,25 @@ const char* name_of_stranger(uint32_t pid) {
 
 }  // namespace
 
+Ending TaskTable::ending_of(const TaskRecord& record) {
+    if (const auto* annotation = std::get_if<AnnotationRecord>(&record.change))
+        return {.program = annotation->kind == AnnotationRecord::Kind::program};
+    // A backend may make up an exec for a process that it sees for the first time, in the middle of its work.
+    if (const auto* exec = std::get_if<ExecRecord>(&record.change))
+        return {.program = processes_.contains(record.pid) && !announced_.is_late_news(record.pid, *exec)};
+    if (!std::holds_alternative<ExitRecord>(record.change)) return {};
+    const auto process = processes_.find(record.pid);
+    if (process == processes_.end()) return {.thread = true, .program = true};
+    const auto& living = process->second->living_threads;
+    return {.thread = true, .program = living.size() == living.count(record.tid)};
+}
+
+std::string TaskTable::cgroup_of(const TrackedThread& thread) const {
+    return recorded_ != nullptr ? recorded_->cgroup_of(thread.process->pid) : live::cgroup(thread.tid);
+}
+
 void TaskTable::apply(const TaskRecord& record) {
+    announced_.apply(record, ending_of(record));
     forget_exited(record.time);
     std::visit([&](const auto& change) { apply(record, change); }, record.change);
 }

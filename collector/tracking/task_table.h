@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "collector/tracking/address_space.h"
+#include "collector/tracking/announcements.h"
 #include "collector/tracking/module_registry.h"
 #include "collector/tracking/recorded_code.h"
 
@@ -42,7 +43,14 @@ public:
     explicit TaskTable(std::vector<std::string> search_directories, RecordedCode* recorded = nullptr)
         : modules_(std::move(search_directories)), recorded_(recorded) {}
 
+    // What applying it would end.
+    Ending ending_of(const TaskRecord& record);
     void apply(const TaskRecord& record);
+
+    TrackedThread& thread_of(const SampleRecord& sample) {
+        announced_.note_sample(sample.pid);
+        return thread(sample.pid, sample.tid);
+    }
 
     // Makes one up where its fork was never seen.
     TrackedThread& thread(uint32_t pid, uint32_t tid) {
@@ -51,9 +59,13 @@ public:
         return *last_;
     }
 
-    // These two make none up.
+    // Makes none up.
     TrackedThread* known_thread(uint32_t pid, uint32_t tid);
-    bool has_process(uint32_t pid) const { return processes_.contains(pid); }
+
+    const Announcements& announced() const { return announced_; }
+
+    // Empty where it is not known.
+    std::string cgroup_of(const TrackedThread& thread) const;
 
     // `visit` gets the module of each file that is mapped from now on.
     void on_mapping(std::function<void(CodeModule&)> visit) { on_mapping_ = std::move(visit); }
@@ -82,6 +94,7 @@ private:
     void apply(const TaskRecord& record, const ExitRecord& exit);
     void apply(const TaskRecord&, const auto& /*about_no_task*/) {}
 
+    Announcements announced_;
     ModuleRegistry modules_;
     RecordedCode* recorded_;  // Takes the place of `modules_`, unless it is null.
     std::unordered_map<uint32_t, TrackedThread> threads_;

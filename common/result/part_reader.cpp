@@ -73,7 +73,10 @@ void read_tables(Database& database, uint64_t file_size, Part& part) {
     const auto runs = read_table<Run>(database);
     if (runs.size() != 1) throw Error("it does not describe exactly one run");
     part.run = runs.front();
-    for_each_table(part, [&]<class Row>(std::vector<Row>& rows) { rows = read_table<Row>(database); });
+    const Origin origin =
+        is_later_release(part.run.sepia_version) ? Origin::later_release : Origin::known_release;
+    for_each_table(part,
+                   [&]<class Row>(std::vector<Row>& rows) { rows = read_table<Row>(database, origin); });
 
     const uint64_t most_rows = most_rows_in(file_size);
     read_chunks(database, most_rows, part.source_frames);

@@ -26,7 +26,12 @@ Statement declare_table(Database& database, const char* table, std::span<const C
 std::optional<Statement> select_table(Database& database, const char* table,
                                       std::span<const ColumnDeclaration> columns) {
     const auto present = database.tables().find(table);
-    if (present == database.tables().end()) return std::nullopt;
+    if (present == database.tables().end()) {
+        if (database.query_integer(
+                fmt::format("SELECT 1 FROM sqlite_schema WHERE lower(name) = '{}'", table)) != 0)
+            throw Error(fmt::format("{} is not a plain table", table));
+        return std::nullopt;
+    }
     // With no ORDER BY, which a foreign table could make sort without bound. The order is checked instead.
     std::string sql = "SELECT id";
     for (const ColumnDeclaration& column : columns)

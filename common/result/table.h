@@ -18,6 +18,9 @@ concept StoredByName = requires(Value value) {
     stored_names(value);
 };
 
+// A name that this release does not know is damage, unless a later one wrote it.
+enum class Origin : uint8_t { known_release, later_release };
+
 struct ColumnDeclaration {
     const char* name;
     bool is_text;
@@ -27,7 +30,7 @@ struct ColumnDeclaration {
 // or replaces a row; its parameters are the id and then the columns.
 Statement declare_table(Database& database, const char* table, std::span<const ColumnDeclaration> columns);
 
-// Of the id and then the columns, with NULL for those that are absent. Nothing where the table is.
+// Of the id and then the columns, with NULL for those that are absent. Nothing for an absent table.
 std::optional<Statement> select_table(Database& database, const char* table,
                                       std::span<const ColumnDeclaration> columns);
 
@@ -62,21 +65,20 @@ void bind_field(Statement& statement, int parameter, const Value& value) {
 }
 
 template <StoredByName Value>
-Value parse_name(std::string_view stored) {
+Value parse_name(std::string_view stored, Origin origin) {
     const auto names = stored_names(Value{});
     const auto name = std::find(names.begin(), names.end(), stored);
     if (name != names.end()) return static_cast<Value>(name - names.begin());
     if constexpr (requires { for_unknown_name(Value{}); }) {
-        return for_unknown_name(Value{});
-    } else {
-        throw Error("a field has an unknown value");
+        if (origin == Origin::later_release) return for_unknown_name(Value{});
     }
+    throw Error("a field has the unknown value '" + std::string(stored.substr(0, 40)) + "'");
 }
 
 template <class Value>
-void read_field(const Statement& statement, int column, Value& value) {
+void read_field(const Statement& statement, int column, Origin origin, Value& value) {
     if constexpr (StoredByName<Value>) {
-        value = parse_name<Value>(statement.bytes(column));
+        value = parse_name<Value>(statement.bytes(column), origin);
     } else if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
         value = static_cast<Value>(statement.integer(column));
     } else if constexpr (std::is_same_v<Value, std::string>) {
@@ -84,7 +86,7 @@ void read_field(const Statement& statement, int column, Value& value) {
     } else if constexpr (std::is_same_v<Value, Traits>) {
         value = parse_traits(statement.bytes(column));
     } else {
-        read_field(statement, column, value.emplace());
+        read_field(statement, column, origin, value.emplace());
     }
 }
 
@@ -103,7 +105,7 @@ void put_row(Statement& put, int64_t id, const Row& row) {
 
 // An absent table is empty, and an absent column leaves the member's default.
 template <class Row>
-std::vector<Row> read_table(Database& database) {
+std::vector<Row> read_table(Database& database, Origin origin = Origin::known_release) {
     std::vector<Row> rows;
     std::optional<Statement> select = select_table(database, Schema<Row>::kTable, columns_of<Row>());
     while (select && select->step()) {
@@ -114,7 +116,7 @@ std::vector<Row> read_table(Database& database) {
         int column = 0;
         Schema<Row>::fields([&]<class Value>(const char*, Value Row::*member) {
             if (select->is_null(++column)) return;
-            read_field(*select, column, row.*member);
+            read_field(*select, column, origin, row.*member);
             if constexpr (std::is_same_v<Value, std::string>) database.count_text((row.*member).size());
         });
     }

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "collector/pipeline/timeline.h"
+#include "collector/tables/timeline.h"
 
 namespace sepia::collector::waits {
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "collector/unwind/unwinder.h"
 #include "common/os/files.h"
 #include "common/result/waits.h"
 #include "common/text/split.h"
@@ -26,18 +25,11 @@ void add_to(WaitSamples::Pool& pool, Nanoseconds from, Nanoseconds to) {
 
 }  // namespace
 
-WaitSamples::WaitSamples(ResolverParts parts, const std::vector<PlannedEvent>& events,
-                         result::StackMode stacks)
-    : parts_(std::move(parts)),
-      stacks_(stacks),
-      nowhere_(std::make_shared<CodeModule>(finalize::CodeSource{.kind = result::ModuleKind::unknown})) {
+WaitSamples::WaitSamples(LedgerContext& context) : context_(context) {
+    const std::vector<PlannedEvent>& events = context.events();
     for (result::EventId id = 0; id < events.size(); ++id) {
         if (events[id].state == result::ThreadState::blocked) blocked_ = id;
         if (events[id].state == result::ThreadState::runnable) runnable_ = id;
-    }
-    for (const char* name : {kShortWaits, kUnseenWaits, kInLine}) {
-        const uint64_t serial = stand_ins_.size();
-        stand_ins_[name] = std::make_shared<symbols::JitEntry>(symbols::JitEntry{serial, 1, name, serial});
     }
 }
 
@@ -50,39 +42,31 @@ void WaitSamples::write(result::Sample row, result::EventId event, Nanoseconds f
     row.event = event;
     row.cpu_time = 0;
     for (const Nanoseconds end = from + length; from < end; from += row.period) {
-        row.microseconds = parts_.timeline.microseconds(from);
+        row.microseconds = context_.timeline().microseconds(from);
         row.period = std::min(end - from, kLongestSlice);
-        parts_.output.samples.push_back(row);
+        context_.add_sample(row);
     }
 }
 
-result::Sample WaitSamples::stand_in(OfThread& thread, const char* name) {
-    const symbols::SharedJitEntry& entry = stand_ins_.at(name);
-    result::Sample row{.thread = parts_.row_of(parts_.tasks.thread(thread.pid, thread.tid)),
-                       .cpu = thread.cpu,
-                       .callers = static_cast<result::StackId>(result::StackRoot::not_collected),
-                       .leaf = parts_.stacks.location(nowhere_, entry->start, entry)};
+result::Sample WaitSamples::stand_in(OfThread& thread, std::string_view name) {
+    result::Sample row = context_.sample_at(thread.task, name);
+    row.cpu = thread.cpu;
     if (name != kInLine)
-        row.labels = parts_.timeline.label(kBasisKey, kUnseen, parts_.timeline.label(kKindKey, kUnknown));
+        row.labels =
+            context_.timeline().label(kBasisKey, kUnseen, context_.timeline().label(kKindKey, kUnknown));
     return row;
 }
 
 const result::Sample& WaitSamples::row_of(OfThread& thread, Place& place) {
     if (place.row) return *place.row;
-    TrackedThread& tracked = parts_.tasks.thread(thread.pid, thread.tid);
-    TrackedProcess& process = *tracked.process;
-    result::Sample row{.thread = parts_.row_of(tracked),
-                       .cpu = thread.cpu,
-                       .callers = static_cast<result::StackId>(place.root),
-                       .leaf = parts_.locate(process, place.frames.front()),
-                       .labels = parts_.timeline.label(kKindKey, place.kind, parts_.labels_of(thread.tid)),
-                       .data_address = place.lock};
-    for (size_t frame = place.frames.size(); frame > 1; --frame)
-        row.callers = parts_.stacks.stack(row.callers, parts_.locate(process, place.frames[frame - 1]));
+    result::Sample row = context_.sample_at(thread.task, place.stack);
+    row.cpu = thread.cpu;
+    row.labels = context_.timeline().label(kKindKey, place.kind, row.labels);
+    row.data_address = place.lock;
     if (place.lock != 0) {
-        const std::string* name = parts_.variables.find(process.code, place.lock);
+        const std::string* name = context_.variable_at(thread.task, place.lock);
         row.labels =
-            parts_.timeline.label(kLockKey, name ? *name : fmt::format("{:#x}", place.lock), row.labels);
+            context_.timeline().label(kLockKey, name ? *name : fmt::format("{:#x}", place.lock), row.labels);
     }
     return place.row.emplace(row);
 }
@@ -99,18 +83,15 @@ void WaitSamples::add_witness(OfThread& thread, result::Sample row, Nanoseconds 
 
 void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked) {
     const bool is_present_wait = is_blocked && snapshot.is_whole;
-    if (is_present_wait ? thread.place.has_value() : parts_.timeline.is_paused()) return;
-    AddressSpace& code = parts_.tasks.thread(thread.pid, thread.tid).process->code;
-    Place place{.frames = {snapshot.user.instruction_pointer()},
+    if (is_present_wait ? thread.place.has_value() : context_.timeline().is_paused()) return;
+    if (snapshot.user.stack_pointer() == 0) return;  // It is exiting, and has no user side any more.
+    snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
+    Place place{.stack = snapshot.is_whole ? context_.unwind(thread.task, snapshot.user)
+                                           : KeptStack{.frames = {snapshot.user.instruction_pointer()}},
                 .kind = snapshot.kind,
                 .lock = snapshot.lock,
                 .unwatched = snapshot.unwatched};
-    if (snapshot.user.stack_pointer() == 0) return;  // It is exiting, and has no user side any more.
-    if (snapshot.is_whole && stacks_ != result::StackMode::none) {
-        snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
-        place.root = unwind::unwind(snapshot.user, code, place.frames).root;
-    }
-    place.is_in_scope = parts_.is_in_scope(code, place.frames);
+    place.is_in_scope = context_.is_in_scope(thread.task, place.stack.frames);
     if (is_present_wait) {
         thread.place = std::move(place);
     } else {
@@ -122,7 +103,7 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
 
 void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) {
     if (!thread.place) {
-        if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
+        if (context_.is_in_scope(thread.task, {}))
             write(stand_in(thread, kUnseenWaits), blocked_, from, to - from);
         return;
     }
@@ -131,7 +112,7 @@ void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) 
     result::Sample row = row_of(thread, place);
     if (names_wakers_) {
         if (place.open_waker == result::kNoLabel)
-            place.open_waker = parts_.timeline.add_label({kWakerKey, kNotWoken, row.labels});
+            place.open_waker = context_.timeline().add_label({kWakerKey, kNotWoken, row.labels});
         row.labels = place.open_waker;
     }
     write(row, blocked_, from, to - from);
@@ -140,10 +121,9 @@ void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) 
 std::string WaitSamples::name_waker(const SwitchRecord& wakeup) {
     if (wakeup.waker_tid == SwitchRecord::kInterrupt) return kInterrupt;
     if (wakeup.waker_tid == SwitchRecord::kStranger) return kStranger;
-    const TrackedThread* known = parts_.tasks.known_thread(wakeup.waker_pid, wakeup.waker_tid);
+    const std::string* known = context_.name_if_known({wakeup.waker_pid, wakeup.waker_tid});
     const std::string name =
-        known ? known->name
-              : os::read_file(fmt::format("/proc/{}/comm", wakeup.waker_tid)).value_or(kStranger);
+        known ? *known : os::read_file(fmt::format("/proc/{}/comm", wakeup.waker_tid)).value_or(kStranger);
     return fmt::format("{} (tid {})", text::trim(name), wakeup.waker_tid);
 }
 
@@ -157,9 +137,8 @@ void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, N
     result::Sample row = place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits);
     if (place.is_in_scope && names_wakers_) {
         const result::Label waker{kWakerKey, wakeup ? name_waker(*wakeup) : kUnknown, row.labels};
-        if (place.open_waker != result::kNoLabel)
-            parts_.output.changed_labels.emplace_back(place.open_waker, waker);
-        row.labels = parts_.timeline.label(waker.key, waker.value, waker.outer);
+        if (place.open_waker != result::kNoLabel) context_.timeline().change_label(place.open_waker, waker);
+        row.labels = context_.timeline().label(waker.key, waker.value, waker.outer);
     }
     if (place.is_in_scope) write(row, blocked_, from, to - from);
     if (length < place.unwatched) add_witness(thread, row, place.unwatched - length);
@@ -182,12 +161,11 @@ void WaitSamples::share_out_short_waits(OfThread& thread) {
                 : static_cast<Nanoseconds>(static_cast<double>(left) * witness.period / weights);
         weights -= witness.period;
         left -= share;
-        witness.labels = parts_.timeline.label(kBasisKey, kEstimated, witness.labels);
+        witness.labels = context_.timeline().label(kBasisKey, kEstimated, witness.labels);
         if (witness.leaf != none.leaf) write(witness, blocked_, from, share);  // Else outside the regions.
         from += share;
     }
-    if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
-        write(none, blocked_, from, unseen);
+    if (context_.is_in_scope(thread.task, {})) write(none, blocked_, from, unseen);
 }
 
 void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
@@ -199,7 +177,7 @@ void WaitSamples::write_in_line(OfThread& thread) {
     const Pool pool = std::exchange(thread.in_line, {});
     if (pool.time == 0) return;
     if (thread.last_on_cpu) return write(*thread.last_on_cpu, runnable_, pool.since, pool.time);
-    if (parts_.is_in_scope(parts_.tasks.thread(thread.pid, thread.tid).process->code, {}))
+    if (context_.is_in_scope(thread.task, {}))
         write(stand_in(thread, kInLine), runnable_, pool.since, pool.time);
 }
 

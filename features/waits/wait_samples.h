@@ -5,35 +5,14 @@
 // two looks, so each stands for T - d of the others.
 #pragma once
 
-#include <functional>
-
-#include "collector/pipeline/stack_table.h"
-#include "collector/pipeline/timeline.h"
-#include "collector/plan/plan.h"
-#include "collector/tracking/global_variables.h"
-#include "collector/tracking/task_table.h"
+#include "collector/ledgers/ledger_context.h"
 
 namespace sepia::collector::waits {
-
-// What the resolver lends to the accounts of waits.
-struct ResolverParts {
-    Increment& output;
-    TaskTable& tasks;
-    StackTable& stacks;
-    Timeline& timeline;
-    GlobalVariables& variables;
-    std::function<result::ThreadId(TrackedThread&)> row_of;
-    std::function<result::LocationId(TrackedProcess&, RuntimeAddress)> locate;
-    std::function<result::LabelId(uint32_t tid)> labels_of;
-    std::function<bool(AddressSpace&, const std::vector<RuntimeAddress>& frames)>
-        is_in_scope;  // Of --region.
-};
 
 class WaitSamples {
 public:
     struct Place {
-        std::vector<RuntimeAddress> frames;  // The innermost first.
-        result::StackRoot root = result::StackRoot::not_collected;
+        KeptStack stack;
         const char* kind = "";
         RuntimeAddress lock = 0;
         Nanoseconds unwatched = 0;
@@ -50,8 +29,7 @@ public:
     };
 
     struct OfThread {
-        uint32_t pid = 0;
-        uint32_t tid = 0;
+        TaskId task;
         uint32_t cpu = 0;
         std::optional<Place> place;  // Of its present wait, until it runs again.
         Pool short_waits;
@@ -60,7 +38,7 @@ public:
         std::optional<result::Sample> last_on_cpu;
     };
 
-    WaitSamples(ResolverParts parts, const std::vector<PlannedEvent>& events, result::StackMode stacks);
+    explicit WaitSamples(LedgerContext& context);
 
     void set_source(const WaitRecords& records);
 
@@ -84,21 +62,18 @@ public:
 
 private:
     const result::Sample& row_of(OfThread& thread, Place& place);
-    result::Sample stand_in(OfThread& thread, const char* name);
+    result::Sample stand_in(OfThread& thread, std::string_view name);
     std::string name_waker(const SwitchRecord& wakeup);
     static void add_witness(OfThread& thread, result::Sample row, Nanoseconds weight);
     void share_out_short_waits(OfThread& thread);
     void write_in_line(OfThread& thread);
     void write(result::Sample row, result::EventId event, Nanoseconds from, Nanoseconds length);
 
-    ResolverParts parts_;
-    result::StackMode stacks_;
+    LedgerContext& context_;
     result::EventId blocked_ = 0;
     result::EventId runnable_ = 0;
     Nanoseconds longest_short_wait_ = 0;
     bool names_wakers_ = false;
-    SharedModule nowhere_;
-    std::map<const char*, symbols::SharedJitEntry> stand_ins_;
 };
 
 }  // namespace sepia::collector::waits

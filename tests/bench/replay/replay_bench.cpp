@@ -35,7 +35,7 @@ Figures replay_in_time(const test::Recording& recording, uint32_t cpus, Nanoseco
     Recorder recorder(directory / "result.db", {}, recording.events, {});
     Pipeline pipeline(
         {.events = recording.events},
-        [&](Increment increment) { return recorder.commit(std::move(increment)); }, threads);
+        [&](Increment increment) { return recorder.commit(std::move(increment)); }, {}, threads);
     test::Replay replay(recording, cpus);
     for (Nanoseconds time = kDrainInterval; time <= length; time += kDrainInterval) {
         std::this_thread::sleep_for(

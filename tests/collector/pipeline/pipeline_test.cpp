@@ -65,21 +65,36 @@ TEST(RecordBatch, CountsWhatItSheds) {
     EXPECT_EQ(batch.memory(), 0);
 }
 
-TEST(StackTable, StacksStayRightWhenItStartsAfresh) {
+TEST(StackInterner, StacksStayRightWhenItStartsAfresh) {
     Increment output;
-    StackTable table(output, 5);
+    const Announcements announced;
+    const FrameMaker frames(announced, nullptr);
+    StackInterner interner(output, frames, 5);
     std::mt19937 random(1);
     for (int round = 0; round < 200; ++round) {
-        std::vector<result::LocationId> calls(1 + random() % 8);
+        std::vector<RuntimeAddress> calls(1 + random() % 8);
         result::StackId stack = 0;
-        for (result::LocationId& call : calls) stack = table.stack(stack, call = random() % 2);
+        for (RuntimeAddress& call : calls) stack = interner.push(stack, frames.kernel(call = random() % 2));
         for (; !calls.empty(); calls.pop_back()) {
             const result::StackNode& node = output.stacks.at(stack - result::kStackRoots);
-            ASSERT_EQ(node.location, calls.back());
+            ASSERT_EQ(output.locations.at(node.location).address, calls.back());
             stack = node.caller;
         }
         ASSERT_EQ(stack, 0);
     }
+}
+
+TEST(StackInterner, FramesOfDifferentKindsAtOneOffsetAreDifferentLocations) {
+    Increment output;
+    const Announcements announced;
+    FrameMaker frames(announced, nullptr);
+    StackInterner interner(output, frames);
+    TrackedProcess process;
+    const Frame all[] = {frames.kernel(0), frames.user(process, 0), frames.synthetic("a"),
+                         frames.synthetic("b")};
+    EXPECT_EQ(all[1].kind, FrameKind::unmapped);
+    for (result::LocationId id = 0; id < std::size(all); ++id) EXPECT_EQ(interner.location_of(all[id]), id);
+    EXPECT_EQ(interner.location_of(frames.synthetic("a")), 2);
 }
 
 TEST(ClockRate, AWaitAfterATinyFirstPeriodDoesNotInflateWhatFollows) {

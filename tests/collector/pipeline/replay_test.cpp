@@ -64,11 +64,12 @@ TEST_F(Replayed, ThreadsTakeOverTheSamplesWhoseRulesAreKnown) {
     TaskTable tasks({});
     for (const TaskRecord& record : std::exchange(batch.tasks, {})) tasks.apply(record);
     Increment output;
-    HeadStart head_start;
+    const FrameMaker maker(tasks.announced(), nullptr);
+    ParallelUnwinder unwinder;
     const auto count_unwound = [&] {
-        head_start.unwind(batch, tasks, StackTable(output), 4);
+        unwinder.unwind(batch, tasks, StackInterner(output, maker), 4);
         size_t count = 0;
-        for (size_t index = 0; index < batch.samples.size(); ++index) count += head_start.find(index) ? 1 : 0;
+        for (size_t index = 0; index < batch.samples.size(); ++index) count += unwinder.find(index) ? 1 : 0;
         return count;
     };
     EXPECT_LT(count_unwound(), batch.samples.size() / 10);

@@ -123,7 +123,9 @@ TEST_F(PartFile, IsNeverOverwritten) {
 TEST_F(PartFile, ForeignAndNewerFilesAreRefusedByName) {
     write_finished();
     alter("PRAGMA user_version = 99");
-    EXPECT_TRUE(refusal().starts_with(path_ + " has format version 99")) << refusal();
+    EXPECT_TRUE(refusal().starts_with(path_) &&
+                refusal().find("format version 99, and this Sepia reads up to 1") != std::string::npos)
+        << refusal();
     alter("PRAGMA application_id = 1");
     EXPECT_TRUE(refusal().starts_with(path_ + " is not a Sepia result")) << refusal();
     for (const std::string& content : {std::string(), std::string(5000, 'x')}) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/elf/addresses.h"
-#include "common/result/rows.h"
+#include "common/result/ids.h"
 
 namespace sepia::collector {
 

@@ -1,4 +1,4 @@
-#include "features/waits/ledger.h"
+#include "features/waits/wait_ledger.h"
 
 namespace sepia::collector::waits {
 namespace {
@@ -16,29 +16,32 @@ constexpr Nanoseconds kTimeToLeaveCpu = 100 * kMicrosecond;
 
 }  // namespace
 
-Ledger::Ledger(const ResolverParts& parts, const std::vector<PlannedEvent>& events, result::StackMode stacks,
-               Nanoseconds start)
-    : parts_(parts), samples_(parts, events, stacks), spans_(parts.timeline), start_(start) {
-    spans_.start_part(start);
+WaitLedger::WaitLedger(LedgerContext& context)
+    : context_(context),
+      samples_(context),
+      spans_(context.timeline()),
+      start_(context.timeline().part_start()) {
+    spans_.start_part(start_);
 }
 
-void Ledger::begin_batch(WaitRecords& records) {
+void WaitLedger::begin_batch(RecordBatch& batch) {
+    WaitRecords& records = batch.waits;
     samples_.set_source(records);
     switches_ = records.switches;
     std::move(records.snapshots.begin(), records.snapshots.end(), std::back_inserter(snapshots_));
 }
 
 // Adds the time up to `time` to the totals and the spans, and returns its start; nothing where there is none.
-std::optional<Nanoseconds> Ledger::count_until(Account& account, Nanoseconds time) {
+std::optional<Nanoseconds> WaitLedger::count_until(Account& account, Nanoseconds time) {
     if (time <= account.accounted) return std::nullopt;
     const Nanoseconds from = std::exchange(account.accounted, time);
-    if (parts_.timeline.is_paused()) return std::nullopt;
+    if (context_.timeline().is_paused()) return std::nullopt;
     result::ThreadTime& totals = account.totals;
     if (!account.row) {
         account.row = next_row_++;
-        totals.thread = parts_.row_of(parts_.tasks.thread(account.samples.pid, account.samples.tid));
+        totals.thread = context_.row_of(account.samples.task);
         totals.start = from - start_;
-        parts_.output.thread_times.emplace_back(*account.row, totals);  // Ids leave no gaps.
+        context_.rows().put(*account.row, totals);  // Ids leave no gaps.
     }
     totals.end = time - start_;
     (account.state == ThreadState::running    ? totals.running
@@ -49,13 +52,13 @@ std::optional<Nanoseconds> Ledger::count_until(Account& account, Nanoseconds tim
 }
 
 // For a state that goes on.
-void Ledger::settle(Account& account, Nanoseconds time) {
+void WaitLedger::settle(Account& account, Nanoseconds time) {
     const auto from = count_until(account, time);
     if (from && account.state == ThreadState::blocked) samples_.add_slice(account.samples, *from, time);
     if (from && account.state == ThreadState::runnable) samples_.add_runnable(account.samples, *from, time);
 }
 
-void Ledger::enter(Account& account, ThreadState state, Nanoseconds time, const SwitchRecord* wakeup) {
+void WaitLedger::enter(Account& account, ThreadState state, Nanoseconds time, const SwitchRecord* wakeup) {
     time = std::max(time, account.accounted);
     if (account.state != ThreadState::blocked) {
         settle(account, time);
@@ -68,31 +71,31 @@ void Ledger::enter(Account& account, ThreadState state, Nanoseconds time, const 
 }
 
 // Ends the account's row. Its state goes on, for the next part or the next program.
-void Ledger::close(Account& account, Nanoseconds time) {
+void WaitLedger::close(Account& account, Nanoseconds time) {
     if (account.state == ThreadState::blocked && !account.samples.place) enter(account, account.state, time);
     settle(account, time);
     samples_.flush(account.samples);
     if (account.row) {
         spans_.flush(account.spans, account.totals.thread);
-        parts_.output.thread_times.emplace_back(*account.row, account.totals);
+        context_.rows().put(*account.row, account.totals);
     }
     account.row.reset();
     account.totals = {};
 }
 
-void Ledger::apply(const SwitchRecord& record) {
+void WaitLedger::apply(const SwitchRecord& record) {
     auto found = accounts_.find(record.tid);
     if (found == accounts_.end()) {
         if (record.kind > Kind::found_blocked) return;
         const Nanoseconds time = std::max(record.time, start_);
-        found =
-            accounts_
-                .try_emplace(record.tid,
-                             Account{.entered = time, .accounted = time, .samples = {record.pid, record.tid}})
-                .first;
+        found = accounts_
+                    .try_emplace(
+                        record.tid,
+                        Account{.entered = time, .accounted = time, .samples = {{record.pid, record.tid}}})
+                    .first;
     }
     Account& account = found->second;
-    const uint32_t count = parts_.timeline.is_paused() ? 0 : record.count;
+    const uint32_t count = context_.timeline().is_paused() ? 0 : record.count;
     switch (record.kind) {
         case Kind::preempted:
             account.totals.preemptions += count;
@@ -129,7 +132,7 @@ void Ledger::apply(const SwitchRecord& record) {
     }
 }
 
-void Ledger::advance(Nanoseconds before) {
+void WaitLedger::catch_up(Nanoseconds before) {
     while (true) {
         const Nanoseconds snapshot_time = snapshots_.empty() ? UINT64_MAX : snapshots_.front().time;
         for (;
@@ -145,8 +148,7 @@ void Ledger::advance(Nanoseconds before) {
     }
 }
 
-void Ledger::see(const TaskRecord& record) {
-    advance(record.time);
+void WaitLedger::see_task(const TaskRecord& record, Ending) {
     if (std::holds_alternative<PauseRecord>(record.change)) {
         for (auto& [tid, account] : accounts_) settle(account, record.time);
     } else if (std::holds_alternative<ExecRecord>(record.change)) {
@@ -158,24 +160,24 @@ void Ledger::see(const TaskRecord& record) {
     }
 }
 
-void Ledger::see(const SampleRecord& record, result::Sample row) {
-    advance(record.time);
+void WaitLedger::see_sample(const SampleRecord& record, const result::Sample& row) {
+    catch_up(record.time);
     if (const auto found = accounts_.find(record.tid); found != accounts_.end())
         samples_.see_on_cpu(found->second.samples, row);
 }
 
-void Ledger::review(Nanoseconds horizon) {
+void WaitLedger::review(Nanoseconds horizon) {
     next_review_ =
         horizon + std::clamp(accounts_.size() * kReviewTimePerThread, kBetweenReviews, kMostBetweenReviews);
     for (auto& [tid, account] : accounts_) {
         settle(account, horizon - std::min(horizon, kHeldBack));
         samples_.review(account.samples, horizon);
-        if (account.row) parts_.output.thread_times.emplace_back(*account.row, account.totals);
+        if (account.row) context_.rows().put(*account.row, account.totals);
     }
 }
 
-void Ledger::end_batch(Nanoseconds horizon, bool ends_part) {
-    advance(horizon + 1);
+void WaitLedger::end_batch(Nanoseconds horizon, bool ends_part) {
+    catch_up(horizon + 1);
     for (const SwitchRecord& record : std::exchange(switches_, {})) apply(record);
     if (!ends_part) {
         if (horizon >= next_review_) review(horizon);

@@ -1,19 +1,13 @@
-// Unwinds a batch's samples on several threads, before the resolver goes through them in order.
+// Unwinds a batch's samples on several threads, before they pass the stages in order.
 #pragma once
 
 #include <vector>
 
-#include "collector/pipeline/stack_table.h"
+#include "collector/stacks/stack_interner.h"
 #include "collector/tracking/task_table.h"
 #include "collector/unwind/unwinder.h"
 
 namespace sepia::collector {
-
-// The outermost `frames` of a stack, which have an id already.
-struct KnownCallers {
-    result::StackId stack = 0;
-    uint32_t frames = 0;
-};
 
 struct Unwound {
     unwind::Outcome outcome;
@@ -24,10 +18,11 @@ struct Unwound {
 // Its threads only read, and the resolving thread changes nothing meanwhile, so nothing is locked. They leave
 // a sample alone where it needs a rule that nobody has decoded yet, or where a record of the same batch
 // changes its process's code first.
-class HeadStart {
+class ParallelUnwinder {
 public:
     // The batch is in order of time. With one thread, or few samples, it leaves them all alone.
-    void unwind(const RecordBatch& batch, TaskTable& tasks, const StackTable& stacks, unsigned most_threads);
+    void unwind(const RecordBatch& batch, TaskTable& tasks, const StackInterner& stacks,
+                unsigned most_threads);
 
     // By the sample's index in that batch; null where it was left alone.
     const Unwound* find(size_t sample) const {

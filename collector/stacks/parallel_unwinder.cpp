@@ -1,4 +1,4 @@
-#include "collector/pipeline/head_start.h"
+#include "collector/stacks/parallel_unwinder.h"
 
 #include <atomic>
 #include <future>
@@ -17,11 +17,6 @@ public:
 
     bool missed() const { return missed_; }
 
-    const Mapping* find(RuntimeAddress address) {
-        if (last_ == nullptr || !last_->holds(address)) last_ = code_.search(address);
-        return last_;
-    }
-
     unwind::FrameRule rule_at(RuntimeAddress address) override {
         const Mapping* mapping = find(address);
         if (mapping == nullptr) return {};
@@ -35,6 +30,11 @@ public:
     }
 
 private:
+    const Mapping* find(RuntimeAddress address) {
+        if (last_ == nullptr || !last_->holds(address)) last_ = code_.search(address);
+        return last_;
+    }
+
     template <class Answer>
     Answer or_miss(const std::optional<Answer>& answer) {
         missed_ |= !answer;
@@ -58,27 +58,10 @@ std::unordered_map<uint32_t, Nanoseconds> first_changes(const RecordBatch& batch
     return changes;
 }
 
-// Never the innermost frame, which is the leaf of a sample in user code.
-KnownCallers known_callers(result::StackRoot root, std::span<const RuntimeAddress> frames, KnownCode& code,
-                           const StackTable& stacks) {
-    KnownCallers known{static_cast<result::StackId>(root)};
-    for (; known.frames + 1 < frames.size(); ++known.frames) {
-        const RuntimeAddress address = frames[frames.size() - 1 - known.frames];
-        const Mapping* mapping = code.find(address);
-        // A JIT may have announced other code at the address since.
-        if (mapping == nullptr || mapping->module->source().kind == result::ModuleKind::jit) break;
-        const result::StackId* stack =
-            stacks.known_stack(known.stack, *mapping->module, mapping->offset_of(address));
-        if (stack == nullptr) break;
-        known.stack = *stack;
-    }
-    return known;
-}
-
 }  // namespace
 
-void HeadStart::unwind(const RecordBatch& batch, TaskTable& tasks, const StackTable& stacks,
-                       unsigned most_threads) {
+void ParallelUnwinder::unwind(const RecordBatch& batch, TaskTable& tasks, const StackInterner& stacks,
+                              unsigned most_threads) {
     samples_.clear();
     const size_t threads = std::min<size_t>(most_threads, batch.samples.size() / kSamplesForAThread);
     if (threads < 2) return;
@@ -106,7 +89,7 @@ void HeadStart::unwind(const RecordBatch& batch, TaskTable& tasks, const StackTa
                 KnownCode code(*space);
                 Unwound& unwound = samples_[first + index];
                 unwound.outcome = unwind::unwind(sample.stacks->user, code, frames);
-                unwound.known = known_callers(unwound.outcome.root, frames, code, stacks);
+                unwound.known = stacks.look_up(unwound.outcome.root, frames, *space);
                 if (!code.missed()) kept.insert(kept.end(), frames.begin(), frames.end());
             }
             starts[index + 1] = kept.size();

@@ -1,10 +1,10 @@
-// Keeps track of pauses and marks, and lists them in an Increment as spans.
+// The clock of a part, and what is placed on it: pauses, marks, other spans, and their labels.
 #pragma once
 
 #include <map>
 #include <tuple>
 
-#include "collector/pipeline/increment.h"
+#include "collector/tables/increment.h"
 
 namespace sepia::collector {
 
@@ -16,6 +16,8 @@ public:
     bool is_paused() const { return paused_since_.has_value(); }
     bool is_paused_since(Nanoseconds time) const { return paused_since_ && *paused_since_ <= time; }
 
+    Nanoseconds part_start() const { return start_; }
+
     // From the part's start.
     uint64_t microseconds(Nanoseconds time) const { return (std::max(time, start_) - start_) / kMicrosecond; }
 
@@ -24,6 +26,7 @@ public:
 
     // One that no other sample shares, and that may therefore be changed later.
     result::LabelId add_label(result::Label label);
+    void change_label(result::LabelId id, result::Label label) { output_.rows.put(id, std::move(label)); }
 
     size_t label_count() const { return labels_.size(); }
     bool has_label(const std::string& key, const std::string& value, result::LabelId outer) const {

@@ -1,4 +1,4 @@
-#include "collector/pipeline/clock_rate.h"
+#include "collector/stages/clock_rate.h"
 
 #include <algorithm>
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/records/records.h"
+#include "collector/tables/pending_rows.h"
 #include "common/finalize/namer.h"
 
 namespace sepia::collector {
@@ -25,15 +26,12 @@ struct LeftOut {
 // Sources, locations, stacks and labels get their ids by their order, across increments.
 struct Increment {
     std::vector<finalize::CodeSource> sources;
-    std::vector<std::pair<result::ProcessId, result::Process>> processes;
-    std::vector<std::pair<result::ThreadId, result::Thread>> threads;
     std::vector<UnnamedLocation> locations;
     std::vector<result::StackNode> stacks;
     std::vector<result::Label> labels;
-    std::vector<std::pair<result::LabelId, result::Label>> changed_labels;
-    std::vector<std::pair<uint32_t, result::ThreadTime>> thread_times;
     std::vector<result::Span> spans;
     std::vector<result::Sample> samples;
+    PendingRows rows;  // Of every other table.
     Notes notes;
     result::Traits traits;
     std::optional<PartEnd> part_end;  // Ids start afresh after this increment.

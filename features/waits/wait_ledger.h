@@ -8,21 +8,15 @@
 
 namespace sepia::collector::waits {
 
-// Belongs to the resolving thread, which shows it each batch's records in order of time.
-class Ledger {
+class WaitLedger final : public Ledger {
 public:
-    Ledger(const ResolverParts& parts, const std::vector<PlannedEvent>& events, result::StackMode stacks,
-           Nanoseconds start);
+    explicit WaitLedger(LedgerContext& context);
 
-    void begin_batch(WaitRecords& records);
-
-    // Before the resolver applies it.
-    void see(const TaskRecord& record);
-
-    // After the resolver has made `row` of it.
-    void see(const SampleRecord& record, result::Sample row);
-
-    void end_batch(Nanoseconds horizon, bool ends_part);
+    void begin_batch(RecordBatch& batch) override;
+    void catch_up(Nanoseconds before) override;
+    void see_task(const TaskRecord& record, Ending ending) override;
+    void see_sample(const SampleRecord& record, const result::Sample& row) override;
+    void end_batch(Nanoseconds horizon, bool ends_part) override;
 
 private:
     struct Account {
@@ -36,7 +30,6 @@ private:
         WaitSamples::OfThread samples;
     };
 
-    void advance(Nanoseconds before);
     void apply(const SwitchRecord& record);
     void enter(Account& account, result::ThreadState state, Nanoseconds time,
                const SwitchRecord* wakeup = nullptr);
@@ -45,7 +38,7 @@ private:
     void close(Account& account, Nanoseconds time);
     void review(Nanoseconds horizon);
 
-    ResolverParts parts_;
+    LedgerContext& context_;
     WaitSamples samples_;
     StateSpans spans_;
     Nanoseconds start_;

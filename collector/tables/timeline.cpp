@@ -1,4 +1,4 @@
-#include "collector/pipeline/timeline.h"
+#include "collector/tables/timeline.h"
 
 namespace sepia::collector {
 

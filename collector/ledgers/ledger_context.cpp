@@ -1,0 +1,49 @@
+#include "collector/ledgers/ledger_context.h"
+
+#include "collector/unwind/unwinder.h"
+
+namespace sepia::collector {
+
+LedgerContext::LedgerContext(Stages& stages, std::span<const OpenLedger> ledgers) : stages_(stages) {
+    for (const OpenLedger open : ledgers) ledgers_.push_back(open(*this));
+}
+
+std::optional<result::ThreadId> LedgerContext::row_if_known(TaskId task) {
+    TrackedThread* known = stages_.tasks.known_thread(task.pid, task.tid);
+    return known != nullptr ? std::optional(stages_.threads.row_of(*known)) : std::nullopt;
+}
+
+const std::string* LedgerContext::name_if_known(TaskId task) {
+    const TrackedThread* known = stages_.tasks.known_thread(task.pid, task.tid);
+    return known != nullptr ? &known->name : nullptr;
+}
+
+KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
+    KeptStack stack{.frames = {state.instruction_pointer()}};
+    if (stages_.settings.stacks != result::StackMode::none)
+        stack.root = unwind::unwind(state, thread(task).process->code, stack.frames).root;
+    return stack;
+}
+
+bool LedgerContext::is_in_scope(TaskId task, std::span<const RuntimeAddress> frames) {
+    return !stages_.regions.is_active() || stages_.regions.holds_any(thread(task).process->code, frames);
+}
+
+result::Sample LedgerContext::sample_at(TaskId task, const KeptStack& stack) {
+    const result::ThreadId row = row_of(task);
+    const auto [callers, leaf] = stages_.stacks.intern(
+        thread(task), {.root = stack.root, .leaf = stack.frames.front(), .user = stack.frames});
+    return {.thread = row, .callers = callers, .leaf = leaf, .labels = labels_of(task.tid)};
+}
+
+result::Sample LedgerContext::sample_at(TaskId task, std::string_view stand_in) {
+    return {.thread = row_of(task),
+            .callers = static_cast<result::StackId>(result::StackRoot::not_collected),
+            .leaf = stages_.stacks.location_of(stages_.frames.synthetic(stand_in))};
+}
+
+const std::string* LedgerContext::variable_at(TaskId task, RuntimeAddress address) {
+    return stages_.variables.find(thread(task).process->code, address);
+}
+
+}  // namespace sepia::collector

@@ -1,0 +1,71 @@
+// What a ledger can ask of the stages, and where it writes.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "collector/ledgers/ledger.h"
+#include "collector/stages/stages.h"
+
+namespace sepia::collector {
+
+struct TaskId {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+};
+
+// A stack that a ledger keeps. It has no ids, so it outlasts a part.
+struct KeptStack {
+    result::StackRoot root = result::StackRoot::not_collected;
+    std::vector<RuntimeAddress> frames;  // As CallStack::user, and never empty.
+};
+
+// Owns the ledgers, and outlives them.
+class LedgerContext {
+public:
+    LedgerContext(Stages& stages, std::span<const OpenLedger> ledgers);
+    LedgerContext(const LedgerContext&) = delete;
+    LedgerContext& operator=(const LedgerContext&) = delete;
+
+    const std::vector<std::unique_ptr<Ledger>>& ledgers() const { return ledgers_; }
+    const std::vector<PlannedEvent>& events() const { return stages_.settings.events; }
+
+    Timeline& timeline() { return stages_.timeline; }
+    PendingRows& rows() { return stages_.output.rows; }
+    void add_sample(const result::Sample& sample) { stages_.output.samples.push_back(sample); }
+
+    // The first makes up a thread that no backend has reported. For such a one the others give nothing.
+    result::ThreadId row_of(TaskId task) { return stages_.threads.row_of(thread(task)); }
+    std::optional<result::ThreadId> row_if_known(TaskId task);
+    const std::string* name_if_known(TaskId task);
+
+    // Just the instruction where the plan wants no stacks.
+    KeptStack unwind(TaskId task, const unwind::UserState& state);
+
+    // Of --region. A stack that is not known has no frames.
+    bool is_in_scope(TaskId task, std::span<const RuntimeAddress> frames);
+
+    // A sample of the thread with its stack and labels, and with no event, time or weight yet.
+    result::Sample sample_at(TaskId task, const KeptStack& stack);
+
+    // The same with no labels, and a name such as "[short waits]" in place of a stack.
+    result::Sample sample_at(TaskId task, std::string_view stand_in);
+
+    // Null for the heap, stacks and what has no symbol.
+    const std::string* variable_at(TaskId task, RuntimeAddress address);
+
+    // Of all ledgers.
+    result::LabelId labels_of(uint32_t tid) const {
+        result::LabelId labels = result::kNoLabel;
+        for (const auto& ledger : ledgers_) labels = ledger->labels_of(tid, labels);
+        return labels;
+    }
+
+private:
+    TrackedThread& thread(TaskId task) { return stages_.tasks.thread(task.pid, task.tid); }
+
+    Stages& stages_;
+    std::vector<std::unique_ptr<Ledger>> ledgers_;
+};
+
+}  // namespace sepia::collector

@@ -1,0 +1,1 @@
+sepia_library(sepia_features sepia_collector sepia_analyzer)

@@ -1,0 +1,27 @@
+#include "features/list/features.h"
+
+#include <string_view>
+
+#include "features/tasks/tasks.h"
+#include "features/waits/waits.h"
+
+namespace sepia::features {
+
+std::vector<Feature> all() {
+    return {
+        tasks(),
+        waits(),
+    };
+}
+
+std::vector<collector::OpenLedger> ledgers_of(const collector::Analysis& analysis,
+                                              const std::vector<Feature>& features) {
+    std::vector<collector::OpenLedger> ledgers;
+    for (const Feature& feature : features) {
+        const bool applies = !feature.analysis || std::string_view(feature.analysis->name) == analysis.name;
+        if (applies && feature.ledger != nullptr) ledgers.push_back(feature.ledger);
+    }
+    return ledgers;
+}
+
+}  // namespace sepia::features

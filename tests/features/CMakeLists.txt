@@ -1,0 +1,2 @@
+sepia_unit_tests(feature_tests sepia_features)
+target_sources(feature_tests PRIVATE lifetimes/lifetimes.cpp)

@@ -1,0 +1,91 @@
+#include "features/waits/wait_ledger.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "features/tasks/task_ledger.h"
+#include "tests/features/collected.h"
+
+namespace sepia::collector {
+namespace {
+
+using Switch = SwitchRecord::Kind;
+using result::ThreadState;
+
+// The parameter says which of the two ledgers comes first.
+class Waited : public testing::TestWithParam<bool> {
+protected:
+    static std::vector<OpenLedger> ledgers() {
+        std::vector<OpenLedger> both{open_ledger<waits::WaitLedger>, open_ledger<tasks::TaskLedger>};
+        if (GetParam()) std::swap(both[0], both[1]);
+        return both;
+    }
+
+    void switches(uint64_t microseconds, Switch kind) {
+        run_.batch.waits.switches.push_back({microseconds * kMicrosecond, kPid, kPid, kind});
+    }
+
+    void is_seen_sleeping(uint64_t microseconds) {
+        WaitSnapshot snapshot{
+            .time = microseconds * kMicrosecond, .pid = kPid, .tid = kPid, .kind = "sleep", .is_whole = true};
+        snapshot.user.registers.fill(0x1234);
+        run_.batch.waits.snapshots.push_back(snapshot);
+    }
+
+    void begins_task(uint64_t microseconds, const std::string& name) {
+        run_.task(microseconds, AnnotationRecord{.kind = AnnotationRecord::Kind::task_begin, .name = name});
+    }
+
+    // In microseconds, by labels.
+    static std::map<std::string, uint64_t> blocked_in(const result::Part& part) {
+        std::map<std::string, uint64_t> times;
+        for (const result::Sample& sample : test::samples_of(part)) {
+            if (part.events[sample.event].state == ThreadState::blocked)
+                times[test::path_of(part, sample.labels)] += sample.period / kMicrosecond;
+        }
+        return times;
+    }
+
+    using Times = std::map<std::string, uint64_t>;
+    static constexpr uint32_t kPid = test::Collected::kPid;
+    test::Collected run_{ledgers(), {{.state = ThreadState::blocked}, {.state = ThreadState::runnable}}};
+};
+
+TEST_P(Waited, TheThreeStatesAddUpToTheThreadsLife) {
+    switches(10, Switch::born);
+    switches(13, Switch::runs);
+    switches(1000, Switch::blocks);
+    switches(3000, Switch::woken);
+    switches(3005, Switch::runs);
+    switches(4000, Switch::gone);
+    const result::ThreadTime life = run_.end_part(5000).thread_times.at(0);
+    EXPECT_EQ(life.runnable, 8 * kMicrosecond);
+    EXPECT_EQ(life.blocked, 2000 * kMicrosecond);
+    EXPECT_EQ(life.running, 1982 * kMicrosecond);
+    EXPECT_EQ(life.waits, 1);
+}
+
+TEST_P(Waited, AWaitHasTheTaskOfItsOwnTime) {
+    begins_task(1, "first");
+    switches(2, Switch::found_blocked);
+    is_seen_sleeping(3);
+    switches(10, Switch::woken);
+    begins_task(20, "second");
+    EXPECT_EQ(blocked_in(run_.end_part(30)), (Times{{"/first/sleep", 8}}));
+}
+
+TEST_P(Waited, AWaitAndItsTaskGoOnInTheNextPart) {
+    run_.task(0, MarkRecord{"takes the first label"});
+    begins_task(1, "long");
+    switches(2, Switch::found_blocked);
+    is_seen_sleeping(3);
+    EXPECT_EQ(blocked_in(run_.end_part(10)), (Times{{"/long/sleep", 8}}));
+    switches(15, Switch::woken);
+    EXPECT_EQ(blocked_in(run_.end_part(20)), (Times{{"/long/sleep", 5}}));
+}
+
+INSTANTIATE_TEST_SUITE_P(InEitherOrder, Waited, testing::Bool());
+
+}  // namespace
+}  // namespace sepia::collector
