@@ -116,11 +116,15 @@ void import_recording(std::vector<perf_data::Input> inputs, ImportChoices choice
                     [&](const std::string& path) {
                         imported = import_recording(reader, path, choices.recording, progress);
                     });
-    for (const std::string& warning : imported.warnings) say("sepia: warning: ", warning);
+    for (const Note& note : imported.notes) {
+        if (note.is_warning()) say("sepia: warning: ", note.text);
+    }
     if (choices.quiet) return;
     say("", fmt::format("Imported {} sample(s) of {} event(s) into {}. See 'sepia report summary -r {}'.",
                         imported.samples, imported.events, directory.path, text::shell_word(directory.path)));
-    for (const Note& note : imported.notes) say("Note: ", note.text);
+    for (const Note& note : imported.notes) {
+        if (!note.is_warning()) say("Note: ", note.text);
+    }
 }
 
 // Each sampled program stays open, as does each thread's file.

@@ -1,7 +1,6 @@
 #include "common/pmu/catalog.h"
 
 #include <fmt/format.h>
-#include <linux/perf_event.h>
 
 #include <algorithm>
 #include <map>
@@ -12,6 +11,7 @@
 #include "common/pmu/core_events.h"
 #include "common/pmu/generic_events.h"
 #include "common/pmu/libpfm.h"
+#include "common/pmu/perf_abi.h"
 #include "common/pmu/sysfs_events.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
@@ -38,7 +38,7 @@ bool has_generic(const GenericEvent& generic, const CorePmu& core, const Machine
 Event generic_event(const GenericEvent& generic, const CorePmu& core, const CpuModel& cpu) {
     Event event{generic.name, generic.unit,      core.name,          core.core_type,
                 core.cpus,    generic.perf_type, generic.perf_config};
-    if (core.is_hybrid()) event.perf_config |= uint64_t{core.perf_type} << PERF_PMU_TYPE_SHIFT;
+    if (core.is_hybrid()) event.perf_config |= uint64_t{core.perf_type} << perf_abi::kPmuTypeShift;
     if (const auto code = native_code(generic, cpu))
         event.registers = register_encoding({.config = *code}, cpu);
     return event;

@@ -1,9 +1,11 @@
 // The input is a stretch of a perf ring.
+#include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
 #include "tests/fuzz/batch_check.h"
 
 using namespace sepia;
 using collector::perf::Decoder;
+using collector::perf::kCommonLayout;
 
 namespace {
 
@@ -18,6 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (size_t id = 0; id < std::size(kFieldsById); ++id) {
         perf_event_attr attributes{};
         attributes.sample_type = collector::perf::kFieldsOfEveryRecord | PERF_SAMPLE_IP | kFieldsById[id];
+        attributes.sample_regs_user = arch::kSampledRegisters;
         decoder.add_event(id, id, attributes);
     }
     collector::RecordBatch batch;
@@ -31,13 +34,17 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         rest.remove_prefix(taken.size());
         const auto words = fuzz::as_words(taken);
         const auto record = std::as_bytes(std::span(words));
-        const auto pid = Decoder::sampled_pid(record);
+        collector::perf::ParsedSample parsed;
+        const bool is_sound = decoder.parse_sample(record, parsed);
         const size_t before = batch.samples.size();
         decoder.decode(record, batch, lost);
         if (batch.samples.size() == before) continue;
-        fuzz::require(
-            pid == batch.samples.back().pid && Decoder::sampled_time(record) == batch.samples.back().time,
-            "a glance at a sample agrees with decoding it");
+        const collector::SampleRecord& sample = batch.samples.back();
+        const auto unparsed = collector::perf_records::record_in(record);
+        fuzz::require(is_sound && parsed.head.address == sample.address &&
+                          kCommonLayout.thread_of(unparsed).pid == sample.pid &&
+                          kCommonLayout.time_of(unparsed) == sample.time,
+                      "each way to read a sample agrees with decoding it");
     }
     fuzz::check_batch(batch, std::size(kFieldsById));
     return 0;

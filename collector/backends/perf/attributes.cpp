@@ -7,12 +7,10 @@
 #include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
 #include "common/os/error.h"
+#include "common/pmu/perf_abi.h"
 
 namespace sepia::collector::perf {
 namespace {
-
-// PERF_FORMAT_LOST, which headers older than Linux 6.0 lack.
-constexpr uint64_t kFormatLost = 1U << 4;
 
 perf_event_attr shared_attributes() {
     perf_event_attr attributes{};
@@ -22,8 +20,8 @@ perf_event_attr shared_attributes() {
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.sample_id_all = 1;
     attributes.sample_type = kFieldsOfEveryRecord;
-    attributes.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID | kFormatLost;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                             PERF_FORMAT_ID | perf_abi::kFormatLost;
     attributes.watermark = 1;
     return attributes;
 }
@@ -87,8 +85,8 @@ os::Descriptor open_event(perf_event_attr& attributes, pid_t pid, int cpu, int l
             ::syscall(SYS_perf_event_open, &attributes, pid, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC));
     };
     int event = attempt();
-    if (event < 0 && errno == EINVAL && (attributes.read_format & kFormatLost) != 0) {
-        attributes.read_format &= ~kFormatLost;
+    if (event < 0 && errno == EINVAL && (attributes.read_format & perf_abi::kFormatLost) != 0) {
+        attributes.read_format &= ~perf_abi::kFormatLost;
         event = attempt();
     }
     return os::Descriptor(event);

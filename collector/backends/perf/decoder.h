@@ -1,18 +1,27 @@
-// Turns the kernel's perf records, as perf_event_open(2) lays them out, into ours.
+// Turns the records in the rings of Sepia's own perf events into those that every backend yields.
 #pragma once
-
-#include <linux/perf_event.h>
 
 #include <span>
 #include <unordered_map>
 
+#include "collector/perf_records/layout.h"
 #include "collector/records/records.h"
 
 namespace sepia::collector::perf {
 
-// With these alone, a record's event and time can be found before its event is known.
+// With these alone, a record's event, thread and time can be found before its event is known.
 inline constexpr uint64_t kFieldsOfEveryRecord =
     PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+inline constexpr perf_records::Layout kCommonLayout(kFieldsOfEveryRecord | PERF_SAMPLE_IP);
+
+// It points into its record.
+struct ParsedSample {
+    const perf_records::Layout* layout = nullptr;
+    uint16_t event = 0;
+    bool in_kernel = false;
+    perf_records::SampleHead head;
+    perf_records::SampleTail tail;
+};
 
 class Decoder {
 public:
@@ -21,29 +30,20 @@ public:
 
     // False, with the batch as it was, for a record after the batch's horizon. A malformed record, and those
     // that the kernel says it dropped, are added to `lost`.
-    bool decode(std::span<const std::byte> record, RecordBatch& batch, uint64_t& lost) const;
+    bool decode(std::span<const std::byte> bytes, RecordBatch& batch, uint64_t& lost) const;
 
-    struct Glance {
-        uint16_t event = 0;
-        uint32_t pid = 0;
-        uint32_t tid = 0;
-        Nanoseconds time = 0;
-        uint64_t period = 0;
-        std::span<const std::byte> payload;  // A tracepoint's record, or a data address.
-    };
-    // Without copying anything. Nothing for a record that is no sound sample.
-    std::optional<Glance> glance(std::span<const std::byte> record) const;
-
-    // Without decoding it. Nothing for a record that is no sample.
-    static std::optional<uint32_t> sampled_pid(std::span<const std::byte> record);
-    static Nanoseconds sampled_time(std::span<const std::byte> sample);
+    // The same in two steps, for a caller that keeps only some. False for a record that is no sound sample.
+    bool parse_sample(std::span<const std::byte> bytes, ParsedSample& sample) const;
+    static void add_sample(const ParsedSample& sample, RecordBatch& batch);
 
 private:
     struct Format {
-        uint16_t event = 0;
-        uint64_t fields = 0;
+        perf_records::Layout layout;
         uint64_t period = 0;
+        uint16_t event = 0;
     };
+
+    const Format* format_of(const perf_records::Record& sample) const;
 
     std::unordered_map<uint64_t, Format> formats_;
 };

@@ -61,11 +61,11 @@ KernelEvents::KernelEvents(const Plan& plan, const Target& target, Setup& setup)
                                        is_probe ? find_probe_sites(*event.trace, target) : ProbeSites(),
                                        {event.name, fields_of(event, setup.notes), count},
                                        is_probe && follows_threads});
-        if (is_probe && follows_threads && !family_) family_.emplace();
+        if (is_probe && follows_threads && !processes_) processes_.emplace();
     }
-    if (family_ && scope_ == Scope::launched) family_->add(target.pid, 1);
-    for (size_t index = 0; family_ && index < target.processes.size(); ++index)
-        family_->add(target.processes[index], os::threads_of(target.processes[index]).size());
+    if (processes_ && scope_ == Scope::launched) processes_->add(target.pid, 1);
+    for (size_t index = 0; processes_ && index < target.processes.size(); ++index)
+        processes_->add(target.processes[index], os::threads_of(target.processes[index]).size());
     map_rings(plan, setup);
 }
 
@@ -73,12 +73,12 @@ void KernelEvents::map_rings(const Plan& plan, Setup& setup) {
     const std::vector<int> cpus = pmu::online_cpus();
     const uint32_t wanted =
         std::min(plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : UINT32_MAX, kLargestStackCopy);
-    const bool any_twins = std::any_of(sources_.begin(), sources_.end(),
-                                       [this](const auto& entry) { return has_twins(entry.second); });
+    const bool any_spare = std::any_of(sources_.begin(), sources_.end(),
+                                       [this](const auto& entry) { return has_spare(entry.second); });
     const uint64_t largest = std::min(kLargestRing, std::bit_floor(kAllFullRings / cpus.size()));
     for (uint32_t size = largest; size >= kSmallestRing; size /= 2) {
         cpus_.clear();
-        const uint32_t spare = any_twins ? size / kSpareRingShare : kSmallestRing / kSpareRingShare;
+        const uint32_t spare = any_spare ? size / kSpareRingShare : kSmallestRing / kSpareRingShare;
         for (const int cpu : cpus) {
             Cpu rings{map_ring(cpu, size, size / 8), map_ring(cpu, spare, spare / 8)};
             if (!rings.full || !rings.spare) break;
@@ -96,7 +96,7 @@ void KernelEvents::map_rings(const Plan& plan, Setup& setup) {
     throw no_locked_memory();
 }
 
-bool KernelEvents::has_twins(const Source& source) const {
+bool KernelEvents::has_spare(const Source& source) const {
     return source.planned.period == 1 && stacks_ != result::StackMode::none;
 }
 
@@ -142,9 +142,9 @@ void KernelEvents::open_on(const Subjects& subjects, int id, bool starts_at_exec
         return opened;
     };
     for (const auto& [cpu, rings] : cpus_) {
-        // The kernel serves a group's last member first, so a spare sample is never ahead of its twin.
+        // The kernel serves a group's last member first, so a spare sample is never ahead of its full copy.
         Opened opened{event};
-        if (has_twins(source)) opened.spare = open_one(cpu, rings.spare, true, -1);
+        if (has_spare(source)) opened.spare = open_one(cpu, rings.spare, true, -1);
         opened.full = open_one(cpu, rings.full, false, opened.spare.get());
         if (!opened.full) return;
         opened_.push_back(std::move(opened));
@@ -160,7 +160,7 @@ void KernelEvents::open(const Subjects& subjects, bool paused) {
             for (const uint64_t offset : source.sites.offsets) open_on(whom, id, !paused, event, offset);
         }
     }
-    if (!urgency_) urgency_.emplace();
+    if (!priority_) priority_.emplace();
     if (scope_ != Scope::launched || paused) return;
     for (const Opened& opened : opened_) {
         if (sources_.at(opened.event).is_on_whole_cpus)
@@ -212,28 +212,29 @@ void KernelEvents::add_labels(Source& source, std::span<const std::byte> payload
     sample.details->labels = batch.copy(labels_);
 }
 
-bool KernelEvents::take(std::span<const std::byte> record, bool is_spare, Twins& twins, RecordBatch& batch) {
+bool KernelEvents::take(std::span<const std::byte> record, bool is_spare, SpareMatcher& matcher,
+                        RecordBatch& batch) {
     uint64_t ignored = 0;
-    const auto sample = decoder_.glance(record);
-    if (!sample) return decoder_.decode(record, batch, is_spare ? ignored : lost_by_rings_);
-    if (sample->time > batch.horizon) return false;
+    ParsedSample sample;
+    if (!decoder_.parse_sample(record, sample))
+        return decoder_.decode(record, batch, is_spare ? ignored : lost_by_rings_);
+    if (sample.head.time > batch.horizon) return false;
 
-    Source& source = sources_.at(sample->event);
-    if (is_spare && twins.take_full_twin(*sample)) return true;
-    if (!is_spare && has_twins(source)) twins.add_full(*sample);
+    Source& source = sources_.at(sample.event);
+    if (is_spare && matcher.take_full_copy(sample)) return true;
+    if (!is_spare && has_spare(source)) matcher.add_full(sample);
     recovered_ += is_spare ? 1 : 0;
-    if (source.is_on_whole_cpus && (!has_started_ || sample->time < start_ || !family_->has(sample->pid))) {
-        source.of_strangers += sample->period;
+    if (source.is_on_whole_cpus &&
+        (!has_started_ || sample.head.time < start_ || !processes_->has(sample.head.pid))) {
+        source.of_strangers += sample.head.period;
         return true;
     }
-    source.of_target += sample->period;
+    source.of_target += sample.head.period;
     if (!source.planned.is_sampled()) return true;
 
-    const size_t before = batch.samples.size();
-    decoder_.decode(record, batch, lost_by_rings_);
-    if (batch.samples.size() == before) return true;
+    Decoder::add_sample(sample, batch);
     batch.losses.shortened_stacks += is_spare ? 1 : 0;
-    if (!source.labels.fields().empty()) add_labels(source, sample->payload, batch);
+    if (!source.labels.fields().empty()) add_labels(source, std::as_bytes(std::span(sample.tail.raw)), batch);
     return true;
 }
 
@@ -242,13 +243,14 @@ void KernelEvents::drain(RecordBatch& batch) {
         has_started_ = true;
         start_ = batch.tasks.front().time;
     }
-    for (size_t index = 0; family_ && index < batch.tasks.size(); ++index) family_->apply(batch.tasks[index]);
+    for (size_t index = 0; processes_ && index < batch.tasks.size(); ++index)
+        processes_->apply(batch.tasks[index]);
     for (auto& [cpu, rings] : cpus_) {
-        Twins& twins = rings.twins;
-        rings.full.read([&](auto record) { return take(record, false, twins, batch); });
-        rings.spare.read([&](auto record) { return take(record, true, twins, batch); });
+        SpareMatcher& matcher = rings.matcher;
+        rings.full.read([&](auto record) { return take(record, false, matcher, batch); });
+        rings.spare.read([&](auto record) { return take(record, true, matcher, batch); });
     }
-    if (family_) family_->forget_ended(batch.horizon);
+    if (processes_) processes_->forget_ended(batch.horizon);
 
     const uint64_t missed = std::max(lost_by_rings_, lost_by_events_);
     const uint64_t lost = std::max(missed - std::min(missed, recovered_), reported_lost_);
@@ -265,7 +267,7 @@ void KernelEvents::drain(RecordBatch& batch) {
                             source.total - seen, source.planned.event.name));
         }
     }
-    if (opened_.empty()) urgency_.reset();
+    if (opened_.empty()) priority_.reset();
 }
 
 void KernelEvents::add_counts(std::vector<result::Count>& counts) const {

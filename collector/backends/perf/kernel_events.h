@@ -3,12 +3,12 @@
 
 #include <map>
 
-#include "collector/backends/perf/family.h"
 #include "collector/backends/perf/probe_sites.h"
+#include "collector/backends/perf/realtime_priority.h"
 #include "collector/backends/perf/ring.h"
+#include "collector/backends/perf/spare_matcher.h"
 #include "collector/backends/perf/subjects.h"
-#include "collector/backends/perf/twins.h"
-#include "collector/backends/perf/urgency.h"
+#include "collector/backends/perf/target_processes.h"
 #include "common/trace/field_labels.h"
 
 namespace sepia::collector::perf {
@@ -52,19 +52,19 @@ private:
     struct Cpu {
         Ring full;
         Ring spare;
-        Twins twins;
+        SpareMatcher matcher;
     };
     struct Opened {
         uint16_t event = 0;
-        os::Descriptor spare;  // Leads the other, where there are twins.
+        os::Descriptor spare;  // Leads the other, where there is one.
         os::Descriptor full;
     };
 
     void map_rings(const Plan& plan, Setup& setup);
-    bool has_twins(const Source& source) const;
+    bool has_spare(const Source& source) const;
     perf_event_attr attributes_of(const Source& source, uint64_t offset, bool is_spare) const;
     void open_on(const Subjects& subjects, int id, bool starts_at_exec, uint16_t event, uint64_t offset);
-    bool take(std::span<const std::byte> record, bool is_spare, Twins& twins, RecordBatch& batch);
+    bool take(std::span<const std::byte> record, bool is_spare, SpareMatcher& matcher, RecordBatch& batch);
     void add_labels(Source& source, std::span<const std::byte> payload, RecordBatch& batch);
     void control(unsigned long request);
 
@@ -75,11 +75,11 @@ private:
     std::map<int, Cpu> cpus_;
     Decoder decoder_;
     std::vector<Opened> opened_;
-    std::optional<Family> family_;  // Where probes see strangers.
-    bool has_started_;              // A launched child runs our own code until its exec.
+    std::optional<TargetProcesses> processes_;  // Where probes see strangers.
+    bool has_started_;                          // A launched child runs our own code until its exec.
     Nanoseconds start_ = 0;
     std::vector<SampleLabel> labels_;
-    std::optional<Urgency> urgency_;
+    std::optional<RealtimePriority> priority_;
 
     // Since the start.
     uint64_t lost_by_rings_ = 0;

@@ -2,9 +2,9 @@
 
 #include "collector/backends/perf/closed_programs.h"
 #include "collector/backends/perf/event_set.h"
-#include "collector/backends/perf/family.h"
 #include "collector/backends/perf/kernel_events.h"
 #include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/target_processes.h"
 #include "common/os/processes.h"
 #include "common/pmu/cpu.h"
 
@@ -52,7 +52,7 @@ public:
         counts_.resize(events_.size());
         open_all();
         if (target.scope == Scope::launched && samples_only_cpu_time() && events_.front().frequency != 0) {
-            family_.emplace(kShortLife * kSecond / events_.front().frequency).add(target.pid, 1);
+            processes_.emplace(kShortLife * kSecond / events_.front().frequency).add(target.pid, 1);
         }
     }
 
@@ -74,15 +74,18 @@ public:
         batch.sort_by_time();
         for (const TaskRecord& record : batch.tasks) {
             closed_programs_.apply(record, batch.notes);
-            if (family_) family_->apply(record);
+            if (processes_) processes_->apply(record);
         }
         for (auto& [cpu, pair] : rings_.by_cpu) {
-            pair.samples.read([&](auto record) {
-                if (is_strangers(record)) return Decoder::sampled_time(record) <= batch.horizon;
-                return decoder_.decode(record, batch, in_rings_.samples);
+            pair.samples.read([&](auto bytes) {
+                if (samples_whole_cpus_) {
+                    const perf_records::Record record = perf_records::record_in(bytes);
+                    if (is_strangers(record)) return kCommonLayout.time_of(record) <= batch.horizon;
+                }
+                return decoder_.decode(bytes, batch, in_rings_.samples);
             });
         }
-        if (family_) family_->forget_ended(batch.horizon);
+        if (processes_) processes_->forget_ended(batch.horizon);
         if (kernel_events_) kernel_events_->drain(batch);
         adapt(batch);
         by_events_ += std::exchange(of_closed_events_, {});
@@ -148,10 +151,8 @@ private:
                 std::max(in_rings_.task_records, by_events_.task_records)};
     }
 
-    bool is_strangers(std::span<const std::byte> record) const {
-        if (!samples_whole_cpus_) return false;
-        const auto pid = Decoder::sampled_pid(record);
-        return pid && !family_->has(*pid);
+    bool is_strangers(const perf_records::Record& record) const {
+        return record.is_sample() && !processes_->has(kCommonLayout.thread_of(record).pid);
     }
 
     void open_all() {
@@ -211,7 +212,7 @@ private:
 
     void adapt(RecordBatch& batch) {
         if (stopped_) return;
-        if (family_ && !samples_whole_cpus_ && family_->has_many_short_tasks()) {
+        if (processes_ && !samples_whole_cpus_ && processes_->has_many_short_tasks()) {
             samples_whole_cpus_ = try_measuring({.scope = Scope::system});
             if (samples_whole_cpus_) {
                 batch.notes.emplace_back(
@@ -219,7 +220,7 @@ private:
                     "CPUs, "
                     "and kept the target's samples alone.");
             } else {
-                family_.reset();
+                processes_.reset();
             }
         }
         if (subjects_.were_replaced(target_)) {
@@ -246,7 +247,7 @@ private:
     std::vector<result::Count> counts_;  // Of the events that were closed.
 
     ClosedPrograms closed_programs_;
-    std::optional<Family> family_;
+    std::optional<TargetProcesses> processes_;
     bool samples_whole_cpus_ = false;
     bool stopped_ = false;
 

@@ -9,6 +9,8 @@
 #include "collector/backends/perf/attributes.h"
 #include "collector/backends/perf/negotiate.h"
 #include "collector/backends/perf/ring_budget.h"
+#include "collector/perf_records/layout.h"
+#include "collector/perf_records/side_records.h"
 #include "common/pmu/cpu.h"
 #include "common/text/split.h"
 #include "common/trace/tracefs.h"
@@ -27,23 +29,14 @@ constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
 constexpr size_t kFlagsOffset = 2;
 constexpr uint8_t kInInterrupt = 0x08 | 0x10;
 
-// With PERF_SAMPLE_TID and PERF_SAMPLE_TIME alone, this begins a sample and ends any other record.
-struct Stamp {
-    uint32_t pid, tid;
-    Nanoseconds time;
-};
+// A ring's only samples are wake-ups, so no record needs its event's id.
+constexpr uint64_t kSwitchFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+constexpr perf_records::Layout kSwitchLayout(kSwitchFields | PERF_SAMPLE_RAW);
 
 perf_event_attr short_records() {
     perf_event_attr attributes = perf::idle_attributes();
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attributes.sample_type = kSwitchFields;
     return attributes;
-}
-
-template <class Value>
-Value read_at(std::span<const std::byte> record, size_t offset) {
-    Value value{};
-    if (offset + sizeof value <= record.size()) std::memcpy(&value, record.data() + offset, sizeof value);
-    return value;
 }
 
 // From a line such as "field:pid_t pid;	offset:24;	size:4;	signed:1;"
@@ -155,29 +148,31 @@ void PerfSwitches::set_enabled(bool enabled) {
     }
 }
 
-bool PerfSwitches::decode(std::span<const std::byte> record, int cpu, RecordBatch& batch,
+bool PerfSwitches::decode(std::span<const std::byte> bytes, int cpu, RecordBatch& batch,
                           uint64_t& lost) const {
-    const auto header = read_at<perf_event_header>(record, 0);
-    const bool is_wakeup = header.type == PERF_RECORD_SAMPLE;
-    const auto stamp = read_at<Stamp>(record, is_wakeup ? sizeof header : record.size() - sizeof(Stamp));
-    if (stamp.time > batch.horizon) return false;
+    using perf_records::value_at;
+    const perf_records::Record record = perf_records::record_in(bytes);
+    const Nanoseconds time = kSwitchLayout.time_of(record);
+    if (time > batch.horizon) return false;
 
-    SwitchRecord change{
-        .time = stamp.time, .pid = stamp.pid, .tid = stamp.tid, .cpu = static_cast<uint16_t>(cpu)};
-    if (is_wakeup) {
-        constexpr size_t kFields = sizeof header + sizeof stamp + sizeof(uint32_t);
-        const bool by_interrupt = (read_at<uint8_t>(record, kFields + kFlagsOffset) & kInInterrupt) != 0;
+    const auto [pid, tid] = kSwitchLayout.thread_of(record);
+    SwitchRecord change{.time = time, .pid = pid, .tid = tid, .cpu = static_cast<uint16_t>(cpu)};
+    if (record.is_sample()) {
+        perf_records::SampleTail wakeup;
+        if (!kSwitchLayout.parse_tail(record.body, wakeup)) {
+            ++lost;
+            return true;
+        }
+        const bool by_interrupt = (value_at<uint8_t>(wakeup.raw, kFlagsOffset) & kInInterrupt) != 0;
         change.kind = Kind::woken;
-        change.tid = read_at<uint32_t>(record, kFields + woken_offset_);
-        change.waker_pid = stamp.pid;
-        change.waker_tid = by_interrupt ? SwitchRecord::kInterrupt : stamp.tid;
-    } else if (header.type != PERF_RECORD_SWITCH && header.type != PERF_RECORD_SWITCH_CPU_WIDE) {
-        if (header.type == PERF_RECORD_LOST)
-            lost += read_at<uint64_t>(record, sizeof header + sizeof(uint64_t));
+        change.tid = value_at<uint32_t>(wakeup.raw, woken_offset_);
+        change.waker_pid = pid;
+        change.waker_tid = by_interrupt ? SwitchRecord::kInterrupt : tid;
+    } else if (const auto kind = perf_records::kind_of_switch(record)) {
+        change.kind = *kind;
+    } else {
+        if (record.type == PERF_RECORD_LOST) lost += perf_records::lost_count(record);
         return true;
-    } else if ((header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) {
-        change.kind =
-            (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? Kind::preempted : Kind::blocks;
     }
     batch.waits.switches.push_back(change);
     return true;

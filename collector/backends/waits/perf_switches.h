@@ -30,7 +30,7 @@ private:
     void map_rings();
     void open_switches();
     void open_wakeups();
-    bool decode(std::span<const std::byte> record, int cpu, RecordBatch& batch, uint64_t& lost) const;
+    bool decode(std::span<const std::byte> bytes, int cpu, RecordBatch& batch, uint64_t& lost) const;
 
     Target target_;
     perf::Subjects subjects_;

@@ -8,7 +8,7 @@
 #include "collector/backends/waits/flood_poll.h"
 #include "collector/backends/waits/flood_watch.h"
 #include "collector/backends/waits/perf_switches.h"
-#include "collector/backends/waits/roster.h"
+#include "collector/backends/waits/watched_threads.h"
 #include "common/result/waits.h"
 
 namespace sepia::collector::waits {
@@ -46,7 +46,7 @@ public:
           names_wakers_(perf_ ? perf_->why_no_wakeups().empty() : !is_polled_),
           backend_(open(plan, target)),
           setup_(backend_->setup()),
-          roster_({target, is_polled_, names_wakers_ || is_polled_, stack_copy_for(plan)}),
+          threads_({target, is_polled_, names_wakers_ || is_polled_, stack_copy_for(plan)}),
           interval_(interval_for(plan.events.front().frequency)),
           paused_(target.paused) {
         if (!timer_)
@@ -59,7 +59,7 @@ public:
                             "scheduler's totals.",
                             perf_->why_no_wakeups()));
         }
-        if (target.scope != Scope::launched) roster_.take_census();
+        if (target.scope != Scope::launched) threads_.read_all_states();
         if (!paused_) plan_round(0);
     }
 
@@ -81,14 +81,14 @@ public:
         if (flood_) flood_->poll(batch);
         batch.waits.interval = interval_;
         batch.waits.names_wakers = names_wakers_;
-        roster_.follow(batch);
+        threads_.follow(batch);
         lost_ += lost;
-        if (lost != 0 && !paused_ && !flood_) roster_.take_census();
+        if (lost != 0 && !paused_ && !flood_) threads_.read_all_states();
         if (perf_ && !paused_) set_flooded(watch_.see(batch.waits.switches, batch.horizon));
         if (std::exchange(has_stopped_, false)) add_closing_notes(batch);
         if (!is_round) return;
 
-        roster_.take_snapshots(kLongestRound, batch.waits.snapshots);
+        threads_.take_snapshots(kLongestRound, batch.waits.snapshots);
         // Polled switches are laid out from the horizon on, and would otherwise end the wait before this.
         for (WaitSnapshot& snapshot : batch.waits.snapshots)
             snapshot.time = is_polled_ || flood_ ? batch.horizon : snapshot.time;
@@ -104,7 +104,7 @@ public:
         backend_->resume();
         if (perf_) perf_->set_enabled(true);
         paused_ = false;
-        roster_.take_census();
+        threads_.read_all_states();
         plan_round(0);
     }
 
@@ -124,22 +124,22 @@ public:
 private:
     void set_flooded(bool is_flooded) {
         if (is_flooded == flood_.has_value() ||
-            (is_flooded && roster_.threads_in_scope().size() > kMostPolledThreads))
+            (is_flooded && threads_.threads_in_scope().size() > kMostPolledThreads))
             return;
         perf_->set_enabled(!is_flooded);
-        roster_.set_flooded(is_flooded);
+        threads_.set_flooded(is_flooded);
         was_flooded_ = true;
         if (is_flooded) {
-            flood_.emplace(roster_.threads_in_scope());
+            flood_.emplace(threads_.threads_in_scope());
         } else {
             flood_.reset();
-            roster_.take_census();
+            threads_.read_all_states();
         }
     }
 
     void rest() {
         flood_.reset();
-        roster_.set_flooded(false);
+        threads_.set_flooded(false);
         if (perf_) perf_->set_enabled(false);
         paused_ = true;
         set_timer(0);
@@ -175,7 +175,7 @@ private:
                 "state. Raise 'ulimit -l', or give the collector a CPU.",
                 lost_));
         }
-        if (roster_.was_denied()) {
+        if (threads_.was_denied()) {
             notes.emplace_back(
                 "Some blocked threads could not be looked at, so their waits have no stack. That takes the "
                 "right to ptrace them: launch the program with collect, run as root, or run: sudo sysctl "
@@ -188,7 +188,7 @@ private:
     bool names_wakers_;
     std::unique_ptr<Backend> backend_;
     Setup setup_;
-    Roster roster_;
+    WatchedThreads threads_;
     FloodWatch watch_;
     std::optional<FloodPoll> flood_;
     bool was_flooded_ = false;

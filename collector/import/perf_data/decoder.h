@@ -7,7 +7,7 @@
 namespace sepia::collector::perf_data {
 
 // The samples that need a word in the summary.
-struct Oddities {
+struct NotableSamples {
     uint64_t unreadable = 0;
     uint64_t of_other_systems = 0;
     uint64_t idle = 0;  // Of a clock.
@@ -21,12 +21,12 @@ public:
     // Whether decode() has a use for the type.
     static bool wants(uint32_t type);
 
-    void decode(HeldRecord record, RecordBatch& batch);
+    void decode(HeldRecord held, RecordBatch& batch);
 
     // After the last record.
     void finish(RecordBatch& batch);
 
-    Oddities& oddities() { return oddities_; }
+    NotableSamples& notable() { return notable_; }
 
 private:
     // One thread's samples in one visit to the kernel.
@@ -35,19 +35,24 @@ private:
         std::vector<HeldRecord> samples;
     };
 
+    struct Fields {
+        perf_records::SampleHead head;
+        perf_records::SampleTail tail;
+    };
+
+    bool parse(const HeldRecord& record, Fields& fields) const;
     void decode_sample(HeldRecord record, RecordBatch& batch);
-    void add_sample(const HeldRecord& record, const SampleFields& fields, std::string_view deferred_chain,
+    void add_sample(const HeldRecord& record, const Fields& fields, std::string_view deferred_chain,
                     RecordBatch& batch);
-    void add_readings(SampleRecord sample, const SampleFields& fields, bool is_by_thread, RecordBatch& batch);
-    void decode_deferred_chain(std::string_view body, RecordBatch& batch);
+    void add_readings(SampleRecord sample, const perf_records::Readings& readings, bool is_by_thread,
+                      RecordBatch& batch);
     void end_wait(uint32_t tid, std::string_view chain, RecordBatch& batch);
-    void decode_mapping(const HeldRecord& record, RecordBatch& batch);
-    void decode_task(const HeldRecord& record, RecordBatch& batch);
-    void decode_loss(const HeldRecord& record, RecordBatch& batch);
-    void decode_kernel_symbol(std::string_view body);
+    void decode_task(const perf_records::Record& record, Nanoseconds time, RecordBatch& batch);
+    void decode_loss(const perf_records::Record& record, Nanoseconds time, RecordBatch& batch);
+    void decode_kernel_symbol(const perf_records::Record& record);
 
     Recording& recording_;
-    Oddities oddities_;
+    NotableSamples notable_;
     std::map<std::pair<uint64_t, uint32_t>, uint64_t> last_readings_;  // By counter and thread.
     std::map<uint32_t, Waiting> waiting_;                              // By thread.
     std::unordered_map<uint64_t, uint32_t> thread_of_cookie_;

@@ -158,6 +158,7 @@ void add_event(std::string_view attributes, std::string_view ids, Recording& rec
     const auto index = static_cast<uint32_t>(recording.events.size());
     RecordedEvent& event = recording.events.emplace_back(RecordedEvent{.leader = index});
     attributes.copy(reinterpret_cast<char*>(&event.attributes), sizeof event.attributes);
+    event.layout = perf_records::Layout(event.attributes);
     for (ByteReader in(ids); in.rest().size() >= sizeof(uint64_t);)
         recording.counters[in.read<uint64_t>()] = {index};
 }

@@ -22,9 +22,6 @@ void add_description(const Record& record, Recording& recording);
 void add_kernel_mapping(uint64_t start, uint64_t length, uint64_t offset, std::string_view path,
                         const std::string& build_id, Recording& recording);
 
-// Up to the first NUL, or all of it.
-inline std::string_view text_in(std::string_view bytes) {
-    return bytes.substr(0, bytes.find('\0'));
-}
+using perf_records::text_in;
 
 }  // namespace sepia::collector::perf_data

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/pmu/generic_events.h"
+#include "common/pmu/perf_abi.h"
 
 namespace sepia::collector::perf_data {
 namespace {
@@ -14,7 +15,7 @@ bool is_generic(const perf_event_attr& attributes) {
 const pmu::GenericEvent* find_generic(const perf_event_attr& attributes) {
     static const std::vector<pmu::GenericEvent> kEvents = pmu::generic_events();
     const uint64_t config =
-        is_generic(attributes) ? attributes.config & PERF_HW_EVENT_MASK : attributes.config;
+        is_generic(attributes) ? attributes.config & perf_abi::kHardwareEventMask : attributes.config;
     const auto found = std::ranges::find_if(kEvents, [&](const pmu::GenericEvent& event) {
         return event.perf_type == attributes.type && event.perf_config == config;
     });
@@ -23,7 +24,7 @@ const pmu::GenericEvent* find_generic(const perf_event_attr& attributes) {
 
 std::string pmu_of(const perf_event_attr& attributes, const Recording& recording) {
     // On a hybrid CPU, a generic event names its PMU in the upper half.
-    const uint64_t upper = attributes.config >> PERF_PMU_TYPE_SHIFT;
+    const uint64_t upper = attributes.config >> perf_abi::kPmuTypeShift;
     const uint64_t type = !is_generic(attributes) ? attributes.type
                           : upper != 0            ? upper
                                                   : uint64_t{PERF_TYPE_RAW};

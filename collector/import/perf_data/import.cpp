@@ -143,14 +143,15 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
     commit(true);
     progress.clear();
 
-    for (const std::string& note : modules.notes()) recorder->add_note(imported.notes.emplace_back(note));
-    for (const std::string& warning : reader.warnings()) recorder->add_note({warning, Severity::warning});
+    Notes last_notes = modules.notes();
+    append(last_notes, reader.damage());
+    for (const Note& note : last_notes) recorder->add_note(note);
     const Nanoseconds end = recording.written != 0 ? recording.written : os::read_clock(CLOCK_REALTIME);
     recorder->run().start_realtime = end - std::min(end, recorder->run().elapsed);
     recorder->finish();
     imported.events = events->rows().size();
-    imported.warnings = recorder->finalize(progress);
-    imported.warnings.insert(imported.warnings.end(), reader.warnings().begin(), reader.warnings().end());
+    for (const auto& problem : recorder->finalize(progress)) imported.notes.push_back(warning(problem));
+    append(imported.notes, last_notes);
     return imported;
 }
 

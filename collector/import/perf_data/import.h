@@ -19,7 +19,6 @@ struct ImportSettings {
 struct Imported {
     uint64_t samples = 0;
     size_t events = 0;
-    std::vector<std::string> warnings;
     Notes notes;
 };
 

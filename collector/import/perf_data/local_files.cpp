@@ -205,8 +205,8 @@ bool LocalFiles::runs_same_kernel() {
     return true;
 }
 
-std::vector<std::string> LocalFiles::notes() const {
-    std::vector<std::string> notes;
+Notes LocalFiles::notes() const {
+    Notes notes;
     if (!assumed_unchanged_.empty()) {
         notes.push_back(
             fmt::format("The recording gives no build id for {}. This machine's were assumed to be the "

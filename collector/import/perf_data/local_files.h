@@ -5,6 +5,7 @@
 #include "collector/records/records.h"
 #include "common/elf/image.h"
 #include "common/symbols/search_index.h"
+#include "common/text/note.h"
 
 namespace sepia::collector::perf_data {
 
@@ -32,7 +33,7 @@ public:
     bool runs_same_kernel();
 
     // What was assumed, and what was refused that looks usable.
-    std::vector<std::string> notes() const;
+    Notes notes() const;
 
 private:
     elf::SharedImage find_by_build_id(const std::string& path, const std::string& build_id);

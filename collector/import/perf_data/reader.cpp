@@ -74,7 +74,8 @@ void Reader::check_events() const {
                                 problem.empty() ? "" : ": it " + problem));
     }
     for (const RecordedEvent& event : recording_.events) {
-        if (const uint64_t unknown = event.attributes.sample_type & ~kKnownFields; unknown != 0) {
+        if (const uint64_t unknown = event.attributes.sample_type & ~perf_records::kKnownFields;
+            unknown != 0) {
             throw Error(
                 fmt::format("{} has samples with fields that this Sepia does not know (sample_type "
                             "{:#x}). Record without the option that adds them.",
@@ -127,7 +128,7 @@ void Reader::hold(const Record& record, Source& source) {
     auto stamp = stamp_of(record, recording_);
     const bool is_sample = record.type == PERF_RECORD_SAMPLE;
     if (!stamp) {
-        decoder_.oddities().unreadable += is_sample ? 1 : 0;
+        decoder_.notable().unreadable += is_sample ? 1 : 0;
         return;
     }
     has_samples_ |= is_sample;
@@ -166,24 +167,25 @@ void Reader::conclude(RecordBatch& batch) {
     decoder_.finish(batch);
     constexpr const char* kLoss = "its build ids and event names, which perf writes last, are missing";
     if (header_.is_unfinished) {
-        warnings_.push_back(
-            fmt::format("{} is truncated: perf was killed, or is still writing it. The samples so "
-                        "far were imported, but {}.",
-                        name_, kLoss));
+        damage_.push_back(
+            warning(fmt::format("{} is truncated: perf was killed, or is still writing it. The samples so "
+                                "far were imported, but {}.",
+                                name_, kLoss)));
     }
     uint64_t trace_bytes = 0;
     for (const Source& source : sources_) {
         trace_bytes += source.stream.trace_bytes();
         if (source.stream.problem().empty() || header_.is_unfinished) continue;
-        warnings_.push_back(fmt::format("{} {}. Only the samples before that were imported{}.",
-                                        source.stream.name(), source.stream.problem(),
-                                        header_.lacks_descriptions ? fmt::format(", and {}", kLoss) : ""));
+        damage_.push_back(warning(fmt::format(
+            "{} {}. Only the samples before that were imported{}.", source.stream.name(),
+            source.stream.problem(), header_.lacks_descriptions ? fmt::format(", and {}", kLoss) : "")));
     }
-    if (header_.lacks_descriptions && warnings_.empty())
-        warnings_.push_back(fmt::format("{} is truncated after its samples: some of {}.", name_, kLoss));
-    const Oddities& oddities = decoder_.oddities();
-    if (oddities.unreadable != 0)
-        warnings_.push_back(fmt::format("{} damaged sample(s) were left out.", oddities.unreadable));
+    if (header_.lacks_descriptions && damage_.empty())
+        damage_.push_back(
+            warning(fmt::format("{} is truncated after its samples: some of {}.", name_, kLoss)));
+    const NotableSamples& notable = decoder_.notable();
+    if (notable.unreadable != 0)
+        damage_.push_back(warning(fmt::format("{} damaged sample(s) were left out.", notable.unreadable)));
 
     const auto note = [&batch](bool applies, std::string text) {
         if (applies) batch.notes.push_back(std::move(text));
@@ -198,13 +200,13 @@ void Reader::conclude(RecordBatch& batch) {
     note(lacks_times_,
          "The samples have no times, so the elapsed time and --time-filter mean nothing. Record with "
          "'perf record -T'.");
-    note(oddities.of_other_systems != 0,
+    note(notable.of_other_systems != 0,
          fmt::format("{} sample(s) fell in a virtual machine or a hypervisor, whose code is not named.",
-                     oddities.of_other_systems));
-    note(oddities.idle != 0,
+                     notable.of_other_systems));
+    note(notable.idle != 0,
          fmt::format("{} sample(s) of the clock fell in the idle task, and count as CPU time. To "
                      "leave them out, add --filter 'process!=swapper'.",
-                     oddities.idle));
+                     notable.idle));
     note(!recording_.is_native(),
          fmt::format("It was recorded on {}. Only {} programs can be read, so there are "
                      "modules but no functions, and stack dumps are not unwound.",

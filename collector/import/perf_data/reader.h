@@ -4,6 +4,7 @@
 
 #include "collector/import/perf_data/decoder.h"
 #include "collector/import/perf_data/header.h"
+#include "collector/import/perf_data/record_stream.h"
 
 namespace sepia::collector::perf_data {
 
@@ -29,8 +30,8 @@ public:
     // recording's. The last batch has the notes. False, with an empty batch, after that.
     bool read(RecordBatch& batch);
 
-    // After the last batch: what is wrong with the input. These are among the notes too.
-    const std::vector<std::string>& warnings() const { return warnings_; }
+    // After the last batch: warnings of what is wrong with the input.
+    const Notes& damage() const { return damage_; }
 
     // For showing progress. The size is 0 where it is not known.
     uint64_t position() const;
@@ -61,7 +62,7 @@ private:
     bool has_concluded_ = false;
     Nanoseconds start_ = 0;
     Nanoseconds horizon_ = 0;
-    std::vector<std::string> warnings_;
+    Notes damage_;
 };
 
 }  // namespace sepia::collector::perf_data

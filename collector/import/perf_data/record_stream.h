@@ -5,14 +5,14 @@
 #include <memory>
 
 #include "collector/import/perf_data/input.h"
+#include "collector/perf_records/record.h"
 
 struct ZSTD_DCtx_s;
 
 namespace sepia::collector::perf_data {
 
-// The kinds of record that <linux/perf_event.h> lacks: perf's own, and those of newer kernels.
+// The kinds of record that perf adds to the kernel's.
 enum RecordType : uint32_t {
-    kDeferredChain = 22,
     kFirstOfPerfsOwn = 64,
     kAttribute = 64,
     kEventType = 65,
@@ -27,11 +27,8 @@ enum RecordType : uint32_t {
     kCompressedAligned = 83,
 };
 
-struct Record {
-    uint32_t type = 0;
-    uint16_t misc = 0;
-    std::string_view body;  // After the header. Of kTracingData, the data that follows the record.
-};
+// The body of kTracingData is the data that follows the record.
+using perf_records::Record;
 
 // No part of a header, and no tracing data, may be larger.
 inline constexpr uint64_t kLargestSection = 256 << 20;

@@ -6,6 +6,7 @@
 
 #include "collector/import/perf_data/local_files.h"
 #include "collector/tracking/recorded_code.h"
+#include "common/text/note.h"
 
 namespace sepia::collector::perf_data {
 
@@ -20,7 +21,7 @@ public:
     SharedModule kernel() override { return kernel_; }
     std::string cgroup_of(uint32_t pid) override;
 
-    std::vector<std::string> notes() const { return files_.notes(); }
+    Notes notes() const { return files_.notes(); }
 
 private:
     void open_file(const MappingRecord& mapping, finalize::CodeSource& source);

@@ -1,8 +1,6 @@
 // What a recording says about itself: its events, its machine, and the code that ran.
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <map>
 #include <optional>
 #include <set>
@@ -11,6 +9,7 @@
 #include <vector>
 
 #include "arch/machine_names.h"
+#include "collector/perf_records/layout.h"
 #include "common/os/clock.h"
 
 namespace sepia::collector::perf_data {
@@ -24,6 +23,7 @@ inline constexpr uint64_t kHypervisorCode = UINT64_MAX - 1;
 
 struct RecordedEvent {
     perf_event_attr attributes{};
+    perf_records::Layout layout{attributes};
     std::string name;     // As perf wrote it, or empty.
     uint32_t leader = 0;  // Of its group: an index of the events.
 };

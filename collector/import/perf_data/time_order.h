@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "collector/import/perf_data/sample_fields.h"
+#include "collector/import/perf_data/stamp.h"
 
 namespace sepia::collector::perf_data {
 
@@ -13,6 +13,7 @@ struct HeldRecord {
     uint16_t misc = 0;
     std::string body;
 
+    perf_records::Record view() const { return {type, misc, body}; }
     size_t memory() const { return sizeof *this + body.size(); }
 };
 

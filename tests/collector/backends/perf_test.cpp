@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
 #include "collector/backends/perf/ring_budget.h"
 
@@ -33,6 +34,7 @@ protected:
         attributes.sample_period = 1000;
         attributes.sample_type = kFieldsOfEveryRecord | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN |
                                  PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attributes.sample_regs_user = arch::kSampledRegisters;
         decoder_.add_event(kId, 2, attributes);
         batch_.horizon = 500;
     }

@@ -1,4 +1,4 @@
-#include "collector/backends/perf/family.h"
+#include "collector/backends/perf/target_processes.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -7,14 +7,14 @@ constexpr size_t kManyShortTasks = 16;
 
 }  // namespace
 
-void Family::forget_ended(Nanoseconds horizon) {
+void TargetProcesses::forget_ended(Nanoseconds horizon) {
     for (; !ended_.empty() && ended_.front().first + kSecond < horizon; ended_.pop_front()) {
         const auto process = threads_.find(ended_.front().second);
         if (process != threads_.end() && process->second <= 0) threads_.erase(process);
     }
 }
 
-void Family::apply(const TaskRecord& record) {
+void TargetProcesses::apply(const TaskRecord& record) {
     if (std::holds_alternative<ForkRecord>(record.change)) {
         ++threads_[record.pid];
         births_[record.tid] = record.time;
@@ -26,7 +26,7 @@ void Family::apply(const TaskRecord& record) {
     }
 }
 
-bool Family::has_many_short_tasks() const {
+bool TargetProcesses::has_many_short_tasks() const {
     return short_ends_.size() == kManyShortTasks && short_ends_.back() - short_ends_.front() < kSecond;
 }
 

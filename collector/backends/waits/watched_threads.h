@@ -9,7 +9,7 @@
 
 namespace sepia::collector::waits {
 
-class Roster {
+class WatchedThreads {
 public:
     struct Settings {
         Target target;
@@ -18,10 +18,11 @@ public:
         uint32_t stack_bytes = 0;
     };
 
-    explicit Roster(const Settings& settings) : settings_(settings), snapshots_(settings.stack_bytes) {}
+    explicit WatchedThreads(const Settings& settings)
+        : settings_(settings), snapshots_(settings.stack_bytes) {}
 
     // Asks /proc what each thread is doing: on attaching, and whenever switch records were missed.
-    void take_census();
+    void read_all_states();
 
     // Leaves the batch with the switches of the target's threads alone, completed and in order of time.
     void follow(RecordBatch& batch);
@@ -64,7 +65,7 @@ private:
     std::deque<std::pair<Nanoseconds, uint32_t>> exits_;
     std::deque<uint32_t> due_;
     std::vector<uint32_t> woken_;      // Those with `ended_waits`.
-    std::vector<SwitchRecord> found_;  // By the census, for the next batch.
+    std::vector<SwitchRecord> found_;  // By read_all_states, for the next batch.
     std::vector<SwitchRecord> kept_;   // Of the batch in hand.
     Nanoseconds last_round_ = os::now();
     bool was_denied_ = false;

@@ -1,4 +1,4 @@
-#include "collector/backends/waits/roster.h"
+#include "collector/backends/waits/watched_threads.h"
 
 #include "collector/target/scope.h"
 #include "common/os/processes.h"
@@ -24,7 +24,7 @@ bool is_earlier(const SwitchRecord& one, const SwitchRecord& other) {
 
 }  // namespace
 
-std::vector<ThreadId> Roster::threads_in_scope() const {
+std::vector<ThreadId> WatchedThreads::threads_in_scope() const {
     std::vector<ThreadId> ids;
     if (threads_.empty() || settings_.target.scope == Scope::cgroup) {
         const bool is_all = settings_.target.scope == Scope::system;
@@ -41,7 +41,7 @@ std::vector<ThreadId> Roster::threads_in_scope() const {
 }
 
 // The time is read first: a switch after it then has the last word, whichever state was seen.
-void Roster::take_census() {
+void WatchedThreads::read_all_states() {
     if (settings_.is_polled) return;
     for (const ThreadId id : threads_in_scope()) {
         const Nanoseconds time = os::now();
@@ -54,12 +54,12 @@ void Roster::take_census() {
     }
 }
 
-void Roster::rest(Thread& thread) const {
+void WatchedThreads::rest(Thread& thread) const {
     if (thread.is_ignored || threads_.size() > kMostThreadsWithOpenFiles + exits_.size())
         thread.files.close();
 }
 
-Roster::Thread& Roster::add(const SwitchRecord& record) {
+WatchedThreads::Thread& WatchedThreads::add(const SwitchRecord& record) {
     Thread& thread =
         threads_.insert_or_assign(record.tid, Thread{ThreadFiles({record.pid, record.tid})}).first->second;
     if (record.kind != Kind::born && !settings_.has_wakeups) {
@@ -70,7 +70,7 @@ Roster::Thread& Roster::add(const SwitchRecord& record) {
 }
 
 // Takes on a thread that has moved into the scope, or started while the collector attached.
-Roster::Thread* Roster::find(const SwitchRecord& record) {
+WatchedThreads::Thread* WatchedThreads::find(const SwitchRecord& record) {
     if (const auto known = threads_.find(record.tid); known != threads_.end()) return &known->second;
     const bool is_stray = settings_.target.scope == Scope::launched && !threads_.contains(record.pid);
     if (record.kind == Kind::woken || record.kind == Kind::gone || is_stray) return nullptr;
@@ -82,13 +82,13 @@ Roster::Thread* Roster::find(const SwitchRecord& record) {
     return &thread;
 }
 
-void Roster::make_due(Thread& thread) {
+void WatchedThreads::make_due(Thread& thread) {
     if (std::exchange(thread.is_due, true)) return;
     thread.unwatched_since = last_round_;
     due_.push_back(thread.files.id().tid);
 }
 
-void Roster::follow(const SwitchRecord& record) {
+void WatchedThreads::follow(const SwitchRecord& record) {
     Thread* thread = record.kind <= Kind::found_blocked ? &add(record) : find(record);
     if (thread == nullptr || thread->is_ignored) return;
     kept_.push_back(record);
@@ -110,7 +110,7 @@ void Roster::follow(const SwitchRecord& record) {
     if (thread->ended_waits.empty()) rest(*thread);
 }
 
-void Roster::follow(const TaskRecord& record) {
+void WatchedThreads::follow(const TaskRecord& record) {
     const auto note = [&](Kind kind, uint32_t tid) {
         follow(SwitchRecord{record.time, record.pid, tid, kind});
     };
@@ -134,7 +134,7 @@ void Roster::follow(const TaskRecord& record) {
 
 // The kernel adds up a thread's time in line. What preemptions do not explain of that was spent after
 // wake-ups, and is shared evenly among the waits that have just ended, as far as each has room for it.
-void Roster::infer_wakeups(Thread& thread) {
+void WatchedThreads::infer_wakeups(Thread& thread) {
     const auto total = static_cast<int64_t>(thread.files.clock().value_or(ThreadClock()).in_line);
     rest(thread);
     if (total != 0) thread.in_line = std::min(thread.in_line, total + kLargestDrift);
@@ -149,7 +149,7 @@ void Roster::infer_wakeups(Thread& thread) {
     thread.ended_waits.clear();
 }
 
-void Roster::follow(RecordBatch& batch) {
+void WatchedThreads::follow(RecordBatch& batch) {
     std::vector<SwitchRecord>& switches = batch.waits.switches;
     switches.insert(switches.end(), found_.begin(), found_.end());
     found_.clear();
@@ -176,7 +176,7 @@ void Roster::follow(RecordBatch& batch) {
 }
 
 // A thread that was running at the last drain is tried too. Passing it over would favour the longer waits.
-void Roster::take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into) {
+void WatchedThreads::take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into) {
     const Nanoseconds start = last_round_ = os::now();
     for (size_t left = due_.size(); left > 0 && os::now() - start < time_limit; --left) {
         const auto found = threads_.find(due_.front());

@@ -11,10 +11,10 @@ namespace sepia::collector::perf {
 // Each new task starts a fresh period, so one that ends within a period is never sampled, and longer ones
 // lose their ends. Sampling each CPU instead has no such bias, but then the family must be told from
 // strangers.
-class Family {
+class TargetProcesses {
 public:
     // A task is short where it lives for less than `short_life`.
-    explicit Family(Nanoseconds short_life = 0) : short_life_(short_life) {}
+    explicit TargetProcesses(Nanoseconds short_life = 0) : short_life_(short_life) {}
 
     void add(uint32_t pid, size_t threads) { threads_[pid] = static_cast<int>(threads); }
 
