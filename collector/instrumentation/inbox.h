@@ -1,18 +1,17 @@
 // Receives what a target says through Intel's ITT API or sepia.h, and turns it into records.
 #pragma once
 
-#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "collector/plan/plan.h"
 #include "collector/records/records.h"
-#include "common/os/descriptor.h"
-
-struct SepiaInbox;
-struct SepiaMessage;
+#include "collector/transport/channel.h"
 
 namespace sepia::collector {
 
-// Belongs to the draining thread. It trusts nothing in the memory that it shares with the target.
+// Belongs to the draining thread.
 class Inbox {
 public:
     struct News {
@@ -22,15 +21,12 @@ public:
 
     // Where there is no command to tell of it, or it cannot be set up, it stays empty.
     Inbox(bool has_command, const std::vector<PlannedEvent>& events, bool backend_is_paused);
-    Inbox(const Inbox&) = delete;
-    Inbox& operator=(const Inbox&) = delete;
-    ~Inbox();
 
     // NAME=VALUE, for the command.
     const std::vector<std::string>& environment() const { return environment_; }
 
-    // Readable when a client waits, or the ring fills. It may be -1.
-    int descriptor() const { return doorbell_.get(); }
+    // Readable when a client waits, or a ring fills. It may be -1.
+    int descriptor() const { return channel_ ? channel_->doorbell() : -1; }
 
     // Adds the records up to the batch's horizon.
     News drain(RecordBatch& batch, bool is_last);
@@ -46,20 +42,12 @@ public:
 private:
     void open(bool backend_is_paused);
     void offer(const char* variable, const std::string& library);
-    void read_ring(News& news);
-    uint32_t read_message(uint64_t position, News& news);
-    void take(const SepiaMessage& message, std::string name, News& news);
+    void take(const SepiaRecord& sent, std::string_view payload, RecordBatch& batch, News& news);
 
-    SepiaInbox* shared_ = nullptr;
-    os::Descriptor doorbell_;
+    std::optional<transport::Channel> channel_;
     std::vector<std::string> environment_;
     Notes notes_;
     bool pauses_wait_;
-
-    uint64_t tail_ = 0;
-    uint64_t head_ = 0;                                   // As of the last drain.
-    std::deque<std::pair<Nanoseconds, uint64_t>> heads_;  // At earlier times, while a message is unfinished.
-    std::vector<TaskRecord> pending_;                     // Beyond the last horizon.
     bool has_client_ = false;
     bool has_foreign_client_ = false;
     bool has_detached_ = false;

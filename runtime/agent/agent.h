@@ -4,17 +4,19 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-#include "runtime/agent/system.h"
-#include "runtime/wire.h"
+#include "runtime/agent/messages.h"
+#include "runtime/transport/channel.h"
+#include "runtime/transport/system.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
 struct Process {
-    struct SepiaWireArea* area;  // Null where nothing is collected.
-    uint32_t pid;                // As the collector knows it; 0 where that cannot be found out.
+    struct SepiaAgentSettings* settings;  // Null where nothing is collected.
+    uint32_t pid;                         // As the collector knows it; 0 where that cannot be found out.
     bool in_other_namespace;
     uint64_t image;
-    char name[SEPIA_WIRE_NAME];
+    char name[SEPIA_AGENT_NAME];
+    struct SepiaChannel channel;
 };
 
 struct Thread {
@@ -25,6 +27,7 @@ struct Thread {
     uint64_t stack_top;
     uint64_t cpu_time;  // At the previous signal.
     bool was_signalled;
+    struct SepiaWriter writer;
 };
 
 extern struct Process process;
@@ -32,6 +35,7 @@ extern __thread struct Thread thread;
 
 // process.c. Joins the collection on the first call. False where there is none.
 bool start_process(void);
+uint32_t id_from_link(const char* path);  // The number that ends a link such as /proc/thread-self, or 0.
 
 // timers.c
 void prepare_timers(void);
@@ -42,9 +46,10 @@ void claim_signal(void);  // Installs the handler, in front of whichever is ther
 
 // The rest runs in the signal handler.
 
-// slots.c. Null where all are in use.
-struct SepiaWireSlot* claim_slot(enum SepiaWireKind kind);
-void publish_slot(struct SepiaWireSlot* slot);
+// records.c. The bytes are those that follow the state. Null, and counted as lost, where there is no room.
+struct SepiaThreadState* begin_record(struct SepiaDraft* draft, enum SepiaAgentKind kind,
+                                      uint32_t most_bytes);
+void end_record(const struct SepiaDraft* draft, uint32_t bytes);
 
 // sample.c
 void take_sample(const ucontext_t* context);

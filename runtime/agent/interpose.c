@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <threads.h>
 
 #include "runtime/agent/agent.h"
 
@@ -69,13 +68,17 @@ EXPORTED int pthread_create(pthread_t* created, const pthread_attr_t* attributes
     return error;
 }
 
-// The two kinds of routine differ only in how much of rax they return.
-EXPORTED int thrd_create(thrd_t* created, thrd_start_t routine, void* argument) {
+// From <threads.h>, which glibc has only since 2.28.
+enum { THRD_SUCCESS = 0, THRD_ERROR = 2 };
+
+// Its routine really returns an int, which differs only in how much of a register it fills.
+EXPORTED int thrd_create(pthread_t* created, Routine routine, void* argument) {
     NEXT(thrd_create);
-    struct Start* start = new_start((Routine)(void*)routine, argument);
+    if (next == NULL) return THRD_ERROR;
+    struct Start* start = new_start(routine, argument);
     if (start == NULL) return next(created, routine, argument);
-    const int outcome = next(created, (thrd_start_t)(void*)run_thread, start);
-    if (outcome != thrd_success) release_start(start);
+    const int outcome = next(created, run_thread, start);
+    if (outcome != THRD_SUCCESS) release_start(start);
     return outcome;
 }
 
@@ -83,7 +86,7 @@ EXPORTED int thrd_create(thrd_t* created, thrd_start_t routine, void* argument) 
 EXPORTED int pthread_cancel(pthread_t cancelled) {
     NEXT(pthread_cancel);
     const int error = next(cancelled);
-    if (process.area != NULL) claim_signal();
+    if (process.settings != NULL) claim_signal();
     return error;
 }
 

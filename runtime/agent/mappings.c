@@ -1,6 +1,7 @@
 // Sends the executable mappings ahead of the samples that need them. The agent must do this itself, since a
 // short process, or a plugin, is gone before the collector could look.
 #include <fcntl.h>
+#include <stddef.h>
 
 #include "runtime/agent/agent.h"
 
@@ -56,10 +57,10 @@ static bool note_if_executable(const char* line) {
     return true;
 }
 
-// Reads from `*offset` until the slot is half full, which leaves room for the longest line. True at the end.
-static bool fill_slot(struct SepiaWireSlot* slot, long file, uint64_t* offset) {
-    char* text = (char*)(slot + 1);
-    const uint64_t room = process.area->slot_bytes - sizeof *slot;
+// Reads from `*offset` until the record is half full, which leaves room for the longest line. Returns the
+// bytes that it keeps.
+static uint32_t read_lines(char* text, long file, uint64_t* offset, bool* is_at_end) {
+    const uint64_t room = SEPIA_AGENT_MAPPINGS_BYTES;
     uint64_t kept = 0;
     uint64_t filled = 0;  // Beyond `kept` lies the start of a line.
     long count = 1;
@@ -81,27 +82,27 @@ static bool fill_slot(struct SepiaWireSlot* slot, long file, uint64_t* offset) {
         filled = kept + end - line;
     }
     *offset -= filled - kept;
-    slot->payload_bytes = kept;
-    return count <= 0;
+    *is_at_end = count <= 0;
+    return (uint32_t)kept;
 }
 
 static bool send_mappings(void) {
-    struct SepiaWireSlot* slot = claim_slot(SEPIA_WIRE_MAPPINGS);
-    if (slot == NULL) return false;
+    struct SepiaDraft draft;
+    struct SepiaThreadState* state = begin_record(&draft, SEPIA_AGENT_MAPPINGS, SEPIA_AGENT_MAPPINGS_BYTES);
+    if (state == NULL) return false;
     // Not /proc/self, which is empty once the first thread has ended.
     const long file = SYSTEM(openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         // After a chroot, or with no descriptor left. The collector then reads them from outside.
-        publish_slot(slot);
+        end_record(&draft, 0);
         return true;
     }
     range_count = 0;
     uint64_t offset = 0;
     bool is_complete = false;
-    while (slot != NULL) {
-        is_complete = fill_slot(slot, file, &offset);
-        publish_slot(slot);
-        slot = is_complete ? NULL : claim_slot(SEPIA_WIRE_MAPPINGS);
+    while (state != NULL) {
+        end_record(&draft, read_lines((char*)(state + 1), file, &offset, &is_complete));
+        state = is_complete ? NULL : begin_record(&draft, SEPIA_AGENT_MAPPINGS, SEPIA_AGENT_MAPPINGS_BYTES);
     }
     SYSTEM(close, file);
     return is_complete;

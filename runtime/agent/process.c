@@ -1,4 +1,5 @@
 // Joins the collection when a program starts, and again in each forked child.
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -12,34 +13,29 @@ extern const char* gnu_get_libc_version(void) __attribute__((weak, visibility("d
 
 struct Process process;
 
-static struct SepiaWireArea* attach_area(void) {
-    char* text = getenv(SEPIA_WIRE_VARIABLE);
-    if (text == NULL) return NULL;
-    uint64_t numbers[2] = {0, 0};
-    for (int index = 0; *text != '\0' && index < 2; ++text) {
-        if (*text == ':') {
-            ++index;
-        } else {
-            numbers[index] = numbers[index] * 10 + (uint64_t)(*text - '0');
-        }
+uint32_t id_from_link(const char* path) {
+    char target[32] = {0};
+    const long length = SYSTEM(readlinkat, AT_FDCWD, path, target, sizeof target);
+    uint32_t id = 0;
+    for (long index = 0; index < length; ++index) {
+        const uint32_t digit = (uint32_t)(target[index] - '0');
+        id = digit <= 9 ? id * 10 + digit : 0;
     }
-    const long address = SYSTEM(shmat, numbers[0], 0, 0);
-    if (address < 0) return NULL;
-    struct SepiaWireArea* area = (struct SepiaWireArea*)address;
-    if (area->cookie == numbers[1] && area->version == SEPIA_WIRE_VERSION) return area;
-    SYSTEM(shmdt, address);
-    return NULL;
+    return id;
 }
 
 // In another pid namespace, only the collector's own /proc can tell the ids that it uses.
 static uint32_t find_pid(void) {
-    struct stat status = {0};
-    process.in_other_namespace = false;
-    if (SYSTEM(stat, "/proc/self/ns/pid", &status) != 0) return 0;
-    if (status.st_ino == process.area->pid_namespace) return (uint32_t)SYSTEM(getpid, 0);
+    const enum SepiaPidNamespace pid_namespace = sepia_pid_namespace(&process.channel);
+    process.in_other_namespace = pid_namespace == SEPIA_OTHER_NAMESPACE;
+    if (pid_namespace == SEPIA_UNKNOWN_NAMESPACE) return 0;
+    if (pid_namespace == SEPIA_COLLECTORS_NAMESPACE) return (uint32_t)SYSTEM(getpid, 0);
 
-    process.in_other_namespace = true;
-    if (SYSTEM(stat, "/proc/self", &status) != 0 || status.st_dev != process.area->proc_device) return 0;
+    struct stat status = {0};
+    if (SYSTEM(newfstatat, AT_FDCWD, "/proc/self", &status, 0) != 0 ||
+        status.st_dev != process.channel.header->proc_device) {
+        return 0;
+    }
     return id_from_link("/proc/self");
 }
 
@@ -51,21 +47,23 @@ static void describe_process(void) {
 // Timers are not inherited.
 static void restart_in_child(void) {
     thread.tid = 0;
+    sepia_leave_rings_to_parent(&process.channel);
     forget_mappings();
     describe_process();
     start_timer(thread.stack_top);
 }
 
 static void join_collection(void) {
-    if (gnu_get_libc_version == NULL || (process.area = attach_area()) == NULL) return;
-    process.image = sepia_wire_image(getauxval(AT_ENTRY), getauxval(AT_BASE), getauxval(AT_RANDOM));
+    if (gnu_get_libc_version == NULL || !sepia_open_channel(&process.channel, getenv(SEPIA_AGENT_VARIABLE)))
+        return;
+    process.image = sepia_image_id(getauxval(AT_ENTRY), getauxval(AT_BASE), getauxval(AT_RANDOM));
     describe_process();
     if (process.pid == 0) {
         // With no handler of ours in sight, the collector turns to ptrace.
-        SYSTEM(shmdt, process.area);
-        process.area = NULL;
+        sepia_close_channel(&process.channel);
         return;
     }
+    process.settings = sepia_settings(process.channel.header, process.channel.shape.ring_count);
     prepare_timers();
     pthread_atfork(NULL, NULL, restart_in_child);
     // The kernel put those random bytes just above the first frame's arguments.
@@ -76,7 +74,7 @@ static void join_collection(void) {
 bool start_process(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, join_collection);
-    return process.area != NULL;
+    return process.settings != NULL;
 }
 
 __attribute__((constructor)) static void on_load(void) {

@@ -1,10 +1,11 @@
-// Copies the interrupted thread's registers and stack into a slot.
+// Copies the interrupted thread's registers and stack into a record.
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "arch/raw_signals.h"
 #include "runtime/agent/agent.h"
 
-enum { PAGE = 4096, USUAL_STACK_BYTES = 8 << 20 };
+enum { PAGE = SEPIA_SMALLEST_PAGE, USUAL_STACK_BYTES = 8 << 20 };
 
 // The kernel reads the mask before it finds the request invalid.
 static bool is_readable(uint64_t page) {
@@ -27,48 +28,45 @@ static uint64_t copy_memory(void* to, uint64_t start, uint64_t size, bool is_own
     return size;
 }
 
-static void copy_stack(struct SepiaWireSlot* slot, uint64_t stack_pointer) {
-    uint64_t start = stack_pointer - SEPIA_WIRE_RED_ZONE;
+static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, bool is_first) {
+    const uint64_t stack_pointer = interrupted_register(context, SEPIA_STACK_POINTER);
+    uint64_t start = stack_pointer - SEPIA_RED_ZONE;
     if (!is_readable(start / PAGE * PAGE)) start = stack_pointer;
-    const uint64_t limit = process.area->stack_bytes;
+    const uint32_t limit = process.settings->stack_bytes;
     const uint64_t live = thread.stack_top - start;
-    slot->stack_start = start;
-    slot->payload_bytes = copy_memory(slot + 1, start, live < limit ? live : limit, live < USUAL_STACK_BYTES);
-    slot->stack_was_cut = slot->payload_bytes == limit;
+    const uint32_t wanted = live < limit ? (uint32_t)live : limit;
+
+    struct SepiaDraft draft;
+    struct SepiaThreadState* state = begin_record(&draft, SEPIA_AGENT_SAMPLE, wanted);
+    if (state == NULL) return;
+    state->cpu_time = thread.cpu_time;
+    state->previous_cpu_time = previous_cpu_time;
+    state->is_first = is_first;
+    state->cpu = 0;
+    SYSTEM(getcpu, &state->cpu);
+    for (int number = 0; number < SEPIA_REGISTERS; ++number)
+        state->registers[number] = interrupted_register(context, number);
+    const uint32_t copied = (uint32_t)copy_memory(state + 1, start, wanted, live < USUAL_STACK_BYTES);
+    state->stack_start = start;
+    state->stack_was_cut = copied == limit;
+    end_record(&draft, copied);
 }
 
 void take_sample(const ucontext_t* context) {
-    static const uint8_t dwarf_order[SEPIA_WIRE_REGISTERS] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    const greg_t* registers = context->uc_mcontext.gregs;
-    const uint32_t mode = __atomic_load_n(&process.area->mode, __ATOMIC_RELAXED);
-    if (mode == SEPIA_WIRE_ENDED) stop_timer();
+    const uint32_t mode = __atomic_load_n(&process.settings->mode, __ATOMIC_RELAXED);
+    if (mode == SEPIA_AGENT_ENDED) stop_timer();
 
     const uint64_t previous_cpu_time = thread.cpu_time;
     const bool is_first = !thread.was_signalled;
     thread.cpu_time = read_clock(CLOCK_THREAD_CPUTIME_ID);
     thread.was_signalled = true;
-    if (mode != SEPIA_WIRE_SAMPLING) return;
-    if (thread.interval != process.area->interval) set_timer();
+    if (mode != SEPIA_AGENT_SAMPLING) return;
+    if (thread.interval != process.settings->interval) set_timer();
 
-    const enum Mappings mappings = send_mappings_if_stale(registers[REG_RIP]);
-    if (mappings == MAPPINGS_BEING_READ) {
-        thread.cpu_time = previous_cpu_time;  // The next sample stands for this one too.
-        return;
-    }
-    struct SepiaWireSlot* slot = mappings == MAPPINGS_SENT ? claim_slot(SEPIA_WIRE_SAMPLE) : NULL;
-    if (slot == NULL) {
-        __atomic_add_fetch(&process.area->lost_samples, 1, __ATOMIC_RELAXED);
-        return;
-    }
-    slot->cpu_time = thread.cpu_time;
-    slot->previous_cpu_time = previous_cpu_time;
-    slot->is_first = is_first;
-    SYSTEM(getcpu, &slot->cpu);
-    for (int index = 0; index < SEPIA_WIRE_REGISTERS; ++index) {
-        slot->registers[index] = registers[dwarf_order[index]];
-    }
-    copy_stack(slot, registers[REG_RSP]);
-    publish_slot(slot);
+    const enum Mappings mappings =
+        send_mappings_if_stale(interrupted_register(context, SEPIA_INSTRUCTION_POINTER));
+    if (mappings == MAPPINGS_BEING_READ)
+        thread.cpu_time = previous_cpu_time;  // The next stands for this one too.
+    // Mappings that did not fit were counted as lost, in place of this sample.
+    if (mappings == MAPPINGS_SENT) send_sample(context, previous_cpu_time, is_first);
 }

@@ -3,43 +3,23 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "arch/raw_signals.h"
 #include "runtime/agent/agent.h"
-
-typedef void (*Handler)(int, siginfo_t*, void*);
-
-// As the kernel takes it; glibc's sigaction refuses this signal.
-struct KernelAction {
-    Handler handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
-enum { HAS_RESTORER = 0x04000000 };
 
 __thread struct Thread thread;
 
-static Handler cancel_handler;
+static SignalHandler cancel_handler;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-// Unwinders know a signal frame by exactly these instructions, where the byte before has no unwind table.
-void return_from_signal(void);
-__asm__(
-    ".pushsection .text\n"
-    "nop\n"
-    ".hidden return_from_signal\n"
-    ".globl return_from_signal\n"
-    "return_from_signal: movq $15, %rax\n"
-    "syscall\n"
-    ".popsection\n");
+DEFINE_RETURN_FROM_SIGNAL;
 
 static void on_signal(int number, siginfo_t* info, void* context) {
     if (info->si_code == SI_TIMER) {
         if (thread.tid != 0) take_sample(context);
         return;
     }
-    const Handler handler = __atomic_load_n(&cancel_handler, __ATOMIC_ACQUIRE);
+    const SignalHandler handler = __atomic_load_n(&cancel_handler, __ATOMIC_ACQUIRE);
     if (handler == NULL) return;
     // It may never return, so it gets the mask that it would have had without us.
     const uint64_t mask = ((ucontext_t*)context)->uc_sigmask.__val[0] | 1ULL << (number - 1);
@@ -49,15 +29,15 @@ static void on_signal(int number, siginfo_t* info, void* context) {
 
 void claim_signal(void) {
     struct KernelAction former = {0};
-    SYSTEM(rt_sigaction, SEPIA_WIRE_SIGNAL, NULL, &former, sizeof former.mask);
+    SYSTEM(rt_sigaction, SEPIA_AGENT_SIGNAL, NULL, &former, sizeof former.mask);
     if (former.handler == on_signal) return;
     if ((uintptr_t)former.handler > (uintptr_t)SIG_IGN) {
         __atomic_store_n(&cancel_handler, former.handler, __ATOMIC_RELEASE);
     }
-    // Go needs SA_ONSTACK. The full mask keeps a handler that never returns from abandoning a slot.
-    const struct KernelAction action = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
-                                        return_from_signal, UINT64_MAX};
-    SYSTEM(rt_sigaction, SEPIA_WIRE_SIGNAL, &action, NULL, sizeof action.mask);
+    // Go needs SA_ONSTACK. The full mask keeps a handler that never returns from abandoning a record.
+    const struct KernelAction action =
+        kernel_action(on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK, UINT64_MAX);
+    SYSTEM(rt_sigaction, SEPIA_AGENT_SIGNAL, &action, NULL, sizeof action.mask);
 }
 
 static void on_thread_exit(void* unused) {
@@ -83,26 +63,27 @@ static struct itimerspec schedule(uint64_t interval, uint64_t tick) {
 }
 
 void set_timer(void) {
-    thread.interval = __atomic_load_n(&process.area->interval, __ATOMIC_RELAXED);
-    const struct itimerspec times = schedule(thread.interval, process.area->tick);
+    thread.interval = __atomic_load_n(&process.settings->interval, __ATOMIC_RELAXED);
+    const struct itimerspec times = schedule(thread.interval, process.settings->tick);
     SYSTEM(timer_settime, thread.timer, 0, &times, NULL);
 }
 
 void start_timer(uint64_t stack_top) {
-    struct SepiaWireArea* area = process.area;
+    struct SepiaAgentSettings* settings = process.settings;
     thread.stack_top = stack_top;
-    if (process.pid == 0 || !has_exit_key || area->mode == SEPIA_WIRE_ENDED) return;
+    if (process.pid == 0 || !has_exit_key || settings->mode == SEPIA_AGENT_ENDED) return;
     thread.own_tid = SYSTEM(gettid, 0);
     const uint32_t tid = process.in_other_namespace ? id_from_link("/proc/thread-self") : thread.own_tid;
-    struct sigevent event = {.sigev_signo = SEPIA_WIRE_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
+    struct sigevent event = {.sigev_signo = SEPIA_AGENT_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = (pid_t)thread.own_tid;
     if (tid == 0 || SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return;
 
     pthread_setspecific(exit_key, &thread);
+    thread.writer = (struct SepiaWriter){.pid = process.pid, .tid = tid};
     thread.tid = tid;
     thread.was_signalled = false;
     thread.cpu_time = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    __atomic_store_n(&area->timed_threads[tid % SEPIA_WIRE_THREADS], tid, __ATOMIC_RELAXED);
+    __atomic_store_n(&settings->timed_threads[tid % SEPIA_AGENT_THREADS], tid, __ATOMIC_RELAXED);
     set_timer();
 }
 
@@ -111,6 +92,6 @@ void stop_timer(void) {
     uint32_t tid = __atomic_exchange_n(&thread.tid, 0, __ATOMIC_SEQ_CST);
     if (tid == 0 || SYSTEM(gettid, 0) != thread.own_tid) return;
     SYSTEM(timer_delete, thread.timer);
-    __atomic_compare_exchange_n(&process.area->timed_threads[tid % SEPIA_WIRE_THREADS], &tid, 0, false,
+    __atomic_compare_exchange_n(&process.settings->timed_threads[tid % SEPIA_AGENT_THREADS], &tid, 0, false,
                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

@@ -9,12 +9,19 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+struct SepiaMessage {
+    enum SepiaMessageKind kind;
+    uint64_t id;
+    uint32_t size;
+    uint64_t time;  // 0 is now.
+};
+
 // Whether a collector is listening. The first call makes contact.
 bool outbox_open(void);
 
 uint64_t outbox_now(void);
 
-// `name` may be null. A `time` of 0 is now.
+// `name` may be null.
 void outbox_send(struct SepiaMessage message, const char* name);
 
 // Pause, resume or detach.

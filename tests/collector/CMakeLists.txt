@@ -1,1 +1,1 @@
-sepia_unit_tests(collector_tests sepia_test_replay rapidcheck)
+sepia_unit_tests(collector_tests sepia_test_replay sepia_transport rapidcheck)

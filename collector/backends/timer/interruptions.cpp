@@ -1,12 +1,12 @@
 #include "collector/backends/timer/interruptions.h"
 
 #include <fmt/format.h>
-#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 
@@ -20,17 +20,8 @@ constexpr int64_t kRestartUnlessHandled = -514;
 constexpr int64_t kFirstRestartCode = -512;
 constexpr int64_t kLastRestartCode = -516;
 
-constexpr uint64_t kClose32 = 6;
 constexpr uint64_t kLargestRead = 0x7ffff000;  // See read(2).
 constexpr size_t kFillBytes = 64 << 10;
-
-int64_t result_of_call(const user_regs_struct& registers) {
-    return is_32_bit(registers) ? static_cast<int32_t>(registers.rax) : static_cast<int64_t>(registers.rax);
-}
-
-void set_result(pid_t tid, int64_t result) {
-    ::ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), result);
-}
 
 // The device that gives the same kind of bytes as the descriptor, if it is one that never runs dry.
 const char* endless_device(pid_t tid, uint32_t descriptor) {
@@ -43,14 +34,14 @@ const char* endless_device(pid_t tid, uint32_t descriptor) {
 }
 
 // Programs such as dd count on whole reads of zeros and random bytes, which a stop cuts short.
-void finish_endless_read(pid_t tid, const user_regs_struct& registers) {
-    const bool is_read = registers.orig_rax == SYS_read;
-    if (!is_read && registers.orig_rax != SYS_getrandom) return;
-    const uint64_t buffer = is_read ? registers.rsi : registers.rdi;
-    const uint64_t wanted = std::min<uint64_t>(is_read ? registers.rdx : registers.rsi, kLargestRead);
-    uint64_t done = registers.rax;
+void finish_endless_read(pid_t tid, const arch::StoppedCall& call) {
+    const bool is_read = call.number == SYS_read;
+    if (!is_read && call.number != SYS_getrandom) return;
+    const uint64_t buffer = call.arguments[is_read ? 1 : 0];
+    const uint64_t wanted = std::min(call.arguments[is_read ? 2 : 1], kLargestRead);
+    auto done = static_cast<uint64_t>(call.result);
     if (done == 0 || done >= wanted) return;
-    const char* device = is_read ? endless_device(tid, registers.rdi) : "/dev/urandom";
+    const char* device = is_read ? endless_device(tid, call.arguments[0]) : "/dev/urandom";
     if (device == nullptr) return;
 
     const os::Descriptor source = os::open_for_reading(device);
@@ -63,25 +54,23 @@ void finish_endless_read(pid_t tid, const user_regs_struct& registers) {
         if (::process_vm_writev(tid, &local, 1, &remote, 1, 0) != count) break;
         done += count;
     }
-    set_result(tid, static_cast<int64_t>(done));
+    arch::set_result_of_call(tid, static_cast<int64_t>(done));
 }
 
 }  // namespace
 
-bool was_waiting(const user_regs_struct& registers) {
-    const int64_t result = result_of_call(registers);
-    return is_in_system_call(registers) &&
-           (result == -EINTR || (result <= kFirstRestartCode && result >= kLastRestartCode));
+bool was_waiting(const arch::StoppedCall& call) {
+    return call.result == -EINTR || (call.result <= kFirstRestartCode && call.result >= kLastRestartCode);
 }
 
-void undo_interruption(pid_t tid, const user_regs_struct& registers) {
-    if (!is_in_system_call(registers)) return;
-    if (!is_32_bit(registers)) finish_endless_read(tid, registers);
+void undo_interruption(pid_t tid, const arch::StoppedThread& stopped) {
+    if (!stopped.call) return;
+    if (!stopped.is_32_bit) finish_endless_read(tid, *stopped.call);
     // A stop makes epoll_wait, sigtimedwait and a few more fail; see signal(7). With this code the kernel
     // calls them again, unless a signal handler runs, which would have interrupted them anyway. close has
     // done its work whatever it returns.
-    const bool is_close = registers.orig_rax == (is_32_bit(registers) ? kClose32 : SYS_close);
-    if (result_of_call(registers) == -EINTR && !is_close) set_result(tid, kRestartUnlessHandled);
+    if (stopped.call->result == -EINTR && !stopped.call->is_close)
+        arch::set_result_of_call(tid, kRestartUnlessHandled);
 }
 
 }  // namespace sepia::collector::timer

@@ -3,24 +3,15 @@
 #pragma once
 
 #include <sys/types.h>
-#include <sys/user.h>
 
-#include <cstdint>
+#include "arch/stopped_thread.h"
 
 namespace sepia::collector::timer {
 
-inline bool is_32_bit(const user_regs_struct& registers) {
-    return registers.cs == 0x23;
-}
-
-inline bool is_in_system_call(const user_regs_struct& registers) {
-    return static_cast<int32_t>(registers.orig_rax) >= 0;
-}
-
 // Whether the stop ended a wait inside the call.
-bool was_waiting(const user_regs_struct& registers);
+bool was_waiting(const arch::StoppedCall& call);
 
 // For a thread that the calling one has stopped.
-void undo_interruption(pid_t tid, const user_regs_struct& registers);
+void undo_interruption(pid_t tid, const arch::StoppedThread& stopped);
 
 }  // namespace sepia::collector::timer

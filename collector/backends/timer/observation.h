@@ -1,16 +1,22 @@
-// What either mechanism saw of a thread: a sample, or its process's mappings, in the agent's wire format.
+// What either mechanism saw of a thread: a sample, or its process's mappings, as the agent sends them.
 #pragma once
 
 #include <string>
 
-#include "runtime/wire.h"
+#include "arch/registers.h"
+#include "common/os/clock.h"
+#include "runtime/agent/messages.h"
 
 namespace sepia::collector::timer {
 
 enum class Mechanism { agent, ptrace };
 
 struct Observation {
-    SepiaWireSlot header{};
+    SepiaAgentKind kind = SEPIA_AGENT_SAMPLE;
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    Nanoseconds time = 0;
+    SepiaThreadState state{};
     std::string payload;
     Mechanism mechanism = Mechanism::agent;
     bool is_32_bit = false;

@@ -10,7 +10,7 @@
 #include "common/os/files.h"
 #include "common/os/processes.h"
 #include "common/text/split.h"
-#include "runtime/wire.h"
+#include "runtime/agent/messages.h"
 
 namespace sepia::collector::timer {
 namespace {
@@ -85,7 +85,7 @@ uint64_t image_of(std::string_view auxiliary_vector) {
     }
     // A 32-bit process has other entries, and no agent to agree with.
     if (values[AT_ENTRY] == 0) return std::hash<std::string_view>()(auxiliary_vector);
-    return sepia_wire_image(values[AT_ENTRY], values[AT_BASE], values[AT_RANDOM]);
+    return sepia_image_id(values[AT_ENTRY], values[AT_BASE], values[AT_RANDOM]);
 }
 
 }  // namespace sepia::collector::timer

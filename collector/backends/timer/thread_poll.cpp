@@ -20,22 +20,23 @@ void ThreadPoll::start_afresh() {
 }
 
 // A change in the size of the address space is the sign that the mappings are worth reading again.
-bool ThreadPoll::introduce(ThreadId id, const std::string& name, Reporter& reporter, RecordBatch& batch) {
+bool ThreadPoll::add_thread_and_mappings(ThreadId id, const std::string& name, RecordBuilder& builder,
+                                         RecordBatch& batch) {
     const std::string auxiliary_vector = read_thread_file(id, "auxv");
     const std::string sizes = read_thread_file(id, "statm");
-    Observation seen{.header = {.kind = SEPIA_WIRE_MAPPINGS,
-                                .pid = id.pid,
-                                .tid = id.tid,
-                                .image = image_of(auxiliary_vector),
-                                .time = batch.horizon},
+    Observation seen{.kind = SEPIA_AGENT_MAPPINGS,
+                     .pid = id.pid,
+                     .tid = id.tid,
+                     .time = batch.horizon,
+                     .state = {.image = image_of(auxiliary_vector)},
                      .payload = "\n"};
     // In the middle of an exec, the vector is still blank.
-    if (auxiliary_vector.find_first_not_of('\0') == std::string::npos || seen.header.image == own_image_)
+    if (auxiliary_vector.find_first_not_of('\0') == std::string::npos || seen.state.image == own_image_)
         return false;
     const std::string process_name = read_thread_file({id.pid, id.pid}, "comm");
-    process_name.copy(seen.header.process_name,
-                      std::min(process_name.find('\n'), sizeof seen.header.process_name));
-    name.copy(seen.header.thread_name, sizeof seen.header.thread_name);
+    process_name.copy(seen.state.process_name,
+                      std::min(process_name.find('\n'), sizeof seen.state.process_name));
+    name.copy(seen.state.thread_name, sizeof seen.state.thread_name);
 
     Code& code = code_[id.pid];
     const std::string fingerprint = auxiliary_vector + sizes.substr(0, sizes.find(' '));
@@ -46,11 +47,11 @@ bool ThreadPoll::introduce(ThreadId id, const std::string& name, Reporter& repor
         const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
         code = {fingerprint, batch.horizon + cost * kPollTimePerReadingOfMappings};
     }
-    reporter.report(seen, batch);
+    builder.add(seen, batch);
     return true;
 }
 
-void ThreadPoll::attend_to(const WatchedThread& thread, Reporter& reporter, RecordBatch& batch) {
+void ThreadPoll::poll_thread(const WatchedThread& thread, RecordBuilder& builder, RecordBatch& batch) {
     const ThreadId id = thread.id;
     Known& known = threads_[id.tid];
     known.pid = id.pid;
@@ -62,7 +63,7 @@ void ThreadPoll::attend_to(const WatchedThread& thread, Reporter& reporter, Reco
     std::vector<SwitchRecord>& switches = batch.waits.switches;
     const bool is_renamed = std::exchange(known.name, status.name) != status.name;
     if (!known.polled) {
-        if (introduce(id, status.name, reporter, batch))
+        if (add_thread_and_mappings(id, status.name, builder, batch))
             known.polled.emplace(id, thread.clock, status, batch.horizon, switches);
         return;
     }
@@ -73,13 +74,13 @@ void ThreadPoll::attend_to(const WatchedThread& thread, Reporter& reporter, Reco
         switches.back().kind = Kind::gone;  // In place of its falling asleep.
         known.polled.reset();
     } else if (is_asleep || is_renamed) {
-        introduce(id, status.name, reporter, batch);
+        add_thread_and_mappings(id, status.name, builder, batch);
     }
 }
 
-void ThreadPoll::poll(Reporter& reporter, RecordBatch& batch) {
+void ThreadPoll::poll(RecordBuilder& builder, RecordBatch& batch) {
     tree_.look();
-    for (const WatchedThread* thread : tree_.threads()) attend_to(*thread, reporter, batch);
+    for (const WatchedThread* thread : tree_.threads()) poll_thread(*thread, builder, batch);
     std::erase_if(threads_, [&](const auto& entry) {
         const auto& [tid, known] = entry;
         if (known.seen == batch.horizon) return false;

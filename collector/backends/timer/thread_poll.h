@@ -3,7 +3,7 @@
 
 #include "collector/backends/timer/polled_thread.h"
 #include "collector/backends/timer/process_tree.h"
-#include "collector/backends/timer/reporter.h"
+#include "collector/backends/timer/record_builder.h"
 
 namespace sepia::collector::timer {
 
@@ -11,8 +11,8 @@ class ThreadPoll {
 public:
     ThreadPoll(const std::vector<uint32_t>& roots, bool is_launched);
 
-    // After the batch's samples have gone to `reporter`, through which this makes threads and mappings known.
-    void poll(Reporter& reporter, RecordBatch& batch);
+    // After the batch's samples have gone to `builder`, through which this makes threads and mappings known.
+    void poll(RecordBuilder& builder, RecordBatch& batch);
 
     // After a pause.
     void start_afresh();
@@ -29,8 +29,9 @@ private:
         Nanoseconds trusted_until = 0;
     };
 
-    void attend_to(const WatchedThread& thread, Reporter& reporter, RecordBatch& batch);
-    bool introduce(ThreadId id, const std::string& name, Reporter& reporter, RecordBatch& batch);
+    void poll_thread(const WatchedThread& thread, RecordBuilder& builder, RecordBatch& batch);
+    bool add_thread_and_mappings(ThreadId id, const std::string& name, RecordBuilder& builder,
+                                 RecordBatch& batch);
 
     ProcessTree tree_;
     uint64_t own_image_;  // A launched child has it too, until its exec; else 0.

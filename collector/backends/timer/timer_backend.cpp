@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "collector/backends/timer/patrol.h"
 #include "collector/backends/timer/preload.h"
+#include "collector/backends/timer/ptrace_sampler.h"
+#include "collector/backends/timer/record_builder.h"
 #include "collector/backends/timer/refusals.h"
-#include "collector/backends/timer/reporter.h"
 #include "collector/backends/timer/thread_poll.h"
 #include "common/text/split.h"
 
@@ -20,7 +20,7 @@ constexpr uint32_t kLargestStackCopy = 1 << 20;
 constexpr Nanoseconds kShortestPtraceInterval = 4 * kMillisecond;
 // Enough for half a second without a drain, at any tick rate.
 constexpr Nanoseconds kBufferedTime = 500 * kMillisecond;
-constexpr uint32_t kLeastSlots = 256;
+constexpr uint32_t kLeastBufferedSamples = 256;
 constexpr Nanoseconds kMissedTimeThatMatters = 20 * kMillisecond;
 constexpr double kShareInStepThatMatters = 0.1;
 constexpr size_t kMissedNamesShown = 5;
@@ -50,11 +50,11 @@ public:
     TimerBackend(const Plan& plan, const Target& target)
         : setup_{.events = {cpu_time_event(plan)}},
           interval_(interval_for(setup_.events.front().frequency)),
-          reporter_(plan.stacks, period()) {
+          builder_(plan.stacks, period()) {
         const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kDefaultStackCopy;
         if (plan.stacks != result::StackMode::none)
             setup_.stack_copy_bytes = std::min(asked, kLargestStackCopy);
-        const uint32_t stack_bytes = setup_.stack_copy_bytes + SEPIA_WIRE_RED_ZONE;
+        const uint32_t stack_bytes = setup_.stack_copy_bytes + SEPIA_RED_ZONE;
         const bool is_launched = target.scope == Scope::launched;
         const std::vector<uint32_t> roots = processes_of(target);
 
@@ -69,15 +69,15 @@ public:
         if (no_ptrace_ && !no_agent.empty())
             throw Refusal(fmt::format("{}, and {}", no_agent, no_ptrace_->what()), no_ptrace_->fix());
         setup_.notes.push_back(describe_mechanism(no_agent));
-        patrol_.emplace(Patrol::Settings{.roots = roots,
-                                         .is_launched = is_launched,
-                                         .agents = agents_ ? &*agents_ : nullptr,
-                                         .may_trace = !no_ptrace_,
-                                         .interval = ptrace_interval(),
-                                         .stack_bytes = stack_bytes,
-                                         .paused = target.paused});
+        ptrace_sampler_.emplace(PtraceSampler::Settings{.roots = roots,
+                                                        .is_launched = is_launched,
+                                                        .agents = agents_ ? &*agents_ : nullptr,
+                                                        .may_trace = !no_ptrace_,
+                                                        .interval = ptrace_interval(),
+                                                        .stack_bytes = stack_bytes,
+                                                        .paused = target.paused});
         if (plan.follows_waits) poll_.emplace(roots, is_launched);
-        if (target.paused) set_mode(SEPIA_WIRE_PAUSED);
+        if (target.paused) set_mode(SEPIA_AGENT_PAUSED);
     }
 
     const Setup& setup() const override { return setup_; }
@@ -86,32 +86,32 @@ public:
     void drain(RecordBatch& batch) override {
         std::vector<Observation> observations;
         if (agents_) batch.losses.samples += agents_->take(batch.horizon, observations);
-        patrol_->take(batch.horizon, observations);
+        ptrace_sampler_->take(batch.horizon, observations);
         std::stable_sort(observations.begin(), observations.end(), [](const auto& a, const auto& b) {
-            return std::pair(a.header.time, b.header.kind) < std::pair(b.header.time, a.header.kind);
+            return std::pair(a.time, b.kind) < std::pair(b.time, a.kind);
         });
-        for (const Observation& seen : observations) reporter_.report(seen, batch);
-        if (poll_ && !paused_) poll_->poll(reporter_, batch);
-        reporter_.report_exits(batch);
+        for (const Observation& seen : observations) builder_.add(seen, batch);
+        if (poll_ && !paused_) poll_->poll(builder_, batch);
+        builder_.add_exits(batch);
         if (!std::exchange(has_stopped_, false)) return;
         add_closing_notes(batch.notes);
         warn_of_work_in_step(batch.notes);
     }
 
-    void pause() override { set_mode(SEPIA_WIRE_PAUSED); }
-    void resume() override { set_mode(SEPIA_WIRE_SAMPLING); }
+    void pause() override { set_mode(SEPIA_AGENT_PAUSED); }
+    void resume() override { set_mode(SEPIA_AGENT_SAMPLING); }
 
     bool set_frequency(uint64_t samples_per_second) override {
         interval_ = interval_for(samples_per_second);
-        reporter_.set_period(period());
-        patrol_->set_interval(ptrace_interval());
+        builder_.set_period(period());
+        ptrace_sampler_->set_interval(ptrace_interval());
         if (agents_) agents_->set_interval(interval_);
         return true;
     }
 
     void stop() override {
-        set_mode(SEPIA_WIRE_ENDED);
-        patrol_->stop();
+        set_mode(SEPIA_AGENT_ENDED);
+        ptrace_sampler_->stop();
         has_stopped_ = true;
     }
 
@@ -119,30 +119,30 @@ public:
 
 private:
     void add_closing_notes(Notes& notes) const {
-        const Nanoseconds traced = reporter_.sampled_by(Mechanism::ptrace);
+        const Nanoseconds traced = builder_.sampled_by(Mechanism::ptrace);
         if (agents_ && traced >= kMissedTimeThatMatters) {
             notes.push_back(
                 fmt::format("{:.2f} s of CPU time was out of the agent's reach, and sampled through ptrace.",
                             to_seconds(traced)));
         }
-        if (patrol_->spared() >= kMissedTimeThatMatters) {
+        if (ptrace_sampler_->skipped_for_transfers() >= kMissedTimeThatMatters) {
             notes.push_back(
                 fmt::format("{:.2f} s of CPU time was not sampled, in threads that block on large pipe or "
                             "socket transfers, which a ptrace stop would cut short.",
-                            to_seconds(patrol_->spared())));
+                            to_seconds(ptrace_sampler_->skipped_for_transfers())));
         }
-        if (patrol_->cut_transfers() != 0) {
+        if (ptrace_sampler_->cut_transfers() != 0) {
             notes.push_back(
                 fmt::format("A sample ended {} of the target's blocking transfers early, with a short "
                             "count, as a signal would. If it does not retry those, check its output.",
-                            patrol_->cut_transfers()));
+                            ptrace_sampler_->cut_transfers()));
         }
         if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
     }
 
     void warn_of_work_in_step(Notes& notes) const {
-        const double in_step = to_seconds(reporter_.in_step());
-        if (in_step <= kShareInStepThatMatters * to_seconds(reporter_.sampled_by(Mechanism::agent))) return;
+        const double in_step = to_seconds(builder_.in_step());
+        if (in_step <= kShareInStepThatMatters * to_seconds(builder_.sampled_by(Mechanism::agent))) return;
         notes.push_back(warning(fmt::format(
             "Threads with {:.2f} s of CPU time seem to work in step with the scheduler's tick, the only "
             "moment at which the agent can sample. Their functions' shares may be far off. Set "
@@ -154,10 +154,10 @@ private:
     Nanoseconds period() const { return std::max(interval_, scheduler_tick()); }
     Nanoseconds ptrace_interval() const { return std::max(interval_, kShortestPtraceInterval); }
 
-    void set_mode(SepiaWireMode mode) {
+    void set_mode(SepiaAgentMode mode) {
         if (agents_) agents_->set_mode(mode);
-        patrol_->set_paused(mode != SEPIA_WIRE_SAMPLING);
-        if (mode != SEPIA_WIRE_ENDED) paused_ = mode == SEPIA_WIRE_PAUSED;
+        ptrace_sampler_->set_paused(mode != SEPIA_AGENT_SAMPLING);
+        if (mode != SEPIA_AGENT_ENDED) paused_ = mode == SEPIA_AGENT_PAUSED;
         if (poll_ && paused_) poll_->start_afresh();
     }
 
@@ -167,10 +167,10 @@ private:
             return fmt::format("{} {}, so it cannot load the agent", program, why);
         try {
             std::vector<std::string> environment = preload_environment(find_agent());
-            const auto slots =
+            const auto samples =
                 static_cast<uint32_t>(std::thread::hardware_concurrency() * kBufferedTime / period());
-            agents_.emplace(
-                AgentArea::Settings{interval_, scheduler_tick(), stack_bytes, std::max(slots, kLeastSlots)});
+            agents_.emplace(AgentChannel::Settings{interval_, scheduler_tick(), stack_bytes,
+                                                   std::max(samples, kLeastBufferedSamples)});
             environment.push_back(agents_->variable());
             setup_.environment = std::move(environment);
             return "";
@@ -192,7 +192,7 @@ private:
     std::string describe_missed() const {
         std::vector<std::pair<Nanoseconds, std::string>> missed;
         Nanoseconds total = 0;
-        for (const auto& [name, time] : patrol_->missed()) {
+        for (const auto& [name, time] : ptrace_sampler_->missed()) {
             missed.emplace_back(time, name);
             total += time;
         }
@@ -214,13 +214,13 @@ private:
 
     Setup setup_;
     Nanoseconds interval_;  // As asked for.
-    Reporter reporter_;
+    RecordBuilder builder_;
     std::optional<Refusal> no_ptrace_;
     bool has_stopped_ = false;
     bool paused_ = false;
     std::optional<ThreadPoll> poll_;
-    std::optional<AgentArea> agents_;
-    std::optional<Patrol> patrol_;
+    std::optional<AgentChannel> agents_;
+    std::optional<PtraceSampler> ptrace_sampler_;
 };
 
 }  // namespace

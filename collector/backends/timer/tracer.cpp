@@ -5,8 +5,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <thread>
 
 #include "collector/backends/timer/interruptions.h"
@@ -16,14 +16,13 @@
 namespace sepia::collector::timer {
 namespace {
 
-constexpr unsigned char kSyscall[] = {0x0f, 0x05};
 constexpr Nanoseconds kTimeToWake = 100 * kMicrosecond;
 
 // A thread in line for a CPU looks as if it ran. If it stops in a system call, that is where it slept or gave
 // way, and not where its time went, unless the tracer itself displaced it.
-bool stopped_at_random(const Tracer::Request& request, const user_regs_struct& registers) {
-    if (!is_in_system_call(registers)) return true;
-    if (was_waiting(registers)) return false;
+bool stopped_at_random(const Tracer::Request& request, const arch::StoppedThread& stopped) {
+    if (!stopped.call) return true;
+    if (was_waiting(*stopped.call)) return false;
     const ThreadClock clock = read_thread_clock(request.id).value_or(request.clock);
     if (clock.turns == request.clock.turns) return true;
     if (request.has_slept || request.is_late) return false;
@@ -33,12 +32,7 @@ bool stopped_at_random(const Tracer::Request& request, const user_regs_struct& r
 // An exec holds the lock that PTRACE_SEIZE wants while it waits for us to reap the other threads that we
 // hold. The kernel would start that call again after any signal, so this makes it fail instead.
 void on_alarm(int, siginfo_t*, void* context) {
-    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-    if (registers[REG_RAX] != SYS_ptrace || registers[REG_RDI] != PTRACE_SEIZE) return;
-    if (std::memcmp(reinterpret_cast<const void*>(registers[REG_RIP]), kSyscall, sizeof kSyscall) != 0)
-        return;
-    registers[REG_RIP] += sizeof kSyscall;
-    registers[REG_RAX] = -EINTR;
+    arch::fail_restarting_call(*static_cast<ucontext_t*>(context), SYS_ptrace, PTRACE_SEIZE);
 }
 
 // Repeats, in case it comes just before the call that it is meant to end. 0 turns it off.
@@ -130,25 +124,22 @@ std::vector<Observation> Tracer::collect(Nanoseconds patience) {
 
 void Tracer::on_stop(pid_t tid, int status, std::vector<Observation>& samples) {
     const auto found = awaited_.find(tid);  // Not there if an exec has changed its id.
-    user_regs_struct registers{};
-    if (::ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0) return;  // Killed; its exit follows.
+    const std::optional<arch::StoppedThread> stopped = arch::read_stopped_thread(tid);
+    if (!stopped) return;  // Killed; its exit follows.
     const bool is_event = status >> 8 == PTRACE_EVENT_STOP;
     const bool is_job_control = is_event && (status & 0xff) != SIGTRAP;
-    if (!is_job_control) undo_interruption(tid, registers);
-    if (found != awaited_.end() && transfer_was_cut_short(found->second.id, registers))
+    if (!is_job_control) undo_interruption(tid, *stopped);
+    if (found != awaited_.end() && transfer_was_cut_short(found->second.id, *stopped))
         cut_transfers_.push_back(found->second.id);
 
-    if (found != awaited_.end() && stopped_at_random(found->second, registers)) {
-        const user_regs_struct& r = registers;
-        Observation& sample = samples.emplace_back();
-        sample.header = {.kind = SEPIA_WIRE_SAMPLE,
-                         .pid = found->second.id.pid,
-                         .tid = found->second.id.tid,
-                         .time = os::now(),
-                         .registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
-                                       r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
-        sample.mechanism = Mechanism::ptrace;
-        sample.is_32_bit = is_32_bit(registers);
+    if (found != awaited_.end() && stopped_at_random(found->second, *stopped)) {
+        const ThreadId id = found->second.id;
+        Observation& sample = samples.emplace_back(Observation{.pid = id.pid,
+                                                               .tid = id.tid,
+                                                               .time = os::now(),
+                                                               .mechanism = Mechanism::ptrace,
+                                                               .is_32_bit = stopped->is_32_bit});
+        std::ranges::copy(stopped->registers, sample.state.registers);
         copy_stack(sample);
     }
     if (::ptrace(PTRACE_DETACH, tid, 0, is_event ? 0 : status) == 0) awaited_.erase(tid);
@@ -170,16 +161,16 @@ void Tracer::on_exit(pid_t tid) {
 }
 
 void Tracer::copy_stack(Observation& sample) {
-    SepiaWireSlot& header = sample.header;
-    const uint64_t stack_pointer = header.registers[arch::kStackPointer];
-    for (const uint64_t start : {stack_pointer - SEPIA_WIRE_RED_ZONE, stack_pointer}) {
+    SepiaThreadState& state = sample.state;
+    const uint64_t stack_pointer = state.registers[arch::kStackPointer];
+    for (const uint64_t start : {stack_pointer - SEPIA_RED_ZONE, stack_pointer}) {
         const iovec local{stack_.data(), stack_.size()};
         const iovec remote{reinterpret_cast<void*>(start), stack_.size()};
-        const ssize_t count = ::process_vm_readv(static_cast<pid_t>(header.tid), &local, 1, &remote, 1, 0);
+        const ssize_t count = ::process_vm_readv(static_cast<pid_t>(sample.tid), &local, 1, &remote, 1, 0);
         if (count <= 0) continue;
         sample.payload.assign(stack_.data(), count);
-        header.stack_start = start;
-        header.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;
+        state.stack_start = start;
+        state.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;
         return;
     }
 }

@@ -7,7 +7,6 @@
 
 #include <climits>
 
-#include "collector/backends/timer/interruptions.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::timer {
@@ -40,16 +39,18 @@ bool waits_in_long_transfer(ThreadId thread) {
     return is_long_transfer(text::parse_integer<uint64_t>(fields[0]).value_or(0), argument(3), argument(4));
 }
 
-bool transfer_was_cut_short(ThreadId thread, const user_regs_struct& registers) {
-    const uint64_t call = registers.orig_rax;
+bool transfer_was_cut_short(ThreadId thread, const arch::StoppedThread& stopped) {
+    if (!stopped.call || stopped.is_32_bit) return false;
+    const uint64_t call = stopped.call->number;
+    const auto [descriptor, buffer, length, flags] = stopped.call->arguments;
     const bool has_length = call == SYS_write || call == SYS_sendto || call == SYS_recvfrom;
-    if (is_32_bit(registers) || !has_length || !is_long_transfer(call, registers.rdx, registers.r10))
-        return false;
-    if (registers.rax == 0 || registers.rax >= registers.rdx) return false;
-    if (call != SYS_write && (registers.r10 & MSG_DONTWAIT) != 0) return false;
+    if (!has_length || !is_long_transfer(call, length, flags)) return false;
+    const auto done = static_cast<uint64_t>(stopped.call->result);
+    if (done == 0 || done >= length) return false;
+    if (call != SYS_write && (flags & MSG_DONTWAIT) != 0) return false;
 
     const std::string info =
-        read_thread_file(thread, fmt::format("fdinfo/{}", static_cast<int>(registers.rdi)).c_str());
+        read_thread_file(thread, fmt::format("fdinfo/{}", static_cast<int>(descriptor)).c_str());
     const auto fields = text::words(info);  // pos: N flags: OCTAL ...
     return fields.size() > 3 && (text::parse_integer<unsigned>(fields[3], 8).value_or(0) & O_NONBLOCK) == 0;
 }

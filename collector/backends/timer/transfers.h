@@ -3,8 +3,7 @@
 // one.
 #pragma once
 
-#include <sys/user.h>
-
+#include "arch/stopped_thread.h"
 #include "collector/backends/timer/proc_files.h"
 
 namespace sepia::collector::timer {
@@ -13,6 +12,6 @@ namespace sepia::collector::timer {
 bool waits_in_long_transfer(ThreadId thread);
 
 // For a stopped thread.
-bool transfer_was_cut_short(ThreadId thread, const user_regs_struct& registers);
+bool transfer_was_cut_short(ThreadId thread, const arch::StoppedThread& stopped);
 
 }  // namespace sepia::collector::timer

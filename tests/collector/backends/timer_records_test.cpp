@@ -1,15 +1,15 @@
 #include <gtest/gtest.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <random>
 
-#include "collector/backends/timer/agent_area.h"
+#include "collector/backends/timer/agent_channel.h"
 #include "collector/backends/timer/proc_files.h"
-#include "collector/backends/timer/reporter.h"
+#include "collector/backends/timer/record_builder.h"
 #include "common/os/files.h"
 #include "common/os/temporary_directory.h"
+#include "runtime/transport/channel.h"
 
 namespace sepia::collector::timer {
 namespace {
@@ -22,20 +22,18 @@ constexpr const char* kMaps =
     "7f0000000000-7f0000001000 rwxp 00000000 00:00 0 \n";
 
 Observation sample(Nanoseconds previous_cpu_time, Nanoseconds cpu_time) {
-    return {{.kind = SEPIA_WIRE_SAMPLE,
-             .pid = kNoSuchTask,
-             .tid = kNoSuchTask,
-             .cpu_time = cpu_time,
-             .previous_cpu_time = previous_cpu_time}};
+    return {.pid = kNoSuchTask,
+            .tid = kNoSuchTask,
+            .state = {.cpu_time = cpu_time, .previous_cpu_time = previous_cpu_time}};
 }
 
 Observation mappings(std::string text, uint64_t image = 0) {
-    return {{.kind = SEPIA_WIRE_MAPPINGS,
-             .pid = kNoSuchTask,
-             .tid = kNoSuchTask,
-             .image = image,
-             .time = os::now()},
-            std::move(text)};
+    return {.kind = SEPIA_AGENT_MAPPINGS,
+            .pid = kNoSuchTask,
+            .tid = kNoSuchTask,
+            .time = os::now(),
+            .state = {.image = image},
+            .payload = std::move(text)};
 }
 
 template <class Record>
@@ -70,41 +68,41 @@ TEST(TimerProcFiles, DamagedMappingsAreNeverEmptyOrReversed) {
     }
 }
 
-TEST(TimerReporter, ASampleWeighsTheCpuTimeSinceThePreviousOneWhicheverMechanismTookThat) {
-    Reporter reporter(result::StackMode::none, kPeriod);
+TEST(TimerRecordBuilder, ASampleWeighsTheCpuTimeSinceThePreviousOneWhicheverMechanismTookThat) {
+    RecordBuilder builder(result::StackMode::none, kPeriod);
     RecordBatch batch;
     for (const auto& seen : {sample(100, 350), sample(0, 400), sample(0, 400), sample(900, 1000)})
-        reporter.report(seen, batch);
+        builder.add(seen, batch);
     ASSERT_EQ(batch.samples.size(), 3U);
     EXPECT_EQ(batch.samples[0].period, 250U);
     EXPECT_EQ(batch.samples[1].period, 50U);
     EXPECT_EQ(batch.samples[2].period, 100U);  // What lay between was paused, or lost.
 }
 
-TEST(TimerReporter, AThreadsFirstSampleWeighsAWholePeriod) {
-    Reporter reporter(result::StackMode::none, kPeriod);
+TEST(TimerRecordBuilder, AThreadsFirstSampleWeighsAWholePeriod) {
+    RecordBuilder builder(result::StackMode::none, kPeriod);
     RecordBatch batch;
     Observation first = sample(100, 200);
-    first.header.is_first = 1;
-    reporter.report(first, batch);
+    first.state.is_first = 1;
+    builder.add(first, batch);
     EXPECT_EQ(batch.samples.at(0).period, kPeriod);
 }
 
-TEST(TimerReporter, AMappingIsReportedAgainOnlyAfterAnotherOrAnExecTookItsPlace) {
+TEST(TimerRecordBuilder, AMappingIsReportedAgainOnlyAfterAnotherOrAnExecTookItsPlace) {
     const std::string first = "1000-3000 r-xp 0 8:1 1 /first\n";
     const std::string second = "2000-4000 r-xp 0 8:1 2 /second\n";
-    Reporter reporter(result::StackMode::none, kPeriod);
+    RecordBuilder builder(result::StackMode::none, kPeriod);
     RecordBatch batch;
     for (const auto& seen :
          {mappings(first), mappings(first), mappings(second), mappings(first), mappings(first, 7)})
-        reporter.report(seen, batch);
+        builder.add(seen, batch);
     std::string paths;
     for (const MappingRecord& mapping : records_of<MappingRecord>(batch)) paths += mapping.path;
     EXPECT_EQ(paths, "/first/second/first/first");
     EXPECT_EQ(records_of<ExecRecord>(batch).size(), 2U);
 }
 
-TEST(TimerReporter, AFileWrittenAfterItWasSeenIsNotTakenForTheMappedOne) {
+TEST(TimerRecordBuilder, AFileWrittenAfterItWasSeenIsNotTakenForTheMappedOne) {
     const os::TemporaryDirectory directory;
     const std::string path = directory.path() + "/app";
     os::write_file(path, "another program");
@@ -112,46 +110,45 @@ TEST(TimerReporter, AFileWrittenAfterItWasSeenIsNotTakenForTheMappedOne) {
     ASSERT_EQ(::stat(path.c_str(), &status), 0);
     for (const Nanoseconds age : {Nanoseconds{0}, 10 * kSecond}) {
         Observation seen = mappings("1000-2000 r-xp 0 8:1 " + std::to_string(status.st_ino) + " " + path);
-        seen.header.time -= age;
+        seen.time -= age;
         RecordBatch batch;
-        Reporter(result::StackMode::none, kPeriod).report(seen, batch);
+        RecordBuilder(result::StackMode::none, kPeriod).add(seen, batch);
         EXPECT_EQ(records_of<MappingRecord>(batch).at(0).inode == status.st_ino, age == 0);
     }
 }
 
-TEST(TimerReporter, AThreadThatIsGoneExitsOneBatchLater) {
-    Reporter reporter(result::StackMode::none, kPeriod);
+TEST(TimerRecordBuilder, AThreadThatIsGoneExitsOneBatchLater) {
+    RecordBuilder builder(result::StackMode::none, kPeriod);
     RecordBatch batch;
-    reporter.report(sample(0, 1), batch);
+    builder.add(sample(0, 1), batch);
     for (const size_t exits : {0, 1, 1}) {
-        reporter.report_exits(batch);
+        builder.add_exits(batch);
         EXPECT_EQ(records_of<ExitRecord>(batch).size(), exits);
     }
 }
 
-TEST(TimerAgentArea, OverlongSlotsAreDroppedAbandonedOnesFreedAndLaterOnesKept) {
-    AgentArea area({.interval = kPeriod, .tick = kPeriod, .stack_bytes = 64, .slots = 4});
-    const std::string& variable = area.variable();
-    auto* shared =
-        static_cast<SepiaWireArea*>(::shmat(std::stoi(variable.substr(variable.find('=') + 1)), nullptr, 0));
-    const auto publish = [&](uint32_t index, uint32_t bytes, Nanoseconds time) {
-        *sepia_wire_slot(shared, shared->slot_bytes, index) = {.payload_bytes = bytes, .time = time};
-        shared->states[index] = SEPIA_WIRE_READY;
+TEST(TimerAgentChannel, RecordsThatAreTooShortOrOfNoKnownKindAreDropped) {
+    AgentChannel agents({.interval = kPeriod, .tick = kPeriod, .stack_bytes = 64, .samples = 4});
+    const std::string variable = agents.variable();
+    SepiaChannel channel{};
+    ASSERT_TRUE(sepia_open_channel(&channel, variable.c_str() + variable.find('=') + 1));
+    SepiaWriter writer{.pid = kNoSuchTask, .tid = kNoSuchTask};
+    const auto send = [&](uint32_t kind, uint32_t bytes) {
+        SepiaDraft draft{};
+        if (sepia_reserve(&channel, &writer, &draft, kind, 10, bytes, SEPIA_ORDINARY))
+            sepia_commit(&channel, &draft, bytes);
     };
-    publish(0, 8, 10);
-    publish(1, UINT32_MAX, 10);
-    publish(2, 8, 30);
-    shared->states[3] = kNoSuchTask;
-    shared->lost_samples = 5;
+    send(SEPIA_AGENT_SAMPLE, sizeof(SepiaThreadState) - 1);
+    send(99, sizeof(SepiaThreadState));
+    send(SEPIA_AGENT_SAMPLE, sizeof(SepiaThreadState) + 8);
+    send(SEPIA_AGENT_SAMPLE, 1 << 30);
 
     std::vector<Observation> taken;
-    EXPECT_EQ(area.take(20, taken), 5U);
-    EXPECT_EQ(taken.size(), 1U);
-    EXPECT_EQ(std::vector(shared->states, shared->states + 4),
-              (std::vector<int32_t>{0, 0, SEPIA_WIRE_READY, 0}));
-    EXPECT_EQ(area.take(30, taken), 0U);
-    EXPECT_EQ(taken.size(), 2U);
-    ::shmdt(shared);
+    EXPECT_EQ(agents.take(20, taken), 1U);
+    EXPECT_EQ(agents.take(30, taken), 0U);
+    ASSERT_EQ(taken.size(), 1U);
+    EXPECT_EQ(taken[0].payload.size(), 8U);
+    sepia_close_channel(&channel);
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 
-#include "collector/backends/timer/even_weights.h"
+#include "collector/backends/timer/sample_weights.h"
 
 namespace sepia::collector::timer {
 namespace {
 
-TEST(EvenWeights, AlternatingGapsWeighAlikeAndAddUp) {
-    EvenWeights weights;
+TEST(SampleWeights, AlternatingGapsWeighAlikeAndAddUp) {
+    SampleWeights weights;
     Nanoseconds totals[2] = {};
     for (int sample = 0; sample < 1000; ++sample)
         totals[sample % 2] += weights.weigh(sample % 2 == 0 ? 1000 : 7000, false);
@@ -14,8 +14,8 @@ TEST(EvenWeights, AlternatingGapsWeighAlikeAndAddUp) {
     EXPECT_NEAR(totals[0], 2'000'000, 100'000);
 }
 
-TEST(EvenWeights, ALongSystemCallKeepsItsOwnTime) {
-    EvenWeights weights;
+TEST(SampleWeights, ALongSystemCallKeepsItsOwnTime) {
+    SampleWeights weights;
     for (int sample = 0; sample < 10; ++sample) weights.weigh(4000, false);
     EXPECT_EQ(weights.weigh(90'000, true), 90'000);
     EXPECT_EQ(weights.weigh(4000, false), 4000);

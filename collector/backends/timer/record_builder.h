@@ -4,26 +4,26 @@
 
 #include <map>
 
-#include "collector/backends/timer/even_weights.h"
+#include "collector/backends/timer/lockstep_detector.h"
 #include "collector/backends/timer/observation.h"
-#include "collector/backends/timer/tick_count.h"
+#include "collector/backends/timer/sample_weights.h"
 #include "collector/records/records.h"
 #include "common/result/rows.h"
 
 namespace sepia::collector::timer {
 
-class Reporter {
+class RecordBuilder {
 public:
     // `period` is the mean CPU time between a thread's timer signals.
-    Reporter(result::StackMode stacks, Nanoseconds period) : stacks_(stacks), period_(period) {}
+    RecordBuilder(result::StackMode stacks, Nanoseconds period) : stacks_(stacks), period_(period) {}
 
     void set_period(Nanoseconds period) { period_ = period; }
 
     // In order of time.
-    void report(const Observation& seen, RecordBatch& batch);
+    void add(const Observation& seen, RecordBatch& batch);
 
     // Once a batch, after its observations.
-    void report_exits(RecordBatch& batch);
+    void add_exits(RecordBatch& batch);
 
     Nanoseconds sampled_by(Mechanism mechanism) const { return sampled_[static_cast<size_t>(mechanism)]; }
 
@@ -35,8 +35,8 @@ private:
         std::string name;
         Nanoseconds sampled_until = 0;  // On its own clock.
         bool is_gone = false;
-        EvenWeights weights;
-        TickCount ticks;
+        SampleWeights weights;
+        LockstepDetector lockstep;
     };
     struct Process {
         uint64_t image = 0;
@@ -45,9 +45,9 @@ private:
         bool was_read_from_outside = false;                // In this batch.
     };
 
-    Process& find_process(const SepiaWireSlot& seen, RecordBatch& batch);
-    static void report_mappings(const Observation& seen, Process& process, RecordBatch& batch);
-    void report_sample(const Observation& seen, Thread& thread, RecordBatch& batch);
+    Process& find_process(const Observation& seen, RecordBatch& batch);
+    static void add_mappings(const Observation& seen, Process& process, RecordBatch& batch);
+    void add_sample(const Observation& seen, Thread& thread, RecordBatch& batch);
     SampleStacks* copy_stacks(const Observation& seen, RecordBatch& batch) const;
 
     result::StackMode stacks_;

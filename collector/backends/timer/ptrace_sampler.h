@@ -7,26 +7,26 @@
 #include <mutex>
 #include <thread>
 
-#include "collector/backends/timer/agent_area.h"
+#include "collector/backends/timer/agent_channel.h"
 #include "collector/backends/timer/process_tree.h"
 #include "collector/backends/timer/tracer.h"
 
 namespace sepia::collector::timer {
 
-class Patrol {
+class PtraceSampler {
 public:
     struct Settings {
         std::vector<uint32_t> roots;
         bool is_launched = false;
-        const AgentArea* agents = nullptr;
+        const AgentChannel* agents = nullptr;
         bool may_trace = false;
         Nanoseconds interval = 0;
         uint32_t stack_bytes = 0;
         bool paused = false;
     };
 
-    explicit Patrol(Settings settings);
-    ~Patrol() { stop(); }
+    explicit PtraceSampler(Settings settings);
+    ~PtraceSampler() { stop(); }
 
     void set_paused(bool paused) { paused_ = paused; }
     void set_interval(Nanoseconds interval) { interval_ = interval; }
@@ -40,7 +40,7 @@ public:
 
     // After stop: the CPU time of threads that were left alone for their long transfers, and how many of
     // those a stop cut short all the same.
-    Nanoseconds spared() const { return spared_; }
+    Nanoseconds skipped_for_transfers() const { return skipped_for_transfers_; }
     uint64_t cut_transfers() const { return cut_transfers_; }
 
 private:
@@ -53,16 +53,16 @@ private:
 
     void run();
     // True where the thread has no agent.
-    bool attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late);
-    void complete(Observation sample);
+    bool sample_if_no_agent(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late);
+    void finish_sample(Observation sample);
     // False where the sampled program has already gone.
     bool publish_mappings(Observation& sample);
     void publish(Observation seen);
 
-    // The patrolling thread's.
+    // The sampling thread's.
     Settings settings_;
     ProcessTree tree_;
-    Nanoseconds spared_ = 0;
+    Nanoseconds skipped_for_transfers_ = 0;
     uint64_t cut_transfers_ = 0;
     uint64_t own_image_;
     std::map<uint32_t, KnownCode> code_;

@@ -1,4 +1,4 @@
-#include "collector/backends/timer/patrol.h"
+#include "collector/backends/timer/ptrace_sampler.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -21,7 +21,7 @@ constexpr unsigned kRestWhileQuiet = 200;
 constexpr unsigned kTimePerReadingOfMappings = 40;
 constexpr size_t kMostMissedNames = 1000;
 
-constexpr uint64_t kAgentSignal = uint64_t{1} << (SEPIA_WIRE_SIGNAL - 1);
+constexpr uint64_t kAgentSignal = uint64_t{1} << (SEPIA_AGENT_SIGNAL - 1);
 
 // An exec removes the handler; only a raw system call can block the signal.
 bool takes_agent_signal(const ThreadStatus& status) {
@@ -42,7 +42,7 @@ std::string read_name(ThreadId thread) {
 
 }  // namespace
 
-Patrol::Patrol(Settings settings)
+PtraceSampler::PtraceSampler(Settings settings)
     : settings_(std::move(settings)),
       tree_(settings_.roots, settings_.is_launched),
       own_image_(image_of(os::read_file("/proc/self/auxv").value_or(""))),
@@ -55,7 +55,7 @@ Patrol::Patrol(Settings settings)
           }
       }) {}
 
-void Patrol::stop() {
+void PtraceSampler::stop() {
     {
         const std::lock_guard lock(mutex_);
         stopping_ = true;
@@ -64,17 +64,16 @@ void Patrol::stop() {
     if (thread_.joinable()) thread_.join();
 }
 
-void Patrol::take(Nanoseconds horizon, std::vector<Observation>& into) {
+void PtraceSampler::take(Nanoseconds horizon, std::vector<Observation>& into) {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
-    const auto later =
-        std::stable_partition(observations_.begin(), observations_.end(),
-                              [&](const Observation& seen) { return seen.header.time <= horizon; });
+    const auto later = std::stable_partition(observations_.begin(), observations_.end(),
+                                             [&](const Observation& seen) { return seen.time <= horizon; });
     std::move(observations_.begin(), later, std::back_inserter(into));
     observations_.erase(observations_.begin(), later);
 }
 
-void Patrol::run() {
+void PtraceSampler::run() {
     std::optional<Tracer> tracer;
     if (settings_.may_trace) {
         tracer.emplace(settings_.stack_bytes);
@@ -88,14 +87,15 @@ void Patrol::run() {
         const bool is_late = start > wake + kPromptWakeUp;
         const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
         for (WatchedThread* thread : tree_.look()) {
-            if (attend_to(*thread, tracer ? &*tracer : nullptr, start, is_late))
+            if (sample_if_no_agent(*thread, tracer ? &*tracer : nullptr, start, is_late))
                 tracing_until = start + kSecond;
             // Without waiting, so that the first to stop does not stand still until the last was asked.
             if (tracer)
-                std::ranges::for_each(tracer->collect(0), [&](auto& seen) { complete(std::move(seen)); });
+                std::ranges::for_each(tracer->collect(0),
+                                      [&](auto& seen) { finish_sample(std::move(seen)); });
         }
         if (tracer) {
-            for (Observation& sample : tracer->collect(interval_.load())) complete(std::move(sample));
+            for (Observation& sample : tracer->collect(interval_.load())) finish_sample(std::move(sample));
             for (const ThreadId id : tracer->take_cut_transfers()) {
                 ++cut_transfers_;
                 if (WatchedThread* thread = tree_.find(id)) thread->makes_long_transfers = true;
@@ -114,7 +114,7 @@ void Patrol::run() {
     }
 }
 
-bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late) {
+bool PtraceSampler::sample_if_no_agent(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late) {
     if (tracer != nullptr && tracer->is_waiting_for(thread.id.tid)) return true;
     const Nanoseconds owed = thread.clock.cpu_time - thread.accounted_for;
     const bool may_get_agent = settings_.agents != nullptr && !thread.lacks_agent;
@@ -139,7 +139,7 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, b
             return true;
         }
         if (thread.makes_long_transfers && has_slept) {
-            spared_ += owed;
+            skipped_for_transfers_ += owed;
             thread.accounted_for = thread.clock.cpu_time;
             return true;
         }
@@ -157,49 +157,54 @@ bool Patrol::attend_to(WatchedThread& thread, Tracer* tracer, Nanoseconds due, b
 }
 
 // The thread is running again by now; nothing here needs it to stand still.
-void Patrol::complete(Observation sample) {
-    SepiaWireSlot& header = sample.header;
-    const ThreadId id{header.pid, header.tid};
+void PtraceSampler::finish_sample(Observation sample) {
+    SepiaThreadState& state = sample.state;
+    const ThreadId id{sample.pid, sample.tid};
     WatchedThread* thread = tree_.find(id);
     if (thread == nullptr) return;
-    header.previous_cpu_time = thread->accounted_for;
-    header.cpu_time = read_thread_clock(id).value_or(thread->clock).cpu_time;
-    header.cpu = read_last_cpu(id);
-    read_name(id).copy(header.thread_name, sizeof header.thread_name);
+    state.previous_cpu_time = thread->accounted_for;
+    state.cpu_time = read_thread_clock(id).value_or(thread->clock).cpu_time;
+    state.cpu = read_last_cpu(id);
+    read_name(id).copy(state.thread_name, sizeof state.thread_name);
     if (!publish_mappings(sample)) return;
-    thread->accounted_for = header.cpu_time;
+    thread->accounted_for = state.cpu_time;
     publish(std::move(sample));
 }
 
-bool Patrol::publish_mappings(Observation& sample) {
-    SepiaWireSlot& header = sample.header;
-    const ThreadId id{header.pid, header.tid};
+bool PtraceSampler::publish_mappings(Observation& sample) {
+    SepiaThreadState& state = sample.state;
+    const ThreadId id{sample.pid, sample.tid};
     const std::string auxiliary_vector = read_thread_file(id, "auxv");
-    header.image = image_of(auxiliary_vector);
+    state.image = image_of(auxiliary_vector);
     // A launched child is a copy of the collector until its exec.
-    if (auxiliary_vector.empty() || (settings_.is_launched && header.image == own_image_)) return false;
+    if (auxiliary_vector.empty() || (settings_.is_launched && state.image == own_image_)) return false;
 
     if (!code_.contains(id.pid))
         std::erase_if(code_, [](const auto& old) { return !thread_exists(old.first); });
     KnownCode& code = code_[id.pid];
-    if (code.image != header.image) code = {header.image, read_name({id.pid, id.pid})};
-    code.process_name.copy(header.process_name, sizeof header.process_name);
-    const RuntimeAddress address = header.registers[arch::kInstructionPointer];
-    if (header.time < code.trusted_until && holds(code.mappings, address)) return true;
+    if (code.image != state.image) code = {state.image, read_name({id.pid, id.pid})};
+    code.process_name.copy(state.process_name, sizeof state.process_name);
+    const RuntimeAddress address = state.registers[arch::kInstructionPointer];
+    if (sample.time < code.trusted_until && holds(code.mappings, address)) return true;
 
     const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
-    Observation seen{header, read_thread_file(id, "maps"), Mechanism::ptrace};
-    seen.header.kind = SEPIA_WIRE_MAPPINGS;
+    Observation seen{.kind = SEPIA_AGENT_MAPPINGS,
+                     .pid = id.pid,
+                     .tid = id.tid,
+                     .time = sample.time,
+                     .state = state,
+                     .payload = read_thread_file(id, "maps"),
+                     .mechanism = Mechanism::ptrace};
     std::vector<MappingRecord> mappings = executable_mappings(seen.payload);
     if (!holds(mappings, address)) return false;
     code.mappings = std::move(mappings);
     const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
-    code.trusted_until = header.time + cost * kTimePerReadingOfMappings;
+    code.trusted_until = sample.time + cost * kTimePerReadingOfMappings;
     publish(std::move(seen));
     return true;
 }
 
-void Patrol::publish(Observation seen) {
+void PtraceSampler::publish(Observation seen) {
     const std::lock_guard lock(mutex_);
     observations_.push_back(std::move(seen));
 }

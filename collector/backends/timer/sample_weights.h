@@ -10,7 +10,7 @@ namespace sepia::collector::timer {
 // Samples come by the wall clock, so in a thread that works in bursts the CPU time since the previous one
 // depends on where in a burst a sample falls: weighing by it would favour the code that comes late. Each
 // sample gets the recent mean instead, corrected so that the total follows the clock.
-class EvenWeights {
+class SampleWeights {
 public:
     // A system call puts a sample off until it returns, so a long gap that ends in one is really that call's.
     Nanoseconds weigh(Nanoseconds gap, bool after_system_call) {

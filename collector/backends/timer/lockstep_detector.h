@@ -10,7 +10,7 @@ namespace sepia::collector::timer {
 
 // Linux looks at CPU timers only at the tick, so the agent sees the same few moments of a thread that keeps
 // step with it. Such a thread usually meets more or fewer ticks than its CPU time would by chance.
-class TickCount {
+class LockstepDetector {
 public:
     // `gap` is the CPU time since the previous sample, and `period` what that should be on average.
     void add(Nanoseconds gap, Nanoseconds period, bool after_system_call) {

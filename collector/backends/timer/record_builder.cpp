@@ -1,4 +1,4 @@
-#include "collector/backends/timer/reporter.h"
+#include "collector/backends/timer/record_builder.h"
 
 #include <sys/stat.h>
 
@@ -12,10 +12,10 @@ namespace sepia::collector::timer {
 namespace {
 
 // Under --stacks fp: enough to unwind the innermost functions, which often keep no frame pointer.
-constexpr size_t kFramePointerStackCopy = 512 + SEPIA_WIRE_RED_ZONE;
+constexpr size_t kFramePointerStackCopy = 512 + SEPIA_RED_ZONE;
 constexpr Nanoseconds kBetweenLooksForExits = 200 * kMillisecond;
 
-std::string name_of(const char (&name)[SEPIA_WIRE_NAME]) {
+std::string name_of(const char (&name)[SEPIA_AGENT_NAME]) {
     return {name, ::strnlen(name, sizeof name)};
 }
 
@@ -36,10 +36,10 @@ bool was_replaced_since(Nanoseconds time, const MappingRecord& mapping) {
 
 std::vector<RuntimeAddress> follow_frame_pointers(const Observation& seen) {
     const size_t word = seen.is_32_bit ? 4 : 8;
-    std::vector<RuntimeAddress> chain{seen.header.registers[arch::kInstructionPointer]};
-    uint64_t lowest = seen.header.registers[arch::kStackPointer];
-    for (uint64_t frame = seen.header.registers[arch::kFramePointer]; frame >= lowest;) {
-        const uint64_t offset = frame - seen.header.stack_start;
+    std::vector<RuntimeAddress> chain{seen.state.registers[arch::kInstructionPointer]};
+    uint64_t lowest = seen.state.registers[arch::kStackPointer];
+    for (uint64_t frame = seen.state.registers[arch::kFramePointer]; frame >= lowest;) {
+        const uint64_t offset = frame - seen.state.stack_start;
         if (offset > seen.payload.size() || seen.payload.size() - offset < 2 * word) break;
         lowest = frame + word;
         frame = 0;
@@ -51,45 +51,41 @@ std::vector<RuntimeAddress> follow_frame_pointers(const Observation& seen) {
 
 }  // namespace
 
-void Reporter::report(const Observation& seen, RecordBatch& batch) {
-    const SepiaWireSlot& header = seen.header;
-    if (header.kind != SEPIA_WIRE_SAMPLE && header.kind != SEPIA_WIRE_MAPPINGS) return;
-    Process& process = find_process(header, batch);
-    const auto [found, is_new] = process.threads.try_emplace(header.tid);
+void RecordBuilder::add(const Observation& seen, RecordBatch& batch) {
+    Process& process = find_process(seen, batch);
+    const auto [found, is_new] = process.threads.try_emplace(seen.tid);
     Thread& thread = found->second;
-    if (is_new)
-        batch.tasks.push_back({header.time, header.pid, header.tid, ForkRecord{header.pid, header.pid}});
-    if (std::string name = name_of(header.thread_name); is_new || name != thread.name) {
+    if (is_new) batch.tasks.push_back({seen.time, seen.pid, seen.tid, ForkRecord{seen.pid, seen.pid}});
+    if (std::string name = name_of(seen.state.thread_name); is_new || name != thread.name) {
         thread.name = name;
-        batch.tasks.push_back({header.time, header.pid, header.tid, NameRecord{std::move(name)}});
+        batch.tasks.push_back({seen.time, seen.pid, seen.tid, NameRecord{std::move(name)}});
     }
-    if (header.kind == SEPIA_WIRE_MAPPINGS) {
-        report_mappings(seen, process, batch);
+    if (seen.kind == SEPIA_AGENT_MAPPINGS) {
+        add_mappings(seen, process, batch);
     } else {
-        report_sample(seen, thread, batch);
+        add_sample(seen, thread, batch);
     }
 }
 
-Reporter::Process& Reporter::find_process(const SepiaWireSlot& seen, RecordBatch& batch) {
+RecordBuilder::Process& RecordBuilder::find_process(const Observation& seen, RecordBatch& batch) {
     const auto [found, is_new] = processes_.try_emplace(seen.pid);
     Process& process = found->second;
-    if (!is_new && process.image == seen.image) return process;
+    if (!is_new && process.image == seen.state.image) return process;
 
-    const std::string name = name_of(seen.process_name);
+    const std::string name = name_of(seen.state.process_name);
     // The thread that called exec keeps its clock, and which one that was is known only if it was alone.
     const Nanoseconds sampled_until =
         process.threads.size() == 1 ? process.threads[seen.pid].sampled_until : 0;
-    process = {seen.image, {{seen.pid, {name, sampled_until}}}};
+    process = {seen.state.image, {{seen.pid, {name, sampled_until}}}};
     batch.tasks.push_back({seen.time, seen.pid, seen.pid, ExecRecord{name}});
     return process;
 }
 
-void Reporter::report_mappings(const Observation& seen, Process& process, RecordBatch& batch) {
-    const SepiaWireSlot& header = seen.header;
+void RecordBuilder::add_mappings(const Observation& seen, Process& process, RecordBatch& batch) {
     std::string maps = seen.payload;
     if (maps.empty() && !std::exchange(process.was_read_from_outside, true)) {
-        maps = read_thread_file({header.pid, header.tid}, "maps");
-        if (image_of(read_thread_file({header.pid, header.tid}, "auxv")) != process.image) return;
+        maps = read_thread_file({seen.pid, seen.tid}, "maps");
+        if (image_of(read_thread_file({seen.pid, seen.tid}, "auxv")) != process.image) return;
     }
     for (MappingRecord& mapping : executable_mappings(maps)) {
         const RuntimeAddress end = mapping.start + mapping.length;
@@ -97,51 +93,49 @@ void Reporter::report_mappings(const Observation& seen, Process& process, Record
         if (old != process.mappings.end() && is_same(old->second, mapping)) continue;
         while (old != process.mappings.end() && old->second.start < end) old = process.mappings.erase(old);
         process.mappings[end] = mapping;
-        if (was_replaced_since(header.time, mapping)) mapping.inode = ~header.time;  // Which no file has.
-        batch.tasks.push_back({header.time, header.pid, header.tid, std::move(mapping)});
+        if (was_replaced_since(seen.time, mapping)) mapping.inode = ~seen.time;  // Which no file has.
+        batch.tasks.push_back({seen.time, seen.pid, seen.tid, std::move(mapping)});
     }
 }
 
-void Reporter::report_sample(const Observation& seen, Thread& thread, RecordBatch& batch) {
-    const SepiaWireSlot& header = seen.header;
+void RecordBuilder::add_sample(const Observation& seen, Thread& thread, RecordBatch& batch) {
     // A clock that went back belongs to another thread with the same id.
-    if (header.cpu_time < thread.sampled_until) thread.sampled_until = 0;
+    if (seen.state.cpu_time < thread.sampled_until) thread.sampled_until = 0;
     // Where one mechanism takes over from the other, no time counts twice.
-    const Nanoseconds since = std::max(header.previous_cpu_time, thread.sampled_until);
-    if (header.cpu_time <= since) return;
-    thread.sampled_until = header.cpu_time;
+    const Nanoseconds since = std::max(seen.state.previous_cpu_time, thread.sampled_until);
+    if (seen.state.cpu_time <= since) return;
+    thread.sampled_until = seen.state.cpu_time;
 
     // No sample stands for a thread's time after its last one. A whole period for its first makes up for that
     // on average, and for the threads that end before any.
-    const Nanoseconds gap = std::max(header.cpu_time - since, header.is_first != 0 ? period_ : 0);
-    // SYSCALL leaves its return address in rcx.
-    const bool after_system_call = header.registers[arch::rcx] == header.registers[arch::kInstructionPointer];
+    const Nanoseconds gap = std::max(seen.state.cpu_time - since, seen.state.is_first != 0 ? period_ : 0);
+    const bool after_system_call = arch::shows_system_call(std::to_array(seen.state.registers));
     const Nanoseconds weight = thread.weights.weigh(gap, after_system_call);
     // A first sample's gap may hold the loader's time, or that of the program before an exec.
-    if (seen.mechanism == Mechanism::agent && header.is_first == 0) {
-        in_step_ -= thread.ticks.time_in_step();
-        thread.ticks.add(gap, period_, after_system_call);
-        in_step_ += thread.ticks.time_in_step();
+    if (seen.mechanism == Mechanism::agent && seen.state.is_first == 0) {
+        in_step_ -= thread.lockstep.time_in_step();
+        thread.lockstep.add(gap, period_, after_system_call);
+        in_step_ += thread.lockstep.time_in_step();
     }
     sampled_[static_cast<size_t>(seen.mechanism)] += weight;
-    batch.samples.push_back({.time = header.time,
+    batch.samples.push_back({.time = seen.time,
                              .period = weight,
-                             .address = header.registers[arch::kInstructionPointer],
+                             .address = seen.state.registers[arch::kInstructionPointer],
                              .stacks = copy_stacks(seen, batch),
-                             .pid = header.pid,
-                             .tid = header.tid,
-                             .cpu = header.cpu});
+                             .pid = seen.pid,
+                             .tid = seen.tid,
+                             .cpu = seen.state.cpu});
 }
 
-SampleStacks* Reporter::copy_stacks(const Observation& seen, RecordBatch& batch) const {
+SampleStacks* RecordBuilder::copy_stacks(const Observation& seen, RecordBatch& batch) const {
     if (stacks_ == result::StackMode::none) return nullptr;
     SampleStacks* stacks = batch.new_stacks();
     stacks->has_user_state = true;
     unwind::UserState& user = stacks->user;
-    std::copy_n(seen.header.registers, user.registers.size(), user.registers.begin());
+    user.registers = std::to_array(seen.state.registers);
     user.is_32_bit = seen.is_32_bit;
-    user.stack_start = seen.header.stack_start;
-    user.stack_was_cut = seen.header.stack_was_cut != 0;
+    user.stack_start = seen.state.stack_start;
+    user.stack_was_cut = seen.state.stack_was_cut != 0;
 
     auto bytes = std::as_bytes(std::span(seen.payload));
     if (stacks_ == result::StackMode::frame_pointers) {
@@ -154,7 +148,7 @@ SampleStacks* Reporter::copy_stacks(const Observation& seen, RecordBatch& batch)
     return stacks;
 }
 
-void Reporter::report_exits(RecordBatch& batch) {
+void RecordBuilder::add_exits(RecordBatch& batch) {
     const bool looks = batch.horizon >= next_look_for_exits_;
     if (looks) next_look_for_exits_ = batch.horizon + kBetweenLooksForExits;
     for (auto process = processes_.begin(); process != processes_.end();) {

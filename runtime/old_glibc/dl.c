@@ -1,0 +1,3 @@
+// The functions that shims take from libdl.so.2. Only the linker ever sees these.
+void dladdr(void) {}
+void dlsym(void) {}
