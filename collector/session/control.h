@@ -2,6 +2,7 @@
 // the result directory. So nothing is left behind, and the result's file system need not support sockets.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
