@@ -18,6 +18,9 @@ RISK = 1e-5
 LONGEST_UNREPORTED_STALL = 0.02
 # Start-up, a loop's last round, and such stalls when they are short and many.
 CLOCKS_DISAGREE_BY = 0.05
+# Now and then a busy host delivers timer interrupts milliseconds late, and the kernel skips the samples that fell
+# due meanwhile. One such spell was seen to cost 80 ms.
+MOST_SKIPPED = 0.12
 
 
 @dataclass(frozen=True, eq=False)

@@ -135,11 +135,19 @@ class Result:
     def counts_per_sample(self):
         return self.stacks().total() / self.stacks("--weight", "samples").total()
 
+    def sampled(self, seconds, stretches, skipped):
+        hotspots = self.report("hotspots", "--weight", "cpu", "--limit", 1)
+        bound = chance.cpu_time(seconds, hotspots["total_seconds"] / hotspots["samples"], self.stolen, stretches,
+                                is_irregular=self.summary()["backend"] == "timer")
+        return chance.Between(bound.low - skipped, bound.high)
+
     def about(self, seconds, stretches=1):
         """The bound for the CPU time of work that took `seconds` by its own clock."""
-        hotspots = self.report("hotspots", "--weight", "cpu", "--limit", 1)
-        return chance.cpu_time(seconds, hotspots["total_seconds"] / hotspots["samples"], self.stolen, stretches,
-                               is_irregular=self.summary()["backend"] == "timer")
+        summary = self.summary()
+        coverage = summary["cpu_time_coverage"]
+        unsampled = 0 if coverage is None else (1 - coverage) * summary["cpu_seconds"]
+        # What the whole run lacks may be missing here, but never so much that work without samples would pass.
+        return self.sampled(seconds, stretches, skipped=min(unsampled, chance.MOST_SKIPPED, seconds / 3))
 
     def about_ms(self, milliseconds, stretches=1):
         """The same for a count of folded stacks, at the default rate."""
@@ -152,7 +160,8 @@ class Result:
     def whole_coverage(self, threads=1, allowance=0):
         """The bound for `cpu_time_coverage` when no thread is missed. `allowance` is in seconds."""
         seconds = self.summary()["cpu_seconds"]
-        return self.about(seconds, threads).widened(allowance) / seconds
+        skipped = min(chance.MOST_SKIPPED, seconds / 6)
+        return self.sampled(seconds, threads, skipped).widened(allowance) / seconds
 
     def printed_figures(self):
         """From lines of a name and a number."""

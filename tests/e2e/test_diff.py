@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import chance
-from sepia_cli import ROOT
+from sepia_cli import ROOT, Result
 
 SOURCE = """
 #include "tests/workloads/burn.h"
@@ -32,10 +32,13 @@ def runs(lasting):
     return paths
 
 
-def change_percent(base_seconds, new_seconds):
+def change_percent(sepia, runs, base_seconds, new_seconds):
     """The bound for five runs a side, by the new side's share of all their samples."""
     both = base_seconds + new_seconds
-    share = chance.share(new_seconds / both, 5 * both * RATE)
+    summaries = [Result(sepia, path).summary() for path in runs["base"] + runs["slow"]]
+    # A host that steals time adds samples, and one that delays timers takes some away.
+    disturbed = sum(abs(summary["sampled_seconds"] - summary["cpu_seconds"]) for summary in summaries)
+    share = chance.share(new_seconds / both, 5 * both * RATE, allowance=min(disturbed, 0.5) / (5 * both))
     return chance.Between(*(100 * (end / (1 - end) - 1) for end in (share.low, share.high)))
 
 
@@ -45,10 +48,11 @@ def diff(sepia, *arguments, status=0):
 
 def test_a_regression_is_found_by_function_and_path_across_a_rebuild(lasting, runs):
     report = diff(lasting, "--base", *runs["base"], "--new", *runs["slow"], "--fail-above", "10", status=1)
-    assert report["verdict"] == "slower" and report["change_percent"] == change_percent(0.6, 0.9)
+    assert report["verdict"] == "slower" and report["change_percent"] == change_percent(lasting, runs, 0.6, 0.9)
     assert report["change_low_percent"] < report["change_percent"] < report["change_high_percent"]
     rows = {row["function"]: row for row in report["rows"]}
-    assert rows["changed"]["change_percent"] == change_percent(0.3, 0.6) and rows["changed"]["verdict"] == "slower"
+    assert rows["changed"]["change_percent"] == change_percent(lasting, runs, 0.3, 0.6)
+    assert rows["changed"]["verdict"] == "slower"
     assert not rows["steady"]["significant"] and report["paths"][0]["stack"][-2:] == ["main", "changed"]
 
 

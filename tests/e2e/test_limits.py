@@ -18,10 +18,10 @@ def with_locked_memory(sepia, size):
 def test_nothing_is_lost_at_the_defaults_with_every_core_busy(ordinary_user):
     threads = 2 * len(os.sched_getaffinity(0))
     program = ordinary_user.copy_workload("lifetimes")
-    result = with_locked_memory(ordinary_user, DEFAULT_LOCKED_MEMORY).collect(program, "threads", threads, 0.5)
+    result = with_locked_memory(ordinary_user, DEFAULT_LOCKED_MEMORY).collect(program, "threads", threads, 1)
     summary = result.summary()
     assert summary["lost_samples"] == 0
-    assert summary["cpu_seconds"] == result.about(0.5 * threads, threads)
+    assert summary["cpu_seconds"] == result.about(threads, threads)
     assert summary["cpu_time_coverage"] == result.whole_coverage(threads)
     assert result.stacks().share(f"{THREAD};thread_work;burn") == chance.at_least(0.995, summary["samples"])
 

@@ -83,7 +83,7 @@ def test_a_rank_that_crashes_is_named_and_keeps_its_samples(sepia, mpi):
 
 
 def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
-    as_rank(sepia, 0, size=5).collect(WITH_LINES, 0.2)
+    short = as_rank(sepia, 0, size=5).collect(WITH_LINES, 0.2).summary()
     killed = as_rank(sepia, 1, size=5).start(WITH_LINES, 30)
     part = sepia.directory / "result/result-rank00001.db"
     wait_until(lambda: part.exists() and Result(sepia, "result").summary()["samples"] > 700)
@@ -94,7 +94,7 @@ def test_killed_damaged_and_absent_ranks_are_named_and_the_rest_is_read(sepia):
     summary = Result(sepia, "result").summary()
     assert summary["ranks"] == 2 and summary["samples"] > 700
     sixty, = (row for row in summary["rows"] if row["function"] == "sixty")
-    assert sixty["rank_min_seconds"] == (chance.share(0.6, 200) * 0.2).widened(0.01 + killed.stolen)
+    assert sixty["rank_min_seconds"] == chance.share(0.6, short["samples"]) * short["sampled_seconds"]
     assert {warning.split(",")[0].split(".")[0]
             for warning in summary["warnings"] if warning.startswith("MPI")} == {
                 "MPI rank 1: unfinished: the collector was killed", "MPI rank 2: left out",

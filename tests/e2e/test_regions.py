@@ -72,7 +72,7 @@ def test_a_region_may_be_in_a_plugin_of_a_child(sepia):
 def test_samples_that_cannot_be_decided_are_reported(sepia):
     result = sepia.collect(SCENE, "deep", options=["--region", "far_above"])
     summary = result.summary()
-    assert summary["undecided_samples"] / summary["samples"] == result.about(0.1) / summary["region_seconds"]
+    assert summary["undecided_samples"] * summary["region_seconds"] / summary["samples"] == result.about(0.1)
     assert any("truncated stack" in warning for warning in summary["warnings"])
 
 
@@ -105,7 +105,7 @@ def test_millisecond_regions_are_exact_from_a_paused_start(sepia, annotated):
     assert summary["sampled_seconds"] == result.about(float(result.process.stdout), stretches=600)
     # A long pause stops the sampling, so some of the time between regions is not even sampled.
     assert summary["left_out_seconds"] == result.about(0.3, stretches=600).widened(0.1)
-    assert summary["cpu_time_coverage"] == result.whole_coverage(allowance=0.05)
+    assert summary["cpu_time_coverage"] == result.whole_coverage()
 
 
 def test_tasks_nest_and_are_a_key(sepia, annotated):

@@ -14,13 +14,13 @@ from sepia_cli import ROOT, WORKLOADS, Result, Sepia
 
 REPORTS = ["summary", "hotspots", "callstacks", "top-down", "bottom-up"]
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
-RATE = 5000
+RATE = 2000
 
 
 @pytest.fixture(scope="module")
 def profile(tmp_path_factory, can_sample):
     sepia = Sepia(tmp_path_factory.mktemp("reports"))
-    return sepia.collect(WORKLOADS / "shares-bfd-pie", 1, options=["-F", RATE])
+    return sepia.collect(WORKLOADS / "shares-bfd-pie", 3, options=["-F", RATE])
 
 
 def by_function(report):
@@ -48,7 +48,7 @@ def test_each_report_finds_the_shares(profile, kind, key):
 def test_the_summary_has_its_promised_figures(profile):
     summary = profile.summary()
     assert summary["samples"] == profile.stacks("--weight", "samples").total()
-    assert summary["cpu_seconds"] == profile.about(1)
+    assert summary["cpu_seconds"] == profile.about(3)
     assert summary["elapsed_seconds"] >= 0.9 * summary["cpu_seconds"]
     assert profile.whole_coverage().low <= summary["cpu_time_coverage"] <= 1
     assert summary["complete_stacks"] == chance.at_least(0.998, summary["samples"])

@@ -42,7 +42,7 @@ def test_attaching_finds_existing_threads_children_and_mappings(ordinary_user):
         wait_until(lambda: subprocess.run(["pgrep", "-wc", "-s", str(target.pid)], capture_output=True,
                                           text=True).stdout == "5\n")
         result = ordinary_user.start(options=["--pid", target.pid])
-        result.wait_for_samples(600)
+        result.wait_for_samples(2000)
         result.process.terminate()
         assert result.process.wait(TIMEOUT) == 0
         assert target.poll() is None
@@ -93,7 +93,7 @@ def test_nothing_is_collected_before_resuming(sepia):
     assert result.stacks("--time-filter", ":0.5").total() == 0
     summary = result.summary()
     assert summary["paused_seconds"] >= 0.5 and summary["samples"] > 100
-    assert summary["cpu_time_coverage"] == result.whole_coverage(allowance=COARSE_CLOCKS)
+    assert summary["cpu_time_coverage"] == result.whole_coverage()
 
 
 def test_control_pauses_resumes_marks_and_stops(sepia):
@@ -186,7 +186,7 @@ def test_continuous_intervals_add_up_and_are_read_by_clock_time_while_it_runs(se
         assert stacks.count(f"{MAIN};{function}") == stacks.total() == result.about(0.6) * 500, stacks
     result.process.communicate(timeout=TIMEOUT)
     summary = result.summary()
-    assert summary["parts"] > 5 and summary["cpu_time_coverage"] == result.whole_coverage(2, COARSE_CLOCKS)
+    assert summary["parts"] > 5 and summary["cpu_time_coverage"] == result.whole_coverage(2)
     half = summary["elapsed_seconds"] / 2
     assert result.stacks("--time-filter", f"{half}:").through("realigned").total() > 0
 

@@ -138,8 +138,8 @@ def test_two_plugins_at_one_address_stay_apart(sepia):
     result = sepia.collect(WORKLOADS / "lifetimes", "plugins", *plugins)
     assert result.process.stdout == "same address\n"
     stacks = result.stacks().through("run_plugin")
-    for name, seconds in (("first", 0.6), ("second", 0.3)):
-        assert stacks.share(f"{MAIN};use_plugin;run_plugin;{name}_plugin_work") == result.about(seconds) / 0.9
+    for name, milliseconds in (("first", 600), ("second", 300)):
+        assert stacks.count(f"{MAIN};use_plugin;run_plugin;{name}_plugin_work") == result.about_ms(milliseconds)
 
 
 def test_a_binary_deleted_during_the_run_keeps_its_names(sepia):

@@ -66,7 +66,7 @@ def test_two_thousand_threads_are_all_told_apart(sepia):
     result = sepia.collect(WORKLOADS / "many", "threads", 2000)
     assert result.query("SELECT count(*) FROM by_thread")[0][0] >= 1900
     # A thread's own clock starts anew, and its 2 ms are just about two periods: it may well miss the second sample.
-    assert result.stacks().count(f"{THREAD};work_and_wait") == result.about_ms(4000, stretches=2000).widened(450)
+    assert result.stacks().count(f"{THREAD};work_and_wait") == result.about_ms(4000, stretches=2000).widened(300)
     assert result.summary()["lost_samples"] == 0
 
 

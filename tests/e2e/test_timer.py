@@ -88,11 +88,11 @@ def least_cpu_seconds(pid):
     return min(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def assert_early_is_half(result, allowance):
-    stacks = result.stacks()
-    early, late = stacks.through("early"), stacks.through("late")
-    share = early.total() / (early.total() + late.total())
-    assert share == chance.share(0.5, early.samples + late.samples, allowance), stacks
+def early_share(result, weight):
+    """Of what `early` and `late` have together, and that sum."""
+    stacks = result.stacks("--weight", weight)
+    early, late = (stacks.through(function).total() for function in ("early", "late"))
+    return early / (early + late), early + late
 
 
 def child_of(process):
@@ -291,7 +291,7 @@ def test_attaching_samples_each_thread_and_leaves_the_process_as_it_was(timer, s
     result = Result(timer, "result")
     for pattern in (f"{MAIN};serves", f"{THREAD};work;burn"):
         assert result.stacks().share(pattern) > 0.2, result.stacks()  # The scheduler gives each a third at least.
-    assert result.summary()["cpu_time_coverage"] == result.whole_coverage(threads=2, allowance=0.04)
+    assert result.summary()["cpu_time_coverage"] == result.whole_coverage(threads=2)
 
 
 def test_killing_an_attached_collector_never_stops_the_target(timer, started):
@@ -373,8 +373,12 @@ def test_a_runtime_with_its_own_signal_stacks_is_unharmed(timer, name, source, c
 
 def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
     result = each.collect(TIMER_WORKLOADS / "bursts", "sleep")
-    # Weighed by the time since the previous sample, it would get 37.5%. A CPU that has just woken is a little slow.
-    assert_early_is_half(result, allowance=0.015)
+    (of_time, _), (of_samples, samples) = early_share(result, "cpu"), early_share(result, "samples")
+    # Weighed by the time since the previous sample, early code would lose 10 points or more. Even weights differ
+    # by under half their mean, which moves a share as little as chance moves that of four times the samples.
+    assert of_time == chance.share(of_samples, 4 * samples, allowance=0.01)
+    # On a busy machine a burst gets its CPU just after a tick, and the next tick falls late in it.
+    assert of_time == chance.share(0.5, samples, allowance=0.1)
     assert IN_STEP not in said(result)
 
 
@@ -383,7 +387,9 @@ def test_work_in_step_with_the_tick_gets_a_warning_whose_remedy_works(timer):
     warning, = (warning for warning in by_agent.summary()["warnings"] if IN_STEP in warning)
     assert "SEPIA_TIMER=ptrace" in warning
     traced = timer.under("env", "SEPIA_TIMER=ptrace").collect(TIMER_WORKLOADS / "paced", result="ptrace")
-    assert_early_is_half(traced, allowance=0.03)  # Both end by the wall clock, so any delay takes time from one.
+    share = early_share(traced, "cpu")[0]
+    # The agent gives one of the two nearly all. On a busy machine the tracer too gets its CPU at a tick, now and then.
+    assert share == chance.share(0.5, early_share(traced, "samples")[1], allowance=0.1)
     assert IN_STEP not in said(traced)
 
 

@@ -132,7 +132,7 @@ def test_runsa_gives_each_event_its_own_sample_after_value(sepia):
     sepia.run("-collect-with", "runsa", "-knob", "event-config=cpu-clock:sa=2000000,page-faults:sa=3:usr=yes",
               "--backend=perf", "-r", "result", "--", SHARES, "0.2")
     clock, faults = Result(sepia, "result").summary()["events"]
-    assert clock["samples"] == chance.cpu_time(0.2, 0.002, Result(sepia, "result").stolen) / 0.002
+    assert clock["samples"] == Result(sepia, "result").about(0.2) / 0.002
     rows = table(sepia, "-report", "hw-events", "-group-by", "process")
     (count,) = (value for title, value in rows[0].items() if title.startswith("Hardware Event Count:page-faults"))
     assert int(count) == pytest.approx(3 * faults["samples"], abs=6) and faults["samples"] > 0

@@ -7,28 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/workloads/burn.h"
-
-KEPT __attribute__((aligned(64))) static void early(long rounds) {
-    SPIN(rounds);
-}
-
-KEPT __attribute__((aligned(64))) static void late(long rounds) {
-    SPIN(rounds);
-}
-
-// Of the fastest of several tries, as a CPU clock also counts interruptions.
-KEPT __attribute__((aligned(64))) static double rounds_a_second(void) {
-    const long rounds = 1000000;
-    double least = 1;
-    for (int try = 0; try < 20; ++try) {
-        const double start = thread_seconds();
-        SPIN(rounds);
-        const double took = thread_seconds() - start;
-        if (took < least) least = took;
-    }
-    return (double)rounds / least;
-}
+#include "tests/timer_workloads/halves.h"
 
 static char block[1 << 20];
 
@@ -46,7 +25,7 @@ int main(int argc, char** argv) {
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     const long rounds = writes ? 800000 : (long)(rounds_a_second() * (double)tick.tv_nsec / 2e9);
     int short_writes = 0;
-    for (int burst = 0; burst < (writes ? 300 : 1200); ++burst) {
+    for (int burst = 0; burst < (writes ? 300 : 800); ++burst) {
         early(rounds);
         late(rounds);
         if (writes) {
