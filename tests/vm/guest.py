@@ -20,6 +20,11 @@ ROOT = Path(__file__).resolve().parents[2]
 VM = ROOT / "scripts" / "vm"
 BOOT_SECONDS = 300
 GRACE_SECONDS = 20  # for the guest to end a slow script itself, which keeps its kernel log
+# For a script whose samples are slow to take. Linux would lower the highest rate, for every later script too.
+UNTHROTTLED = """
+sysctl -q kernel.perf_cpu_time_max_percent=0
+trap 'sysctl -q kernel.perf_cpu_time_max_percent=25' EXIT
+"""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """--cgroup, which needs a machine whose cgroups the test may change."""
 
 import chance
-from guest import in_guest
+from guest import UNTHROTTLED, in_guest
 from test_machine_pmu import SKYLAKE
 
 RESTARTED_SERVICE = """
@@ -26,7 +26,7 @@ sepia export folded -r result
 """
 
 
-@in_guest(RESTARTED_SERVICE, on=SKYLAKE)
+@in_guest(UNTHROTTLED + RESTARTED_SERVICE, on=SKYLAKE)
 def test_a_cgroup_is_followed_across_a_restart_and_nothing_outside_it(guest):
     """This machine's clock counts instructions, so a busy host takes nothing from the second that Sepia gets."""
     def samples_under(frames):

@@ -3,7 +3,7 @@
 import json
 
 import chance
-from guest import in_guest
+from guest import UNTHROTTLED, in_guest
 from test_machine_pmu import HYBRID, SKYLAKE
 
 SECONDS = 0.6
@@ -19,7 +19,7 @@ sepia export folded -r result
 """
 
 
-@in_guest(ON_EACH_CPU, on=[SKYLAKE, HYBRID])
+@in_guest(UNTHROTTLED + ON_EACH_CPU, on=[SKYLAKE, HYBRID])
 def test_cycles_give_the_right_shares_and_times_on_every_cpu(guest, machine):
     """These machines' clocks count instructions, so the host's speed plays no part."""
     def weight_of(frames):
