@@ -11,8 +11,9 @@ RATE = 2000
 ON_EACH_CPU = f"""
 PATH=$PWD/build/bin:$PWD/build/tests/workloads:$PATH
 cd "$(mktemp -d)"
-collect hotspots -q -F {RATE} --backend perf -r result -- \\
-    sh -c 'for cpu in $(seq 0 $(($(nproc) - 1))); do taskset -c $cpu shares-bfd-static {SECONDS}; done'
+# The CPUs share one clock, which would charge the target for what the collector does on another.
+collect hotspots -q -F {RATE} --backend perf -r result -- sh -c 'for cpu in $(seq 0 $(($(nproc) - 1))); do
+    taskset -apc $cpu $PPID >&2; taskset -c $cpu shares-bfd-static {SECONDS}; done'
 sepia report summary -r result --format json >"$CASE_FILES/summary"
 sepia report hotspots -r result --group-by cpu --filter process=shares-bfd-stat --format json >"$CASE_FILES/cpus"
 sepia export folded -r result
