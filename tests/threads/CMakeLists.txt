@@ -8,7 +8,9 @@ sepia_instrumented(sepia_watched
     ./collector/*.cpp collector/backends/perf/*.cpp collector/backends/timer/*.cpp collector/pipeline/*.cpp
     collector/records/*.cpp collector/session/*.cpp collector/tracking/*.cpp collector/unwind/*.cpp
     collector/ledgers/*.cpp collector/stacks/*.cpp collector/stages/*.cpp collector/tables/*.cpp
-    collector/perf_records/*.cpp common/elf/*.cpp common/finalize/*.cpp common/symbols/*.cpp features/*.cpp)
+    collector/perf_records/*.cpp collector/transport/*.cpp
+    common/elf/*.cpp common/finalize/*.cpp common/symbols/*.cpp features/*.cpp)
+target_link_libraries(sepia_watched PUBLIC sepia_features)
 target_compile_options(sepia_watched PRIVATE -O0 -g1 -fsanitize=thread)
 target_link_options(sepia_watched INTERFACE -fsanitize=thread)
 
