@@ -1,10 +1,10 @@
 #include "analyzer/code/weights.h"
 
-#include <algorithm>
 #include <unordered_map>
-#include <utility>
 
 #include "analyzer/query/sample_walk.h"
+#include "analyzer/query/totals.h"
+#include "analyzer/query/tree_builder.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -13,6 +13,8 @@ namespace {
 struct Shares {
     std::vector<CodeAmount*> self;
     std::vector<CodeAmount*> total;
+    std::vector<uint32_t> callees;  // A number for each of `total`, the same in all shares.
+    Amount own;                     // Of the samples that were taken there.
 };
 
 void add_shares(const Listing& listing, const CodePlace& place, const result::Part& part,
@@ -36,12 +38,12 @@ void add_shares(const Listing& listing, const CodePlace& place, const result::Pa
         add(weights.inlined_calls[{place.lines.front(), part.functions[*place.inlinee].name}], true);
 }
 
-// Samples are first summed by what matters of their stacks, so that each distinct one is walked once.
+// Samples are first summed in a tree of just those calls that lie in a listing. A frame indexes `shares_`.
 class PartWeigher {
 public:
     PartWeigher(const result::Part& part, std::span<const Listing> listings,
                 std::vector<ListingWeights>& weights)
-        : part_(part), by_location_(part.locations.size()), nearest_(part.stacks.size()) {
+        : by_location_(part.locations.size()), node_of_(part.stacks.size()) {
         for (size_t index = 0; index < listings.size(); ++index) {
             for (const CodePlace& place : find_places(listings[index], part)) {
                 uint32_t& id = by_location_[place.location];
@@ -52,40 +54,48 @@ public:
                 add_shares(listings[index], place, part, weights[index], shares_[id]);
             }
         }
-        for (result::StackId id = result::kStackRoots; id < nearest_.size(); ++id)
-            nearest_[id] =
-                by_location_[part.stacks[id].location] != 0 ? id : nearest_[part.stacks[id].caller];
+        for (Shares& shares : shares_) {
+            for (CodeAmount* target : shares.total)
+                shares.callees.push_back(callees_.try_emplace(target, callees_.size()).first->second);
+        }
+        for (result::StackId id = result::kStackRoots; id < node_of_.size(); ++id)
+            node_of_[id] = below(node_of_[part.stacks[id].caller], part.stacks[id].location);
     }
 
     void add(const WalkedSample& sample) {
-        const uint64_t key = uint64_t{nearest_[sample.row.callers]} << 32 | by_location_[sample.row.leaf];
-        if (key != 0) sums_[key] += {sample.weight, 1};
+        const NodeId node = below(node_of_[sample.row.callers], sample.row.leaf);
+        if (node >= sums_.size()) sums_.resize(nodes_.size());
+        sums_[node] += {sample.weight, 1};
+        shares_[by_location_[sample.row.leaf]].own += {sample.weight, 1};
     }
 
     void finish() {
-        std::vector<CodeAmount*> totals;
-        std::vector<uint64_t> met(shares_.size());  // The last key that met it.
-        for (const auto& [key, amount] : sums_) {
-            const Shares& leaf = shares_[static_cast<uint32_t>(key)];
-            for (CodeAmount* target : leaf.self) target->self += amount;
-            totals = leaf.total;
-            for (result::StackId id = key >> 32; id != 0; id = nearest_[part_.stacks[id].caller]) {
-                const uint32_t caller = by_location_[part_.stacks[id].location];
-                if (std::exchange(met[caller], key) != key)
-                    totals.insert(totals.end(), shares_[caller].total.begin(), shares_[caller].total.end());
-            }
-            std::sort(totals.begin(), totals.end(), std::less<>());
-            totals.erase(std::unique(totals.begin(), totals.end()), totals.end());
-            for (CodeAmount* target : totals) target->total += amount;
+        for (const Shares& shares : shares_) {
+            for (CodeAmount* target : shares.self) target->self += shares.own;
         }
+        sums_.resize(nodes_.size());
+        const std::vector<Amount> totals = subtree_totals(nodes_, std::move(sums_));
+        OutermostCalls outermost(callees_.size());
+        walk_in_preorder(nodes_.size(), parents_in(nodes_), [&](NodeId node, Subtree call) {
+            const Shares& shares = shares_[nodes_[node].frame];
+            for (size_t index = 0; index < shares.total.size(); ++index) {
+                if (outermost.counts(shares.callees[index], call)) shares.total[index]->total += totals[node];
+            }
+        });
     }
 
 private:
-    const result::Part& part_;
+    NodeId below(NodeId caller, result::LocationId location) {
+        return by_location_[location] == 0 ? caller : tree_.child(caller, by_location_[location]);
+    }
+
     std::vector<Shares> shares_ = std::vector<Shares>(1);  // The first is for locations in no listing.
+    std::unordered_map<const CodeAmount*, uint32_t> callees_;
     std::vector<uint32_t> by_location_;
-    std::vector<result::StackId> nearest_;  // By stack: its innermost call in a listing, or 0.
-    std::unordered_map<uint64_t, Amount> sums_;
+    std::vector<NodeId> node_of_;  // By stack.
+    std::vector<Node> nodes_ = std::vector<Node>(1);
+    TreeBuilder tree_{nodes_};
+    std::vector<Amount> sums_;  // By node.
 };
 
 }  // namespace

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "analyzer/query/id_map.h"
+#include "analyzer/query/totals.h"
+#include "analyzer/query/tree_builder.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -71,24 +72,11 @@ SumTable merge_trees(const ComparedRuns& runs, const Matching& matching, std::ve
 
 // By node, whether no caller is the same function. Only these count towards its total.
 std::vector<bool> outermost_calls(const std::vector<Node>& nodes, size_t functions) {
-    std::vector<uint32_t> sizes(nodes.size(), 1);
-    for (size_t id = nodes.size(); id-- > 1;) sizes[nodes[id].parent] += sizes[id];
-    std::vector<NodeId> preorder(nodes.size());
-    std::vector<uint32_t> next_place(nodes.size(), 1);
-    for (NodeId id = 1; id < nodes.size(); ++id) {
-        const uint32_t place = next_place[nodes[id].parent];
-        next_place[nodes[id].parent] += sizes[id];
-        next_place[id] = place + 1;
-        preorder[place] = id;
-    }
     std::vector<bool> is_outermost(nodes.size());
-    std::vector<uint32_t> open_until(functions);
-    for (uint32_t place = 0; place < nodes.size(); ++place) {
-        const NodeId id = preorder[place];
-        if (place < open_until[nodes[id].frame]) continue;
-        is_outermost[id] = true;
-        open_until[nodes[id].frame] = place + sizes[id];
-    }
+    OutermostCalls outermost(functions);
+    walk_in_preorder(nodes.size(), parents_in(nodes), [&](NodeId id, Subtree call) {
+        is_outermost[id] = outermost.counts(nodes[id].frame, call);
+    });
     return is_outermost;
 }
 

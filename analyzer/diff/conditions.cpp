@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/weight_words.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -38,7 +39,7 @@ bool measures_plain_time(Run run) {
 std::string unit_name(Run run) {
     if (run.is_count) return "a count";
     const result::Event& event = run.series().event;
-    if (run.series().unit == Unit::nanoseconds) return run.series().time_noun;
+    if (run.series().unit == Unit::nanoseconds) return weight_noun(run.series());
     if (run.series().unit == Unit::events) return "sampled events";
     return event.frequency != 0 ? fmt::format("samples at {} Hz", event.frequency)
                                 : fmt::format("samples of period {}", event.period);
@@ -205,9 +206,9 @@ Notes differing_conditions(const ComparedRuns& runs) {
     }
     std::set<std::string> seen;
     for (Run run : runs.all) {
-        for (const std::string& warning : run.profile.warnings) {
-            if (seen.insert(warning).second)
-                notes.push_back({fmt::format("In {}: {}", run.name, warning), Severity::warning});
+        for (const Note& note : run.profile.warnings) {
+            if (seen.insert(note.text).second)
+                notes.push_back({fmt::format("In {}: {}", run.name, note.text), note.severity});
         }
     }
     return notes;

@@ -93,28 +93,15 @@ private:
     }
 
     void add_costs(const std::vector<Amount>& totals) {
-        Children children(profile_.nodes);
-        std::vector<uint32_t> on_stack(functions_.size());
-        std::vector<std::pair<NodeId, bool>> pending;  // With whether it is being left.
-        for (const NodeId root : children.of(kNone)) pending.emplace_back(root, false);
-        while (!pending.empty()) {
-            const NodeId node = pending.back().first;
+        OutermostCalls outermost(functions_.size());
+        walk_in_preorder(totals.size(), parents_in(profile_.nodes), [&](NodeId node, Subtree call) {
             const uint32_t id = function_of(node);
-            if (std::exchange(pending.back().second, true)) {
-                --on_stack[id];
-                pending.pop_back();
-                continue;
-            }
-            ++on_stack[id];
             const uint64_t self = profile_.series.front().self[node].weight;
             if (self != 0) functions_[id].self[line_of(node)] += self;
-            for (const NodeId child : children.of(node)) {
-                const uint32_t callee = function_of(child);
-                functions_[id].calls[{line_of(node), callee}] +=
-                    {on_stack[callee] == 0 ? totals[child].weight : 0, totals[child].samples};
-                pending.emplace_back(child, false);
-            }
-        }
+            const uint64_t cost = outermost.counts(id, call) ? totals[node].weight : 0;
+            if (const NodeId caller = profile_.nodes[node].parent; caller != kNone)
+                functions_[function_of(caller)].calls[{line_of(caller), id}] += {cost, totals[node].samples};
+        });
     }
 
     const Profile& profile_;

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "analyzer/query/id_map.h"
 #include "analyzer/query/totals.h"
+#include "analyzer/query/tree_builder.h"
 #include "analyzer/render/characters.h"
 
 namespace sepia::analyzer {

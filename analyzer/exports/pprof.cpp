@@ -82,7 +82,7 @@ public:
         writer_.add_uint64(kStartTime, std::min(start_, end_));
         writer_.add_uint64(kDuration, end_ - std::min(start_, end_));
         std::vector<std::string> comments = {command_, selection_terms(profile_.query)};
-        comments.insert(comments.end(), profile_.warnings.begin(), profile_.warnings.end());
+        for (const Note& note : profile_.warnings) comments.push_back(note.text);
         for (const std::string& comment : comments) {
             if (!comment.empty()) writer_.add_uint64(kComment, string(comment));
         }

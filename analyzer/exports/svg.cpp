@@ -44,7 +44,7 @@ void write_svg(const Parts& parts, const Profile& profile, Output& output) {
                                           figures.run.command.empty() ? parts.name() : figures.run.command)};
     graph.captions = {fmt::format("{}: {}{}{}", parts.name(), amount_text(series, series.selected),
                                   selection.empty() ? "" : ", with ", selection)};
-    for (const std::string& warning : profile.warnings) graph.captions.push_back("Warning: " + warning);
+    for (const Note& note : profile.warnings) graph.captions.push_back("Warning: " + note.text);
     for (const Note& note : caveats(figures)) {
         if (note.is_warning()) graph.captions.push_back("Warning: " + note.text);
     }

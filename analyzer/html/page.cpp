@@ -101,16 +101,17 @@ void write_samples(const Parts& parts, const Query& asked, const PageOptions& ow
     Lanes lanes;
     Cells cells(microseconds);
     std::vector<PageStack> stacks;
-    IdMap places;
-    IdMap stack_ids;
-    uint32_t next_place = 0;
+    IdsByPair places;
+    IdsByPair stack_ids;
     const result::Part* current = nullptr;
     const auto add = [&](const WalkedSample& sample) {
         const PageStack stack{sample.node, code.path_of(sample.row.callers), code.site_of(sample.row.leaf)};
-        const uint32_t place = places.insert(stack.path, stack.site, next_place);
-        if (place == next_place) ++next_place;
-        const uint32_t id = stack_ids.insert(stack.node, place, stacks.size());
-        if (id == stacks.size()) stacks.push_back(stack);
+        const uint32_t place =
+            places.find_or_make(pair_key(stack.path, stack.site), [count = places.size()] { return count; });
+        const uint32_t id = stack_ids.find_or_make(pair_key(stack.node, place), [&] {
+            stacks.push_back(stack);
+            return stacks.size() - 1;
+        });
         const Cell cell{0, lanes.add(sample), sample.series, id, sample.weight};
         if (is_wait(current->events[sample.row.event]) && query.weight != Weight::samples)
             return cells.spread(sample.row.microseconds, cell);
@@ -172,7 +173,7 @@ std::string html_page(const Parts& parts, const Request& request, const PageOpti
     const std::string fallback = plain_summary(summary);
     // The page has its own table of the hottest, which follows the selection.
     std::erase_if(summary.sections, [](const Section& section) {
-        return section.title.starts_with("Hottest") || section.title == "Next";
+        return section.role == Role::hottest || section.role == Role::next_commands;
     });
 
     const RunFigures figures = measure_run(parts);

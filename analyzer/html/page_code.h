@@ -5,7 +5,7 @@
 
 #include "analyzer/code/listing.h"
 #include "analyzer/html/payload.h"
-#include "analyzer/query/id_map.h"
+#include "analyzer/query/tree_builder.h"
 #include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {

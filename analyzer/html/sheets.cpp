@@ -49,7 +49,7 @@ std::string section_json(const Section& section) {
 
 void copy_advice(const Report& from, Report& to) {
     for (const Section& section : from.sections) {
-        if (!section.facts.empty() && section.facts.back().label == "Try") to.sections.push_back(section);
+        if (section.role == Role::advice) to.sections.push_back(section);
     }
 }
 

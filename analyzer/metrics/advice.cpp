@@ -65,7 +65,7 @@ std::optional<Advice> Advisor::advise(const pmu::Model& model, const Breakdown& 
 std::string value_text(const pmu::Metric& metric, const MetricValue& value) {
     if (!value.value) return "not measured";
     const char* mark = value.doubt == Doubt::none ? "" : "?";
-    if (metric.unit == "%")
+    if (metric.is_percentage)
         return fmt::format("{:.1f}%{}", std::abs(*value.value) < 0.05 ? 0 : *value.value, mark);
     return fmt::format("{:.2f}{}", *value.value, mark);
 }

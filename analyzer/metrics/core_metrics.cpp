@@ -42,7 +42,7 @@ bool is_worn(const TalliedEvent& tallied, const result::Run& run) {
 Doubt doubt_of(const pmu::Metric& metric, const MetricValue& result, const Sources& sources,
                const std::vector<Tally>& tallies) {
     const double value = result.value.value_or(0);
-    const double allowed = metric.unit == "%"
+    const double allowed = metric.is_percentage
                                ? kLargestErrorInPoints
                                : std::max(kLargestRelativeError * std::abs(value), kNegligibleError);
     if (!(result.error <= allowed)) return Doubt::few_samples;

@@ -9,7 +9,7 @@
 #include "analyzer/metrics/count_sums.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/totals.h"
-#include "analyzer/reports/columns.h"
+#include "analyzer/render/key_columns.h"
 #include "common/os/error.h"
 
 namespace sepia::analyzer {
@@ -67,7 +67,7 @@ void add_rows_of_samples(const Parts& parts, Query query, EventTable& table) {
     if (query.keys.empty()) query.keys = {Key::function};
     const Profile profile = run_query(parts, query);
     const bool selects = !query.filters.empty() || !query.time.is_everything();
-    for (const std::string& warning : profile.warnings) table.notes.push_back({warning, Severity::warning});
+    append(table.notes, profile.warnings);
     add_key_columns(query, Layout::flat, table.key_columns);
 
     for (const Series& series : profile.series) {

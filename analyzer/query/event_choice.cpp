@@ -64,7 +64,7 @@ uint32_t EventChoice::own_series(const result::Event& event, const std::string& 
     const Unit unit = event.measures_cpu_time || is_wait(event) ? Unit::nanoseconds : Unit::events;
     all.push_back({event, label, profile_.query.weight == Weight::samples ? Unit::samples : unit});
     if (is_wait(event))
-        all.back().time_noun = event.state == result::ThreadState::blocked ? "wait time" : "runnable time";
+        all.back().time = event.state == result::ThreadState::blocked ? TimeKind::wait : TimeKind::runnable;
     return all.size() - 1;
 }
 
@@ -83,7 +83,7 @@ std::vector<uint32_t> EventChoice::time_series_of(const result::Part& part) {
         throw Error(fmt::format("--weight {} chooses the events itself. Leave out --event.", name));
     if (profile_.series.empty())
         profile_.series.push_back(
-            {.event = *waits, .label = name, .time_noun = fmt::format("{} time", name)});
+            {.event = *waits, .label = name, .time = is_wall ? TimeKind::wall : TimeKind::wait});
     std::vector<uint32_t> series;
     for (const result::Event& event : part.events) {
         const bool counts =
@@ -127,9 +127,9 @@ void EventChoice::finish() {
         profile_.series.emplace_back();
     }
     for (const std::string& label : left_out_) {
-        profile_.warnings.push_back(
+        profile_.warnings.push_back(warning(
             fmt::format("This is {} alone, since {} cannot be added to it. For that one, use --event {}",
-                        profile_.series.front().label, label, label));
+                        profile_.series.front().label, label, label)));
     }
 }
 

@@ -37,8 +37,9 @@ std::string module_identity(const result::Module& module) {
 }
 
 size_t Frames::FrameHash::operator()(const Frame& frame) const {
-    return hash_ids(uint64_t{frame.function} << 32 | frame.line,
-                    uint64_t{frame.file} << 32 | (frame.module ^ frame.group));
+    const auto product = static_cast<__uint128_t>(pair_key(frame.function, frame.line) ^ 0x9E3779B97F4A7C15) *
+                         (pair_key(frame.file, frame.module ^ frame.group) ^ 0xD6E8FEB86659FD93);
+    return static_cast<uint64_t>(product >> 64) ^ static_cast<uint64_t>(product);
 }
 
 void Frames::begin(const result::Part& part) {

@@ -5,8 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analyzer/query/id_map.h"
 #include "analyzer/query/profile.h"
+#include "common/containers/flat_map.h"
+#include "common/containers/huge_pages.h"
 
 namespace sepia::analyzer {
 

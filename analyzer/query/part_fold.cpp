@@ -74,7 +74,8 @@ void PartFold::select(std::span<const result::Sample> samples) {
 
 void PartFold::follow_callers() {
     if (profile_.groups.size() > 1) {
-        for (const Pending& sample : pending_) shared_stacks_.prefetch(sample.place.node, sample.callers);
+        for (const Pending& sample : pending_)
+            shared_stacks_.prefetch(pair_key(sample.place.node, sample.callers));
     }
     for (Pending& sample : pending_) {
         const Place known = find_stack(sample.place.node, sample.callers);
@@ -100,25 +101,25 @@ NodeId PartFold::group_node(const result::Sample& sample) {
     const auto make = [&] {
         return tree_.child(kNone, frames_.group_frame(sample.thread, cpu, sample.labels));
     };
-    uint32_t known = groups_.find(sample.thread, cpu);
-    if (!by_labels_) return known != kNone ? known : groups_.insert(sample.thread, cpu, make());
+    if (!by_labels_) return groups_.find_or_make(pair_key(sample.thread, cpu), make);
 
-    if (known == kNone) known = groups_.insert(sample.thread, cpu, thread_cpu_pairs_++);
-    const NodeId group = labelled_groups_.find(known, sample.labels);
-    return group != kNone ? group : labelled_groups_.insert(known, sample.labels, make());
+    const uint32_t number =
+        groups_.find_or_make(pair_key(sample.thread, cpu), [count = groups_.size()] { return count; });
+    return labelled_groups_.find_or_make(pair_key(number, sample.labels), make);
 }
 
 PartFold::Place PartFold::find_stack(NodeId group, result::StackId stack) const {
     if (stacks_[stack].group == group || stacks_[stack].group == kNone) return stacks_[stack].place;
     // A stack ends in the same frame in every group.
-    return {shared_stacks_.find(group, stack), stacks_[stack].place.frame};
+    const NodeId* node = shared_stacks_.find(pair_key(group, stack));
+    return {node == nullptr ? kNone : *node, stacks_[stack].place.frame};
 }
 
 void PartFold::remember_stack(NodeId group, result::StackId stack, Place place) {
     if (stacks_[stack].group == kNone) {
         stacks_[stack] = {group, place};
     } else {
-        shared_stacks_.insert(group, stack, place.node);
+        shared_stacks_.find_or_make(pair_key(group, stack), [place] { return place.node; });
     }
 }
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "analyzer/query/frames.h"
-#include "analyzer/query/id_map.h"
 #include "analyzer/query/sample_walk.h"
 #include "analyzer/query/selection.h"
+#include "analyzer/query/tree_builder.h"
 
 namespace sepia::analyzer {
 
@@ -67,11 +67,10 @@ private:
     const bool has_frames_;
     const bool merges_repeats_;
 
-    IdMap groups_;           // By thread and CPU: the group, or with a key of labels a number for the pair.
-    IdMap labelled_groups_;  // By that number and the labels.
-    uint32_t thread_cpu_pairs_ = 0;
+    IdsByPair groups_;  // By thread and CPU: the group, or with a key of labels a number for the pair.
+    IdsByPair labelled_groups_;       // By that number and the labels.
     LargeVector<KnownStack> stacks_;  // By id, for the first group that had the stack: mostly the only one.
-    IdMap shared_stacks_;             // By group and id, for the others.
+    IdsByPair shared_stacks_;         // By group and id, for the others.
     const size_t most_nodes_;
     std::vector<Pending> pending_;
     std::vector<Pending*> descending_;

@@ -50,14 +50,14 @@ void check_labels(const Seen& seen, const std::vector<std::string>& asked) {
 void warn_of_state(const Seen& seen, const std::string& result, Profile& profile) {
     if (!seen.unfinished.empty()) {
         const size_t others = seen.unfinished.size() - 1;
-        profile.warnings.push_back(fmt::format(
+        profile.warnings.push_back(warning(fmt::format(
             "{}{} is unfinished: its collector is still running, or was killed. This shows what it had "
             "written. If it has ended, 'sepia finalize' adds source lines and inlined functions.",
             seen.parts == 1 ? result : seen.unfinished.front(),
-            others == 0 ? "" : fmt::format(", like {} more of the {} parts,", others, seen.parts)));
+            others == 0 ? "" : fmt::format(", like {} more of the {} parts,", others, seen.parts))));
     } else if (seen.unfinalized) {
-        profile.warnings.push_back(fmt::format(
-            "{} has no source lines or inlined functions yet: 'sepia finalize' adds them.", result));
+        profile.warnings.push_back(warning(fmt::format(
+            "{} has no source lines or inlined functions yet: 'sepia finalize' adds them.", result)));
     }
 }
 
@@ -75,19 +75,19 @@ void warn_of_selection(const Seen& seen, Profile& profile) {
         if ((seen.matched >> index & 1) != 0) continue;
         const Filter& filter = query.filters[index];
         const bool may_be_caller = filter.key == Key::function;
-        profile.warnings.push_back(fmt::format(
+        profile.warnings.push_back(warning(fmt::format(
             "--filter {}: no sample matches '{}'. To see what there is, use --group-by {}{}.",
             filter_text(filter), filter.pattern,
             filter.key == Key::label ? filter.label
                                      : key_name(filter.key == Key::stack ? Key::function : filter.key),
-            may_be_caller ? "; to match callers too, use the key 'stack'" : ""));
+            may_be_caller ? "; to match callers too, use the key 'stack'" : "")));
     }
     if (selected.samples != 0 || profile.warnings.size() > before) return;
-    profile.warnings.push_back(query.time.is_everything()
-                                   ? "No sample passes all of the filters."
+    profile.warnings.push_back(warning(
+        query.time.is_everything() ? "No sample passes all of the filters."
                                    : fmt::format("No sample{} lies in the time range. The run took {:.3f} s.",
                                                  query.filters.empty() ? "" : " that passes the filters",
-                                                 to_seconds(seen.elapsed)));
+                                                 to_seconds(seen.elapsed))));
 }
 
 // So that a range of time keeps just the part of a wait that lies in it.

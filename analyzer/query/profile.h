@@ -8,6 +8,7 @@
 
 #include "analyzer/query/parts.h"
 #include "analyzer/query/query.h"
+#include "common/text/note.h"
 
 namespace sepia::analyzer {
 
@@ -75,15 +76,17 @@ struct Node {
 
 enum class Unit : uint8_t { nanoseconds, events, samples };
 
+enum class TimeKind : uint8_t { cpu, runnable, wait, wall };
+
 // The weights of one event.
 struct Series {
     result::Event event;  // The first, where several were added up.
     std::string label;    // What --event takes to pick it.
     Unit unit = Unit::nanoseconds;
-    std::vector<Amount> self;            // By node.
-    Amount selected;                     // The sum of `self`.
-    Amount unfiltered;                   // Before the filters and the time range.
-    std::string time_noun = "CPU time";  // What its nanoseconds are of; else "wait time" or "wall time".
+    std::vector<Amount> self;       // By node.
+    Amount selected;                // The sum of `self`.
+    Amount unfiltered;              // Before the filters and the time range.
+    TimeKind time = TimeKind::cpu;  // What its nanoseconds are of.
 };
 
 struct Profile {
@@ -97,7 +100,7 @@ struct Profile {
     std::vector<Series> series;  // Exactly one, unless the query asks for every event.
     bool merged_recursion = false;
     // What the reader must know: an unfinished part, a filter that matched nothing.
-    std::vector<std::string> warnings;
+    Notes warnings;
 };
 
 // Throws Error for an unknown event.

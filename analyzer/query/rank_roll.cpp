@@ -62,7 +62,7 @@ std::vector<uint32_t> RankRoll::absent(const Parts& parts) const {
     return ranks;
 }
 
-std::vector<std::string> RankRoll::warnings(const Parts& parts) const {
+Notes RankRoll::warnings(const Parts& parts) const {
     std::map<std::string, std::vector<uint32_t>> by_fate;
     for (const auto& [rank, fate] : fates_) {
         if (!fate.empty()) by_fate[fate].push_back(rank);
@@ -75,13 +75,13 @@ std::vector<std::string> RankRoll::warnings(const Parts& parts) const {
              "directory; then copy each host's files into it."]
                 .push_back(rank);
 
-    std::vector<std::string> warnings;
+    Notes warnings;
     warnings.reserve(by_fate.size() + 1);
     for (const auto& [fate, ranks] : by_fate)
-        warnings.push_back(fmt::format("MPI {}: {}", ranks_text(ranks), fate));
+        warnings.push_back(warning(fmt::format("MPI {}: {}", ranks_text(ranks), fate)));
     if (jobs_.size() > 1)
         warnings.push_back(
-            fmt::format("{} mixes the ranks of {} different jobs.", parts.name(), jobs_.size()));
+            warning(fmt::format("{} mixes the ranks of {} different jobs.", parts.name(), jobs_.size())));
     return warnings;
 }
 

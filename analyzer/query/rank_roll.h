@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analyzer/query/parts.h"
+#include "common/text/note.h"
 
 namespace sepia::analyzer {
 
@@ -16,7 +17,7 @@ public:
     void add(const result::Run& run);
 
     // After the last part. Each names its ranks.
-    std::vector<std::string> warnings(const Parts& parts) const;
+    Notes warnings(const Parts& parts) const;
 
 private:
     std::vector<uint32_t> absent(const Parts& parts) const;

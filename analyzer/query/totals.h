@@ -5,11 +5,18 @@
 #include <vector>
 
 #include "analyzer/query/profile.h"
+#include "common/containers/outermost_calls.h"
 
 namespace sepia::analyzer {
 
 // By node: its own amount and that of all below it.
 std::vector<Amount> subtree_totals(const std::vector<Node>& nodes, std::vector<Amount> self);
+
+// For the walks of outermost_calls.h.
+inline auto parents_in(const std::vector<Node>& nodes) {
+    static_assert(kNone == kNoParent);
+    return [&nodes](size_t node) { return nodes[node].parent; };
+}
 
 // The children of each node of a tree.
 class Children {

@@ -71,11 +71,20 @@ struct Table {
     std::function<void(const RowVisitor&)> generate;
 };
 
+// For a reader that picks among a report's sections.
+enum class Role : uint8_t {
+    other,
+    hottest,        // The summary's table of functions.
+    next_commands,  // What to run next.
+    advice,         // One finding, with what to try.
+};
+
 struct Section {
     std::string title;
     std::vector<Fact> facts;
     std::optional<Table> table;
     Notes notes;
+    Role role = Role::other;
 };
 
 struct Report {

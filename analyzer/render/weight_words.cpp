@@ -10,15 +10,27 @@
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
+namespace {
+
+struct TimeNames {
+    const char* noun;
+    const char* word;
+};
+
+// By TimeKind.
+constexpr TimeNames kTimeNames[] = {
+    {"CPU time", "cpu"}, {"runnable time", "runnable"}, {"wait time", "wait"}, {"wall time", "wall"}};
+
+}  // namespace
 
 std::string weight_noun(const Series& series) {
-    if (series.unit == Unit::nanoseconds) return series.time_noun;
+    if (series.unit == Unit::nanoseconds) return kTimeNames[static_cast<size_t>(series.time)].noun;
     return (series.unit == Unit::samples ? "samples of " : "") + series.label;
 }
 
 std::string weight_word(const Series& series) {
     if (series.unit == Unit::samples) return "samples";
-    if (series.unit == Unit::nanoseconds) return text::lower_case(text::words(series.time_noun).front());
+    if (series.unit == Unit::nanoseconds) return kTimeNames[static_cast<size_t>(series.time)].word;
     std::string word = series.label;
     std::replace_if(
         word.begin(), word.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');

@@ -1,10 +1,11 @@
-// What the reports of a profile share: the heading, and the columns of keys and of weights.
+// What the reports of a profile share: the heading, and the columns of weights.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "analyzer/query/profile.h"
+#include "analyzer/render/key_columns.h"
 #include "analyzer/render/report.h"
 
 namespace sepia::analyzer {
@@ -14,13 +15,6 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
 
 // Says what the filters and the time range kept, if there are any.
 void add_filter_fact(const Profile& profile, std::vector<Fact>& facts);
-
-// The columns that name a row, by the query's keys, and one row's cells for them. In a tree, text has one
-// column for all keys, beside the module.
-enum class Layout : uint8_t { flat, tree };
-void add_key_columns(const Query& query, Layout layout, std::vector<Column>& columns);
-void add_key_cells(const Profile& profile, Layout layout, FrameId group, FrameId frame,
-                   std::vector<Value>& cells);
 
 // KEY_seconds or KEY_count.
 Column weight_column(const Series& series, const std::string& key, const std::string& title);

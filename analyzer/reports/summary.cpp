@@ -191,7 +191,7 @@ void add_data_tables(const RunFigures& figures, Report& report) {
 }
 
 Section next_commands(const Parts& parts, const RunFigures& figures) {
-    Section section{.title = "Next"};
+    Section section{.title = "Next", .role = Role::next_commands};
     const auto add = [&](const char* purpose, std::string_view command) {
         section.facts.push_back(
             {.label = purpose,
@@ -225,6 +225,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
 
     if (!figures.sampled.empty() || figures.counted.empty()) {
         Section hottest = hotspots_section(ranked, request, ordering.order, kSummaryRows);
+        hottest.role = Role::hottest;
         hottest.title =
             figures.sampled.size() > 1 ? "Hottest, by " + profile.series.front().label : "Hottest";
         add_filter_fact(profile, hottest.facts);
@@ -234,7 +235,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
     report.sections.push_back(spans_section(figures, request.row_limit(kSummaryRows)));
     Section trust;
     add_region_notes(figures, trust.notes);
-    for (const std::string& warning : profile.warnings) trust.notes.push_back({warning, Severity::warning});
+    append(trust.notes, profile.warnings);
     for (Note& note : caveats(figures)) trust.notes.push_back(std::move(note));
     report.sections.push_back(std::move(trust));
     add_data_tables(figures, report);

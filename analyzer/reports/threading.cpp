@@ -43,8 +43,7 @@ Section overview(const Parts& parts, const ThreadLives& lives) {
     add_wait_facts(figures.waits, section.facts);
     if (const std::string terms = selection_terms(lives.profile.query); !terms.empty())
         section.facts.push_back({.label = "Filter", .text = terms + ". It applies to the tables below."});
-    for (const std::string& warning : lives.profile.warnings)
-        section.notes.push_back({warning, Severity::warning});
+    append(section.notes, lives.profile.warnings);
     for (Note& note : caveats(figures)) section.notes.push_back(std::move(note));
     return section;
 }
@@ -187,7 +186,9 @@ void add_findings(const std::vector<WaitFinding>& findings, Report& report) {
     for (const auto& [topic, figures, remedy] : findings) {
         table.rows.push_back({{topic, figures, remedy}});
         report.sections.push_back(
-            {"Advice: " + topic, {{.label = "Figures", .text = figures}, {.label = "Try", .text = remedy}}});
+            {.title = "Advice: " + topic,
+             .facts = {{.label = "Figures", .text = figures}, {.label = "Try", .text = remedy}},
+             .role = Role::advice});
     }
     report.sections.push_back({.table = std::move(table)});
 }

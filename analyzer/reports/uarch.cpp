@@ -172,7 +172,8 @@ void add_advice(const std::vector<Scope>& scopes, bool is_hybrid, Report& report
                                   advice->bottleneck),
              .facts = {{.label = "Why", .text = advice->meaning},
                        {.label = "Figures", .text = text::join(advice->figures, ", ")},
-                       {.label = "Try", .text = advice->remedy}}});
+                       {.label = "Try", .text = advice->remedy}},
+             .role = Role::advice});
     }
     report.sections.push_back({.table = std::move(table)});
 }

@@ -40,8 +40,7 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     const analyzer::Parts parts(paths.result, true, paths.range);
     const analyzer::Profile profile =
         run_query(parts, format.query == nullptr ? choices.query : format.query(choices.query));
-    for (const std::string& warning : profile.warnings)
-        analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);
+    analyzer::print_warnings(profile.warnings, STDERR_FILENO);
     analyzer::Output output(paths.output);
     choices.writers[kind](parts, profile, output);
     output.finish();

@@ -76,7 +76,7 @@ std::vector<size_t> columns_where(const Sheet& sheet, bool figures) {
     for (size_t index = 0; index < sheet.columns.size(); ++index) {
         const Column& column = sheet.columns[index];
         // The others change from one build or run to the next.
-        const bool identifies = index < sheet.keys || column.title == "Module";
+        const bool identifies = index < sheet.keys || column.key == "module";
         if (figures ? is_figure(column) : identifies) found.push_back(index);
     }
     return found;

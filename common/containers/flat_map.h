@@ -4,12 +4,23 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 namespace sepia {
 
-template <class Value>
+// The empty statement is needed: GCC 12 takes a function that only prefetches for pure, and drops its calls.
+inline void fetch_ahead(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("" : : "r"(address));
+}
+
+constexpr uint64_t pair_key(uint32_t one, uint32_t other) {
+    return uint64_t{one} << 32 | other;
+}
+
+template <class Value, template <class> class Allocator = std::allocator>
 class FlatMap {
 public:
     // The value of `key`, which `make()` gives the first time. `make` must not use this map. The reference
@@ -20,12 +31,16 @@ public:
             if (of_vacant_key_.empty()) of_vacant_key_.push_back(make());
             return of_vacant_key_.front();
         }
-        if (Slot& slot = slots_[index_of(key)]; slot.key == key) [[likely]] {
-            return slot.value;
+        size_t index = index_of(key);
+        if (slots_[index].key == key) [[likely]] {
+            return slots_[index].value;
         }
         Value value = make();
-        if (4 * ++size_ > 3 * slots_.size()) grow();
-        return (slots_[index_of(key)] = {key, std::move(value)}).value;
+        if (10 * ++size_ > 7 * slots_.size()) {
+            grow();
+            index = index_of(key);
+        }
+        return (slots_[index] = {key, std::move(value)}).value;
     }
 
     // Null where absent.
@@ -33,6 +48,14 @@ public:
         if (key == kVacant) return of_vacant_key_.empty() ? nullptr : &of_vacant_key_.front();
         const Slot& slot = slots_[index_of(key)];
         return slot.key == key ? &slot.value : nullptr;
+    }
+
+    // Before a look-up, so that the cache misses of several overlap. A search often runs on into the next
+    // line.
+    void prefetch(uint64_t key) const {
+        const size_t index = home_of(key);
+        fetch_ahead(&slots_[index]);
+        fetch_ahead(&slots_[(index + 4) & (UINT64_MAX >> shift_)]);
     }
 
     size_t size() const { return size_ + of_vacant_key_.size(); }
@@ -47,28 +70,34 @@ public:
 private:
     static constexpr uint64_t kVacant = UINT64_MAX;
 
+    // So aligned, a slot with a 32-bit id takes 12 bytes and not 16. A call tree has millions of those.
+    using Key [[gnu::aligned(4)]] = uint64_t;
+
     struct Slot {
-        uint64_t key = kVacant;
+        Key key = kVacant;
         Value value{};
     };
+    using Slots = std::vector<Slot, Allocator<Slot>>;
+
+    size_t home_of(uint64_t key) const { return ((key ^ (key >> 29)) * 0x9e3779b97f4a7c15) >> shift_; }
 
     // Of the slot that holds `key`, or else where it belongs.
     size_t index_of(uint64_t key) const {
-        size_t index = ((key ^ (key >> 29)) * 0x9e3779b97f4a7c15) >> shift_;
+        size_t index = home_of(key);
         while (slots_[index].key != key && slots_[index].key != kVacant)
             index = (index + 1) & (UINT64_MAX >> shift_);
         return index;
     }
 
     void grow() {
-        std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
+        Slots old = std::exchange(slots_, Slots(2 * slots_.size()));
         --shift_;
         for (Slot& slot : old) {
             if (slot.key != kVacant) slots_[index_of(slot.key)] = std::move(slot);
         }
     }
 
-    std::vector<Slot> slots_ = std::vector<Slot>(8);
+    Slots slots_ = Slots(8);
     unsigned shift_ = 61;  // Leaves as many bits as index the slots.
     size_t size_ = 0;
     std::vector<Value> of_vacant_key_;

@@ -1,5 +1,7 @@
 #include "common/finalize/totals.h"
 
+#include "common/containers/outermost_calls.h"
+
 namespace sepia::finalize {
 namespace {
 
@@ -16,52 +18,39 @@ void for_each_function(const Part& part, LocationId id, Visit visit) {
     }
 }
 
-// The stack tree, with the sampled leaves added as nodes. Id 0 ends a list, as a root is nobody's child.
 struct Node {
     LocationId location = 0;
-    uint32_t parent = 0;
-    uint32_t first_child = 0;
-    uint32_t next_sibling = 0;
+    uint32_t parent = kNoParent;
     uint64_t weight = 0;  // With all below it.
 };
 
+// The calls that have any weight: the stacks without their roots, and then the sampled leaves.
 std::vector<Node> weighted_tree(const Part& part, const EventSamples& samples) {
+    std::vector<uint64_t> weights(part.stacks.size());
+    for (const auto& [key, amount] : samples.by_stack) weights[key >> 32] += amount.weight;
+    for (size_t id = weights.size(); id-- > kStackRoots;) weights[part.stacks[id].caller] += weights[id];
+
     std::vector<Node> nodes;
     nodes.reserve(part.stacks.size() + samples.by_stack.size());
-    for (const StackNode& stack : part.stacks)
-        nodes.push_back({.location = stack.location, .parent = stack.caller});
-    for (const auto& [key, amount] : samples.by_stack) {
-        nodes.push_back({.location = static_cast<LocationId>(key),
-                         .parent = static_cast<StackId>(key >> 32),
-                         .weight = amount.weight});
+    std::vector<uint32_t> node_of(part.stacks.size(), kNoParent);
+    for (StackId id = kStackRoots; id < weights.size(); ++id) {
+        if (weights[id] == 0) continue;
+        node_of[id] = nodes.size();
+        nodes.push_back({part.stacks[id].location, node_of[part.stacks[id].caller], weights[id]});
     }
-    for (size_t id = nodes.size() - 1; id >= kStackRoots; --id) {
-        if (nodes[id].weight == 0) continue;
-        Node& parent = nodes[nodes[id].parent];
-        parent.weight += nodes[id].weight;
-        nodes[id].next_sibling = parent.first_child;
-        parent.first_child = id;
-    }
+    for (const auto& [key, amount] : samples.by_stack)
+        nodes.push_back({static_cast<LocationId>(key), node_of[key >> 32], amount.weight});
     return nodes;
 }
 
-// One walk of the tree: a function gets a node's weight unless it is further up the path too.
 void add_total_weights(const Part& part, const std::vector<Node>& nodes, std::vector<FunctionTotal>& totals) {
-    std::vector<uint32_t> times_on_path(part.functions.size());
-    for (StackId root = 0; root < kStackRoots; ++root) {
-        for (uint32_t id = nodes[root].first_child; id != 0;) {
-            for_each_function(part, nodes[id].location, [&](FunctionId function) {
-                if (times_on_path[function]++ == 0) totals[function].total_weight += nodes[id].weight;
-            });
-            uint32_t next = nodes[id].first_child;
-            for (; next == 0 && id != root; id = nodes[id].parent) {
-                for_each_function(part, nodes[id].location,
-                                  [&](FunctionId function) { --times_on_path[function]; });
-                next = nodes[id].next_sibling;
-            }
-            id = next;
-        }
-    }
+    OutermostCalls outermost(part.functions.size());
+    const auto parent_of = [&nodes](size_t id) { return nodes[id].parent; };
+    walk_in_preorder(nodes.size(), parent_of, [&](uint32_t id, Subtree call) {
+        for_each_function(part, nodes[id].location, [&](FunctionId function) {
+            if (outermost.counts(function, call)) totals[function].total_weight += nodes[id].weight;
+        });
+    });
 }
 
 void add_event(const Part& part, EventId event, const EventSamples& samples, Totals& totals) {

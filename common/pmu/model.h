@@ -36,9 +36,10 @@ struct Metric {
     std::string name;
     std::string description;
     std::string unit = "%";  // Or words.
-    std::string parent;      // In the tree.
-    unsigned level = 0;      // In the tree, from 1; 0 beside it.
-    Formula threshold;       // True where it deserves attention.
+    bool is_percentage = true;
+    std::string parent;  // In the tree.
+    unsigned level = 0;  // In the tree, from 1; 0 beside it.
+    Formula threshold;   // True where it deserves attention.
     bool built_in = true;
     std::string instead_of;  // It is shown only where that metric was not measured.
 };

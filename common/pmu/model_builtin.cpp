@@ -43,6 +43,7 @@ void add_builtin_metrics(const BuiltinCore& core, ModelBuilder& builder) {
             if (section.kind == "node") metric.level = 1;
             if (key == "about") metric.description = value;
             if (key == "unit") metric.unit = value;
+            if (key == "unit") metric.is_percentage = value == "%";
             if (key == "parent") metric.parent = value;
             if (key == "instead-of") metric.instead_of = value;
             if (key == "threshold") metric.threshold = Formula(value, bind);

@@ -132,7 +132,8 @@ void add_perfmon_metrics(const PerfmonFiles& files, ModelBuilder& builder) {
         if (static_cast<size_t>(&metric - model.metrics.data()) >= built_in_count) {
             metric.built_in = false;
             metric.description = first_sentence(source.description);
-            metric.unit = source.unit == "percent" ? "%" : source.unit;
+            metric.is_percentage = source.unit == "percent" || source.unit == "%";
+            metric.unit = metric.is_percentage ? "%" : source.unit;
             // Some files leave a parent out, or name one of the wrong level. They do list the tree in order.
             const bool lacks_parent = source.level > 1 && level_of[source.parent] != source.level - 1;
             metric.parent = lacks_parent ? last_at_level[source.level - 1] : source.parent;

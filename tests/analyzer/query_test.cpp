@@ -143,11 +143,12 @@ TEST(Filters, TakeNamesWithGlobCharactersLiterallyToo) {
 TEST(Filters, SayWhenTheyMatchNothing) {
     const Parts parts = sixty_thirty_ten().parts();
     EXPECT_TRUE(run_query(parts, filtered({"function=spin"})).warnings.empty());
-    EXPECT_PRED2(contains, run_query(parts, filtered({"module!=libz*"})).warnings.at(0),
+    EXPECT_PRED2(contains, run_query(parts, filtered({"module!=libz*"})).warnings.at(0).text,
                  "no sample matches 'libz*'");
-    EXPECT_PRED2(contains, run_query(parts, filtered({"cpu=0", "thread=11"})).warnings.at(0),
+    EXPECT_PRED2(contains, run_query(parts, filtered({"cpu=0", "thread=11"})).warnings.at(0).text,
                  "all of the filters");
-    EXPECT_PRED2(contains, run_query(parts, {.time = parse_time_range("5:")}).warnings.at(0), "took 1.000 s");
+    EXPECT_PRED2(contains, run_query(parts, {.time = parse_time_range("5:")}).warnings.at(0).text,
+                 "took 1.000 s");
 }
 
 TEST(TimeRange, HoldsItsStartButNotItsEnd) {
@@ -229,7 +230,7 @@ TEST(Events, OfTwoCoreTypesAddUpOnlyAsTime) {
 
     for (result::Event& event : made.part.events) event.measures_cpu_time = false;
     EXPECT_EQ(weigh(made.parts(), {}).at("f"), 3);
-    EXPECT_PRED2(contains, run_query(made.parts(), {}).warnings.at(0), "--event atom/cycles");
+    EXPECT_PRED2(contains, run_query(made.parts(), {}).warnings.at(0).text, "--event atom/cycles");
     EXPECT_EQ(weigh(made.parts(), {.event = "ATOM/cycles"}).at("f"), 4);
     EXPECT_EQ(run_query(made.parts(), {.every_event = true}).series.at(1).selected.samples, 4);
 }

@@ -7,7 +7,7 @@
 #include <new>
 #include <vector>
 
-namespace sepia::analyzer {
+namespace sepia {
 
 template <class Item>
 struct HugePages {
@@ -36,4 +36,4 @@ struct HugePages {
 template <class Item>
 using LargeVector = std::vector<Item, HugePages<Item>>;
 
-}  // namespace sepia::analyzer
+}  // namespace sepia
