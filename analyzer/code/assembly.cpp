@@ -19,11 +19,11 @@ struct Cluster {
     const SeenFrame* outermost = nullptr;
 };
 
-std::vector<Cluster> clusters_of(const Sighting& sighting, const CodeStore& store) {
+std::vector<Cluster> clusters_of(const SampledFunction& sampled, const CodeStore& store) {
     std::vector<Cluster> clusters;
     std::map<std::pair<const CodePiece*, std::string_view>, size_t> known;
-    for (const auto& [address, chain] : sighting.addresses) {
-        const HeldPiece held = store.find(sighting, address);
+    for (const auto& [address, chain] : sampled.addresses) {
+        const HeldPiece held = store.find(sampled, address);
         const std::string_view name = held ? std::string_view() : chain.front().function;
         const auto [entry, is_new] = known.try_emplace({held.piece, name}, clusters.size());
         if (is_new) clusters.push_back({held, {}, &chain.front()});
@@ -58,7 +58,7 @@ std::string target_name(const ModuleCode& code, uint64_t address) {
 
 class Assembler {
 public:
-    Assembler(const Sighting& sighting, Listing& listing) : sighting_(sighting), listing_(listing) {}
+    Assembler(const SampledFunction& sampled, Listing& listing) : sampled_(sampled), listing_(listing) {}
 
     void add_code(const Cluster& cluster) {
         const auto [code, piece] = cluster.held;
@@ -85,7 +85,7 @@ public:
     void add_addresses(const Cluster& cluster) {
         for (const uint64_t address : cluster.addresses) {
             uint32_t frame = kNone;
-            for (const SeenFrame& seen : sighting_.addresses.at(address))
+            for (const SeenFrame& seen : sampled_.addresses.at(address))
                 frame = add_frame(seen.function, seen.file, seen.line, frame, seen.is_wanted);
             listing_.instructions.push_back({.address = address, .flow = Flow::stop, .frame = frame});
             decoded_.push_back({.address = address, .flow = Flow::stop, .is_padding = true});
@@ -118,7 +118,7 @@ private:
             for (auto id = runs.at(address - piece->start); id != result::kNoSourceFrame;
                  id = code->frames[id].inlined_at)
                 stored.push_back(code->frames[id].function);
-            const SeenChain& seen = sighting_.addresses.at(address);
+            const SeenChain& seen = sampled_.addresses.at(address);
             for (size_t depth = 0; depth < seen.size() && seen.size() == stored.size(); ++depth) {
                 if (seen[depth].is_wanted) spellings_.insert(stored[stored.size() - 1 - depth]);
             }
@@ -152,7 +152,7 @@ private:
         return known->second;
     }
 
-    const Sighting& sighting_;
+    const SampledFunction& sampled_;
     Listing& listing_;
     std::vector<arch::MachineInstruction> decoded_;
     std::vector<uint32_t> own_frames_;
@@ -174,16 +174,16 @@ uint32_t listed_file(Listing& listing, const std::string& path) {
     return id;
 }
 
-std::vector<uint32_t> add_assembly(const Sighting& sighting, const CodeStore& store, Listing& listing) {
-    Assembler assembler(sighting, listing);
-    for (const Cluster& cluster : clusters_of(sighting, store)) {
+std::vector<uint32_t> add_assembly(const SampledFunction& sampled, const CodeStore& store, Listing& listing) {
+    Assembler assembler(sampled, listing);
+    for (const Cluster& cluster : clusters_of(sampled, store)) {
         Piece piece{cluster.outermost->function, !cluster.outermost->is_wanted,
                     static_cast<uint32_t>(listing.instructions.size())};
         if (cluster.held) {
             piece.name += cluster.held.piece->suffix;
             assembler.add_code(cluster);
         } else {
-            piece.problem = store.why_missing(sighting, cluster.addresses.front());
+            piece.problem = store.why_missing(sampled, cluster.addresses.front());
             assembler.add_addresses(cluster);
             if (std::ranges::count(listing.code_problems, piece.problem) == 0)
                 listing.code_problems.push_back(piece.problem);

@@ -7,7 +7,7 @@ namespace sepia::analyzer {
 
 // Returns, by frame, the innermost frame of the function itself among it and those that it is inlined at.
 // Frames have no text yet, and instructions no line.
-std::vector<uint32_t> add_assembly(const Sighting& sighting, const CodeStore& store, Listing& listing);
+std::vector<uint32_t> add_assembly(const SampledFunction& sampled, const CodeStore& store, Listing& listing);
 
 // Adds it if it is new. kNone for an empty path.
 uint32_t listed_file(Listing& listing, const std::string& path);

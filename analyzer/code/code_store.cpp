@@ -14,23 +14,24 @@ constexpr uint64_t kMostBytesFromBinary = 2 << 20;
 
 }  // namespace
 
-HeldPiece CodeStore::find(const Sighting& sighting, uint64_t address) const {
+HeldPiece CodeStore::find(const SampledFunction& sampled, uint64_t address) const {
     const auto next = pieces_.upper_bound(address);
     if (next == pieces_.end() || !next->second.piece->holds(address)) return {};
     // A JIT reuses its addresses for other functions.
-    const bool is_another = sighting.module.kind == ModuleKind::jit &&
-                            sighting.function.name.size() <= result::kLongestCodeName &&
-                            next->second.piece->name != sighting.function.name;
+    const bool is_another = sampled.module.kind == ModuleKind::jit &&
+                            sampled.function.name.size() <= result::kLongestCodeName &&
+                            next->second.piece->name != sampled.function.name;
     return is_another ? HeldPiece() : next->second;
 }
 
 // Those of the functions' own code come before those of their hosts.
-std::vector<uint64_t> CodeStore::missing_addresses(std::span<const Sighting* const> sightings) const {
+std::vector<uint64_t> CodeStore::missing_addresses(
+    std::span<const SampledFunction* const> all_sampled) const {
     std::vector<uint64_t> missing;
     for (const bool own : {true, false}) {
-        for (const Sighting* sighting : sightings) {
-            for (const auto& [address, chain] : sighting->addresses) {
-                if (chain.front().is_wanted == own && !find(*sighting, address)) missing.push_back(address);
+        for (const SampledFunction* sampled : all_sampled) {
+            for (const auto& [address, chain] : sampled->addresses) {
+                if (chain.front().is_wanted == own && !find(*sampled, address)) missing.push_back(address);
             }
         }
     }
@@ -49,8 +50,8 @@ void CodeStore::add(result::ModuleCode code) {
 }
 
 void CodeStore::read_from_part(const result::Part& part, result::ModuleId module,
-                               std::span<const Sighting* const> sightings) {
-    if (part.run.state != result::State::finalized || missing_addresses(sightings).empty()) return;
+                               std::span<const SampledFunction* const> all_sampled) {
+    if (part.run.state != result::State::finalized || missing_addresses(all_sampled).empty()) return;
     try {
         if (auto code = result::read_code(part.path, module)) add(std::move(*code));
     } catch (const Error& error) {
@@ -58,20 +59,20 @@ void CodeStore::read_from_part(const result::Part& part, result::ModuleId module
     }
 }
 
-void CodeStore::read_from_binary(std::span<const Sighting* const> sightings,
+void CodeStore::read_from_binary(std::span<const SampledFunction* const> all_sampled,
                                  const std::vector<std::string>& search_directories) {
-    const finalize::WantedCode wanted{missing_addresses(sightings), kMostBytesFromBinary};
+    const finalize::WantedCode wanted{missing_addresses(all_sampled), kMostBytesFromBinary};
     if (wanted.addresses.empty()) return;
     result::Part part;
-    part.modules.push_back(sightings.front()->module);
+    part.modules.push_back(all_sampled.front()->module);
     finalize::FileFinder finder(search_directories);
     finalize::Findings findings = finalize::study_module(part, 0, {}, wanted, {}, finder);
     has_binary_ = findings.code.has_value();
     if (findings.code) add(std::move(*findings.code));
 }
 
-std::string CodeStore::why_missing(const Sighting& sighting, uint64_t address) const {
-    const result::Module& module = sighting.module;
+std::string CodeStore::why_missing(const SampledFunction& sampled, uint64_t address) const {
+    const result::Module& module = sampled.module;
     if (module.kind == ModuleKind::kernel)
         return "A result holds no code of the kernel, as that would give away the kernel's addresses.";
     if (module.kind == ModuleKind::unknown) return "These addresses were in no known mapping.";
@@ -84,7 +85,7 @@ std::string CodeStore::why_missing(const Sighting& sighting, uint64_t address) c
     if (has_binary_ == true) {
         return fmt::format(
             "The code {} has no known extent, or is beyond the limit of {} MiB for a module.",
-            sighting.addresses.at(address).front().is_wanted ? "of the function" : "that it is inlined in",
+            sampled.addresses.at(address).front().is_wanted ? "of the function" : "that it is inlined in",
             kMostBytesFromBinary >> 20);
     }
     const std::string kept =

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "analyzer/code/sighting.h"
+#include "analyzer/code/sampled_function.h"
 #include "common/result/code.h"
 
 namespace sepia::analyzer {
@@ -18,21 +18,21 @@ struct HeldPiece {
 // Of one module.
 class CodeStore {
 public:
-    // Each reads nothing if all of the sightings' addresses are held already.
+    // Each reads nothing if all of the functions' addresses are held already.
     void read_from_part(const result::Part& part, result::ModuleId module,
-                        std::span<const Sighting* const> sightings);
-    void read_from_binary(std::span<const Sighting* const> sightings,
+                        std::span<const SampledFunction* const> all_sampled);
+    void read_from_binary(std::span<const SampledFunction* const> all_sampled,
                           const std::vector<std::string>& search_directories);
 
-    HeldPiece find(const Sighting& sighting, uint64_t address) const;
+    HeldPiece find(const SampledFunction& sampled, uint64_t address) const;
 
     // For an address that is not held, with the fix.
-    std::string why_missing(const Sighting& sighting, uint64_t address) const;
+    std::string why_missing(const SampledFunction& sampled, uint64_t address) const;
 
     std::string md5_of(const std::string& path) const;  // Or empty.
 
 private:
-    std::vector<uint64_t> missing_addresses(std::span<const Sighting* const> sightings) const;
+    std::vector<uint64_t> missing_addresses(std::span<const SampledFunction* const> all_sampled) const;
     void add(result::ModuleCode code);
 
     std::deque<result::ModuleCode> codes_;

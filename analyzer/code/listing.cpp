@@ -61,9 +61,9 @@ LineNumbers with_lines_between(const LineNumbers& with_code, const SourceText& t
     return all;
 }
 
-std::string why_no_lines(const Sighting& sighting) {
-    const result::Module& module = sighting.module;
-    const std::string& name = sighting.function.name;
+std::string why_no_lines(const SampledFunction& sampled) {
+    const result::Module& module = sampled.module;
+    const std::string& name = sampled.function.name;
     switch (module.kind) {
         case result::ModuleKind::file:
             return fmt::format(
@@ -80,7 +80,7 @@ std::string why_no_lines(const Sighting& sighting) {
 }
 
 // By file, the lines that the function's code comes from.
-std::map<uint32_t, LineNumbers> lines_with_code(const Sighting& sighting,
+std::map<uint32_t, LineNumbers> lines_with_code(const SampledFunction& sampled,
                                                 const std::vector<uint32_t>& own_frames, Listing& listing) {
     std::map<uint32_t, LineNumbers> lines;
     const auto add = [&](uint32_t file, uint32_t line) {
@@ -89,7 +89,7 @@ std::map<uint32_t, LineNumbers> lines_with_code(const Sighting& sighting,
     for (uint32_t id = 0; id < own_frames.size(); ++id) {
         if (own_frames[id] == id) add(listing.frames[id].file, listing.frames[id].line);
     }
-    for (const auto& [address, chain] : sighting.addresses) {
+    for (const auto& [address, chain] : sampled.addresses) {
         for (const SeenFrame& frame : chain) {
             if (frame.is_wanted) add(listed_file(listing, frame.file), frame.line);
         }
@@ -97,23 +97,23 @@ std::map<uint32_t, LineNumbers> lines_with_code(const Sighting& sighting,
     return lines;
 }
 
-void add_source(const Sighting& sighting, const std::vector<uint32_t>& own_frames, const CodeStore& store,
-                SourceTexts& sources, Listing& listing) {
-    std::map<uint32_t, LineNumbers> with_code = lines_with_code(sighting, own_frames, listing);
-    const bool has_own_file = !listing.key.file.empty() && sighting.function.line != 0;
-    if (has_own_file && with_code.contains(0)) with_code[0].insert(sighting.function.line);
-    if (with_code.empty()) listing.source_problems.push_back(why_no_lines(sighting));
+void add_source(const SampledFunction& sampled, const std::vector<uint32_t>& own_frames,
+                const CodeStore& store, SourceTexts& sources, Listing& listing) {
+    std::map<uint32_t, LineNumbers> with_code = lines_with_code(sampled, own_frames, listing);
+    const bool has_own_file = !listing.key.file.empty() && sampled.function.line != 0;
+    if (has_own_file && with_code.contains(0)) with_code[0].insert(sampled.function.line);
+    if (with_code.empty()) listing.source_problems.push_back(why_no_lines(sampled));
 
     std::vector<const SourceText*> texts;
     for (ListedFile& file : listing.files) {
-        texts.push_back(&sources.get(sighting.module, file.path, store.md5_of(file.path)));
+        texts.push_back(&sources.get(sampled.module, file.path, store.md5_of(file.path)));
         file = texts.back()->file();
     }
     std::map<std::pair<uint32_t, uint32_t>, uint32_t> ids;
     for (const auto& [file, numbers] : with_code) {
         const SourceText& text = *texts[file];
         // Without a declaration, as in assembly, the body starts at its first line.
-        const uint32_t declared = has_own_file ? (file == 0 ? sighting.function.line : 0) : *numbers.begin();
+        const uint32_t declared = has_own_file ? (file == 0 ? sampled.function.line : 0) : *numbers.begin();
         for (const uint32_t number : with_lines_between(numbers, text, declared)) {
             ids[{file, number}] = listing.lines.size();
             listing.lines.push_back({file, number, text.line(number)});
@@ -140,35 +140,36 @@ void add_source(const Sighting& sighting, const std::vector<uint32_t>& own_frame
 
 std::vector<Listing> make_listings(const Parts& parts, std::span<const FunctionKey> functions,
                                    const ListingOptions& options) {
-    std::vector<Sighting> sightings(functions.size());
-    std::map<std::string, std::vector<const Sighting*>> by_module;
+    std::vector<SampledFunction> all_sampled(functions.size());
+    std::map<std::string, std::vector<const SampledFunction*>> by_module;
     for (size_t index = 0; index < functions.size(); ++index)
-        by_module[functions[index].module].push_back(&sightings[index]);
+        by_module[functions[index].module].push_back(&all_sampled[index]);
 
     std::map<std::string, CodeStore> stores;
     SourceTexts sources(options);
     parts.for_each([&](const result::Part& part) {
         std::map<result::ModuleId, std::string> modules;
-        for (const auto& [index, module] : add_sightings(part, functions, options.inlined, sightings))
+        for (const auto& [index, module] :
+             add_sampled_addresses(part, functions, options.inlined, all_sampled))
             modules[module] = functions[index].module;
         for (const auto& [id, identity] : modules)
             stores[identity].read_from_part(part, id, by_module[identity]);
         if (!modules.empty()) sources.look_in_part(part);
     });
     for (auto& [identity, seen] : by_module) {
-        std::erase_if(seen, [](const Sighting* sighting) { return sighting->addresses.empty(); });
+        std::erase_if(seen, [](const SampledFunction* sampled) { return sampled->addresses.empty(); });
         if (options.reads_binaries) stores[identity].read_from_binary(seen, options.search_directories);
     }
 
     std::vector<Listing> listings;
     for (size_t index = 0; index < functions.size(); ++index) {
-        const Sighting& sighting = sightings[index];
-        listings.push_back({functions[index], sighting.function.name, sighting.module.name, options.inlined});
-        if (sighting.addresses.empty()) continue;
+        const SampledFunction& sampled = all_sampled[index];
+        listings.push_back({functions[index], sampled.function.name, sampled.module.name, options.inlined});
+        if (sampled.addresses.empty()) continue;
         Listing& listing = listings.back();
-        if (sighting.function.line != 0) listed_file(listing, listing.key.file);  // So that it is the first.
+        if (sampled.function.line != 0) listed_file(listing, listing.key.file);  // So that it is the first.
         const CodeStore& store = stores[listing.key.module];
-        add_source(sighting, add_assembly(sighting, store, listing), store, sources, listing);
+        add_source(sampled, add_assembly(sampled, store, listing), store, sources, listing);
     }
     return listings;
 }

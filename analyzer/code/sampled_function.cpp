@@ -1,5 +1,5 @@
-// Both ways between a part's locations and a listing: sightings before it is made, and places after.
-#include "analyzer/code/sighting.h"
+// Both ways between a part's locations and a listing: sampled functions before it is made, and places after.
+#include "analyzer/code/sampled_function.h"
 
 #include <algorithm>
 #include <utility>
@@ -70,9 +70,9 @@ FunctionKey function_key(const Profile& profile, uint32_t id) {
             function.file == kNone ? "" : profile.files[function.file]};
 }
 
-std::map<size_t, result::ModuleId> add_sightings(const result::Part& part,
-                                                 std::span<const FunctionKey> functions, bool inlined,
-                                                 std::vector<Sighting>& sightings) {
+std::map<size_t, result::ModuleId> add_sampled_addresses(const result::Part& part,
+                                                         std::span<const FunctionKey> functions, bool inlined,
+                                                         std::vector<SampledFunction>& all_sampled) {
     const std::vector<uint32_t> wanted = find_keys(part, functions);
     std::map<size_t, result::ModuleId> found;
     std::vector<result::SourceFrame> chain;
@@ -81,12 +81,12 @@ std::map<size_t, result::ModuleId> add_sightings(const result::Part& part,
         for (const result::SourceFrame& frame : std::span(chain).last(inlined ? chain.size() : 1)) {
             const uint32_t index = wanted[frame.function];
             if (index == kNone) continue;
-            Sighting& sighting = sightings[index];
+            SampledFunction& sampled = all_sampled[index];
             if (found.emplace(index, location.module).second) {
-                sighting.module = part.modules[location.module];
-                sighting.function = part.functions[frame.function];
+                sampled.module = part.modules[location.module];
+                sampled.function = part.functions[frame.function];
             }
-            SeenChain& seen = sighting.addresses[location.address];
+            SeenChain& seen = sampled.addresses[location.address];
             if (!seen.empty()) continue;
             for (auto outer = chain.rbegin(); outer != chain.rend(); ++outer) {
                 seen.push_back({part.functions[outer->function].name, part.files[outer->file].path,

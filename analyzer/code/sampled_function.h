@@ -17,16 +17,16 @@ struct SeenFrame {
 // Outermost first, and never empty.
 using SeenChain = std::vector<SeenFrame>;
 
-struct Sighting {
+struct SampledFunction {
     result::Module module;
     result::Function function;
     std::map<uint64_t, SeenChain> addresses;
 };
 
-// Adds the part's locations to the sightings, which are one for each of `functions`. Returns those that it
+// Adds the part's locations to `all_sampled`, which are one for each of `functions`. Returns those that it
 // has, each with the id of its module.
-std::map<size_t, result::ModuleId> add_sightings(const result::Part& part,
-                                                 std::span<const FunctionKey> functions, bool inlined,
-                                                 std::vector<Sighting>& sightings);
+std::map<size_t, result::ModuleId> add_sampled_addresses(const result::Part& part,
+                                                         std::span<const FunctionKey> functions, bool inlined,
+                                                         std::vector<SampledFunction>& all_sampled);
 
 }  // namespace sepia::analyzer
