@@ -116,7 +116,8 @@ def test_a_full_disk_stops_collection_and_not_the_target(sepia):
                              'mount -t tmpfs -o size=1m none disk; "$@"; s=$?; cp -r disk/r kept; exit $s', "sh")
     script = (f"'{SHARES}' 0.3; until [ \"$(sqlite3 disk/r/result.db 'SELECT samples > 200 FROM summary')\" = 1 ];"
               "do sleep 0.2; done; cat /dev/zero >disk/filler;"
-              f"until grep -q 'Collection has stopped' said; do '{SHARES}' 0.3; done; sleep 0.1; echo survived")
+              f"for turn in $(seq 200); do grep -q 'Collection has stopped' said && break; '{SHARES}' 0.3; done;"
+              "grep -q 'Collection has stopped' said && sleep 0.1 && echo survived")
     with open(sepia.directory / "said", "w") as said:
         process = small_disk.collect("sh", "-c", script, result="disk/r", status=125, capture_output=False,
                                      stdout=subprocess.PIPE, stderr=said).process
