@@ -12,6 +12,15 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# These folders do no work for each sample, and compile a quarter faster at -O1. Not lower: the linker may
+# give their copy of a template to hot code.
+set(SEPIA_COLD_FOLDERS
+    analyzer analyzer/reports cli cli/commands cli/manual cli/parsing cli/vtune collector
+    collector/analyses collector/backends/choice collector/doctor collector/import collector/launch
+    collector/target common/options)
+# But these, in those folders, do.
+set(SEPIA_HOT_SOURCES analyzer/reports/run_figures.cpp analyzer/reports/wait_figures.cpp)
+
 set(SEPIA_WARNINGS -Wall -Wextra)
 if(SEPIA_WERROR)
     list(APPEND SEPIA_WARNINGS -Werror)

@@ -28,7 +28,7 @@ os::Descriptor mount_detached() {
 
 std::string explain(int mount_error) {
     if (mount_error == ENODEV) return "this kernel has no tracefs. Use one built with CONFIG_EVENT_TRACING.";
-    const bool is_mounted = !os::open_for_reading(std::string(kUsualRoot) + kList) && errno == EACCES;
+    const bool is_mounted = !os::open_for_reading(fmt::format("{}{}", kUsualRoot, kList)) && errno == EACCES;
     if (is_mounted) {
         return fmt::format(
             "this user may not read {0}. Run as root, or open it to your group: "

@@ -1,6 +1,8 @@
 // Metrics by function, from samples whose periods are known.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "analyzer/metrics/core_metrics.h"
 #include "analyzer/reports/hw_events.h"
 #include "analyzer/reports/uarch.h"
