@@ -4,8 +4,8 @@ project(sepia VERSION 0.2.0 DESCRIPTION "CPU profiler for x86-64 Linux" LANGUAGE
 option(SEPIA_TESTS "Build the tests, their workloads and the benchmarks" OFF)
 option(SEPIA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SEPIA_UNITY "Compile the sources of each folder as one unit, which is faster" ON)
-option(SEPIA_WERROR "Make every compiler warning an error" ${SEPIA_TESTS})
-option(SEPIA_STATIC_BOOST "Link Boost statically, so that the programs do not depend on its version" ${SEPIA_TESTS})
+option(SEPIA_WERROR "Make every compiler warning an error" OFF)
+option(SEPIA_STATIC_BOOST "Link Boost statically, so that the programs do not depend on its version" OFF)
 
 include(GNUInstallDirs)
 include(cmake/settings.cmake)

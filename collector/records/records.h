@@ -125,7 +125,9 @@ struct AnnotationRecord {
 
 // GCC 12 takes the moving of this variant for a read of the alternatives that it does not hold.
 #pragma GCC diagnostic push
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 struct TaskRecord {
     Nanoseconds time = 0;
     uint32_t pid = 0;
