@@ -11,7 +11,7 @@ DEFINITION = re.compile(r"(?:struct|class|enum class) (\w+)(?: final)?(?: : .*)?
 
 def main() -> bool:
     homes = defaultdict(list)
-    for folder in ("analyzer", "cli", "collector", "common"):
+    for folder in ("analyzer", "arch", "cli", "collector", "common", "features"):
         for path in sorted([*Path(folder).rglob("*.h"), *Path(folder).rglob("*.cpp")]):
             scopes: list[str] = []
             for line in path.read_text().splitlines():
