@@ -69,11 +69,14 @@ void Session::drain(std::optional<PartEnd> part_end) {
     const Inbox::News news = parts_.inbox.drain(batch, is_last);
     if (!is_last) heed(news);
     batch.tasks.insert(batch.tasks.end(), records_.begin(), records_.end());
-    batch.notes.insert(batch.notes.end(), notes_.begin(), notes_.end());
+    if (const auto verdict = budget_ && part_end ? budget_->verdict(usage()) : std::nullopt)
+        notes_.push_back(*verdict);
+    append(batch.notes, notes_);
     records_.clear();
     notes_.clear();
     batch.part_end = part_end;
     samples_ += batch.samples.size();
+    task_records_ += batch.tasks.size();
     lost_samples_ += batch.losses.samples;
     parts_.pipeline.submit(std::move(batch));
 }
@@ -95,22 +98,24 @@ void Session::follow_schedule(Nanoseconds now) {
                         "Raise that, or lower -F, to cover the whole run.",
                         to_seconds(now - start_)));
     }
-    if (budget_) hold_budget(now);
+    if (budget_) hold_budget();
     if (schedule_.continuous && now - part_start_ >= schedule_.continuous->interval) {
         part_start_ = now - (now - part_start_) % schedule_.continuous->interval;
         drain(PartEnd{take_active_time(), false});
     }
 }
 
-void Session::hold_budget(Nanoseconds now) {
-    const auto frequency = budget_->review(now, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
+CpuBudget::Usage Session::usage() const {
+    return {os::now(), os::read_clock(CLOCK_PROCESS_CPUTIME_ID), samples_, task_records_};
+}
+
+void Session::hold_budget() {
+    const auto frequency = budget_->review(usage());
     if (!frequency) return;
     if (parts_.backend.set_frequency(*frequency)) {
-        notes_.push_back(fmt::format("The rate was set to {} Hz to hold --cpu-budget.", *frequency));
+        notes_.push_back(fmt::format("The rate was set to {} Hz for the sake of --cpu-budget.", *frequency));
     } else {
-        notes_.emplace_back(
-            "The collector is over --cpu-budget, and this backend cannot lower its rate. Lower -F.");
-        budget_.reset();
+        budget_->keep_rate();
     }
 }
 

@@ -34,7 +34,8 @@ private:
     int milliseconds_to_wait() const;
     void drain(std::optional<PartEnd> part_end = std::nullopt);
     void follow_schedule(Nanoseconds now);
-    void hold_budget(Nanoseconds now);
+    CpuBudget::Usage usage() const;
+    void hold_budget();
     void set_paused(bool paused);
     void pause_backend(bool paused);
     void heed(const Inbox::News& news);
@@ -55,6 +56,7 @@ private:
     CpuTime metered_;      // The meter's reading when it was last accounted for.
     CpuTime active_time_;  // Of this part, up to then.
     uint64_t samples_ = 0;
+    uint64_t task_records_ = 0;
     uint64_t lost_samples_ = 0;
     uint64_t marks_ = 0;
 
