@@ -9,6 +9,7 @@
 #include "collector/import/perf_stat.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/sudo.h"
 #include "common/result/directory.h"
 #include "common/result/part_writer.h"
 #include "common/text/shell.h"
@@ -71,6 +72,7 @@ result::NewDirectory make_result(const std::string& requested, const char* suffi
         result::discard(directory, directory.part_path());
         throw;
     }
+    if (directory.created) os::give_to_sudo_user(directory.path);
     return directory;
 }
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "common/os/descriptor.h"
+#include "common/os/sudo.h"
 #include "common/result/versions.h"
 
 namespace sepia::result {
@@ -101,9 +102,11 @@ bool rename_unless_taken(const std::string& from, const std::string& to) {
 template <class Fill>
 void create(const std::string& path, Readers readers, Fill fill) {
     const std::string draft = fmt::format("{}.new{}", path, ::getpid());
-    if (!os::Descriptor(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                               readers == Readers::owner ? 0600 : 0666)))
-        throw_errno("cannot create " + path);
+    os::Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               readers == Readers::owner ? 0600 : 0666));
+    if (!file) throw_errno("cannot create " + path);
+    os::give_to_sudo_user(file.get());
+    file.close();  // Later, that would give up SQLite's locks.
     try {
         Database database = open_for_writing(draft);
         database.execute("PRAGMA journal_mode = MEMORY");
