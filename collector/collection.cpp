@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 
 #include "collector/describe_run.h"
+#include "collector/launch/inherited.h"
 #include "collector/pipeline/part_series.h"
 #include "collector/ranks.h"
 #include "collector/session/session.h"
 #include "collector/target/scope.h"
 #include "common/os/files.h"
+#include "common/os/sudo.h"
 #include "common/result/directory.h"
 #include "common/result/ranks.h"
 #include "common/text/shell.h"
@@ -58,6 +60,7 @@ public:
           program_(request.command.empty() ? "" : find_program(request.command.front())),
           target_(request.scope.is_given() ? find_target(request.scope, notes_) : Target{}),
           descriptor_limit_(raise_descriptor_limit()),
+          signals_(!program_.empty()),
           directory_(open_directory(request)) {
         target_.paused = request.schedule.start_paused;
         target_.program = program_;
@@ -68,7 +71,11 @@ public:
     Collection& operator=(const Collection&) = delete;
     ~Collection() {
         if (!has_begun_) result::discard(directory_, parts_ ? parts_->current().path() : "");
+        // Not sooner: root must not write by name in a directory that another user can change.
+        if (has_begun_ && directory_.created) os::give_to_sudo_user(directory_.path);
     }
+
+    bool ended_by_ctrl_c() const { return supervisor_ && supervisor_->ended_by_ctrl_c(); }
 
     int run() {
         try {
@@ -148,6 +155,7 @@ private:
         const Nanoseconds start = os::now();
         if (child != nullptr) child->release(environment);
         has_begun_ = true;
+        if (child != nullptr && repetition + 1 == request_.repetitions) inherited_.let_go();
         session.run();
         const Nanoseconds end = os::now();
         std::vector<result::Count> counts = chosen.backend->counts();
@@ -187,6 +195,7 @@ private:
     }
 
     const Request& request_;
+    InheritedDescriptors inherited_;
     Notes notes_;
     std::string program_;
     Target target_;
@@ -205,7 +214,13 @@ private:
 int collect(const Request& request) {
     run_if_left_out(request);
     reuse_freed_memory();
-    return Collection(request).run();
+    std::optional<Collection> collection(std::in_place, request);
+    const int status = collection->run();
+    const bool by_ctrl_c = collection->ended_by_ctrl_c() && status != kExitFailure;
+    collection.reset();
+    // A shell takes any other end to mean that the command has dealt with Ctrl-C, and goes on with its loop.
+    if (by_ctrl_c) take_default_action(SIGINT);
+    return status;
 }
 
 }  // namespace sepia::collector

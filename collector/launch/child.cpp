@@ -132,10 +132,23 @@ void Child::reap() {
         } else if (::wait4(event.si_pid, &status, kOptions, &usage) > 0) {
             cpu_time_.user += to_nanoseconds(usage.ru_utime);
             cpu_time_.system += to_nanoseconds(usage.ru_stime);
-            if (event.si_pid == pid_)
-                exit_status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            if (event.si_pid != pid_) continue;
+            fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+            exit_status_ = WIFSIGNALED(status) ? 128 + fatal_signal_ : WEXITSTATUS(status);
         }
     }
+}
+
+std::optional<int> Child::take_stop() {
+    siginfo_t event{};
+    constexpr int kOptions = WSTOPPED | WNOHANG | __WNOTHREAD;
+    // Only look at first: a stop under ptrace is for the tracer to take.
+    if (exit_status_ || ::waitid(P_PID, pid_, &event, kOptions | WNOWAIT) != 0 || event.si_pid == 0 ||
+        event.si_code != CLD_STOPPED)
+        return std::nullopt;
+    const int signal = event.si_status;
+    ::waitid(P_PID, pid_, &event, kOptions);
+    return signal;
 }
 
 }  // namespace sepia::collector

@@ -33,6 +33,11 @@ public:
     // Collects whichever of it and its orphaned descendants have ended, without waiting.
     void reap();
 
+    // The signal that has stopped it, once for each stop.
+    std::optional<int> take_stop();
+
+    bool died_of(int signal) const { return fatal_signal_ == signal; }
+
     // As a shell gives it.
     std::optional<int> exit_status() const { return exit_status_; }
 
@@ -45,6 +50,7 @@ private:
     os::Descriptor
         gate_;  // Entries and then an empty one let it exec; what comes back is the errno of a failed exec.
     std::optional<int> exit_status_;
+    int fatal_signal_ = 0;
     CpuTime cpu_time_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace sepia::collector {
 
-Signals::Signals() {
+Signals::Signals(bool has_command) {
     set_disposition(SIGCHLD, SIG_DFL);  // Were it ignored, the target's exit status would be thrown away.
     set_disposition(SIGPIPE, SIG_IGN);
     set_disposition(SIGXFSZ, SIG_IGN);
@@ -15,6 +15,7 @@ Signals::Signals() {
     sigemptyset(&watched);
     for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
         sigaddset(&watched, number);
+    if (has_command) sigaddset(&watched, SIGTSTP);  // The command decides what Ctrl-Z does.
     struct sigaction hangup {};
     ::sigaction(SIGHUP, nullptr, &hangup);
     if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // Not under nohup.
@@ -32,7 +33,8 @@ std::optional<Signals::Received> Signals::next() {
     signalfd_siginfo info{};
     if (::read(descriptor_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
     const auto number = static_cast<int>(info.ssi_signo);
-    return Received{number, info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)};
+    return Received{
+        number, info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT || number == SIGTSTP)};
 }
 
 void Signals::restore() const {
@@ -46,7 +48,20 @@ void Signals::allow_interrupt() {
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
+    sigaddset(&interrupt, SIGTSTP);
     ::pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
+}
+
+void take_default_action(int number) {
+    sigset_t only;
+    sigset_t former;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    const sighandler_t handler = std::signal(number, SIG_DFL);
+    ::pthread_sigmask(SIG_UNBLOCK, &only, &former);
+    ::raise(number);
+    ::pthread_sigmask(SIG_SETMASK, &former, nullptr);
+    if (handler != SIG_ERR) std::signal(number, handler);
 }
 
 }  // namespace sepia::collector

@@ -15,10 +15,10 @@ class Signals {
 public:
     struct Received {
         int number = 0;
-        bool reached_the_target = false;  // Ctrl-C goes to the whole foreground group.
+        bool reached_the_target = false;  // Ctrl-C and Ctrl-Z go to the whole foreground group.
     };
 
-    Signals();
+    explicit Signals(bool has_command = false);
 
     int descriptor() const { return descriptor_.get(); }
     std::optional<Received> next();
@@ -26,7 +26,7 @@ public:
     // In a child before its exec: puts back the mask and dispositions that the collector was started with.
     void restore() const;
 
-    // Once the result is safe: lets a further Ctrl-C end the collector.
+    // Once the result is safe: lets a further Ctrl-C end the collector, and Ctrl-Z stop it.
     void allow_interrupt();
 
 private:
@@ -36,5 +36,8 @@ private:
     std::vector<std::pair<int, sighandler_t>> former_dispositions_;
     os::Descriptor descriptor_;
 };
+
+// Ends or stops the collector as the signal would have, whether or not it is watched.
+void take_default_action(int number);
 
 }  // namespace sepia::collector

@@ -1,6 +1,9 @@
 #include "collector/launch/supervisor.h"
 
 #include <poll.h>
+#include <utility>
+
+#include "collector/launch/job_control.h"
 
 namespace sepia::collector {
 namespace {
@@ -12,14 +15,20 @@ constexpr Nanoseconds kSameRequest = 500 * kMillisecond;
 
 void Supervisor::handle_signals() {
     while (const auto signal = signals_.next()) {
-        const bool asks_to_end =
-            signal->number != SIGCHLD && signal->number != SIGUSR1 && signal->number != SIGUSR2;
+        const bool asks_to_end = signal->number != SIGCHLD && signal->number != SIGUSR1 &&
+                                 signal->number != SIGUSR2 && signal->number != SIGTSTP;
+        saw_ctrl_c_ |= signal->number == SIGINT && signal->reached_the_target;
         interrupted_ |= asks_to_end;
         if (child_ == nullptr) continue;
         if (signal->number == SIGCHLD) {
             child_->reap();
+            // Elsewhere nobody may be there to continue it, and the command's children would go unsampled.
+            if (const auto stop = child_->take_stop();
+                stop && (std::exchange(asked_to_stop_, false) || is_foreground_job()))
+                stop_beside(child_->pid(), *stop);
             continue;
         }
+        asked_to_stop_ |= signal->number == SIGTSTP;
         if (signal->reached_the_target || child_->exit_status()) continue;
         if (asks_to_end && first_request_) {
             if (os::now() - *first_request_ < kSameRequest) continue;

@@ -1,0 +1,59 @@
+#include "collector/launch/job_control.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <string>
+#include <string_view>
+
+#include "collector/launch/signals.h"
+
+namespace sepia::collector {
+namespace {
+
+constexpr useconds_t kMicrosecondsBetweenLooks = 50'000;
+
+// Also for the child of a fork from several threads, so it allocates nothing.
+bool is_stopped(const char* stat_path) {
+    char bytes[128];
+    const os::Descriptor file(::open(stat_path, O_RDONLY | O_CLOEXEC));
+    const ssize_t size = ::read(file.get(), bytes, sizeof bytes);
+    const std::string_view line(bytes, size > 0 ? size : 0);
+    const size_t name_end = line.rfind(')');
+    return name_end != line.npos &&
+           (line.substr(name_end).starts_with(") T") || line.substr(name_end).starts_with(") t"));
+}
+
+// Someone may continue or kill the command alone, and the collector cannot notice that while it is stopped.
+[[noreturn]] void wake_when_it_runs(const char* stat_path, pid_t collector) {
+    ::setsid();  // The job's signals are not for this process.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (::getppid() == collector) {
+        ::usleep(kMicrosecondsBetweenLooks);
+        if (!is_stopped(stat_path)) ::kill(collector, SIGCONT);
+    }
+    ::_exit(0);
+}
+
+}  // namespace
+
+bool is_foreground_job() {
+    const os::Descriptor terminal(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    return terminal && ::tcgetpgrp(terminal.get()) == ::getpgrp();
+}
+
+void stop_beside(pid_t child, int signal) {
+    const std::string stat_path = "/proc/" + std::to_string(child) + "/stat";
+    const pid_t collector = ::getpid();
+    const pid_t waker = ::fork();
+    if (waker < 0) return;
+    if (waker == 0) wake_when_it_runs(stat_path.c_str(), collector);
+    take_default_action(signal);
+    ::kill(waker, SIGKILL);
+    ::waitpid(waker, nullptr, 0);
+    if (is_stopped(stat_path.c_str())) ::kill(child, SIGCONT);
+}
+
+}  // namespace sepia::collector
