@@ -50,6 +50,7 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     locations.reserve(increment.locations.size());
     for (const auto& [source, address, announced] : increment.locations)
         locations.push_back(namer_.locate(source, address, announced.get()));
+    for (const auto source : increment.spent_sources) namer_.let_go(source);
 
     run_.elapsed = std::max(increment.horizon, run_.start_monotonic) - run_.start_monotonic;
     run_.traits.add(increment.traits);

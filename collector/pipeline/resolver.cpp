@@ -1,6 +1,7 @@
 #include "collector/pipeline/resolver.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "arch/address_space.h"
@@ -106,6 +107,8 @@ void Resolver::end_batch(const RecordBatch& batch) {
     for (const auto& ledger : context_.ledgers())
         ledger->end_batch(batch.horizon, batch.part_end.has_value());
     Increment& output = stages_.output;
+    std::ranges::copy(stages_.tasks.let_go_of_unused_code(batch.horizon),
+                      std::back_inserter(output.spent_sources));
     output.losses += batch.losses;
     append(output.notes, batch.notes);
     output.traits.add(batch.traits);

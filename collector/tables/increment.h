@@ -26,6 +26,7 @@ struct LeftOut {
 // Sources, locations, stacks and labels get their ids by their order, across increments.
 struct Increment {
     std::vector<finalize::CodeSource> sources;
+    std::vector<finalize::Namer::SourceId> spent_sources;  // They get no locations after these.
     std::vector<UnnamedLocation> locations;
     std::vector<result::StackNode> stacks;
     std::vector<result::Label> labels;

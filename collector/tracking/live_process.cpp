@@ -106,6 +106,13 @@ os::Descriptor open_root(uint32_t tid) {
     return os::Descriptor(::open(proc_path(tid, "root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
+bool shares_our_mounts(uint32_t tid) {
+    struct stat own {};
+    struct stat other {};
+    return ::stat("/proc/self/ns/mnt", &own) == 0 && ::stat(proc_path(tid, "ns/mnt").c_str(), &other) == 0 &&
+           own.st_ino == other.st_ino;
+}
+
 std::optional<uint32_t> innermost_pid(uint32_t tid) {
     const std::string status = read_proc(tid, "status");
     for (const std::string_view line : text::lines(status)) {

@@ -27,6 +27,7 @@ void make_stack_copyable(uint32_t tid, RuntimeAddress start, RuntimeAddress end)
 // Identifies its view of the file system; empty where that is our own, or unknown.
 std::string foreign_root_key(uint32_t tid);
 os::Descriptor open_root(uint32_t tid);
+bool shares_our_mounts(uint32_t tid);
 
 // The pid that it knows itself by.
 std::optional<uint32_t> innermost_pid(uint32_t tid);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include <cstring>
+#include <utility>
 
 #include "collector/tracking/live_process.h"
 #include "common/os/error.h"
@@ -12,6 +14,14 @@ namespace sepia::collector {
 namespace {
 
 constexpr size_t kUnusedFilesKept = 256;
+constexpr Nanoseconds kBetweenSweeps = 250 * kMillisecond;
+// A build runs its compiler again and again, and each time would cost its unwind tables and symbols anew.
+constexpr Nanoseconds kKeptOnOtherMounts = 2 * kSecond;
+constexpr uint64_t kRoomForCopies = 128 << 20;
+
+bool is_copy(const SharedModule& module) {
+    return module && module->source().image && module->source().image->descriptor() < 0;
+}
 
 // Anonymous memory that is shared, or in huge pages, has an inode too.
 bool is_anonymous(const MappingRecord& mapping) {
@@ -34,28 +44,58 @@ std::string own_vdso() {
     return {start, header.e_shoff + size_t{header.e_shnum} * header.e_shentsize};
 }
 
+ModuleRegistry::ModuleRegistry(std::vector<std::string> search_directories)
+    : search_directories_(std::move(search_directories)) {
+    // The rest are for events, debug files, and the files that the writing thread has yet to let go of.
+    if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) most_open_files_ = limit.rlim_cur / 3;
+}
+
 SharedModule ModuleRegistry::module_for(uint32_t tid, const MappingRecord& mapping) {
     if (mapping.path == "[vdso]") return vdso_module(tid, mapping);
     return is_anonymous(mapping) ? nullptr : file_module(tid, mapping);
 }
 
+// It stays open, unless that could stand in the target's way at once, or use up our descriptors.
+elf::SharedImage ModuleRegistry::keep(elf::SharedImage image, MountKind mount) {
+    const bool should_close = mount == MountKind::fresh || files_.size() > most_open_files_;
+    if (!should_close || bytes_copied_ + image->size() > kRoomForCopies) return image;
+    elf::SharedImage copy = image->copy_to_memory();
+    if (!copy) return image;
+    bytes_copied_ += copy->size();
+    return copy;
+}
+
 SharedModule ModuleRegistry::file_module(uint32_t tid, const MappingRecord& mapping) {
-    if (files_.size() > files_after_closing_ + kUnusedFilesKept) close_unused_files();
-    SharedModule& known = files_[{mapping.device, mapping.inode, mapping.generation}];
-    if (known && known->source().image && !known->source().image->overwritten()) return known;
+    if (files_.size() > files_after_sweep_ + kUnusedFilesKept) sweep();
+    File& file = files_[{mapping.device, mapping.inode, mapping.generation}];
+    file.last_used = now_;
+    const elf::SharedImage known = file.module ? file.module->source().image : nullptr;
+    if (known && !is_copy(file.module) && !known->overwritten()) return file.module;
 
     finalize::CodeSource source{.path = live::mapped_path(mapping), .root = root_of(tid)};
-    if (os::Descriptor file = live::open_mapped_file(tid, mapping, source.problem)) {
-        source.image = std::make_shared<elf::Image>(std::move(file), source.path);
-    } else if (known && !known->source().image) {
-        return known;
+    if (os::Descriptor opened = live::open_mapped_file(tid, mapping, source.problem)) {
+        source.image = std::make_shared<elf::Image>(std::move(opened), source.path);
+    } else if (file.module && (!known || (is_copy(file.module) && mapping.generation != 0))) {
+        return file
+            .module;  // Without a generation, the inode of a file that is closed may be another's by now.
     }
     // JITs that keep code unwritable map a file without a name twice.
     if (source.image ? source.path != mapping.path && !starts_like_elf(*source.image)
                      : source.path.starts_with("/memfd:")) {
         return nullptr;
     }
-    return known = std::make_shared<CodeModule>(std::move(source), search_directories_);
+    if (source.image) {
+        if (is_copy(file.module) && known->path() == source.path && known->size() == source.image->size() &&
+            known->modified() == source.image->modified())
+            return file.module;
+        const bool is_in_container = source.root && !live::shares_our_mounts(tid);
+        file.mount = mounts_.kind_of(source.image->descriptor(), is_in_container ? source.root->get() : -1);
+        source.image = keep(source.image, file.mount);
+        // After a chroot, the root directory would keep the mount busy in the file's stead.
+        if (file.mount == MountKind::fresh && !is_in_container) source.root = nullptr;
+    }
+    if (file.module) replaced_.push_back({std::move(file.module), file.mount});
+    return file.module = std::make_shared<CodeModule>(std::move(source), search_directories_);
 }
 
 SharedModule ModuleRegistry::vdso_module(uint32_t tid, const MappingRecord& mapping) {
@@ -94,12 +134,38 @@ std::shared_ptr<os::Descriptor> ModuleRegistry::root_of(uint32_t tid) {
     return root;
 }
 
-// A configure script runs thousands of programs once each.
-void ModuleRegistry::close_unused_files() {
-    std::erase_if(files_, [](const auto& entry) {
-        return !entry.second || (entry.second.use_count() == 1 && !entry.second->source_id);
-    });
-    files_after_closing_ = files_.size();
+void ModuleRegistry::sweep() {
+    size_t unused = 0;
+    const auto goes = [&](File& file, bool is_replaced) {
+        if (!file.module) return true;
+        if (file.module.use_count() > 1) {
+            file.last_used = now_;
+            return false;
+        }
+        const elf::SharedImage& image = file.module->source().image;
+        // A configure script runs thousands of programs once each.
+        const bool is_one_too_many = now_ != file.last_used && ++unused > kUnusedFilesKept;
+        const bool is_on_other_mount =
+            file.mount != MountKind::root && now_ - file.last_used >= kKeptOnOtherMounts;
+        if (!is_replaced && !is_one_too_many && !is_on_other_mount && !(image && image->is_deleted()))
+            return false;
+        if (file.module->source_id) spent_.push_back(*file.module->source_id);
+        if (is_copy(file.module)) bytes_copied_ -= image->size();
+        return true;
+    };
+    for (auto file = files_.begin(); file != files_.end();)
+        file = goes(file->second, false) ? files_.erase(file) : std::next(file);
+    std::erase_if(replaced_, [&](File& file) { return goes(file, true); });
+    files_after_sweep_ = files_.size();
+}
+
+std::vector<finalize::Namer::SourceId> ModuleRegistry::let_go_of_unused(Nanoseconds now) {
+    now_ = std::max(now_, now);
+    if (now_ >= next_sweep_) {
+        sweep();
+        next_sweep_ = now_ + kBetweenSweeps;
+    }
+    return std::exchange(spent_, {});
 }
 
 }  // namespace sepia::collector

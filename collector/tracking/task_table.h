@@ -76,6 +76,12 @@ public:
     // From now on, does so for each process that turns up without having been forked.
     void adopt_strangers() { adopts_strangers_ = true; }
 
+    // Returns the sources, among those that the result knows, that will get no more locations.
+    std::vector<finalize::Namer::SourceId> let_go_of_unused_code(Nanoseconds now) {
+        forget_exited(now);
+        return modules_.let_go_of_unused(now);
+    }
+
     // For a new part, which starts with no rows.
     void forget_rows();
 

@@ -26,8 +26,19 @@ Image::Image(os::Descriptor file, std::string path) : file_(std::move(file)), pa
     modified_ = modified_time(status);
 }
 
-Image::Image(std::string bytes, std::string path)
-    : bytes_(std::move(bytes)), path_(std::move(path)), size_(bytes_.size()) {}
+Image::Image(std::string bytes, std::string path, Nanoseconds modified)
+    : bytes_(std::move(bytes)), path_(std::move(path)), size_(bytes_.size()), modified_(modified) {}
+
+bool Image::is_deleted() const {
+    struct stat status {};
+    return file_ && ::fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+SharedImage Image::copy_to_memory() const {
+    std::string bytes(size_, '\0');
+    if (!read(FileOffset{0}, std::as_writable_bytes(std::span(bytes))) || overwritten()) return nullptr;
+    return std::make_shared<const Image>(std::move(bytes), path_, modified_);
+}
 
 bool Image::overwritten() const {
     if (!file_) return false;

@@ -16,7 +16,7 @@ public:
     // Throws Error unless it is a regular file.
     Image(os::Descriptor file, std::string path);
     // For the vDSO and other files that exist only in memory.
-    Image(std::string bytes, std::string path);
+    Image(std::string bytes, std::string path, Nanoseconds modified = 0);
 
     const std::string& path() const { return path_; }
     uint64_t size() const { return size_; }
@@ -24,6 +24,13 @@ public:
 
     // True once the file was overwritten in place, so that what is read from it now is another program.
     bool overwritten() const;
+
+    // -1 for one in memory.
+    int descriptor() const { return file_.get(); }
+    bool is_deleted() const;
+
+    // One that keeps neither the file's space nor its mount busy. Null where the file cannot be read whole.
+    std::shared_ptr<const Image> copy_to_memory() const;
 
     // Fills all of `into`, or returns false.
     bool read(FileOffset offset, std::span<std::byte> into) const;

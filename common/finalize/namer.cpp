@@ -5,6 +5,8 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <tuple>
+#include <unordered_map>
 
 #include "common/finalize/finalize.h"
 #include "common/finalize/function_table.h"
@@ -26,6 +28,7 @@ using result::SymbolSource;
 namespace {
 
 constexpr const char* kOverwritten = "it was overwritten during the run";
+constexpr uint64_t kRoomForCopies = 128 << 20;
 
 std::optional<uid_t> owner_of_process(uint32_t pid) {
     struct stat status {};
@@ -46,12 +49,15 @@ std::string module_name(const CodeSource& source) {
     }
 }
 
+using FunctionIds = std::unordered_map<const symbols::Function*, FunctionId>;
+
 }  // namespace
 
 struct Namer::Source {
     CodeSource code;
     std::optional<ModuleId> module;
     std::unique_ptr<symbols::ModuleSymbols> symbols;
+    FunctionIds function_ids;
 
     std::optional<uid_t> owner;
     std::unique_ptr<symbols::JitFiles> jit_files;
@@ -68,7 +74,11 @@ struct Namer::State {
 
     std::vector<result::Module> modules;
     FunctionTable table;
-    std::unordered_map<const symbols::Function*, FunctionId> function_ids;
+    FunctionIds kernel_function_ids;
+    // A program that is copied or built again and again is one module. By path, build id and size.
+    std::map<std::tuple<std::string, std::string, uint64_t>, ModuleId> same_programs;
+    std::map<ModuleId, elf::SharedImage> copies;
+    uint64_t room_for_copies = kRoomForCopies;
 
     std::set<ModuleId> unwritten_modules;
     size_t files_written = 1;
@@ -88,8 +98,8 @@ struct Namer::State {
         unwritten_modules.insert(module);
     }
 
-    FunctionId id_of(ModuleId module, const symbols::Function& function) {
-        const auto [known, is_new] = function_ids.try_emplace(&function);
+    FunctionId id_of(ModuleId module, const symbols::Function& function, FunctionIds& ids) {
+        const auto [known, is_new] = ids.try_emplace(&function);
         if (is_new) known->second = table.add_function(module, function);
         return known->second;
     }
@@ -122,6 +132,12 @@ void Namer::State::open(SourceId id) {
             symbols::PerfMap(code.path, code.root.get(), source.owner), code.jit_dump);
         jit_sources.push_back(id);
     }
+    if (!module.build_id.empty() && source.symbols) {
+        const auto [same, is_new] =
+            same_programs.try_emplace({module.path, module.build_id, module.file_size}, modules.size());
+        source.module = same->second;
+        if (!is_new) return;
+    }
     source.module = add_module(std::move(module));
 }
 
@@ -147,7 +163,9 @@ void Namer::State::read_symbols(Source& source, result::Module& module) const {
 
 FunctionId Namer::State::name_in_file(Source& source, uint64_t address) {
     try {
-        if (source.symbols) return id_of(*source.module, source.symbols->function_at(ElfAddress{address}));
+        if (source.symbols)
+            return id_of(*source.module, source.symbols->function_at(ElfAddress{address}),
+                         source.function_ids);
     } catch (const Error& error) {
         update(*source.module, &result::Module::problem, std::string(error.what()));
     }
@@ -186,7 +204,8 @@ Location Namer::State::locate_in_kernel(symbols::KernelNames& kernel, uint64_t a
     if (!place) return {.module = module, .function = nameless(module)};
     return {.module = module,
             .address = place->offset,
-            .function = place->function != nullptr ? id_of(module, *place->function) : nameless(module)};
+            .function = place->function != nullptr ? id_of(module, *place->function, kernel_function_ids)
+                                                   : nameless(module)};
 }
 
 Namer::Namer(std::vector<std::string> search_directories) : state_(std::make_unique<State>()) {
@@ -235,6 +254,19 @@ std::vector<Namer::SourceId> Namer::refresh_jit_names() {
     return changed;
 }
 
+void Namer::let_go(SourceId id) {
+    Source& source = state_->sources.at(id);
+    const elf::SharedImage image = source.code.image;
+    if (image && source.module && !state_->copies.contains(*source.module) &&
+        image->size() <= state_->room_for_copies) {
+        if (elf::SharedImage copy = image->descriptor() < 0 ? image : image->copy_to_memory()) {
+            state_->room_for_copies -= copy->size();
+            state_->copies[*source.module] = std::move(copy);
+        }
+    }
+    source = {};
+}
+
 void Namer::flush(result::PartWriter& writer) {
     State& state = *state_;
     for (const ModuleId module : state.unwritten_modules) writer.put(module, state.modules[module]);
@@ -248,8 +280,10 @@ void Namer::flush(result::PartWriter& writer) {
 
 void Namer::finalize(const std::string& part_path, os::Progress& progress) {
     std::map<ModuleId, OpenModule> open_modules;
+    for (const auto& [module, copy] : state_->copies) open_modules[module] = {copy};
     for (const Source& source : state_->sources) {
-        if (!source.module) continue;
+        if (!source.module || (open_modules.contains(*source.module) && source.code.image->overwritten()))
+            continue;
         open_modules[*source.module] = {source.code.image, source.code.root.get(), source.jit_files.get(),
                                         source.symbols.get()};
     }

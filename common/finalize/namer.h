@@ -48,10 +48,14 @@ public:
     // that their earlier locations must not be reused.
     std::vector<SourceId> refresh_jit_names();
 
+    // For a source that gets no more locations, and whose file must not be held until the end. A copy in
+    // memory takes its place as far as there is room; without one, finalizing has to find the file again.
+    void let_go(SourceId source);
+
     // Writes the modules, files and functions that are new or changed.
     void flush(result::PartWriter& writer);
 
-    // Finalizes the finished part from the files that are still open here, deleted ones too.
+    // Finalizes the finished part from the files that are still held here, deleted ones too.
     void finalize(const std::string& part_path, os::Progress& progress);
 
     // What finalizing could not fetch or read, each with its fix.
