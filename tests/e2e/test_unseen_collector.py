@@ -170,7 +170,8 @@ def test_more_programs_than_descriptors_are_all_named(sepia):
 @needs_root
 @pytest.mark.parametrize("run", ["mount/app 0.5", "chroot mount /app 0.5"], ids=["exec", "chroot"])
 def test_a_mount_can_be_unmounted_as_soon_as_its_program_has_ended(sepia, run):
-    script = f"mkdir mount; mount -t tmpfs none mount; cp '{WORKLOADS}/shares-bfd-static' mount/app; {run}; umount mount"
+    sepia.copy_workload("shares-bfd-static", "app")
+    script = f"mkdir mount; mount -t tmpfs none mount; cp app mount; {run}; umount mount"
     result = sepia.under("unshare", "--mount").collect("sh", "-ec", script)
     assert result.report("hotspots", "--filter", "module=app")["rows"][0]["function"] == "sixty"
 
