@@ -52,6 +52,8 @@ struct WaitRecords {
     std::vector<SwitchRecord> switches;
     std::vector<WaitSnapshot> snapshots;  // In order of time, and perhaps beyond the batch's horizon.
     Nanoseconds interval = 0;             // The mean time between rounds of snapshots.
+    Nanoseconds backlog =
+        0;  // How long a thread waits for its snapshot, where rounds cannot keep up; else 0.
     bool names_wakers = false;
 };
 

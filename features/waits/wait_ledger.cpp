@@ -170,7 +170,8 @@ void WaitLedger::review(Nanoseconds horizon) {
     next_review_ =
         horizon + std::clamp(accounts_.size() * kReviewTimePerThread, kBetweenReviews, kMostBetweenReviews);
     for (auto& [tid, account] : accounts_) {
-        settle(account, horizon - std::min(horizon, kHeldBack));
+        const bool awaits_snapshot = account.state == ThreadState::blocked && !account.samples.place;
+        settle(account, horizon - std::min(horizon, kHeldBack + (awaits_snapshot ? samples_.patience() : 0)));
         samples_.review(account.samples, horizon);
         if (account.row) context_.rows().put(*account.row, account.totals);
     }

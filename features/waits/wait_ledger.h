@@ -17,6 +17,7 @@ public:
     void see_task(const TaskRecord& record, Ending ending) override;
     void see_sample(const SampleRecord& record, const result::Sample& row) override;
     void end_batch(Nanoseconds horizon, bool ends_part) override;
+    void forget_ids() override { samples_.forget_ids(); }
 
 private:
     struct Account {

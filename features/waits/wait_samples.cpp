@@ -17,6 +17,9 @@ constexpr Nanoseconds kLongestWaitForWitness = kSecond;
 constexpr unsigned kLongestShortWait = 3;
 // Chance alone seldom leaves the witnesses this far short of what they should stand for.
 constexpr unsigned kMostTimesOwnWeight = 4;
+// A wait outlasts this many backlogs unmet once in 3,000 times.
+constexpr unsigned kBacklogsOfPatience = 8;
+constexpr Nanoseconds kMostPatience = 10 * kSecond;
 
 void add_to(WaitSamples::Pool& pool, Nanoseconds from, Nanoseconds to) {
     if (pool.time == 0) pool.since = from;
@@ -35,7 +38,12 @@ WaitSamples::WaitSamples(LedgerContext& context) : context_(context) {
 
 void WaitSamples::set_source(const WaitRecords& records) {
     longest_short_wait_ = kLongestShortWait * records.interval;
+    backlog_ = records.backlog;
     names_wakers_ = records.names_wakers;
+}
+
+Nanoseconds WaitSamples::patience() const {
+    return std::min(kBacklogsOfPatience * backlog_, kMostPatience);
 }
 
 void WaitSamples::write(result::Sample row, result::EventId event, Nanoseconds from, Nanoseconds length) {
@@ -94,7 +102,7 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
     place.is_in_scope = context_.is_in_scope(thread.task, place.stack.frames);
     if (is_present_wait) {
         thread.place = std::move(place);
-    } else {
+    } else if (backlog_ == 0) {
         // Its wait is over already, and counts among those that were not met.
         add_witness(thread, place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits),
                     place.unwatched);
@@ -130,18 +138,27 @@ std::string WaitSamples::name_waker(const SwitchRecord& wakeup) {
 void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, Nanoseconds length,
                            const SwitchRecord* wakeup) {
     if (!thread.place) {
+        if (backlog_ != 0) return add_to(thread.passed_over[SimilarWaits::class_of(length)], from, to);
         if (length <= longest_short_wait_) return add_to(thread.short_waits, from, to);
         return add_slice(thread, from, to);
     }
     Place& place = *thread.place;
     result::Sample row = place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits);
+    if (backlog_ != 0) {
+        // Neither the lock, the waker nor the task need be the same in another wait.
+        result::Sample model = row;
+        model.labels = context_.timeline().label(kKindKey, place.kind);
+        model.data_address = 0;
+        similar_.add(model, length, thread.seen_at);
+    }
+    thread.seen_at = {row.callers, row.leaf};
     if (place.is_in_scope && names_wakers_) {
         const result::Label waker{kWakerKey, wakeup ? name_waker(*wakeup) : kUnknown, row.labels};
         if (place.open_waker != result::kNoLabel) context_.timeline().change_label(place.open_waker, waker);
         row.labels = context_.timeline().label(waker.key, waker.value, waker.outer);
     }
     if (place.is_in_scope) write(row, blocked_, from, to - from);
-    if (length < place.unwatched) add_witness(thread, row, place.unwatched - length);
+    if (backlog_ == 0 && length < place.unwatched) add_witness(thread, row, place.unwatched - length);
 }
 
 void WaitSamples::share_out_short_waits(OfThread& thread) {
@@ -168,6 +185,27 @@ void WaitSamples::share_out_short_waits(OfThread& thread) {
     if (context_.is_in_scope(thread.task, {})) write(none, blocked_, from, unseen);
 }
 
+void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before) {
+    std::erase_if(thread.passed_over, [&](const auto& entry) {
+        const auto& [length_class, pool] = entry;
+        const result::Sample none = stand_in(thread, kShortWaits);
+        const result::Sample* model = similar_.find(none.thread, length_class, thread.seen_at);
+        if (model == nullptr) {
+            if (pool.since >= give_up_before) return false;
+            const bool is_short = length_class <= SimilarWaits::class_of(longest_short_wait_);
+            if (context_.is_in_scope(thread.task, {}))
+                write(is_short ? none : stand_in(thread, kUnseenWaits), blocked_, pool.since, pool.time);
+        } else if (model->leaf != none.leaf) {  // Else outside the regions.
+            result::Sample row = *model;
+            row.thread = none.thread;
+            row.cpu = none.cpu;
+            row.labels = context_.timeline().label(kBasisKey, kEstimated, row.labels);
+            write(row, blocked_, pool.since, pool.time);
+        }
+        return true;
+    });
+}
+
 void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
     if (!thread.place) return add_to(thread.in_line, from, to);
     if (thread.place->is_in_scope) write(row_of(thread, *thread.place), runnable_, from, to - from);
@@ -191,12 +229,15 @@ void WaitSamples::review(OfThread& thread, Nanoseconds now) {
     const Pool& pool = thread.short_waits;
     if (pool.time == 0 || !thread.witnesses.empty() || pool.since + kLongestWaitForWitness < now)
         share_out_short_waits(thread);
+    place_passed_over(thread, now - std::min(now, patience()));
     if (thread.in_line.since + kLongestSlice < now) write_in_line(thread);
 }
 
 void WaitSamples::flush(OfThread& thread) {
     share_out_short_waits(thread);
+    place_passed_over(thread, UINT64_MAX);
     write_in_line(thread);
+    thread.seen_at.reset();
     thread.last_on_cpu.reset();
     if (!thread.place) return;
     thread.place->row.reset();

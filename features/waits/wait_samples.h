@@ -2,10 +2,11 @@
 //
 // A wait that a snapshot met goes on that snapshot's stack. The short ones that none met are shared out among
 // the short ones that were met: a wait of length d is met with a chance of d/T, where T is the time between
-// two looks, so each stands for T - d of the others.
+// two looks, so each stands for T - d of the others. Where snapshots fall behind, see SimilarWaits.
 #pragma once
 
 #include "collector/ledgers/ledger_context.h"
+#include "features/waits/similar_waits.h"
 
 namespace sepia::collector::waits {
 
@@ -34,6 +35,8 @@ public:
         std::optional<Place> place;  // Of its present wait, until it runs again.
         Pool short_waits;
         std::vector<result::Sample> witnesses;  // Each with the time that it stands for as its period.
+        std::map<unsigned, Pool> passed_over;   // By class of length: not met, while snapshots were behind.
+        std::optional<SimilarWaits::StackKey> seen_at;
         Pool in_line;
         std::optional<result::Sample> last_on_cpu;
     };
@@ -41,6 +44,9 @@ public:
     explicit WaitSamples(LedgerContext& context);
 
     void set_source(const WaitRecords& records);
+
+    // How long a wait may have to go on before it is met.
+    Nanoseconds patience() const;
 
     void see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked);
     void see_on_cpu(OfThread& thread, const result::Sample& sample);
@@ -59,6 +65,7 @@ public:
 
     // Writes all that is held back, and forgets the part's ids.
     void flush(OfThread& thread);
+    void forget_ids() { similar_.clear(); }
 
 private:
     const result::Sample& row_of(OfThread& thread, Place& place);
@@ -66,6 +73,7 @@ private:
     std::string name_waker(const SwitchRecord& wakeup);
     static void add_witness(OfThread& thread, result::Sample row, Nanoseconds weight);
     void share_out_short_waits(OfThread& thread);
+    void place_passed_over(OfThread& thread, Nanoseconds give_up_before);
     void write_in_line(OfThread& thread);
     void write(result::Sample row, result::EventId event, Nanoseconds from, Nanoseconds length);
 
@@ -73,7 +81,9 @@ private:
     result::EventId blocked_ = 0;
     result::EventId runnable_ = 0;
     Nanoseconds longest_short_wait_ = 0;
+    Nanoseconds backlog_ = 0;
     bool names_wakers_ = false;
+    SimilarWaits similar_;
 };
 
 }  // namespace sepia::collector::waits

@@ -80,6 +80,7 @@ public:
         const uint64_t lost = perf_ ? perf_->drain(batch) : batch.losses.task_records;
         if (flood_) flood_->poll(batch);
         batch.waits.interval = interval_;
+        batch.waits.backlog = threads_.backlog();
         batch.waits.names_wakers = names_wakers_;
         threads_.follow(batch);
         lost_ += lost;

@@ -11,6 +11,7 @@ using Kind = SwitchRecord::Kind;
 // A thread switches a few more times after its exit record.
 constexpr Nanoseconds kKeptAfterExit = kSecond;
 constexpr size_t kMostThreadsWithOpenFiles = 200;
+constexpr size_t kFewestLeftBehind = 32;
 // The scheduler's clock and the records' differ a little at each switch, which must not add up without end.
 constexpr int64_t kLargestDrift = 10 * kMillisecond;
 
@@ -177,8 +178,15 @@ void WatchedThreads::follow(RecordBatch& batch) {
 
 // A thread that was running at the last drain is tried too. Passing it over would favour the longer waits.
 void WatchedThreads::take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into) {
-    const Nanoseconds start = last_round_ = os::now();
-    for (size_t left = due_.size(); left > 0 && os::now() - start < time_limit; --left) {
+    const Nanoseconds start = os::now();
+    const Nanoseconds since_last_round = start - std::exchange(last_round_, start);
+    const size_t due = due_.size();
+    const bool knows_each_wait = !settings_.is_polled && !is_flooded_;
+    size_t left = due;
+    for (; left > 0 && os::now() - start < time_limit; --left) {
+        // In the order of their blocking, each would be met equally long after it, and so always at one
+        // place.
+        if (knows_each_wait) std::swap(due_.front(), due_[random_() % left]);
         const auto found = threads_.find(due_.front());
         due_.pop_front();
         if (found == threads_.end() || !std::exchange(found->second.is_due, false) ||
@@ -190,13 +198,16 @@ void WatchedThreads::take_snapshots(Nanoseconds time_limit, std::vector<WaitSnap
         was_denied_ |= is_denied && !read_state(thread.files.id()).has_ended();
         rest(thread);
         if (snapshot) snapshot->unwatched = start - thread.unwatched_since;
-        if (snapshot && snapshot->is_whole && !settings_.is_polled && !is_flooded_) {
+        if (snapshot && snapshot->is_whole && knows_each_wait) {
             thread.looked_at = snapshot->time;
         } else if (is_blocked(thread.last) && !is_denied && !(snapshot && snapshot->is_whole)) {
             make_due(thread);
         }
         if (snapshot) into.push_back(std::move(*snapshot));
     }
+    // A round that was merely preempted leaves few behind.
+    const bool is_behind = knows_each_wait && left >= kFewestLeftBehind;
+    backlog_ = is_behind ? since_last_round * due / std::max<size_t>(due - left, 1) : 0;
 }
 
 }  // namespace sepia::collector::waits

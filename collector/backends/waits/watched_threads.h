@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <random>
 #include <unordered_map>
 
 #include "collector/backends/backend.h"
@@ -29,6 +30,9 @@ public:
 
     // Of the threads that blocked since the last round, for as long as `time_limit` allows.
     void take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into);
+
+    // As WaitRecords has it.
+    Nanoseconds backlog() const { return backlog_; }
 
     // While the switch records are made up by polling, with births and exits left to the task records.
     void set_flooded(bool is_flooded) { is_flooded_ = is_flooded; }
@@ -68,6 +72,8 @@ private:
     std::vector<SwitchRecord> found_;  // By read_all_states, for the next batch.
     std::vector<SwitchRecord> kept_;   // Of the batch in hand.
     Nanoseconds last_round_ = os::now();
+    Nanoseconds backlog_ = 0;
+    std::minstd_rand random_{os::now()};
     bool was_denied_ = false;
     bool is_flooded_ = false;
 };

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <tuple>
 
 #include "features/tasks/task_ledger.h"
 #include "tests/features/collected.h"
@@ -83,6 +84,38 @@ TEST_P(Waited, AWaitAndItsTaskGoOnInTheNextPart) {
     EXPECT_EQ(blocked_in(run_.end_part(10)), (Times{{"/long/sleep", 8}}));
     switches(15, Switch::woken);
     EXPECT_EQ(blocked_in(run_.end_part(20)), (Times{{"/long/sleep", 5}}));
+}
+
+TEST_P(Waited, BehindWithSnapshotsAWaitTakesTheStackOfOneOfItsLengthInALikeThread) {
+    constexpr RuntimeAddress kIdle = 0x1000, kBrief = 0x2000, kElsewhere = 0x3000;
+    run_.batch.waits.backlog = kSecond;
+    Nanoseconds now = 0;
+    const auto waits = [&](uint32_t tid, Nanoseconds length, RuntimeAddress seen_at = 0) {
+        run_.batch.waits.switches.push_back({now, kPid, tid, Switch::found_blocked});
+        WaitSnapshot snapshot{.time = now + 1, .pid = kPid, .tid = tid, .kind = "sleep", .is_whole = true};
+        snapshot.user.registers.fill(seen_at);
+        if (seen_at != 0) run_.batch.waits.snapshots.push_back(snapshot);
+        run_.batch.waits.switches.push_back({now += length, kPid, tid, Switch::woken});
+    };
+    waits(kPid, 750 * kMillisecond, kIdle);
+    waits(kPid, 25 * kMillisecond, kBrief);
+    waits(kPid + 1, 750 * kMillisecond, kIdle);
+    waits(kPid + 1, 26 * kMillisecond);
+    waits(kPid + 1, 740 * kMillisecond);
+    waits(kPid + 2, 750 * kMillisecond, kElsewhere);
+    waits(kPid + 2, 27 * kMillisecond);
+
+    const result::Part part = run_.end_part(now / kMicrosecond);
+    std::map<std::tuple<uint32_t, uint64_t, std::string>, Nanoseconds> found;
+    for (const result::Sample& sample : test::samples_of(part)) {
+        const std::string labels = test::path_of(part, sample.labels);
+        const uint64_t address = labels.ends_with("unseen") ? 0 : part.locations[sample.leaf].address;
+        if (part.events[sample.event].state == ThreadState::blocked && labels != "/sleep")
+            found[{part.threads[sample.thread].tid, address, labels}] += sample.period;
+    }
+    EXPECT_EQ(found, (decltype(found){{{kPid + 1, kBrief, "/sleep/estimated"}, 26 * kMillisecond},
+                                      {{kPid + 1, kIdle, "/sleep/estimated"}, 740 * kMillisecond},
+                                      {{kPid + 2, 0, "/unknown/unseen"}, 27 * kMillisecond}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(InEitherOrder, Waited, testing::Bool());
