@@ -1,8 +1,11 @@
 #include "common/trace/tracefs.h"
 
 #include <fmt/format.h>
-#include <linux/mount.h>
 #include <sys/syscall.h>
+
+#if defined(SYS_fsopen) && __has_include(<linux/mount.h>)  // From Linux 5.2 on.
+#include <linux/mount.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -19,11 +22,16 @@ constexpr const char* kList = "/available_events";
 
 // Empty, with errno set, on failure.
 os::Descriptor mount_detached() {
+#ifdef FSOPEN_CLOEXEC
     os::Descriptor context(static_cast<int>(::syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
     if (!context || ::syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
         return {};
     return os::Descriptor(
         static_cast<int>(::syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)));
+#else
+    errno = ENOSYS;
+    return {};
+#endif
 }
 
 std::string explain(int mount_error) {
