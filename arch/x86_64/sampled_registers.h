@@ -5,6 +5,8 @@ enum {
     SEPIA_REGISTERS = 17,
     SEPIA_STACK_POINTER = 7,
     SEPIA_INSTRUCTION_POINTER = 16,
-    SEPIA_RED_ZONE = 128,  // The bytes below the stack pointer that a function may use.
     SEPIA_SMALLEST_PAGE = 4096,
 };
+
+// The bytes below the stack pointer that a function may use. The driver's ABI has the very same macro.
+#define SEPIA_RED_ZONE 128
