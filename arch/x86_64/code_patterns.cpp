@@ -69,4 +69,47 @@ std::optional<int32_t> evident_frame_size(const NearbyCode& read, bool is_in_plt
     return std::nullopt;
 }
 
+std::vector<uint64_t> referenced_addresses(std::string_view code, uint64_t start) {
+    std::vector<uint64_t> addresses;
+    for (size_t end = kLongestCallBytes; end <= code.size(); ++end) {
+        const char* operand = code.data() + end - sizeof(int32_t);
+        const bool is_lea_of_rip =
+            (operand[-3] & 0xfb) == 0x48 && operand[-2] == '\x8d' && (operand[-1] & 0xc7) == 5;
+        if (!is_lea_of_rip && operand[-1] != opcode::kCall) continue;
+        int32_t distance = 0;
+        std::memcpy(&distance, operand, sizeof distance);
+        if (distance != 0 && end + distance < code.size()) addresses.push_back(start + end + distance);
+    }
+    std::ranges::sort(addresses);
+    addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
+    return addresses;
+}
+
+bool starts_fiber_exit(std::string_view code) {
+    using namespace opcode;
+    if (code.starts_with(kEndbr64)) code.remove_prefix(kEndbr64.size());
+    // Boost's is _exit(0), and then a halt.
+    const size_t after_call = kZeroRdiAndCall.size() + sizeof(int32_t);
+    return code.starts_with(kStartContext) ||
+           (code.starts_with(kZeroRdiAndCall) && code.size() > after_call && code[after_call] == kHalt);
+}
+
+bool ends_with_thread_start(std::string_view code) {
+    return code.ends_with(opcode::kMuslThreadStart);
+}
+
+bool starts_signal_return(std::string_view code) {
+    return code.starts_with(opcode::kSignalReturn);
+}
+
+FramePointerUse go_frame_pointer_use(std::string_view code) {
+    using namespace opcode;
+    const auto starts = [&](std::string_view start) { return code.starts_with(start); };
+    if (std::ranges::any_of(kStoreRbpOnStack, starts)) return FramePointerUse::not_set;
+    // Up to Go 1.20, it is the caller's again by the time that the frame is given up.
+    const bool is_between = std::ranges::any_of(kPointRbpAtStack, starts) || starts(kPrologue.substr(1)) ||
+                            std::ranges::any_of(kAddToRsp, starts);
+    return is_between ? FramePointerUse::saved : FramePointerUse::set;
+}
+
 }  // namespace sepia::arch

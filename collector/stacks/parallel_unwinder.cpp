@@ -29,6 +29,16 @@ public:
         return or_miss(mapping->module->known_call_before(mapping->offset_of(address)));
     }
 
+    std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint point) override {
+        const auto* frame = code_.known_traced_frame_at(point);
+        missed_ |= frame == nullptr;
+        return frame != nullptr ? *frame : std::nullopt;
+    }
+
+    // Only the resolving thread may take note of what changes the answer below.
+    void note_frame_pointer(bool is_set) override { missed_ |= !is_set && code_.sets_frame_pointers(); }
+    bool is_seen_to_set_frame_pointers() override { return code_.sets_frame_pointers(); }
+
 private:
     const Mapping* find(RuntimeAddress address) {
         if (last_ == nullptr || !last_->holds(address)) last_ = code_.search(address);
@@ -88,7 +98,8 @@ void ParallelUnwinder::unwind(const RecordBatch& batch, TaskTable& tasks, const 
             if (const AddressSpace* space = code_of(sample)) {
                 KnownCode code(*space);
                 Unwound& unwound = samples_[first + index];
-                unwound.outcome = unwind::unwind(sample.stacks->user, code, frames);
+                unwound.outcome =
+                    unwind::unwind(sample.stacks->user, code, frames, sample.stacks->user_chain);
                 unwound.known = stacks.look_up(unwound.outcome.root, frames, *space);
                 if (!code.missed()) kept.insert(kept.end(), frames.begin(), frames.end());
             }

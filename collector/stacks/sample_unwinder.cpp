@@ -56,11 +56,12 @@ void SampleUnwinder::find_callers(const SampleRecord& record, TrackedThread& thr
         return;
     }
     process.in_exec = false;
+    process.code.set_time(record.time);
 
     const unwind::Outcome outcome =
         unwound != nullptr ? unwound->outcome
         : mode_ == result::StackMode::full
-            ? unwind::unwind(user, process.code, user_frames_)
+            ? unwind::unwind(user, process.code, user_frames_, record.stacks->user_chain)
             : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_);
     stack.root = outcome.root;
     stack.user = unwound != nullptr ? unwound->frames : user_frames_;

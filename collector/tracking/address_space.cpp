@@ -2,7 +2,22 @@
 
 #include <algorithm>
 
+#include "collector/tracking/live_process.h"
+
 namespace sepia::collector {
+namespace {
+
+// One frame that does not set its frame pointer outweighs many that do, since even HotSpot's stubs set
+// theirs.
+constexpr int kCostOfUnsetFramePointer = 64;
+constexpr int kMostFramePointerCredit = 4 * kCostOfUnsetFramePointer;
+constexpr uint64_t kCodePageBytes = 4096;
+
+RuntimeAddress inside(arch::CodePoint point) {
+    return point.address - (point.is_in_call ? 1 : 0);
+}
+
+}  // namespace
 
 void AddressSpace::map(Mapping mapping) {
     if (mapping.end <= mapping.start) return;
@@ -58,6 +73,37 @@ std::optional<RuntimeAddress> AddressSpace::direct_callee_before(RuntimeAddress 
     const auto distance =
         rules != nullptr ? rules->direct_call_before(FileOffset{mapping->offset_of(address)}) : std::nullopt;
     return distance ? std::optional(address + *distance) : std::nullopt;
+}
+
+// Only code is read: a read of other memory could have effects.
+std::string AddressSpace::read_code(RuntimeAddress address, size_t size) const {
+    const Mapping* mapping = search(address);
+    if (mapping == nullptr || !living_pid_) return {};
+    size = std::min(size, mapping->end - address);
+    std::string code = live::read_memory(*living_pid_, address, size);
+    const uint64_t in_page = kCodePageBytes - address % kCodePageBytes;
+    return code.empty() && in_page < size ? live::read_memory(*living_pid_, address, in_page) : code;
+}
+
+std::optional<arch::TracedFrame> AddressSpace::traced_frame_at(arch::CodePoint point) {
+    const Mapping* mapping = find(inside(point));
+    if (mapping == nullptr) return std::nullopt;
+    if (unwind::RuleCache* rules = mapping->module->rules())
+        return rules->traced_frame_at({mapping->offset_of(point.address), point.is_in_call});
+    return generated_.frame_at(point,
+                               [this](uint64_t address, size_t size) { return read_code(address, size); });
+}
+
+const std::optional<arch::TracedFrame>* AddressSpace::known_traced_frame_at(arch::CodePoint point) const {
+    const Mapping* mapping = search(inside(point));
+    const unwind::RuleCache* rules = mapping != nullptr ? mapping->module->known_rules() : nullptr;
+    if (rules == nullptr) return generated_.known_frame_at(point);
+    return rules->known_traced_frame_at({mapping->offset_of(point.address), point.is_in_call});
+}
+
+void AddressSpace::note_frame_pointer(bool is_set) {
+    frame_pointer_credit_ = std::clamp(frame_pointer_credit_ + (is_set ? 1 : -kCostOfUnsetFramePointer),
+                                       -kMostFramePointerCredit, kMostFramePointerCredit);
 }
 
 }  // namespace sepia::collector

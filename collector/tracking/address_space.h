@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collector/tracking/code_module.h"
+#include "collector/tracking/generated_code.h"
 
 namespace sepia::collector {
 
@@ -25,6 +26,12 @@ public:
     // Gives all code that is in no file to `module`.
     void reassign_jit_code(const SharedModule& module);
 
+    // Lets it read code that is in no file from the memory of that living process.
+    void belongs_to(uint32_t pid) { living_pid_ = pid; }
+
+    // That of the sample that is about to be unwound.
+    void set_time(Nanoseconds now) { generated_.set_time(now); }
+
     const Mapping* find(RuntimeAddress address) {
         if (last_found_ < mappings_.size() && mappings_[last_found_].holds(address))
             return &mappings_[last_found_];
@@ -42,10 +49,22 @@ public:
     unwind::CallSite call_before(RuntimeAddress address) override;
     std::optional<unwind::FrameShape> frame_shape_at(RuntimeAddress address) override;
     std::optional<RuntimeAddress> direct_callee_before(RuntimeAddress address) override;
+    std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint point) override;
+    void note_frame_pointer(bool is_set) override;
+    bool is_seen_to_set_frame_pointers() override { return sets_frame_pointers(); }
+
+    // For other threads. Null where that would take decoding.
+    const std::optional<arch::TracedFrame>* known_traced_frame_at(arch::CodePoint point) const;
+    bool sets_frame_pointers() const { return frame_pointer_credit_ > 0; }
 
 private:
+    std::string read_code(RuntimeAddress address, size_t size) const;
+
     std::vector<Mapping> mappings_;  // In order, and disjoint.
     size_t last_found_ = 0;
+    std::optional<uint32_t> living_pid_;
+    GeneratedCode generated_;
+    int frame_pointer_credit_ = 0;
 };
 
 }  // namespace sepia::collector

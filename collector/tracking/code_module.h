@@ -53,6 +53,7 @@ public:
 
     // Null where the file cannot be read.
     unwind::RuleCache* rules() { return readable() ? rules_.get() : nullptr; }
+    const unwind::RuleCache* known_rules() const { return rules_.get(); }
 
     // The address that a result stores for `offset`.
     uint64_t stored_address(uint64_t offset);

@@ -99,6 +99,7 @@ SharedModule TaskTable::new_jit_module(const TaskRecord& record, const MappingRe
 
 void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
     TrackedProcess& process = *thread(record.pid, record.tid).process;
+    if (recorded_ == nullptr) process.code.belongs_to(record.pid);
     const RuntimeAddress end = mapping.start + mapping.length;
     // A JIT maps its jitdump file as if it were code, just so that profilers find it.
     if (symbols::is_jit_dump_path(live::mapped_path(mapping))) {
@@ -125,6 +126,7 @@ void TaskTable::apply(const TaskRecord& record, const ForkRecord& fork) {
     if (record.pid != fork.parent_pid) {
         process = start_process(record.pid, parent.name);
         process->code = parent.process->code;
+        if (recorded_ == nullptr) process->code.belongs_to(record.pid);
     }
     start_thread(record.tid, parent.name, process);
 }

@@ -8,6 +8,7 @@
 
 #include "arch/calling_convention.h"
 #include "arch/frame_shape.h"
+#include "arch/frame_tracer.h"
 #include "collector/unwind/user_state.h"
 
 namespace sepia::unwind {
@@ -50,14 +51,31 @@ struct FrameRule {
                     // interrupted.
         general,
         leaves_stack,  // Its callers are on another stack.
+        // Likewise, but the frame pointer leads there: to its own frame, or else to its caller's.
+        links_stacks,
     };
 
     Kind kind = Kind::unmapped;
     arch::Register base = arch::kStackPointer;
     int32_t offset = 0;
     std::array<int16_t, arch::kCalleeSaved.size()> saved{};  // From the frame address; 0 for unchanged.
+    bool sets_frame_pointer = false;                         // Though `base` is another register.
+    bool is_returned_to = false;  // The next address is a return address, but no call put it there.
     const GeneralRule* general = nullptr;
+
+    // Whether the frame pointer leads to this function's own return address.
+    bool keeps_frame_pointer() const {
+        return sets_frame_pointer ||
+               (kind == Kind::simple && base == arch::kFramePointer && offset == -arch::kFrameRecordSlot &&
+                saved[arch::kFramePointerAmongSaved] == arch::kFrameRecordSlot);
+    }
+
+    // Nothing calls a signal's trampoline, or the end of a fiber: a function returns to its first byte.
+    bool is_trampoline() const { return is_returned_to || (general != nullptr && general->is_signal_frame); }
 };
+
+// A frame that stands for callers which a chain of frame pointers passed over. No code is mapped there.
+inline constexpr RuntimeAddress kSkippedCallers = 0;
 
 // What precedes an address that might be a return address.
 enum class CallSite : uint8_t {
@@ -73,6 +91,16 @@ public:
     virtual ~RuleSource() = default;
     virtual FrameRule rule_at(RuntimeAddress address) = 0;
     virtual CallSite call_before(RuntimeAddress address) = 0;
+
+    // For code without rules: its frame, where its instructions tell.
+    virtual std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint /*point*/) {
+        return std::nullopt;
+    }
+
+    // Of such code in this process: that one traced frame has, or has not, set the frame pointer that it
+    // saved; and whether that is the habit, which is what speaks for the frames that cannot be traced.
+    virtual void note_frame_pointer(bool /*is_set*/) {}
+    virtual bool is_seen_to_set_frame_pointers() { return false; }
 
     // These two are asked only where the frame pointer's register is not known.
     virtual std::optional<FrameShape> frame_shape_at(RuntimeAddress /*address*/) { return std::nullopt; }

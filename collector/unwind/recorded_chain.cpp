@@ -8,8 +8,14 @@ namespace {
 using result::StackRoot;
 using Kind = FrameRule::Kind;
 
-bool is_known_to_lack_frame_pointer(const FrameRule& rule) {
-    return (rule.kind == Kind::simple || rule.kind == Kind::inferred) && rule.base != arch::kFramePointer;
+bool is_known_to_lack_frame_pointer(const FrameRule& rule, arch::CodePoint point, RuleSource& rules) {
+    if (rule.kind == Kind::missing || (rule.kind == Kind::inferred && point.is_in_call)) {
+        const auto traced = rules.traced_frame_at(point);
+        return traced && traced->frame_pointer == arch::FramePointerUse::not_set;
+    }
+    if (rule.sets_frame_pointer) return false;
+    return rule.kind == Kind::links_stacks ||
+           ((rule.kind == Kind::simple || rule.kind == Kind::inferred) && rule.base != arch::kFramePointer);
 }
 
 }  // namespace
@@ -22,12 +28,12 @@ StackRoot follow_recorded_chain(std::span<const RuntimeAddress> chain, bool by_f
     for (; followed < chain.size() && rule.kind != Kind::outermost; ++followed) {
         const RuntimeAddress return_address = chain[followed];
         const FrameRule callers = rules.rule_at(return_address - 1);
-        // Nothing calls a signal's trampoline: a handler returns to its first byte.
-        const bool is_trampoline = callers.general != nullptr && callers.general->is_signal_frame;
+        const bool is_trampoline = callers.is_trampoline();
         if (callers.kind == Kind::unmapped) break;
         if (by_frame_pointers) {
             if (!is_trampoline && rules.call_before(return_address) == CallSite::none) break;
-            if (is_known_to_lack_frame_pointer(rule)) frames.push_back(kSkippedCallers);
+            if (is_known_to_lack_frame_pointer(rule, {chain[followed - 1], followed > 1}, rules))
+                frames.push_back(kSkippedCallers);
         }
         frames.push_back(return_address - (is_trampoline ? 0 : 1));
         rule = callers;

@@ -9,9 +9,6 @@
 
 namespace sepia::unwind {
 
-// A frame that stands for callers which the chain passed over. No code is mapped there.
-inline constexpr RuntimeAddress kSkippedCallers = 0;
-
 // Replaces `frames` as unwind() does, up to the first address that no call can return to. A chain found
 // `by_frame_pointers` misses the caller of each function that keeps none, and kSkippedCallers marks the
 // place.

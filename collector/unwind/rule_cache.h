@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/unwind/cfi_decoder.h"
+#include "collector/unwind/code_tracer.h"
 #include "common/containers/flat_map.h"
 #include "common/symbols/go_table.h"
 #include "common/symbols/unwind_ranges.h"
@@ -26,15 +27,26 @@ public:
         return shapes_.find_or_make(raw(offset), [&] { return work_out_shape(offset); });
     }
 
+    // `point` is at a file offset.
+    std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint point) {
+        return traced_.find_or_make(point.key(), [&] { return trace_frame(point); });
+    }
+
     // How far from `offset` the direct call that ends there leads.
     std::optional<int32_t> direct_call_before(FileOffset offset) const;
 
-    // These two decode nothing, so any number of threads may call them. Null where nobody has asked yet.
+    // These decode nothing, so any number of threads may call them. Null where nobody has asked yet.
     const FrameRule* known_rule_at(FileOffset offset) const { return rules_.find(raw(offset)); }
     const CallSite* known_call_before(FileOffset offset) const { return call_sites_.find(raw(offset)); }
+    const std::optional<arch::TracedFrame>* known_traced_frame_at(arch::CodePoint point) const {
+        return traced_.find(point.key());
+    }
 
 private:
     FrameRule work_out_rule(FileOffset offset);
+    FrameRule rule_of_go(const symbols::GoFunction& function, ElfAddress address) const;
+    std::optional<FrameRule> rule_of_trampoline(ElfAddress address) const;
+    std::optional<arch::TracedFrame> trace_frame(arch::CodePoint point);
     FrameRule infer_from_code(ElfAddress address);
     bool is_entry_code(ElfAddress address);
     CallSite read_call_site(FileOffset offset);
@@ -47,6 +59,8 @@ private:
     FlatMap<CallSite> call_sites_;
     std::optional<symbols::UnwindRanges> functions_;
     FlatMap<std::optional<FrameShape>> shapes_;
+    std::optional<CodeTracer> tracer_;
+    FlatMap<std::optional<arch::TracedFrame>> traced_;
 };
 
 }  // namespace sepia::unwind

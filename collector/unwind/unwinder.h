@@ -20,7 +20,9 @@ struct Outcome {
 };
 
 // Replaces `frames` with the interrupted instruction and then, for each caller, the last byte of its call.
-Outcome unwind(const UserState& state, RuleSource& rules, std::vector<RuntimeAddress>& frames);
+// A `chain` that was found through frame pointers serves only where Go's runtime has changed stacks.
+Outcome unwind(const UserState& state, RuleSource& rules, std::vector<RuntimeAddress>& frames,
+               std::span<const RuntimeAddress> chain = {});
 
 // The same from a `chain` that was found through frame pointers, and a copy of just the stack's top. The
 // chain skips the caller of a function that keeps no frame pointer, so it is followed only while the rules

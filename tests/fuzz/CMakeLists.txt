@@ -1,7 +1,8 @@
 # One libFuzzer program for each NAME_fuzz.cpp, built by `fuzzers`. Only the parsers below are compiled again,
 # with clang and its sanitizers; the rest comes from the ordinary libraries.
 sepia_instrumented(sepia_fuzzed
-    arch/x86_64/code_patterns.cpp arch/x86_64/frame_shape.cpp
+    arch/x86_64/code_patterns.cpp arch/x86_64/frame_shape.cpp arch/x86_64/frame_tracer.cpp
+    arch/x86_64/stack_effect.cpp arch/x86_64/symbolic_state.cpp
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records/records.cpp
     collector/import/perf_stat*.cpp collector/import/perf_data/*.cpp collector/perf_records/*.cpp
     collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp

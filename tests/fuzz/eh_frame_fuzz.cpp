@@ -22,6 +22,9 @@ public:
         return ++questions_ > 200 ? FrameRule{} : rules_.rule_at(FileOffset{address});
     }
     CallSite call_before(RuntimeAddress address) override { return rules_.call_before(FileOffset{address}); }
+    std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint point) override {
+        return rules_.traced_frame_at(point);
+    }
 
 private:
     RuleCache rules_;

@@ -54,7 +54,8 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     if (stacks == result::StackMode::none) return attributes;
 
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes.exclude_callchain_user = stacks == result::StackMode::full ? 1 : 0;
+    // Only the chain leads off Go's system stack. An event that samples each occurrence is spared its cost.
+    attributes.exclude_callchain_user = stacks == result::StackMode::full && planned.period == 1 ? 1 : 0;
     attributes.exclude_callchain_kernel = attributes.exclude_kernel;  // Or recent kernels deny the event.
     attributes.sample_regs_user = arch::kSampledRegisters;
     attributes.sample_stack_user = stack_copy;

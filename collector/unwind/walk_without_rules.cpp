@@ -1,0 +1,101 @@
+// The steps through JIT code, and through assembly and libraries that have no unwind tables.
+#include "collector/unwind/walk.h"
+
+namespace sepia::unwind {
+
+std::optional<arch::TracedFrame> Walk::traced_frame() {
+    if (state_.is_32_bit) return std::nullopt;
+    const auto frame = rules_.traced_frame_at({instruction(), !interrupted_});
+    // HotSpot's interpreter moves its return address down to make room for its locals, so the frame pointer
+    // does not tell where the stack pointer of a compiled caller was.
+    if (frame && frame->base == arch::kStackPointer && stack_pointer() == doubtful_stack_pointer_)
+        return std::nullopt;
+    if (!frame || frame->frame_pointer == arch::FramePointerUse::not_set || !frame_pointer()) return frame;
+    // With nothing else pushed, it may be about to set it.
+    const auto address = address_of(*frame);
+    if (address && (!interrupted_ || *address + arch::kFrameRecordSlot != stack_pointer()))
+        rules_.note_frame_pointer(*address + arch::kFrameRecordSlot == frame_pointer());
+    return frame;
+}
+
+std::optional<uint64_t> Walk::address_of(const arch::TracedFrame& frame) {
+    if (!registers_.has(frame.base)) return std::nullopt;
+    const uint64_t value = registers_.values[frame.base];
+    const auto base = frame.through ? memory_.read(value + *frame.through, 8) : value;
+    return base ? std::optional(*base + frame.offset) : std::nullopt;
+}
+
+Walk::Stop Walk::step_without_rule() {
+    const auto frame = traced_frame();
+    const auto frame_address = frame ? address_of(*frame) : std::nullopt;
+    if (!frame_address || !moves_outwards(*frame_address)) return step_by_frame_pointer();
+    const auto return_address = memory_.read(*frame_address + arch::kReturnAddressSlot, 8);
+    if (!return_address) return failure();
+    if (rules_.call_before(*return_address) == CallSite::none) {
+        const bool may_be_set = frame->frame_pointer != arch::FramePointerUse::not_set;
+        return may_be_set ? step_by_frame_pointer() : StackRoot::no_unwind_info;
+    }
+    const Stop stop = leave_frame(*frame_address, frame->saved);
+    registers_.known &= ~frame->lost;
+    return stop;
+}
+
+// Were the frame some caller's, the return address of this function would lie below it. An old one may, too.
+bool Walk::has_return_address_below(uint64_t frame) {
+    for (uint64_t slot = stack_pointer(); slot < frame; slot += memory_.word_size()) {
+        const auto word = memory_.read_word(slot);
+        if (!word) return true;
+        // HotSpot's adapters leave a copy of the address that was just returned to.
+        if (*word != instruction() && rules_.call_before(*word) != CallSite::none) return true;
+    }
+    return false;
+}
+
+// For a function that could not be traced. If it keeps no frame pointer, the register would skip callers.
+bool Walk::owns_frame_pointer() {
+    const auto frame = frame_pointer();
+    if (!frame || *frame < stack_pointer() || *frame - stack_pointer() > kLargestFrameBytes ||
+        *frame % memory_.word_size() != 0)
+        return false;
+    if (rules_.is_seen_to_set_frame_pointers()) {
+        // Even such code has stubs and prologues, whose return address is on top of the stack.
+        const auto top = interrupted_ ? memory_.read_word(stack_pointer()) : std::nullopt;
+        const auto return_address = memory_.read_word(*frame + memory_.word_size());
+        if ((!top || rules_.call_before(*top) != CallSite::calls_other_code) &&
+            (!return_address || rules_.call_before(*return_address) != CallSite::calls_described_code))
+            return true;
+    }
+    return !has_return_address_below(*frame);
+}
+
+Walk::Stop Walk::step_by_frame_pointer() {
+    if (!owns_frame_pointer()) return StackRoot::no_unwind_info;
+    const uint64_t frame = registers_.values[abi_.frame_pointer];
+    const size_t word = memory_.word_size();
+    const auto callers_frame = memory_.read_word(frame);
+    const auto return_address = memory_.read_word(frame + word);
+    if (!callers_frame || !return_address)
+        return state_.stack_was_cut ? StackRoot::copy_too_short : StackRoot::no_unwind_info;
+    const CallSite site = rules_.call_before(*return_address);
+    if (site == CallSite::none) return StackRoot::no_unwind_info;
+
+    if (site == CallSite::unreadable) doubtful_stack_pointer_ = frame + 2 * word;
+    registers_.known = 0;
+    registers_.set(abi_.frame_pointer, *callers_frame);
+    registers_.set(abi_.stack_pointer, frame + 2 * word);
+    registers_.set(abi_.instruction_pointer, *return_address);
+    interrupted_ = false;
+    return std::nullopt;
+}
+
+bool Walk::is_at_frame_record(const FrameRule& rule) {
+    using Kind = FrameRule::Kind;
+    if (rule.kind != Kind::missing) return rule.kind == Kind::simple && rule.keeps_frame_pointer();
+    const auto frame = traced_frame();
+    if (!frame) return owns_frame_pointer();
+    const auto frame_address = address_of(*frame);
+    return frame->frame_pointer != arch::FramePointerUse::not_set && frame_address &&
+           *frame_address + arch::kFrameRecordSlot == frame_pointer();
+}
+
+}  // namespace sepia::unwind
