@@ -7,10 +7,8 @@
 namespace sepia::collector {
 namespace {
 
-// One frame that does not set its frame pointer outweighs many that do, since even HotSpot's stubs set
-// theirs.
-constexpr int kCostOfUnsetFramePointer = 64;
-constexpr int kMostFramePointerCredit = 4 * kCostOfUnsetFramePointer;
+// After a frame that did not set its frame pointer, so many in a row must. HotSpot's stubs always do.
+constexpr int kFramesToRegainTrust = 1024;
 constexpr uint64_t kCodePageBytes = 4096;
 
 RuntimeAddress inside(arch::CodePoint point) {
@@ -102,8 +100,7 @@ const std::optional<arch::TracedFrame>* AddressSpace::known_traced_frame_at(arch
 }
 
 void AddressSpace::note_frame_pointer(bool is_set) {
-    frame_pointer_credit_ = std::clamp(frame_pointer_credit_ + (is_set ? 1 : -kCostOfUnsetFramePointer),
-                                       -kMostFramePointerCredit, kMostFramePointerCredit);
+    frame_pointer_credit_ = is_set ? std::min(frame_pointer_credit_ + 1, 1) : 1 - kFramesToRegainTrust;
 }
 
 }  // namespace sepia::collector

@@ -18,11 +18,18 @@ bool is_known_to_keep_frame_pointer(const FrameRule& rule, RuntimeAddress addres
     return traced->frame_pointer == arch::FramePointerUse::set;
 }
 
+// Its frame pointer is its caller's, so a chain goes on rightly, but for that one caller.
+bool hides_its_caller(const FrameRule& rule) {
+    return (rule.kind == Kind::simple || rule.kind == Kind::links_stacks) &&
+           rule.base == arch::kStackPointer && rule.saved[arch::kFramePointerAmongSaved] == 0 &&
+           (rule.kind == Kind::links_stacks || rule.offset == arch::kPushedByCall);
+}
+
 // `chain` holds the return address of the last frame, which has `rule`, and those beyond it.
 StackRoot follow_chain(FrameRule rule, std::span<const RuntimeAddress> chain, RuleSource& rules,
                        std::vector<RuntimeAddress>& frames) {
     for (const RuntimeAddress return_address : chain) {
-        if (rule.kind == Kind::links_stacks && !rule.sets_frame_pointer) frames.push_back(kSkippedCallers);
+        if (hides_its_caller(rule)) frames.push_back(kSkippedCallers);
         const bool described = rule.kind != Kind::missing && rule.kind != Kind::inferred;
         if (!described && rules.call_before(return_address) == CallSite::none)
             return StackRoot::no_frame_pointer;
@@ -30,7 +37,7 @@ StackRoot follow_chain(FrameRule rule, std::span<const RuntimeAddress> chain, Ru
         if (rule.kind == Kind::unmapped) return StackRoot::no_frame_pointer;
         frames.push_back(return_address - (rule.is_trampoline() ? 0 : 1));
         if (rule.kind == Kind::outermost) return StackRoot::complete;
-        if (rule.kind != Kind::links_stacks && !is_known_to_keep_frame_pointer(rule, return_address, rules))
+        if (!hides_its_caller(rule) && !is_known_to_keep_frame_pointer(rule, return_address, rules))
             return StackRoot::no_frame_pointer;
     }
     return chain.size() >= kLongChain ? StackRoot::too_deep : StackRoot::no_frame_pointer;

@@ -2,19 +2,35 @@
 #include "collector/unwind/walk.h"
 
 namespace sepia::unwind {
+namespace {
+
+// HotSpot's interpreter moves its return address down to make room for its locals, so its frame pointer
+// leaves the stack pointer of a compiled caller in doubt. It keeps that just below its frame record.
+constexpr int32_t kSendersStackPointerSlot = arch::kFrameRecordSlot - 8;
+
+}  // namespace
 
 std::optional<arch::TracedFrame> Walk::traced_frame() {
     if (state_.is_32_bit) return std::nullopt;
-    const auto frame = rules_.traced_frame_at({instruction(), !interrupted_});
-    // HotSpot's interpreter moves its return address down to make room for its locals, so the frame pointer
-    // does not tell where the stack pointer of a compiled caller was.
-    if (frame && frame->base == arch::kStackPointer && stack_pointer() == doubtful_stack_pointer_)
-        return std::nullopt;
-    if (!frame || frame->frame_pointer == arch::FramePointerUse::not_set || !frame_pointer()) return frame;
-    // With nothing else pushed, it may be about to set it.
+    auto frame = rules_.traced_frame_at({instruction(), !interrupted_});
+    if (!frame) return frame;
+    const bool is_doubtful = frame->base == arch::kStackPointer && stack_pointer() == doubtful_stack_pointer_;
+    const bool may_be_set = frame->frame_pointer != arch::FramePointerUse::not_set && frame_pointer();
+    if (!may_be_set) return is_doubtful ? std::nullopt : frame;
+
+    const uint64_t by_frame_pointer = *frame_pointer() - arch::kFrameRecordSlot;
     const auto address = address_of(*frame);
-    if (address && (!interrupted_ || *address + arch::kFrameRecordSlot != stack_pointer()))
-        rules_.note_frame_pointer(*address + arch::kFrameRecordSlot == frame_pointer());
+    bool is_set = address == by_frame_pointer;
+    if (is_doubtful && !is_set) {
+        const auto senders = memory_.read(stack_pointer() + kSendersStackPointerSlot, 8);
+        is_set = senders && *senders + frame->offset == by_frame_pointer;
+    }
+    // An interrupted function may be about to set it, or be a stub that is unlike the rest.
+    if (is_set || (address && !interrupted_)) rules_.note_frame_pointer(is_set);
+    if (!is_doubtful) return frame;
+    if (!is_set) return std::nullopt;
+    frame->base = arch::kFramePointer;
+    frame->offset = -arch::kFrameRecordSlot;
     return frame;
 }
 

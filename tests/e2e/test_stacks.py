@@ -112,7 +112,9 @@ def test_jit_code_is_named_by_its_perf_map_and_unwound_by_its_frame_pointer(sepi
 
 def test_jit_code_without_a_frame_gets_no_guessed_caller(sepia):
     stacks = generated_stacks(sepia, "frameless")
-    assert_all_under(stacks, "generated code", r"\[truncated\];generated code")
+    # It has its true callers if the collector read its code before it exited.
+    callers = rf"(?:{MAIN};keep_frame;call_generated|\[truncated\])"
+    assert_all_under(stacks, "generated code", f"{callers};generated code")
 
 
 def test_a_thread_outlives_the_first_one(sepia):

@@ -23,6 +23,7 @@ class Program : public testing::Test, public RuleSource {
 protected:
     FrameRule rule_at(RuntimeAddress address) override { return functions_[address & ~0xffULL]; }
     CallSite call_before(RuntimeAddress address) override { return call_sites_[address]; }
+    bool is_seen_to_set_frame_pointers() override { return sets_frame_pointers_; }
 
     UserState state(RuntimeAddress instruction, uint64_t frame_pointer = 0) const {
         UserState state{
@@ -41,6 +42,7 @@ protected:
     std::map<RuntimeAddress, CallSite> call_sites_;
     std::vector<uint64_t> stack_;
     bool cut_ = false;
+    bool sets_frame_pointers_ = false;
     Frames frames_;
 };
 
@@ -99,11 +101,35 @@ TEST_F(Program, CodeWithoutRulesIsUnwoundByItsFramePointerOnlyWhereThatIsItsOwn)
     call_sites_[0x910] = CallSite::calls_other_code;
     EXPECT_EQ(unwind_from(0x110, kStack + 8), StackRoot::complete);
 
-    call_sites_[0x910] = CallSite::calls_described_code;  // So the frame is that callee's.
-    EXPECT_EQ(unwind_from(0x110, kStack + 8), StackRoot::no_unwind_info);
+    call_sites_[0x910] = CallSite::calls_described_code;  // Which then jumped here.
+    EXPECT_EQ(unwind_from(0x110, kStack + 8), StackRoot::complete);
 
-    call_sites_[0x910] = call_sites_[7] = CallSite::calls_other_code;  // It has pushed nothing.
+    call_sites_[7] = CallSite::calls_other_code;  // It has pushed nothing.
     EXPECT_EQ(unwind_from(0x110, kStack + 8), StackRoot::no_unwind_info);
+}
+
+TEST_F(Program, AReturnAddressBelowTheFramePointerIsTakenForOldOnlyWhereSuchCodeSetsIt) {
+    functions_[0x100] = {Kind::missing};
+    stack_ = {0, 0x120, 0, 0x910};
+    call_sites_[0x120] = CallSite::unreadable;
+    call_sites_[0x910] = CallSite::calls_other_code;
+    EXPECT_EQ(unwind_from(0x110, kStack + 16), StackRoot::no_unwind_info);
+    sets_frame_pointers_ = true;
+    EXPECT_EQ(unwind_from(0x110, kStack + 16), StackRoot::complete);
+}
+
+TEST_F(Program, AChainLeadsOffASystemStackAndMarksTheCallerThatItHides) {
+    constexpr RuntimeAddress kOtherStack = 0xc000'0000;
+    functions_[0x100] = functions_[0x300] = kFramed;
+    functions_[0x200] = {Kind::links_stacks, arch::kStackPointer, 8};
+    stack_ = {kOtherStack, 0x210};
+    EXPECT_EQ(unwind(state(0x110, kStack), *this, frames_, Frames{0x110, 0x210, 0x310, 0x910}).root,
+              StackRoot::complete);
+    EXPECT_EQ(frames_, (Frames{0x110, 0x20f, kSkippedCallers, 0x30f, 0x90f}));
+
+    EXPECT_EQ(unwind(state(0x110, kStack), *this, frames_, Frames{0x110, 0x555, 0x310, 0x910}).root,
+              StackRoot::other_stack);
+    EXPECT_EQ(frames_, (Frames{0x110, 0x20f}));
 }
 
 TEST_F(Program, AChainIsFollowedOnlyThroughFunctionsThatKeepAFramePointer) {
