@@ -102,6 +102,17 @@ bool starts_signal_return(std::string_view code) {
     return code.starts_with(opcode::kSignalReturn);
 }
 
+// mov %eax,-N(%rsp), which probes the stack; push %rbp; and then at once sub $M,%rsp.
+bool has_method_without_frame_pointer(std::string_view code) {
+    constexpr std::string_view kProbe = "\x89\x84\x24";
+    for (size_t at = code.find(kProbe); at != code.npos; at = code.find(kProbe, at + 1)) {
+        // From the top byte of the negative constant.
+        const std::string_view rest = code.substr(std::min(code.size(), at + kProbe.size() + 3));
+        if (rest.starts_with("\xff\x55\x48\x83\xec") || rest.starts_with("\xff\x55\x48\x81\xec")) return true;
+    }
+    return false;
+}
+
 FramePointerUse go_frame_pointer_use(std::string_view code) {
     using namespace opcode;
     const auto starts = [&](std::string_view start) { return code.starts_with(start); };

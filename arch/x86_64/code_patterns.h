@@ -50,6 +50,9 @@ bool ends_with_thread_start(std::string_view code);
 // Whether it starts with what a signal's handler returns to.
 bool starts_signal_return(std::string_view code);
 
+// Whether `code` holds the prologue of a Java method that HotSpot compiled without PreserveFramePointer.
+bool has_method_without_frame_pointer(std::string_view code);
+
 // In a Go function that has made room for its frame, at the instruction that `code` starts with.
 FramePointerUse go_frame_pointer_use(std::string_view code);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/code_patterns.h"
 #include "collector/tracking/live_process.h"
 
 namespace sepia::collector {
@@ -9,6 +10,7 @@ namespace {
 
 // After a frame that did not set its frame pointer, so many in a row must. HotSpot's stubs always do.
 constexpr int kFramesToRegainTrust = 1024;
+constexpr int kNeverTrusted = -kFramesToRegainTrust - 1;
 constexpr uint64_t kCodePageBytes = 4096;
 
 RuntimeAddress inside(arch::CodePoint point) {
@@ -88,6 +90,13 @@ std::optional<arch::TracedFrame> AddressSpace::traced_frame_at(arch::CodePoint p
     if (mapping == nullptr) return std::nullopt;
     if (unwind::RuleCache* rules = mapping->module->rules())
         return rules->traced_frame_at({mapping->offset_of(point.address), point.is_in_call});
+    // A chain of frame pointers cannot show that one was not set, so this must be known before it is
+    // followed.
+    if (frame_pointer_credit_ != kNeverTrusted && generated_.known_frame_at(point) == nullptr) {
+        const uint64_t before = std::min(point.address - mapping->start, kCodePageBytes);
+        if (arch::has_method_without_frame_pointer(read_code(point.address - before, before)))
+            frame_pointer_credit_ = kNeverTrusted;
+    }
     return generated_.frame_at(point,
                                [this](uint64_t address, size_t size) { return read_code(address, size); });
 }
@@ -100,6 +109,7 @@ const std::optional<arch::TracedFrame>* AddressSpace::known_traced_frame_at(arch
 }
 
 void AddressSpace::note_frame_pointer(bool is_set) {
+    if (frame_pointer_credit_ == kNeverTrusted) return;
     frame_pointer_credit_ = is_set ? std::min(frame_pointer_credit_ + 1, 1) : 1 - kFramesToRegainTrust;
 }
 
