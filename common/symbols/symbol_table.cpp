@@ -132,11 +132,18 @@ std::string_view SymbolTable::file_of(const Symbol& symbol) const {
     return symbol.unit != 0 && may_be_static(origin_name(symbol.name)) ? units_[symbol.unit] : "";
 }
 
+Language SymbolTable::language_of(const Symbol& symbol) {
+    if (!Languages::could_matter(origin_name(symbol.name))) return Language::unknown;
+    if (!languages_) languages_.emplace(symbols_, units_);
+    return languages_->of(origin_name(symbol.name), units_[symbol.unit]);
+}
+
 Function SymbolTable::function_of(const Symbol& symbol) {
     const Symbol* found = is_clone(symbol) ? origin_of(symbol) : &symbol;
     // A cold part always has a hot one. Without, ".cold" is part of the name, as it may be in Go.
     const Symbol& origin = found != nullptr ? *found : symbol;
-    Function function = demangle(found != nullptr ? origin_name(origin.name) : origin.name);
+    Function function =
+        demangle(found != nullptr ? origin_name(origin.name) : origin.name, language_of(origin));
     function.file = file_of(origin);
     function.start = origin.start;
     function.size = origin.size;

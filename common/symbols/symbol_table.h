@@ -1,11 +1,13 @@
 // The code symbols of one module, by address: which alias to show, and which function a clone belongs to.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "common/symbols/function.h"
+#include "common/symbols/languages.h"
 
 namespace sepia::symbols {
 
@@ -52,6 +54,7 @@ private:
     std::vector<const Symbol*> namesakes(std::string_view origin);
     const Symbol* origin_of(const Symbol& clone);
     std::string_view file_of(const Symbol& symbol) const;
+    Language language_of(const Symbol& symbol);
 
     std::vector<Symbol> symbols_;
     std::vector<std::string_view> units_;
@@ -60,6 +63,8 @@ private:
     // Hash chains by origin name, made on first use. Both hold an index plus one.
     std::vector<uint32_t> first_namesake_;
     std::vector<uint32_t> next_namesake_;
+
+    std::optional<Languages> languages_;  // Made on first use.
 };
 
 // Static functions with one name and no file to tell them apart have their address in the full name.

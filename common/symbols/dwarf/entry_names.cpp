@@ -44,18 +44,21 @@ Dwarf_Die declaration_of(Dwarf_Die die) {
 }
 
 // The units that dwz makes have no language; the one that uses them does.
-bool is_c_plus_plus(Dwarf_Die& declaration, Dwarf_Die& use) {
+int source_language(Dwarf_Die& declaration, Dwarf_Die& use) {
     for (Dwarf_Die* die : {&declaration, &use}) {
         Dwarf_Die unit;
         const int language = dwarf_srclang(dwarf_diecu(die, &unit, nullptr, nullptr));
-        if (language < 0) continue;
-        constexpr int kCPlusPlus17 = 0x2a;
-        constexpr int kCPlusPlus20 = 0x2b;
-        return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-               language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
-               language == kCPlusPlus17 || language == kCPlusPlus20;
+        if (language >= 0) return language;
     }
-    return false;
+    return -1;
+}
+
+bool is_c_plus_plus(int language) {
+    constexpr int kCPlusPlus17 = 0x2a;
+    constexpr int kCPlusPlus20 = 0x2b;
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language == kCPlusPlus17 || language == kCPlusPlus20;
 }
 
 bool is_lambda(Dwarf_Die& type) {
@@ -84,7 +87,9 @@ Function EntryNames::of_function(Dwarf_Die function, int depth) {
     if (const std::string_view mangled = mangled_name(function); !mangled.empty()) return demangle(mangled);
     const std::string name = own_name(function);
     Dwarf_Die declaration = declaration_of(function);
-    if (name.empty() || depth > kDeepestName || !is_c_plus_plus(declaration, function)) return {name, name};
+    const int language = source_language(declaration, function);
+    if (language == DW_LANG_Ada83 || language == DW_LANG_Ada95) return demangle(name, Language::ada);
+    if (name.empty() || depth > kDeepestName || !is_c_plus_plus(language)) return {name, name};
     if (const auto [known, is_new] = functions_.try_emplace(declaration.addr, Function{name, name});
         !is_new) {
         return known->second;
