@@ -61,6 +61,7 @@ void Resolver::pass(const TaskRecord& record) {
 
 void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
     TrackedThread& thread = stages_.tasks.thread_of(record);
+    if (thread.process->advance_jit_names(record.time)) stages_.stacks.forget_addresses();
     const Nanoseconds cpu_time = stages_.cpu_times.of(record, thread);
     if (stages_.timeline.is_paused()) return leave_out(record, cpu_time, false);
 
@@ -111,6 +112,7 @@ void Resolver::end_batch(const RecordBatch& batch) {
                       std::back_inserter(output.spent_sources));
     output.losses += batch.losses;
     append(output.notes, batch.notes);
+    append(output.notes, stages_.tasks.take_notes());
     output.traits.add(batch.traits);
     output.horizon = batch.horizon;
     output.part_end = batch.part_end;

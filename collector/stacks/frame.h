@@ -35,7 +35,9 @@ public:
         CodeModule* code = mapping->module.get();
         if (code->source().kind != result::ModuleKind::jit)
             return {FrameKind::native, code, mapping->offset_of(address)};
-        return {FrameKind::jit, code, mapping->offset_of(address), announced_.code_at(process.pid, address)};
+        const auto name = announced_.code_at(process.pid, address);
+        return {FrameKind::jit, code, mapping->offset_of(address),
+                name ? name : process.jit_name_at(code, address)};
     }
 
     Frame kernel(RuntimeAddress address) const { return {FrameKind::kernel, kernel_.get(), address}; }

@@ -121,6 +121,15 @@ std::optional<uint32_t> innermost_pid(uint32_t tid) {
     return std::nullopt;
 }
 
+std::optional<uid_t> owner(uint32_t tid) {
+    struct stat status {};
+    return ::stat(proc_path(tid, "").c_str(), &status) == 0 ? std::optional(status.st_uid) : std::nullopt;
+}
+
+std::vector<MappingRecord> mappings(uint32_t tid) {
+    return all_mappings(read_proc(tid, "maps"));
+}
+
 std::string cgroup(uint32_t tid) {
     const std::string groups = read_proc(tid, "cgroup");
     for (const std::string_view line : text::lines(groups)) {

@@ -32,6 +32,11 @@ bool shares_our_mounts(uint32_t tid);
 // The pid that it knows itself by.
 std::optional<uint32_t> innermost_pid(uint32_t tid);
 
+std::optional<uid_t> owner(uint32_t tid);
+
+// Executable or not, in order of address.
+std::vector<MappingRecord> mappings(uint32_t tid);
+
 std::string cgroup(uint32_t tid);
 
 // Records that would have led to its present threads and mappings; none where it is gone.

@@ -23,19 +23,17 @@ bool is_copy(const SharedModule& module) {
     return module && module->source().image && module->source().image->descriptor() < 0;
 }
 
-// Anonymous memory that is shared, or in huge pages, has an inode too.
-bool is_anonymous(const MappingRecord& mapping) {
-    const std::string& path = mapping.path;
-    return mapping.inode == 0 || !path.starts_with('/') || path.starts_with("//anon") ||
-           path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") || path.starts_with("/SYSV");
-}
-
 bool starts_like_elf(const elf::Image& image) {
     std::byte magic[SELFMAG];
     return image.read(FileOffset{0}, magic) && std::memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 }  // namespace
+
+bool names_anonymous_memory(std::string_view path) {
+    return !path.starts_with('/') || path.starts_with("//anon") || path.starts_with("/dev/zero") ||
+           path.starts_with("/anon_hugepage") || path.starts_with("/SYSV");
+}
 
 std::string own_vdso() {
     const auto* start = reinterpret_cast<const char*>(::getauxval(AT_SYSINFO_EHDR));
@@ -52,7 +50,7 @@ ModuleRegistry::ModuleRegistry(std::vector<std::string> search_directories)
 
 SharedModule ModuleRegistry::module_for(uint32_t tid, const MappingRecord& mapping) {
     if (mapping.path == "[vdso]") return vdso_module(tid, mapping);
-    return is_anonymous(mapping) ? nullptr : file_module(tid, mapping);
+    return mapping.inode == 0 || names_anonymous_memory(mapping.path) ? nullptr : file_module(tid, mapping);
 }
 
 // It stays open, unless that could stand in the target's way at once, or use up our descriptors.

@@ -11,6 +11,9 @@
 
 namespace sepia::collector {
 
+// Anonymous memory that is shared, or in huge pages, has an inode and a path too.
+bool names_anonymous_memory(std::string_view path);
+
 // Every 64-bit process has the same vDSO, so ours serves even where the target has already gone.
 std::string own_vdso();
 

@@ -10,12 +10,13 @@ namespace {
 using text::take_until;
 
 // "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH"
-std::optional<MappingRecord> parse_executable(std::string_view line) {
+std::optional<MappingRecord> parse_mapping(std::string_view line, bool only_executable) {
     const auto hex = [&](char end) { return text::parse_integer<uint64_t>(take_until(line, end), 16); };
     const auto start = hex('-');
     const auto end = hex(' ');
     const std::string_view permissions = take_until(line, ' ');
-    if (!start || !end || *end <= *start || permissions.size() != 4 || permissions[2] != 'x')
+    if (!start || !end || *end <= *start || permissions.size() != 4 ||
+        (only_executable && permissions[2] != 'x'))
         return std::nullopt;
     const auto offset = hex(' ');
     const auto major = hex(':');
@@ -28,14 +29,23 @@ std::optional<MappingRecord> parse_executable(std::string_view line) {
                          0,      path};
 }
 
+std::vector<MappingRecord> parse_mappings(std::string_view maps, bool only_executable) {
+    std::vector<MappingRecord> mappings;
+    while (!maps.empty()) {
+        if (auto mapping = parse_mapping(take_until(maps, '\n'), only_executable))
+            mappings.push_back(std::move(*mapping));
+    }
+    return mappings;
+}
+
 }  // namespace
 
 std::vector<MappingRecord> executable_mappings(std::string_view maps) {
-    std::vector<MappingRecord> mappings;
-    while (!maps.empty()) {
-        if (auto mapping = parse_executable(take_until(maps, '\n'))) mappings.push_back(std::move(*mapping));
-    }
-    return mappings;
+    return parse_mappings(maps, true);
+}
+
+std::vector<MappingRecord> all_mappings(std::string_view maps) {
+    return parse_mappings(maps, false);
 }
 
 }  // namespace sepia::collector

@@ -97,6 +97,11 @@ SharedModule TaskTable::new_jit_module(const TaskRecord& record, const MappingRe
     return file ? modules_.new_jit_module(record.pid, record.tid, std::move(file)) : nullptr;
 }
 
+void TaskTable::set_jit_module(TrackedProcess& process, SharedModule module) {
+    process.jit = std::move(module);
+    if (recorded_ == nullptr) process.jit_names = std::make_shared<JitNames>(process.jit->source(), notes_);
+}
+
 void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
     TrackedProcess& process = *thread(record.pid, record.tid).process;
     if (recorded_ == nullptr) process.code.belongs_to(record.pid);
@@ -104,20 +109,27 @@ void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
     // A JIT maps its jitdump file as if it were code, just so that profilers find it.
     if (symbols::is_jit_dump_path(live::mapped_path(mapping))) {
         if (SharedModule jit = new_jit_module(record, &mapping)) {
-            process.jit = std::move(jit);
+            set_jit_module(process, std::move(jit));
             process.code.reassign_jit_code(process.jit);
         }
         return;
     }
-    if (SharedModule module = recorded_ != nullptr ? recorded_->module_for(mapping)
-                                                   : modules_.module_for(record.tid, mapping)) {
+    const std::optional<Mapping> moved = moved_code_.find(record, mapping, process.code, process.moved_code,
+                                                          recorded_ != nullptr ? nullptr : &modules_);
+    if (SharedModule module = moved                  ? nullptr
+                              : recorded_ != nullptr ? recorded_->module_for(mapping)
+                                                     : modules_.module_for(record.tid, mapping)) {
         if (on_mapping_) on_mapping_(*module);
         const bool is_vdso = module->source().kind == result::ModuleKind::vdso;
+        if (process.code.mappings().empty()) process.moved_code.program = module;
         process.code.map({mapping.start, end, is_vdso ? 0 : raw(mapping.offset), std::move(module)});
         return;
     }
-    if (!process.jit) process.jit = new_jit_module(record, nullptr);
+    if (!process.jit) set_jit_module(process, new_jit_module(record, nullptr));
     process.code.map({mapping.start, end, mapping.start, process.jit});
+    if (!moved) return;
+    if (on_mapping_) on_mapping_(*moved->module);
+    process.code.map(*moved);
 }
 
 void TaskTable::apply(const TaskRecord& record, const ForkRecord& fork) {
@@ -125,6 +137,7 @@ void TaskTable::apply(const TaskRecord& record, const ForkRecord& fork) {
     auto process = parent.process;
     if (record.pid != fork.parent_pid) {
         process = start_process(record.pid, parent.name);
+        process->moved_code.program = parent.process->moved_code.program;
         process->code = parent.process->code;
         if (recorded_ == nullptr) process->code.belongs_to(record.pid);
     }
@@ -152,7 +165,10 @@ void TaskTable::apply(const TaskRecord& record, const ExitRecord&) {
     TrackedThread& exiting = thread(record.pid, record.tid);
     retire(exiting, record.time);
     exiting.process->living_threads.erase(record.tid);
-    if (exiting.process->living_threads.empty()) processes_.erase(record.pid);
+    if (!exiting.process->living_threads.empty()) return;
+    // What a JIT has held back until its exit may show that names were wrong.
+    if (exiting.process->jit_names) exiting.process->jit_names->take_last_look(record.time);
+    processes_.erase(record.pid);
 }
 
 }  // namespace sepia::collector

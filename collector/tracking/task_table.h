@@ -8,7 +8,9 @@
 
 #include "collector/tracking/address_space.h"
 #include "collector/tracking/announcements.h"
+#include "collector/tracking/jit_names.h"
 #include "collector/tracking/module_registry.h"
+#include "collector/tracking/moved_code.h"
 #include "collector/tracking/recorded_code.h"
 
 namespace sepia::collector {
@@ -20,9 +22,19 @@ struct TrackedProcess {
     std::string cgroup;  // Read when it is first sampled.
     AddressSpace code;
     SharedModule jit;
+    std::shared_ptr<JitNames> jit_names;  // Of `jit`. Null for a recording, whose files grow no more.
+    MovedCodeClues moved_code;
     std::unordered_set<uint32_t> living_threads;
     bool in_exec = false;  // Its user registers may still be the former program's.
     std::optional<result::ProcessId> row;
+
+    // Whether an address may mean something else at `time` than it did at the last sample.
+    bool advance_jit_names(Nanoseconds time) const { return jit_names && jit_names->advance_to(time); }
+
+    // Null leaves it to the writing thread, as for the code that a child has inherited.
+    symbols::SharedJitEntry jit_name_at(const CodeModule* module, RuntimeAddress address) const {
+        return jit_names && module == jit.get() ? jit_names->find(address) : nullptr;
+    }
 };
 
 struct TrackedThread {
@@ -82,6 +94,8 @@ public:
         return modules_.let_go_of_unused(now);
     }
 
+    Notes take_notes() { return std::exchange(*notes_, {}); }
+
     // For a new part, which starts with no rows.
     void forget_rows();
 
@@ -92,6 +106,7 @@ private:
     void retire(TrackedThread& thread, Nanoseconds time);
     void forget_exited(Nanoseconds now);
     SharedModule new_jit_module(const TaskRecord& record, const MappingRecord* dump);
+    void set_jit_module(TrackedProcess& process, SharedModule module);
 
     void apply(const TaskRecord& record, const MappingRecord& mapping);
     void apply(const TaskRecord& record, const ForkRecord& fork);
@@ -103,6 +118,8 @@ private:
     Announcements announced_;
     ModuleRegistry modules_;
     RecordedCode* recorded_;  // Takes the place of `modules_`, unless it is null.
+    MovedCode moved_code_;
+    std::shared_ptr<Notes> notes_ = std::make_shared<Notes>();  // Each process's JitNames adds to them.
     std::unordered_map<uint32_t, TrackedThread> threads_;
     std::unordered_map<uint32_t, std::shared_ptr<TrackedProcess>> processes_;  // Those with a living thread.
     std::deque<std::pair<Nanoseconds, uint32_t>> exits_;

@@ -23,6 +23,9 @@ public:
     // Looks in the usual places, then below the search directories, then asks debuginfod.
     elf::SharedImage find_debug_file(const symbols::DebugIdentity& wanted, const os::Descriptor* target_root);
 
+    // The files of that name below the search directories.
+    std::vector<std::string> find_named(const std::string& name) { return index().find("", name); }
+
     bool uses_network() const { return debuginfod_.enabled(); }
 
     // For when no thread is searching.

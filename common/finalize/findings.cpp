@@ -29,12 +29,13 @@ public:
         map.finish();
         start_from_the_part();
         for (size_t index = 0; index < locations_.size(); ++index) {
-            const symbols::JitEntry* entry = is_named(index) ? nullptr : map.find(address(index));
+            const symbols::JitEntry* entry =
+                is_named(index) || is_reused(found_for(index)) ? nullptr : map.find_certain(address(index));
             if (entry == nullptr) continue;
             rename(index, entry, [&] { return symbols::function_of(*entry); });
             module().symbols = SymbolSource::full;
         }
-        module().problem = map.problem();
+        module().problem = map.problem(std::ranges::any_of(findings_.functions, is_reused));
         findings_.outcome.read_from = module().path;
         findings_.code = read_pieces(map, wanted_);
     }
@@ -75,7 +76,13 @@ public:
 private:
     result::Module& module() { return findings_.outcome.module; }
     uint64_t address(size_t index) const { return part_.locations[locations_[index]].address; }
-    bool is_named(size_t index) const { return findings_.functions[findings_.places[index].function].named; }
+    const symbols::Function& found_for(size_t index) const {
+        return findings_.functions[findings_.places[index].function];
+    }
+    bool is_named(size_t index) const { return found_for(index).named; }
+    static bool is_reused(const symbols::Function& function) {
+        return function.name == symbols::kReusedAddress;
+    }
 
     bool lacks_names() {
         if (module().symbols != SymbolSource::full || !module().problem.empty()) return true;
@@ -140,13 +147,18 @@ private:
         if (findings_.code) addresses = instruction_addresses(*findings_.code);
         for (size_t index = 0; index < locations_.size(); ++index) addresses.push_back(address(index));
         std::ranges::sort(addresses);
-        symbols::SourceMap sources = symbols::map_sources(dwarf, addresses);
+        symbols::SourceMap sources = symbols::map_sources(dwarf, addresses, [&] {
+            std::vector<std::string> paths = finder.find_named(os::base_name(module().path) + ".dwp");
+            paths.push_back(module().path + ".dwp");
+            if (debug_file->path() != module().path) paths.push_back(debug_file->path() + ".dwp");
+            return paths;
+        });
         if (debug_file->overwritten()) throw Error(debug_file->path() + " was overwritten while it was read");
         if (!sources.missing_split_file.empty()) {
             warn(fmt::format(
                 "inlined functions are missing without split DWARF files such as {}. Put them back "
-                "where they were built, or beside {}, and run 'sepia finalize'.",
-                sources.missing_split_file, debug_file->path()));
+                "where they were built, or beside {}, or their package at {}.dwp, and run 'sepia finalize'.",
+                sources.missing_split_file, debug_file->path(), module().path));
         }
         if (findings_.code) add_lines(*findings_.code, sources, addresses);
         keep_chains_of_locations(sources, addresses);

@@ -63,6 +63,7 @@ struct Namer::Source {
     std::unique_ptr<symbols::JitFiles> jit_files;
     std::map<uint64_t, std::string> names_given;  // To JIT addresses; empty for none.
     bool map_grew = false;
+    bool met_reuse = false;
 };
 
 struct Namer::State {
@@ -114,6 +115,7 @@ struct Namer::State {
     void read_symbols(Source& source, result::Module& module) const;
     FunctionId name_in_file(Source& source, uint64_t address);
     FunctionId name_in_jit(Source& source, uint64_t address);
+    FunctionId name_as(Source& source, const symbols::JitEntry& entry);
     void catch_up(Source& source);
     Location locate_in_kernel(symbols::KernelNames& kernel, uint64_t address);
 };
@@ -177,15 +179,20 @@ void Namer::State::catch_up(Source& source) {
         source.map_grew = true;
         update(*source.module, &result::Module::symbols, SymbolSource::full);
     }
-    update(*source.module, &result::Module::problem, source.jit_files->problem());
+    update(*source.module, &result::Module::problem, source.jit_files->problem(source.met_reuse));
+}
+
+FunctionId Namer::State::name_as(Source& source, const symbols::JitEntry& entry) {
+    if (entry.name == symbols::kReusedAddress && source.jit_files && !std::exchange(source.met_reuse, true))
+        catch_up(source);
+    return table.add_function(*source.module, symbols::function_of(entry));
 }
 
 FunctionId Namer::State::name_in_jit(Source& source, uint64_t address) {
     catch_up(source);
-    const symbols::JitEntry* entry = source.jit_files->find(address);
+    const symbols::JitEntry* entry = source.jit_files->find_certain(address);
     source.names_given.try_emplace(address, entry != nullptr ? entry->name : "");
-    return entry != nullptr ? table.add_function(*source.module, symbols::function_of(*entry))
-                            : nameless(*source.module);
+    return entry != nullptr ? name_as(source, *entry) : nameless(*source.module);
 }
 
 Location Namer::State::locate_in_kernel(symbols::KernelNames& kernel, uint64_t address) {
@@ -229,8 +236,7 @@ Location Namer::locate(SourceId id, uint64_t address, const symbols::JitEntry* a
     if (!source.module) state_->open(id);
     if (announced != nullptr) {
         state_->update(*source.module, &result::Module::symbols, SymbolSource::full);
-        return {*source.module, address,
-                state_->table.add_function(*source.module, symbols::function_of(*announced))};
+        return {*source.module, address, state_->name_as(source, *announced)};
     }
     const FunctionId function =
         source.jit_files ? state_->name_in_jit(source, address) : state_->name_in_file(source, address);
@@ -244,7 +250,7 @@ std::vector<Namer::SourceId> Namer::refresh_jit_names() {
         state_->catch_up(source);
         if (!std::exchange(source.map_grew, false)) continue;
         for (const auto& [address, name] : source.names_given) {
-            const symbols::JitEntry* entry = source.jit_files->find(address);
+            const symbols::JitEntry* entry = source.jit_files->find_certain(address);
             if (entry == nullptr || entry->name == name) continue;
             changed.push_back(id);
             source.names_given.clear();

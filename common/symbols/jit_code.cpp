@@ -10,8 +10,19 @@ bool JitCode::add(JitEntry entry) {
     if (end <= start || entry.name.empty()) return false;
     split_at(start);
     split_at(end);
-    pieces_.erase(pieces_.lower_bound(start), pieces_.lower_bound(end));
+    std::vector<std::pair<uint64_t, uint64_t>> reused;
+    for (auto old = pieces_.lower_bound(start); old != pieces_.end() && old->first < end;
+         old = pieces_.erase(old)) {
+        if (!old->second.is_reused && old->second.entry->name == entry.name) continue;
+        if (reused.empty() || reused.back().second != old->first) reused.emplace_back(old->first, 0);
+        reused.back().second = old->second.end;
+    }
     pieces_[start] = {end, std::make_shared<const JitEntry>(std::move(entry))};
+    for (const auto& [first, after] : reused) {
+        split_at(first);
+        split_at(after);
+        pieces_[first].is_reused = true;
+    }
     return true;
 }
 
@@ -24,14 +35,35 @@ void JitCode::split_at(uint64_t address) {
     before.end = address;
 }
 
-SharedJitEntry JitCode::find(uint64_t address) const {
+const JitCode::Piece* JitCode::piece_at(uint64_t address) const {
     const auto next = pieces_.upper_bound(address);
     if (next == pieces_.begin() || std::prev(next)->second.end <= address) return nullptr;
-    return std::prev(next)->second.entry;
+    return &std::prev(next)->second;
+}
+
+SharedJitEntry JitCode::find(uint64_t address) const {
+    const Piece* piece = piece_at(address);
+    return piece != nullptr ? piece->entry : nullptr;
+}
+
+bool JitCode::is_reused(uint64_t address) const {
+    const Piece* piece = piece_at(address);
+    return piece != nullptr && piece->is_reused;
+}
+
+std::vector<SharedJitEntry> JitCode::rivals_of(const JitEntry& entry) const {
+    std::vector<SharedJitEntry> rivals;
+    auto piece = pieces_.upper_bound(entry.start);
+    if (piece_at(entry.start) != nullptr) --piece;
+    for (; piece != pieces_.end() && piece->first < entry.start + entry.size; ++piece) {
+        if (piece->second.entry->name != entry.name) rivals.push_back(piece->second.entry);
+    }
+    return rivals;
 }
 
 Function function_of(const JitEntry& entry) {
-    Function function = demangle(entry.name);
+    if (entry.name == kReusedAddress) return nameless(entry.name);
+    Function function = is_mangled(entry.name) ? demangle(entry.name) : Function{entry.name, entry.name};
     function.start = entry.start;
     function.size = entry.size;
     return function;

@@ -3,6 +3,8 @@
 
 #include <map>
 #include <memory>
+#include <string_view>
+#include <vector>
 
 #include "common/symbols/function.h"
 
@@ -17,6 +19,9 @@ struct JitEntry {
 
 using SharedJitEntry = std::shared_ptr<const JitEntry>;
 
+// Stands for the name where an address has had several, and nothing tells which a sample met.
+inline constexpr std::string_view kReusedAddress = "[jit: reused address]";
+
 class JitCode {
 public:
     // False for one without a name or an extent, which is passed over.
@@ -25,12 +30,20 @@ public:
     // The latest entry that covers the address, or null.
     SharedJitEntry find(uint64_t address) const;
 
+    // Whether entries of different names have covered the address.
+    bool is_reused(uint64_t address) const;
+
+    // The entries of other names that adding `entry` would replace, at least in part.
+    std::vector<SharedJitEntry> rivals_of(const JitEntry& entry) const;
+
 private:
     struct Piece {
         uint64_t end = 0;
         SharedJitEntry entry;
+        bool is_reused = false;
     };
 
+    const Piece* piece_at(uint64_t address) const;
     void split_at(uint64_t address);
 
     std::map<uint64_t, Piece> pieces_;  // By start. They never overlap.

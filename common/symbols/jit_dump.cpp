@@ -16,6 +16,7 @@ constexpr size_t kLoadFieldBytes = 40;
 constexpr size_t kWindowBytes = 256 << 10;
 constexpr uint32_t kCodeLoad = 0;
 constexpr uint32_t kCodeMove = 1;
+constexpr uint64_t kArchTimestampFlag = 1;
 
 // Both kinds start with a pid, a tid and a virtual address, which JITs set to the code's own.
 constexpr size_t kUnusedFieldBytes = 16;
@@ -48,13 +49,15 @@ bool JitDump::read_header() {
     header.read<uint32_t>();  // Versions differ only in what they add.
     const auto header_size = header.read<uint32_t>();
     is_64_bit_ = header.read<uint32_t>() != arch::kElfMachine32;
+    header.bytes(16);  // Padding, the pid and the time.
+    counts_cycles_ = (header.read<uint64_t>() & kArchTimestampFlag) != 0;
     has_ended_ = magic != kMagic || header_size < kHeaderBytes;
     if (has_ended_) note_damage();
     offset_ = header_size;
     return !has_ended_;
 }
 
-bool JitDump::refresh() {
+bool JitDump::refresh(const Visit& visit) {
     struct stat status {};
     if (has_ended_ || ::fstat(file_->get(), &status) != 0) return false;
     size_ = status.st_size;
@@ -63,6 +66,7 @@ bool JitDump::refresh() {
         ByteReader prefix(read(offset_, kPrefixBytes));
         const auto kind = prefix.read<uint32_t>();
         const auto size = prefix.read<uint32_t>();
+        const auto time = prefix.read<uint64_t>();
         // A JIT that writes through its mapping makes the file long first.
         if ((kind == 0 && size == 0) || offset_ + size > size_) break;
         if (size < kPrefixBytes) {
@@ -74,7 +78,10 @@ bool JitDump::refresh() {
             const size_t body_size = size - kPrefixBytes;
             const auto body =
                 read(offset_ + kPrefixBytes, std::min(body_size, kLoadFieldBytes + kLongestName));
-            grew |= kind == kCodeLoad ? load(body, body_size) : move(body);
+            const JitEntry entry = kind == kCodeLoad ? load(body, body_size) : move(body);
+            const bool is_added = code_.add(entry);
+            if (is_added && visit) visit(entry, counts_cycles_ ? 0 : time);
+            grew |= is_added;
         }
         offset_ += size;
     }
@@ -88,7 +95,7 @@ void JitDump::finish() {
         problem_ = "its jitdump file is unfinished or damaged at byte " + std::to_string(offset_);
 }
 
-bool JitDump::load(std::string_view body, uint64_t body_size) {
+JitEntry JitDump::load(std::string_view body, uint64_t body_size) {
     ByteReader fields(body);
     fields.bytes(kUnusedFieldBytes);
     const auto start = fields.read<uint64_t>();
@@ -98,10 +105,9 @@ bool JitDump::load(std::string_view body, uint64_t body_size) {
     // The code itself follows, so a damaged size cannot claim its neighbours' addresses.
     if (fields.failed() || size > body_size - kLoadFieldBytes - name.size() - 1) {
         note_damage();
-        return false;
+        return {};
     }
-    return code_.add(
-        {start, size, std::string(name), offset_ + kPrefixBytes + kLoadFieldBytes + name.size() + 1});
+    return {start, size, std::string(name), offset_ + kPrefixBytes + kLoadFieldBytes + name.size() + 1};
 }
 
 std::string JitDump::code_of(const JitEntry& entry) const {
@@ -110,7 +116,7 @@ std::string JitDump::code_of(const JitEntry& entry) const {
     return count == static_cast<ssize_t>(code.size()) ? code : "";
 }
 
-bool JitDump::move(std::string_view body) {
+JitEntry JitDump::move(std::string_view body) {
     ByteReader fields(body);
     fields.bytes(kUnusedFieldBytes);
     const auto from = fields.read<uint64_t>();
@@ -119,8 +125,8 @@ bool JitDump::move(std::string_view body) {
     if (fields.failed()) note_damage();
     // The old place keeps its name until it is reused, for the samples that were taken before the move.
     const SharedJitEntry moved = code_.find(from);
-    return !fields.failed() && moved && moved->start == from &&
-           code_.add({to, std::min(size, moved->size), moved->name});
+    if (fields.failed() || !moved || moved->start != from) return {};
+    return {to, std::min(size, moved->size), moved->name};
 }
 
 }  // namespace sepia::symbols

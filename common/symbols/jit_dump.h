@@ -2,6 +2,7 @@
 // describes the format.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "common/os/descriptor.h"
@@ -17,14 +18,19 @@ public:
 
     explicit JitDump(std::shared_ptr<const os::Descriptor> file) : file_(std::move(file)) {}
 
-    // Reads the whole records that were added. True if any named code.
-    bool refresh();
+    // The time is by the JIT's clock, which should be CLOCK_MONOTONIC; 0 where the file says that it is not.
+    using Visit = std::function<void(const JitEntry& entry, uint64_t time)>;
+
+    // Reads the whole records that were added, and shows `visit` the code that they name. True if there is
+    // any.
+    bool refresh(const Visit& visit = nullptr);
 
     // For when the writer has gone, and a record that is still not whole never will be.
     void finish();
 
     // The latest entry that covers the address, or null.
     const JitEntry* find(uint64_t address) const { return code_.find(address).get(); }
+    bool is_reused(uint64_t address) const { return code_.is_reused(address); }
 
     // As it was loaded. Empty for code that was moved there.
     std::string code_of(const JitEntry& entry) const;
@@ -36,8 +42,8 @@ public:
 private:
     std::string_view read(uint64_t offset, size_t size);
     bool read_header();
-    bool load(std::string_view body, uint64_t body_size);
-    bool move(std::string_view body);
+    JitEntry load(std::string_view body, uint64_t body_size);  // These two give an empty one for damage.
+    JitEntry move(std::string_view body);
     void note_damage();
 
     std::shared_ptr<const os::Descriptor> file_;
@@ -45,6 +51,7 @@ private:
     uint64_t offset_ = 0;  // Of the next record; 0 before the header.
     bool has_ended_ = false;
     bool is_64_bit_ = true;
+    bool counts_cycles_ = false;
     std::string window_;
     uint64_t window_offset_ = 0;
     std::string problem_;

@@ -29,15 +29,27 @@ public:
         return entry != nullptr ? entry : map_.find(address);
     }
 
+    // For a sample whose time is not at hand: the address's only name, else kReusedAddress. Null for none.
+    const JitEntry* find_certain(uint64_t address) const {
+        const bool is_in_dump = dump_ && dump_->find(address) != nullptr;
+        return (is_in_dump ? dump_->is_reused(address) : map_.is_reused(address)) ? &reused_ : find(address);
+    }
+
     JitDump* dump() { return dump_ ? &*dump_ : nullptr; }
 
-    const std::string& problem() const {
-        return dump_ && !dump_->problem().empty() ? dump_->problem() : map_.problem();
+    // `met_reuse` says that some sample has got kReusedAddress.
+    std::string problem(bool met_reuse) const {
+        if (dump_ && !dump_->problem().empty()) return dump_->problem();
+        if (!map_.problem().empty() || !met_reuse) return map_.problem();
+        return "its runtime put several functions at one address, without telling in time when. Have it "
+               "write "
+               "each name at once, best to a jitdump file, while 'sepia collect' runs";
     }
 
 private:
     PerfMap map_;
     std::optional<JitDump> dump_;
+    JitEntry reused_{.name = std::string(kReusedAddress)};
 };
 
 }  // namespace sepia::symbols

@@ -74,6 +74,7 @@ bool PerfMap::refresh() {
         last_bytes_.clear();
         open_line_.clear();
         code_ = {};
+        if (news_) news_->starts_over = true;
     }
     const uint64_t lines_before = lines_added_;
     char block[kMapBlock];
@@ -86,6 +87,12 @@ bool PerfMap::refresh() {
         take(bytes);
     }
     return lines_added_ != lines_before;
+}
+
+PerfMap::News PerfMap::take_news() {
+    news_ = News{};
+    refresh();
+    return *std::exchange(news_, std::nullopt);
 }
 
 void PerfMap::finish() {
@@ -112,7 +119,11 @@ void PerfMap::add_line(std::string_view line) {
     if (!start || !size || *start + *size <= *start) return;
     if (line.empty() || line.find('\0') != std::string_view::npos) return;
 
-    code_.add({*start, *size, std::string(line)});
+    if (news_) {
+        news_->entries.push_back({*start, *size, std::string(line)});
+    } else {
+        code_.add({*start, *size, std::string(line)});
+    }
     ++lines_added_;
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <tuple>
 
+#include "common/os/clock.h"
 #include "common/os/descriptor.h"
 #include "common/symbols/jit_code.h"
 
@@ -24,11 +25,25 @@ public:
     // Reads the whole lines that were added, or all of a file that was written anew. True if there were any.
     bool refresh();
 
+    struct News {
+        std::vector<Entry> entries;
+        bool starts_over = false;  // The file was written anew.
+    };
+
+    // As refresh, for a caller that keeps the entries itself.
+    News take_news();
+
+    // Of the file as it was last read: when it was changed, by CLOCK_REALTIME, and whether a line is
+    // unfinished.
+    Nanoseconds changed_at() const { return std::get<2>(version_) * kSecond + std::get<3>(version_); }
+    bool ends_within_line() const { return !open_line_.empty(); }
+
     // Also takes a last line that has no end, for when the writer has gone.
     void finish();
 
     // The latest entry that covers the address, or null.
     const Entry* find(uint64_t address) const { return code_.find(address).get(); }
+    bool is_reused(uint64_t address) const { return code_.is_reused(address); }
 
     // Why the file is not used, or empty.
     const std::string& problem() const { return problem_; }
@@ -50,6 +65,7 @@ private:
     std::string open_line_;
     uint64_t lines_added_ = 0;
     JitCode code_;
+    std::optional<News> news_;  // During take_news.
 };
 
 }  // namespace sepia::symbols

@@ -54,9 +54,25 @@ bool inflate(uint32_t method, std::string_view packed, char* into, size_t size) 
 
 }  // namespace
 
-DwarfFile::DwarfFile(const elf::SharedImage& image)
-    : elf_(image,
-           image->size() > kLargestCopiedFile ? elf::ElfFile::Access::map : elf::ElfFile::Access::copy) {
+elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
+    return image.size() > kLargestCopiedFile ? elf::ElfFile::Access::map : elf::ElfFile::Access::copy;
+}
+
+// libelf could do this, but with zlib, which is slower, and before version 0.189 not for zstd.
+std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
+                                    std::unique_ptr<char[]>& owner) {
+    ByteReader reader(file.contents(section));
+    const auto method = static_cast<uint32_t>(reader.word(file.is_64_bit()));
+    const uint64_t size = reader.word(file.is_64_bit());
+    reader.word(file.is_64_bit());  // The alignment.
+    owner.reset(size <= kLargestSection ? new (std::nothrow) char[size] : nullptr);
+    if (!owner || !inflate(method, reader.rest(), owner.get(), size))
+        throw Error(section.name + " in " + file.image()->path() + " cannot be decompressed");
+    if (file.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
+    return {owner.get(), size};
+}
+
+DwarfFile::DwarfFile(const elf::SharedImage& image) : elf_(image, access_for_dwarf(*image)) {
     for (const elf::Section& section : elf_.sections()) {
         const std::string_view name = dwarf_name(section);
         if (section.name == ".gnu_debugaltlink") {
@@ -74,30 +90,21 @@ DwarfFile::DwarfFile(const elf::SharedImage& image)
     if (!dwarf_) throw Error("the DWARF in " + image->path() + " cannot be read: " + dwarf_errmsg(-1));
 }
 
-// libelf could do this, but with zlib, which is slower, and before version 0.189 not for zstd.
 void DwarfFile::decompress(const elf::Section& section) {
-    ByteReader reader(elf_.contents(section));
-    const auto method = static_cast<uint32_t>(reader.word(elf_.is_64_bit()));
-    const uint64_t size = reader.word(elf_.is_64_bit());
-    reader.word(elf_.is_64_bit());  // The alignment.
-    std::unique_ptr<char[]> bytes(size <= kLargestSection ? new (std::nothrow) char[size] : nullptr);
+    const size_t size = decompress_section(elf_, section, decompressed_.emplace_back()).size();
     Elf_Data* const converted = elf_getdata(section.handle, nullptr);
     Elf_Data* const stored = elf_rawdata(section.handle, nullptr);
-    if (!bytes || converted == nullptr || stored == nullptr ||
-        !inflate(method, reader.rest(), bytes.get(), size)) {
+    if (converted == nullptr || stored == nullptr)
         throw Error(section.name + " in " + elf_.image()->path() + " cannot be decompressed");
-    }
-    if (elf_.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
     // libdw reads one or the other, depending on its version.
     for (Elf_Data* data : {converted, stored}) {
-        data->d_buf = bytes.get();
+        data->d_buf = decompressed_.back().get();
         data->d_size = size;
         data->d_type = ELF_T_BYTE;
     }
     GElf_Shdr header = section.header;
     header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
     gelf_update_shdr(section.handle, &header);
-    decompressed_.push_back(std::move(bytes));
 }
 
 std::string_view DwarfFile::section(std::string_view name) const {

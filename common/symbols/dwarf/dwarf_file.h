@@ -11,6 +11,12 @@
 
 namespace sepia::symbols {
 
+elf::ElfFile::Access access_for_dwarf(const elf::Image& image);
+
+// The contents of a section with SHF_COMPRESSED, which `owner` then holds. Throws Error for damage.
+std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
+                                    std::unique_ptr<char[]>& owner);
+
 // Belongs to one thread at a time.
 class DwarfFile {
 public:

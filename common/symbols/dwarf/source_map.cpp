@@ -1,11 +1,14 @@
 #include "common/symbols/dwarf/source_map.h"
 
+#include <deque>
 #include <unordered_map>
 
+#include "common/os/error.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/dwarf/entries.h"
 #include "common/symbols/dwarf/entry_names.h"
 #include "common/symbols/dwarf/line_table.h"
+#include "common/symbols/dwarf/package.h"
 #include "common/symbols/dwarf/scopes.h"
 
 namespace sepia::symbols {
@@ -28,8 +31,13 @@ IsCode code_of(const elf::ElfFile& file) {
 
 class SourceReader {
 public:
-    SourceReader(const DwarfFile& file, std::span<const uint64_t> addresses)
-        : file_(file), addresses_(addresses), is_code_(code_of(file.elf())), sections_(line_sections(file)) {
+    SourceReader(const DwarfFile& file, std::span<const uint64_t> addresses,
+                 const FindPackages& find_packages)
+        : file_(file),
+          addresses_(addresses),
+          find_packages_(find_packages),
+          is_code_(code_of(file.elf())),
+          sections_(line_sections(file)) {
         map_.chains.resize(addresses.size());
     }
 
@@ -92,6 +100,7 @@ private:
             type != DW_UT_skeleton) {
             return unit;
         }
+        if (split.addr == nullptr) split = packaged_unit(unit).value_or(split);
         if (split.addr != nullptr) {
             skeletons_[split.cu] = unit.cu;
             return split;
@@ -99,6 +108,25 @@ private:
         map_.missing_split_file =
             text_of(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
         return unit;
+    }
+
+    std::optional<Dwarf_Die> packaged_unit(Dwarf_Die& skeleton) {
+        if (!packages_) open_packages();
+        for (DwarfPackage& package : *packages_) {
+            if (const auto split = package.split_unit(file_, skeleton)) return split;
+        }
+        return std::nullopt;
+    }
+
+    void open_packages() {
+        packages_.emplace();
+        for (const std::string& path : find_packages_()) {
+            try {
+                if (const elf::SharedImage image = elf::open_image(path)) packages_->emplace_back(image);
+            } catch (const Error&) {
+                // The next may be sound. If none is, the unit is reported as missing.
+            }
+        }
     }
 
     UnitFiles& files_of(Dwarf_CU* unit) {
@@ -182,6 +210,8 @@ private:
 
     const DwarfFile& file_;
     std::span<const uint64_t> addresses_;
+    const FindPackages& find_packages_;
+    std::optional<std::deque<DwarfPackage>> packages_;
     IsCode is_code_;
     LineSections sections_;
     EntryNames names_;
@@ -196,8 +226,9 @@ private:
 
 }  // namespace
 
-SourceMap map_sources(const DwarfFile& file, std::span<const uint64_t> addresses) {
-    return SourceReader(file, addresses).read();
+SourceMap map_sources(const DwarfFile& file, std::span<const uint64_t> addresses,
+                      const FindPackages& find_packages) {
+    return SourceReader(file, addresses, find_packages).read();
 }
 
 }  // namespace sepia::symbols

@@ -1,6 +1,7 @@
 // The source line of each of a module's addresses, with the calls that were inlined there.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -32,7 +33,11 @@ struct SourceMap {
     std::string missing_split_file;  // One of the .dwo files that were needed and not found.
 };
 
+// Gives the paths at which the module's .dwp file may be. It is called only if a .dwo file is missing.
+using FindPackages = std::function<std::vector<std::string>()>;
+
 // Reads only the units that hold one of the ascending `addresses`.
-SourceMap map_sources(const DwarfFile& file, std::span<const uint64_t> addresses);
+SourceMap map_sources(const DwarfFile& file, std::span<const uint64_t> addresses,
+                      const FindPackages& find_packages);
 
 }  // namespace sepia::symbols

@@ -119,7 +119,8 @@ TEST_F(Finalizing, NamesJitCodeAsItsMapGrows) {
 
     run("echo 2000 100 at exit >> map");
     const result::Part part = finalized(namer);
-    EXPECT_EQ(test::spell(part), (Names{"first", "[unknown]", "second", "at exit", "[jit]", "[jit]"}));
+    EXPECT_EQ(test::spell(part),
+              (Names{"first", "[unknown]", "[jit: reused address]", "at exit", "[jit]", "[jit]"}));
     EXPECT_EQ(part.functions.size(), 5U);
     EXPECT_EQ(part.modules.size(), 2U);
 }

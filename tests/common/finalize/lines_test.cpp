@@ -162,6 +162,46 @@ TEST_F(Lines, AreTheSameHoweverTheDebugInformationIsPacked) {
     }
 }
 
+TEST_F(Lines, AreTheSameFromAPackageAsFromItsSplitFiles) {
+    for (const auto& [compiler, packer] : {std::pair{"g++ -gdwarf-4", "dwp -e app"},
+                                           std::pair{"clang++ -gdwarf-4", "llvm-dwp -e app -o app.dwp"},
+                                           std::pair{"clang++ -gdwarf-5", "llvm-dwp -e app -o app.dwp"}}) {
+        build(std::string(compiler) + " -gsplit-dwarf");
+        const std::vector<std::string> whole = test::spell(collect("app", code_of("app")));
+        run(std::string(packer) + " && rm *.dwo");
+        EXPECT_TRUE(test::spell(collect("app", code_of("app"))) == whole) << compiler;
+
+        run("mkdir -p kept && mv app.dwp kept");
+        EXPECT_TRUE(test::spell(collect("app", code_of("app"))) != whole) << compiler;
+        EXPECT_TRUE(test::spell(finalize_again({*this / "kept"})) == whole) << compiler;
+    }
+}
+
+TEST_F(Lines, SurviveSeededDamageToAPackageAndTakeNothingFromAnotherPrograms) {
+    build("g++ -gdwarf-4 -gsplit-dwarf");
+    run("dwp -e app && rm *.dwo");
+    const std::string sound = read("app.dwp");
+    const std::vector<uint64_t> code = code_of("app");
+    std::mt19937_64 random(1);
+    for (int round = 0; round < 40; ++round) {
+        std::string bytes = sound;
+        // The index and the section headers come last.
+        for (int count = 0; count < 4; ++count)
+            bytes[bytes.size() - 1 - random() % (round % 2 == 0 ? 1024 : bytes.size())] =
+                static_cast<char>(random());
+        write("app.dwp", bytes);
+        const result::Part part = collect("app", code);
+        for (const result::Function& function : part.functions) ASSERT_NE(function.name, "") << round;
+    }
+    write("app.dwp", sound);
+    write("main.cpp", "int main() {}");
+    run("g++ -gdwarf-4 -gsplit-dwarf main.cpp -o app && rm *.dwo");
+    collect("app", code_of("app"));
+    finalize_again();
+    ASSERT_EQ(outcome.warnings.size(), 1U);
+    EXPECT_NE(outcome.warnings[0].find("app.dwp"), std::string::npos);
+}
+
 TEST_F(Lines, GainInlinedFunctionsOnceAMissingFileIsBackAndKeepThem) {
     for (const auto& [options, file] :
          {std::pair{"-gsplit-dwarf", "app-main.dwo"}, std::pair{"", "common"}}) {
