@@ -12,9 +12,10 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
-// "cpu/event=1" has one slash, and no space as in a metric's "M/sec of all".
+// "cpu/event=1" has one slash, and no space as in a metric's "M/sec of all". A spreadsheet's
+// "#N/A" is no event either.
 bool opens_terms(const std::string& field) {
-    return std::count(field.begin(), field.end(), '/') == 1 && field.front() != '/' &&
+    return std::count(field.begin(), field.end(), '/') == 1 && field.front() != '/' && field.front() != '#' &&
            field.find(' ') == std::string::npos && !field.ends_with("/sec");
 }
 

@@ -189,11 +189,47 @@ char find_separator(const std::vector<std::string_view>& lines) {
     return best;
 }
 
+// What a spreadsheet saves in place of a value, in any language: "#DIV/0!", "#N/A", "#WERT!", "Err:502".
+bool is_error_value(const std::string& field) {
+    if (field.starts_with("Err:")) return is_digits(std::string_view(field).substr(4));
+    if (!field.starts_with('#') || field.size() < 3 ||
+        field.find_first_of(" abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+        return false;
+    return field.find_first_of("!?/") != std::string::npos || field == "#NV" || field == "#GETTING_DATA";
+}
+
+// The first field that a spreadsheet has spoilt, or the end. It fills a column that is too narrow with '#'.
+Fields::const_iterator find_spoilt(const Fields& fields) {
+    const bool has_name = std::any_of(fields.begin(), fields.end(), is_word);
+    return std::find_if(fields.begin(), fields.end(), [&](const std::string& field) {
+        return is_error_value(field) ||
+               (has_name && !field.empty() && field.find_first_not_of('#') == std::string::npos &&
+                field.size() > 1);
+    });
+}
+
+bool is_comment(std::string_view content, char separator) {
+    if (!content.starts_with('#') && !content.starts_with("\"#")) return false;
+    const Fields fields = split_stat_fields(content.substr(0, kLongestLine), separator);
+    return find_spoilt(fields) != fields.begin();
+}
+
+// In the columns of metrics it does no harm, since those are not read.
+void refuse_spoilt(const Fields& fields, std::optional<Layout> layout) {
+    const auto spoilt = find_spoilt(fields);
+    if (spoilt == fields.end()) return;
+    const Fields before(fields.begin(), spoilt);
+    if (layout ? before.size() > layout->event + 2 : is_metric_line(before)) return;
+    throw Error(fmt::format("'{}' is a spreadsheet's error, where a figure or a name should be", *spoilt));
+}
+
 // False for a line that holds no count.
 bool read_line(std::string_view text, char separator, StatLine& line, std::vector<size_t>& skipped) {
     if (text.size() > kLongestLine) throw Error(fmt::format("it is longer than {} characters", kLongestLine));
     const Fields fields = split_stat_fields(text, separator);
-    if (const auto layout = find_layout(fields)) return LineReader(separator, line).read(fields, *layout);
+    const auto layout = find_layout(fields);
+    refuse_spoilt(fields, layout);
+    if (layout) return LineReader(separator, line).read(fields, *layout);
     const bool has_event = fields.size() > 3 && fields[1].empty() && is_word(fields[2]);
     if (has_event) throw Error(fmt::format("'{}' is not a count", fields[0]));
     if (is_metric_line(fields)) return false;
@@ -216,7 +252,7 @@ StatLines read_stat_lines(std::string_view bytes, const std::string& name) {
     for (size_t index = 0; index < lines.size(); ++index) {
         const std::string_view content = text::trim(lines[index]);
         if (content.empty()) continue;
-        if (content.starts_with('#') || content.starts_with("\"#")) {
+        if (is_comment(content, separator)) {
             const bool starts_run = text::lower_case(content).find("# started on") != std::string::npos;
             if (starts_run && !found.lines.empty() && found.lines.back().run == run) ++run;
             continue;

@@ -38,6 +38,31 @@ TEST(PerfStat, ANegativeRunningTimeIsRefused) {
     EXPECT_TRUE(message.starts_with("counts.csv, line 1: '-12' is negative")) << message;
 }
 
+TEST(PerfStat, ASpreadsheetsErrorIsRefusedWithItsLine) {
+    for (const char* error :
+         {"#DIV/0!", "#N/A", "#VALUE!", "#NAME?", "#REF!", "#NV", "#¡NUM!", "######", "Err:502"}) {
+        for (const char* row :
+             {"{},,instructions,9,100.00,,", "\"{}\",,instructions,9,100.00",
+              "{},Joules,power/energy-pkg/,9,100.00", "S0,4,{},,instructions,9,100.00",
+              "{},msec,task-clock,9,100.00,0.5,CPUs utilized", "7,,instructions,{},100.00"}) {
+            const std::string text = "1,,cycles,9,100.00\n" + fmt::format(fmt::runtime(row), error) + "\n";
+            const std::string message = test::error_of([&] { import_perf_stat(text, {"counts.csv"}); });
+            EXPECT_TRUE(
+                message.starts_with(fmt::format("counts.csv, line 2: '{}' is a spreadsheet's", error)))
+                << text << message;
+        }
+    }
+}
+
+TEST(PerfStat, CommentsAndSpoiltMetricsCostNoCount) {
+    const result::Part part = import_perf_stat(
+        "#########,,,\n# why?\n#5,,branches,9,100.00\n7,,cycles,9,100.00,#DIV/0!,GHz\n,,,,,#N/A,stalled\n",
+        {});
+    ASSERT_EQ(part.counts.size(), 1);
+    EXPECT_EQ(part.counts[0].value, 7);
+    EXPECT_TRUE(part.notes.empty());
+}
+
 TEST(PerfStat, AnyTextIsReadOrRefusedByName) {
     const std::vector<std::string> pieces{",",   ",",    ",,",     ";",  "\n",   "\"",           "1",  "00",
                                           "1.5", "1e30", "%",      "S0", "CPU1", "cpu/",         "/u", "-",
