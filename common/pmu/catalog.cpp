@@ -115,8 +115,11 @@ std::optional<Event> Catalog::vendor_event(const CorePmu& core, const EventSpec&
 
     terms.insert(terms.end(), spec.terms.begin(), spec.terms.end());
     for (const Term& term : terms) apply_term(term, machine_.model, *definition);
-    if (definition->general_counters == ~uint32_t{})
-        definition->general_counters = known.builtin().allowed_counters(definition->config);
+    // For the events with a second register, Linux has been stricter than Intel's lists.
+    const uint32_t allowed =
+        definition->general_counters & known.builtin().allowed_counters(definition->config);
+    if ((definition->general_counters == ~uint32_t{} || definition->extra != 0) && allowed != 0)
+        definition->general_counters = allowed;
     return native_event(*definition, core, machine_.model);
 }
 

@@ -16,7 +16,10 @@ MemoryLevel level_of(const perf_mem_data_src& source) {
     if ((flags & PERF_MEM_LVL_MISS) != 0) return MemoryLevel::other;
     const unsigned far =
         PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2 | PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2;
-    if (source.mem_remote != 0 || (flags & far) != 0) return MemoryLevel::remote;
+    if (source.mem_remote != 0) return MemoryLevel::remote;
+    // Zen 1 to 3 cannot tell their own L3 from another cache of the same node, so Linux sets both flags.
+    if ((flags & PERF_MEM_LVL_L3) != 0 && (flags & far) == PERF_MEM_LVL_REM_CCE1) return MemoryLevel::l3;
+    if ((flags & far) != 0) return MemoryLevel::remote;
     switch (source.mem_lvl_num) {
         case PERF_MEM_LVLNUM_L1:
             return MemoryLevel::l1;

@@ -39,6 +39,22 @@ TEST(MemoryEvents, AreIbsOnAmdAndRefusedWithoutIt) {
     EXPECT_EQ(memory_events(machine.with("ibs_op/type", "11").catalog(), {}).at(0).event.perf_type, 11);
 }
 
+// As perf_ibs_get_mem_lvl and Intel's pebs_data_source make them.
+TEST(MemorySamples, AreRemoteOnlyBeyondTheOwnL3) {
+    const auto level = [](uint64_t flags, uint64_t number, bool is_remote) {
+        return pmu::decode_data_source((flags | PERF_MEM_LVL_HIT) << PERF_MEM_LVL_SHIFT |
+                                       number << PERF_MEM_LVLNUM_SHIFT |
+                                       uint64_t{is_remote} << PERF_MEM_REMOTE_SHIFT)
+            .level;
+    };
+    EXPECT_EQ(level(PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1, PERF_MEM_LVLNUM_ANY_CACHE, false),
+              MemoryLevel::l3);
+    EXPECT_EQ(level(PERF_MEM_LVL_L3 | PERF_MEM_LVL_REM_CCE1, 0, false), MemoryLevel::l3);
+    EXPECT_EQ(level(PERF_MEM_LVL_REM_CCE1, PERF_MEM_LVLNUM_ANY_CACHE, true), MemoryLevel::remote);
+    EXPECT_EQ(level(PERF_MEM_LVL_REM_CCE1, 0, false), MemoryLevel::remote);
+    EXPECT_EQ(level(PERF_MEM_LVL_REM_CCE2, 0, false), MemoryLevel::remote);
+}
+
 // The recording's samples are IP, TID, TIME, ADDR, ID, CPU, WEIGHT and DATA_SRC. Ours have the id first.
 RecordBatch decode_recording(const std::string& file) {
     perf::Decoder decoder;

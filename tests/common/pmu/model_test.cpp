@@ -6,6 +6,7 @@
 #include "common/os/temporary_directory.h"
 #include "common/pmu/core_events.h"
 #include "common/text/split.h"
+#include "tests/common/pmu/mock_machine.h"
 #include "tests/support/error_of.h"
 
 namespace sepia::pmu {
@@ -22,6 +23,9 @@ TEST(BuiltInModels, AreChosenByModelAndCoreType) {
         {"GenuineIntel-6-8C", "core", "Ice Lake", true},
         {"GenuineIntel-6-97", "atom", "Gracemont", true},
         {"GenuineIntel-6-C5", "lowpower", "Crestmont", true},
+        {"GenuineIntel-6-CC", "core", "Cougar Cove", true},
+        {"GenuineIntel-6-CC", "atom", "Darkmont", true},
+        {"GenuineIntel-6-DD", "atom", "Darkmont", true},
         {"AuthenticAMD-25-61", "core", "Zen 4", true},
         {"AuthenticAMD-26-2", "core", "Zen 5", true},
         {"AuthenticAMD-25-21", "core", "Zen", false},
@@ -40,11 +44,12 @@ TEST(BuiltInModels, NameOnlyEventsThatTheyDefine) {
     for (const DataFile& file : data_files()) {
         const Section first = parse_sections(file).front();
         const std::string cpus = first.value("cpus");
-        if (first.value("include").find("tree") == std::string::npos) continue;
+        if (std::ranges::count(cpus, '-') < 2) continue;
         const auto halves = text::split(text::words(cpus).front(), '/');
         const CoreEvents events = events_of(std::string(halves[0].substr(0, halves[0].find('.'))),
                                             std::string(halves.size() > 1 ? halves[1] : "core"));
         const Model model = load_model(events);
+        if (!model.has_tree()) continue;
         EXPECT_TRUE(model.problems.empty()) << file.path;
         for (const Symbol& symbol : model.symbols) {
             if (symbol.kind != Symbol::Kind::event || symbol.name == "L1-dcache-load-misses") continue;
@@ -82,6 +87,18 @@ protected:
 
     os::TemporaryDirectory directory_;
 };
+
+TEST_F(OwnPerfmon, LionCovesOffcoreEventsKeepToTheCountersThatLinuxAllows) {
+    os::write_file(directory_ / "mapfile.csv",
+                   "Family-model,Version,Filename,EventType\nGenuineIntel-6-BD,V1,/events.json,core\n");
+    os::write_file(
+        directory_ / "events.json",
+        R"([{"EventName": "OCR.X", "EventCode": "0x2A,0x2B", "UMask": "0x01", "MSRIndex": "0x1a6,0x1a7",
+                        "MSRValue": "0x10001", "Counter": "0,1,2,3,4,5,6,7,8,9"}])");
+    test::MockMachine machine("GenuineIntel-6-BD");
+    const Event event = machine.with_pmu().catalog(directory_.path()).resolve("OCR.X").at(0);
+    EXPECT_EQ(event.registers.value().general_counters, 0xf);
+}
 
 TEST_F(OwnPerfmon, ABrokenFormulaIsNamedAndTheRestLoad) {
     const Model model = load(R"({"Metrics": [
