@@ -11,9 +11,11 @@
 #include "cli/commands/source_options.h"
 #include "collector/backends/choice/choice.h"
 #include "collector/collection.h"
+#include "collector/launch/local_ranks.h"
 #include "collector/ranks.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/pmu/cpu.h"
 #include "features/list/features.h"
 
 namespace sepia::cli {
@@ -74,6 +76,7 @@ struct CollectChoices {
     collector::Request request;
     collector::AnalysisOptions chosen;
     uint64_t stack_size = 0;
+    bool spares_whole_cpus = false;
     analyzer::Perfmon perfmon;
     std::optional<ScopeOptions> scope;
 
@@ -113,6 +116,9 @@ void CollectChoices::declare(Options& options) {
     options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
     options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
                  request.ranks);
+    options.flag("no-whole-cpus",
+                 "Never sample whole CPUs to catch the target's short processes, as root would.",
+                 spares_whole_cpus);
     scope.emplace(options, request);
 }
 
@@ -144,6 +150,8 @@ int run_collect(const Operands& given, CollectChoices& choices) {
         throw Error(fmt::format("name a command to profile: collect {} -- ./app", request.analysis->name));
     }
     check_together(request, chosen);
+    if (choices.spares_whole_cpus && (request.scope.system_wide || !request.scope.cgroup.empty()))
+        throw Error("--system-wide and --cgroup work on whole CPUs, so leave out --no-whole-cpus");
     collector::take_rank(request);
 
     chosen.stack_copy_bytes = static_cast<uint32_t>(choices.stack_size);
@@ -154,6 +162,10 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     request.plan = request.analysis->plan(chosen);
     request.ledgers = features::ledgers_of(*request.analysis);
     request.plan.may_load_driver = !request.schedule.continuous;
+    request.plan.may_sample_whole_cpus = !choices.spares_whole_cpus;
+    if (request.rank)
+        request.plan.collectors_on_host =
+            collector::ranks_on_this_host(*request.rank, pmu::online_cpus().size());
     request.on_finished = [&chosen](const std::string& result, const std::vector<std::string>& warnings) {
         for (const std::string& warning : warnings)
             analyzer::print_warnings({{warning, Severity::warning}}, STDERR_FILENO);

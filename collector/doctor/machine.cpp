@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "arch/cpu_identity.h"
+#include "collector/backends/perf/refusals.h"
 #include "collector/backends/perf/ring_budget.h"
 #include "collector/doctor/doctor.h"
 #include "common/os/capabilities.h"
@@ -31,13 +32,16 @@ MachineCheck check_paranoid() {
     if (!level)
         return {"perf_event_paranoid", "this kernel has no perf events",
                 "Use one built with CONFIG_PERF_EVENTS."};
-    const char* allows = may_monitor() ? "no limit for this privileged user"
+    const bool is_lifted = perf::privileges_here().lift_paranoia();
+    const char* allows = is_lifted ? "no limit for this privileged user"
+                         : may_monitor()
+                             ? "Debian and Ubuntu deny perf_event_open at this level, even with CAP_PERFMON"
                          : *level > 2  ? "perf_event_open is denied"
                          : *level == 2 ? "perf_event_open sees no kernel code"
                          : *level == 1 ? "perf_event_open sees your own processes alone"
                                        : "perf_event_open sees everything";
     return {"perf_event_paranoid", fmt::format("{}: {}", *level, allows),
-            may_monitor() || *level < 2
+            is_lifted || *level < 2
                 ? ""
                 : fmt::format("sudo sysctl kernel.perf_event_paranoid={}", *level > 2 ? 2 : 1)};
 }
@@ -52,7 +56,8 @@ MachineCheck check_capabilities() {
     }
     if (may_monitor()) return {"capabilities", text::join(held, ", ")};
     return {"capabilities", "no CAP_PERFMON, which --system-wide and --cgroup need",
-            "sudo collect ...; in Docker: docker run --cap-add PERFMON --cap-add SYS_PTRACE ..."};
+            fmt::format("sudo collect ...; in Docker: docker run --cap-add {} --cap-add SYS_PTRACE ...",
+                        perf::privileges_here().paranoid > 2 ? "SYS_ADMIN" : "PERFMON")};
 }
 
 MachineCheck check_seccomp() {

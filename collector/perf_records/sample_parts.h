@@ -4,6 +4,7 @@
 #include "arch/perf_registers.h"
 #include "collector/perf_records/sample.h"
 #include "collector/records/records.h"
+#include "common/symbols/other_systems.h"
 
 namespace sepia::collector::perf_records {
 
@@ -40,6 +41,13 @@ inline void copy_user_state(const SampleTail& tail, uint64_t mask, RecordBatch& 
     user.stack_start = user.stack_pointer();
     user.stack_was_cut = tail.stack_was_cut;
     if (!tail.stack.empty()) batch.copy_stack(std::as_bytes(std::span(tail.stack)), user);
+}
+
+// The addresses of a guest or a hypervisor mean nothing in this system. The stacks, if any, are those of the
+// thread that runs the guest, and stay. `mode` is the record's.
+inline void mark_other_system(unsigned mode, SampleRecord& sample) {
+    sample.address = mode == PERF_RECORD_MISC_HYPERVISOR ? symbols::kHypervisorCode : symbols::kGuestCode;
+    if (sample.details != nullptr) sample.details->data_address = 0;
 }
 
 inline SampleDetails* copy_memory_access(const SampleHead& head, const SampleTail& tail, RecordBatch& batch) {

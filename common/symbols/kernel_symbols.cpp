@@ -6,6 +6,7 @@
 
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/symbols/other_systems.h"
 #include "common/text/split.h"
 
 namespace sepia::symbols {
@@ -38,6 +39,7 @@ std::string_view take_word(std::string_view& text) {
 }  // namespace
 
 std::optional<KernelPlace> KernelSymbols::find(uint64_t address) {
+    if (const char* system = other_system_at(address)) return KernelPlace{system};
     if (stage_ == Stage::unread) read_kernel();
     if (!problem_.empty()) return std::nullopt;
     if (auto place = look_up(address)) return place;

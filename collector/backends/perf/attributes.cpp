@@ -6,11 +6,14 @@
 
 #include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
+#include "collector/backends/perf/refusals.h"
 #include "common/os/error.h"
 #include "common/pmu/perf_abi.h"
 
 namespace sepia::collector::perf {
 namespace {
+
+constexpr uint64_t kIbsSoftwareFilter = 1;  // "swfilt", in config2. Linux knows it from 6.14 on.
 
 perf_event_attr shared_attributes() {
     perf_event_attr attributes{};
@@ -37,6 +40,7 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     attributes.config2 = event.perf_config2;
     attributes.exclude_user = event.user ? 0 : 1;
     attributes.exclude_kernel = event.kernel ? 0 : 1;
+    if (is_ibs(event) && !(event.user && event.kernel)) attributes.config2 |= kIbsSoftwareFilter;
     attributes.precise_ip = event.precise;
     if (!planned.is_sampled()) return attributes;
 

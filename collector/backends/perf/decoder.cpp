@@ -11,11 +11,7 @@ using perf_records::Record;
 using perf_records::SampleHead;
 using perf_records::SampleTail;
 
-bool is_in_kernel(const Record& record) {
-    return record.cpu_mode() != PERF_RECORD_MISC_USER;
-}
-
-SampleRecord plain_sample(const SampleHead& head, uint16_t event, bool in_kernel) {
+SampleRecord plain_sample(const SampleHead& head, uint16_t event, unsigned mode) {
     return {.time = head.time,
             .period = head.period,
             .address = head.address,
@@ -23,7 +19,7 @@ SampleRecord plain_sample(const SampleHead& head, uint16_t event, bool in_kernel
             .tid = head.tid,
             .cpu = head.cpu,
             .event = event,
-            .in_kernel = in_kernel};
+            .in_kernel = mode != PERF_RECORD_MISC_USER};
 }
 
 [[gnu::always_inline]] inline void add_parts(const Layout& layout, const SampleHead& head,
@@ -86,12 +82,13 @@ bool Decoder::decode(std::span<const std::byte> bytes, RecordBatch& batch, uint6
     SampleHead head{.period = format->period};
     if (!layout.parse_head(record.body, head)) return drop();
     if (head.time > batch.horizon) return false;
-    SampleRecord sample = plain_sample(head, format->event, is_in_kernel(record));
+    SampleRecord sample = plain_sample(head, format->event, record.cpu_mode());
     if (layout.has_tail() || layout.has(PERF_SAMPLE_ADDR)) {
         SampleTail tail;
         if (!layout.parse_tail(record.body, tail)) return drop();
         add_parts(layout, head, tail, batch, sample);
     }
+    if (record.cpu_mode() > PERF_RECORD_MISC_USER) perf_records::mark_other_system(record.cpu_mode(), sample);
     batch.samples.push_back(sample);
     return true;
 }
@@ -102,15 +99,16 @@ bool Decoder::parse_sample(std::span<const std::byte> bytes, ParsedSample& sampl
     if (format == nullptr) return false;
     sample.layout = &format->layout;
     sample.event = format->event;
-    sample.in_kernel = is_in_kernel(record);
+    sample.cpu_mode = record.cpu_mode();
     sample.head.period = format->period;
     return format->layout.parse_head(record.body, sample.head) &&
            format->layout.parse_tail(record.body, sample.tail);
 }
 
 void Decoder::add_sample(const ParsedSample& sample, RecordBatch& batch) {
-    SampleRecord record = plain_sample(sample.head, sample.event, sample.in_kernel);
+    SampleRecord record = plain_sample(sample.head, sample.event, sample.cpu_mode);
     add_parts(*sample.layout, sample.head, sample.tail, batch, record);
+    if (sample.cpu_mode > PERF_RECORD_MISC_USER) perf_records::mark_other_system(sample.cpu_mode, record);
     batch.samples.push_back(record);
 }
 

@@ -18,7 +18,7 @@ inline constexpr perf_records::Layout kCommonLayout(kFieldsOfEveryRecord | PERF_
 struct ParsedSample {
     const perf_records::Layout* layout = nullptr;
     uint16_t event = 0;
-    bool in_kernel = false;
+    unsigned cpu_mode = PERF_RECORD_MISC_USER;
     perf_records::SampleHead head;
     perf_records::SampleTail tail;
 };

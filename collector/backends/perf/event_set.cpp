@@ -6,7 +6,7 @@
 
 #include "collector/backends/perf/attributes.h"
 #include "collector/backends/perf/kernel_events.h"
-#include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/refusals.h"
 #include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf {
@@ -47,7 +47,7 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
                               const Subjects& subjects, bool starts_at_exec, const Rings& rings,
                               Decoder& decoder) {
     const auto open_place = [&](int id, int cpu) {
-        Place place;
+        Place place{.cpu = cpu};
         std::map<std::pair<uint32_t, std::string>, int> leaders;
         for (size_t index = 0; index < events.size(); ++index) {
             const PlannedEvent& planned = events[index];
@@ -56,11 +56,12 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
             if (!allowed.empty() && std::find(allowed.begin(), allowed.end(), cpu) == allowed.end()) continue;
 
             int& leader = leaders.try_emplace({planned.group, planned.event.pmu}, -1).first->second;
-            const perf_event_attr attributes = event_attributes(planned, stacks, rings.sizes.stack_copy);
+            const perf_event_attr attributes =
+                event_attributes(planned, stacks, rings.layout.sizes.stack_copy);
             os::Descriptor event = subjects.open(attributes, id, cpu, starts_at_exec, leader);
             if (has_exited(event, planned, subjects)) break;
             if (planned.is_sampled()) {
-                send_to(rings.by_cpu.at(cpu).samples, event);
+                if (const std::optional<Ring>& ring = rings.by_cpu.at(cpu).samples) send_to(*ring, event);
                 decoder.add_event(read_event(event).id, static_cast<uint16_t>(index), attributes);
             }
             if (!planned.samples_cpu_time() && !place.clock && cpu >= 0 && subjects.are_threads()) {
@@ -68,7 +69,8 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
             }
             const bool leads = leader < 0;
             if (leads) leader = event.get();
-            place.events.push_back({static_cast<uint16_t>(index), leads, std::move(event)});
+            place.events.push_back(
+                {static_cast<uint16_t>(index), leads, std::move(event), planned.is_sampled()});
         }
         return place;
     };
@@ -79,6 +81,15 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
         for (const int cpu : cpus) set.places_.push_back(open_place(id, cpu));
     }
     return set;
+}
+
+void EventSet::send_samples_to(const Ring& ring, int cpu) const {
+    for (const Place& place : places_) {
+        if (place.cpu != cpu) continue;
+        for (const Opened& opened : place.events) {
+            if (opened.is_sampled) send_to(ring, opened.descriptor);
+        }
+    }
 }
 
 void EventSet::control(unsigned long request) {

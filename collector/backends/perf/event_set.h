@@ -18,6 +18,9 @@ public:
                                const Subjects& subjects, bool starts_at_exec, const Rings& rings,
                                Decoder& decoder);
 
+    // For a CPU that had no sample ring. Throws Refusal.
+    void send_samples_to(const Ring& ring, int cpu) const;
+
     void enable();
     void disable();
 
@@ -32,10 +35,12 @@ private:
         uint16_t event = 0;
         bool leads = true;
         os::Descriptor descriptor;
+        bool is_sampled = false;
     };
 
     // One subject on one CPU.
     struct Place {
+        int cpu = -1;
         std::vector<Opened> events;
         // An event's own enabled time also runs while its thread is on other CPUs. This idle event is never
         // multiplexed, so its running time is the time spent on this one.

@@ -8,10 +8,9 @@
 
 #include "arch/perf_registers.h"
 #include "collector/backends/perf/attributes.h"
-#include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/refusals.h"
 #include "collector/backends/perf/rings.h"
 #include "common/os/processes.h"
-#include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -20,7 +19,6 @@ constexpr uint64_t kLargestRing = 32 << 20;
 constexpr uint64_t kSmallestRing = 16 << 10;
 constexpr uint64_t kAllFullRings = 512 << 20;
 constexpr uint32_t kSpareRingShare = 2;
-constexpr uint32_t kFewestSamplesInRing = 16;
 constexpr uint64_t kPageMask = ~uint64_t{4095};
 
 bool is_fault(const pmu::Event& event) {
@@ -66,30 +64,41 @@ KernelEvents::KernelEvents(const Plan& plan, const Target& target, Setup& setup)
     if (processes_ && scope_ == Scope::launched) processes_->add(target.pid, 1);
     for (size_t index = 0; processes_ && index < target.processes.size(); ++index)
         processes_->add(target.processes[index], os::threads_of(target.processes[index]).size());
-    map_rings(plan, setup);
+    map_rings(plan, target, setup);
 }
 
-void KernelEvents::map_rings(const Plan& plan, Setup& setup) {
-    const std::vector<int> cpus = pmu::online_cpus();
+void KernelEvents::map_rings(const Plan& plan, const Target& target, Setup& setup) {
+    const RingShare share = ring_share_of(plan, target);
     const uint32_t wanted =
-        std::min(plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : UINT32_MAX, kLargestStackCopy);
+        stacks_ == result::StackMode::none
+            ? 0
+            : std::min(plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : UINT32_MAX, kLargestStackCopy) &
+                  ~7U;
     const bool any_spare = std::any_of(sources_.begin(), sources_.end(),
                                        [this](const auto& entry) { return has_spare(entry.second); });
-    const uint64_t largest = std::min(kLargestRing, std::bit_floor(kAllFullRings / cpus.size()));
-    for (uint32_t size = largest; size >= kSmallestRing; size /= 2) {
+    const uint64_t largest = std::min(kLargestRing, std::bit_floor(kAllFullRings / share.cpus.size()));
+    for (uint32_t full = largest; full >= kSmallestRing; full /= 2) {
         cpus_.clear();
-        const uint32_t spare = any_spare ? size / kSpareRingShare : kSmallestRing / kSpareRingShare;
-        for (const int cpu : cpus) {
-            Cpu rings{map_ring(cpu, size, size / 8), map_ring(cpu, spare, spare / 8)};
+        const auto sizes = share.divide(share.budget(full, kAllFullRings), full);
+        for (const auto& [cpu, due] : sizes) {
+            const auto size = static_cast<uint32_t>(std::max(due, kSmallestRing));
+            const uint32_t spare = (any_spare ? size : kSmallestRing) / kSpareRingShare;
+            Cpu rings{map_ring(cpu, size, size / 8), map_ring(cpu, spare, spare / 8),
+                      std::min(wanted, size / kCopiesInRing)};
             if (!rings.full || !rings.spare) break;
             cpus_.emplace(cpu, std::move(rings));
         }
-        if (cpus_.size() < cpus.size()) continue;
-        if (stacks_ == result::StackMode::none) return;
-        stack_copy_ = std::min(wanted, size / kFewestSamplesInRing) & ~7U;
+        if (cpus_.size() < sizes.size()) continue;
         if (stacks_ != result::StackMode::full) return;
-        setup.stack_copy_bytes = std::max(setup.stack_copy_bytes, stack_copy_);
-        const std::string note = describe_shortfall({size, 0, stack_copy_}, {0, wanted & ~7U});
+        const uint32_t copy = cpus_.at(share.home.front()).stack_copy;
+        setup.stack_copy_bytes = std::max(setup.stack_copy_bytes, copy);
+        std::string note = describe_shortfall({full, 0, copy}, {0, wanted});
+        if (copy < std::min(wanted, full / kCopiesInRing)) {
+            note = fmt::format(
+                "The ranks share this host's rings, so the stack copies of kernel events were reduced to {} "
+                "KiB. To get that back, bind the ranks to CPUs, as with 'mpirun --bind-to core'.",
+                copy / 1024);
+        }
         if (!note.empty()) setup.notes.push_back(note);
         return;
     }
@@ -100,7 +109,8 @@ bool KernelEvents::has_spare(const Source& source) const {
     return source.planned.period == 1 && stacks_ != result::StackMode::none;
 }
 
-perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offset, bool is_spare) const {
+perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offset, bool is_spare,
+                                            uint32_t stack_copy) const {
     PlannedEvent planned = source.planned;
     if (!planned.is_sampled() && source.is_on_whole_cpus) planned.period = 1;
     result::StackMode stacks = is_spare || !source.planned.is_sampled() ? result::StackMode::none : stacks_;
@@ -110,7 +120,7 @@ perf_event_attr KernelEvents::attributes_of(const Source& source, uint64_t offse
         stacks = result::StackMode::full;
     perf_event_attr attributes = event_attributes(
         planned, stacks,
-        stacks == result::StackMode::full ? stack_copy_ : std::min(stack_copy_, kInnermostFramesBytes));
+        stacks == result::StackMode::full ? stack_copy : std::min(stack_copy, kInnermostFramesBytes));
     if (pmu::is_probe(planned.event)) {
         attributes.config1 = reinterpret_cast<uintptr_t>(source.sites.place.c_str());
         attributes.config2 = offset;
@@ -130,7 +140,7 @@ void KernelEvents::open_on(const Subjects& subjects, int id, bool starts_at_exec
                            uint64_t offset) {
     const Source& source = sources_.at(event);
     const auto open_one = [&](int cpu, const Ring& ring, bool is_spare, int leader) {
-        const perf_event_attr attributes = attributes_of(source, offset, is_spare);
+        const perf_event_attr attributes = attributes_of(source, offset, is_spare, cpus_.at(cpu).stack_copy);
         os::Descriptor opened = subjects.open(attributes, id, cpu, starts_at_exec, leader);
         if (!opened && errno == ESRCH) return opened;
         if (!opened && source.planned.event.pmu == "kprobe" &&

@@ -52,6 +52,7 @@ private:
     struct Cpu {
         Ring full;
         Ring spare;
+        uint32_t stack_copy = 0;
         SpareMatcher matcher;
     };
     struct Opened {
@@ -60,9 +61,10 @@ private:
         os::Descriptor full;
     };
 
-    void map_rings(const Plan& plan, Setup& setup);
+    void map_rings(const Plan& plan, const Target& target, Setup& setup);
     bool has_spare(const Source& source) const;
-    perf_event_attr attributes_of(const Source& source, uint64_t offset, bool is_spare) const;
+    perf_event_attr attributes_of(const Source& source, uint64_t offset, bool is_spare,
+                                  uint32_t stack_copy) const;
     void open_on(const Subjects& subjects, int id, bool starts_at_exec, uint16_t event, uint64_t offset);
     bool take(std::span<const std::byte> record, bool is_spare, SpareMatcher& matcher, RecordBatch& batch);
     void add_labels(Source& source, std::span<const std::byte> payload, RecordBatch& batch);
@@ -70,7 +72,6 @@ private:
 
     Scope scope_;
     result::StackMode stacks_;
-    uint32_t stack_copy_ = 0;
     std::map<uint16_t, Source> sources_;  // By their place in the setup.
     std::map<int, Cpu> cpus_;
     Decoder decoder_;

@@ -4,9 +4,9 @@
 #include "collector/backends/perf/event_set.h"
 #include "collector/backends/perf/kernel_events.h"
 #include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/roaming_rings.h"
 #include "collector/backends/perf/target_processes.h"
 #include "common/os/processes.h"
-#include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -14,10 +14,14 @@ namespace {
 // For a period of hardware events, whose rate is not known beforehand.
 constexpr uint64_t kAssumedEventsPerSecond = 4'000'000'000;
 
+bool uses_sample_ring(const PlannedEvent& planned) {
+    return planned.is_sampled() && !KernelEvents::takes(planned);
+}
+
 RingDemand demand_of(const Plan& plan, const Setup& setup) {
     RingDemand demand;
     for (const PlannedEvent& planned : setup.events) {
-        if (!planned.is_sampled() || KernelEvents::takes(planned)) continue;
+        if (!uses_sample_ring(planned)) continue;
         demand.samples_per_second +=
             planned.frequency != 0 ? planned.frequency : kAssumedEventsPerSecond / planned.period + 1;
     }
@@ -37,21 +41,32 @@ constexpr int kAttachAttempts = 4;
 class PerfBackend final : public Backend {
 public:
     PerfBackend(const Plan& plan, const Target& target)
-        : target_(target), stacks_(plan.stacks), subjects_(target), setup_(negotiate(plan, subjects_)) {
+        : target_(target), stacks_(plan.stacks), subjects_(target) {
+        Granted granted = negotiate(plan, subjects_);
+        setup_ = std::move(granted.setup);
         const bool has_kernel_events =
             std::any_of(setup_.events.begin(), setup_.events.end(), KernelEvents::takes);
         if (!plan.only_counts() || has_kernel_events) {
             const RingDemand demand = demand_of(plan, setup_);
-            rings_ = map_rings(pmu::online_cpus(), demand);
-            setup_.stack_copy_bytes = rings_.sizes.stack_copy;
-            if (std::string note = describe_shortfall(rings_.sizes, demand); !note.empty())
+            rings_ = map_rings(ring_share_of(plan, target), demand);
+            setup_.stack_copy_bytes = rings_.layout.sizes.stack_copy;
+            if (std::string note = describe_shortfall(rings_.layout.sizes, demand); !note.empty())
                 setup_.notes.push_back(note);
         }
         if (has_kernel_events) kernel_events_.emplace(plan, target, setup_);
         events_ = setup_.events;
         counts_.resize(events_.size());
+        samples_whole_cpus_ = granted.needs_whole_cpus;
         open_all();
-        if (target.scope == Scope::launched && samples_only_cpu_time() && events_.front().frequency != 0) {
+        if (std::ranges::any_of(rings_.by_cpu, [](const auto& entry) { return !entry.second.samples; }) &&
+            std::ranges::any_of(events_, uses_sample_ring))
+            roaming_.emplace(rings_, subjects_, events_.front().event.kernel && !events_.front().event.trace);
+        if (samples_whole_cpus_) {
+            processes_.emplace();
+            if (target.scope == Scope::launched) processes_->add(target.pid, 1);
+            for (const uint32_t pid : target.processes) processes_->add(pid, os::threads_of(pid).size());
+        } else if (target.scope == Scope::launched && may_go_to_whole_cpus(plan) && samples_only_cpu_time() &&
+                   events_.front().frequency != 0) {
             processes_.emplace(kShortLife * kSecond / events_.front().frequency).add(target.pid, 1);
         }
     }
@@ -60,16 +75,23 @@ public:
 
     std::vector<int> descriptors() const override {
         std::vector<int> all = kernel_events_ ? kernel_events_->descriptors() : std::vector<int>();
-        for (const auto& [cpu, pair] : rings_.by_cpu)
-            all.insert(all.end(), {pair.tasks.descriptor(), pair.samples.descriptor()});
+        for (const auto& [cpu, pair] : rings_.by_cpu) {
+            all.push_back(pair.tasks.descriptor());
+            if (rings_.layout.by_cpu.at(cpu).sample_ring != 0) all.push_back(pair.samples->descriptor());
+        }
+        if (roaming_) all.push_back(roaming_->descriptor());
         return all;
     }
 
     void drain(RecordBatch& batch) override {
         const Losses before = known_losses();
         for (auto& [cpu, pair] : rings_.by_cpu) {
-            pair.tasks.read(
-                [&](auto record) { return decoder_.decode(record, batch, in_rings_.task_records); });
+            pair.tasks.read([&, cpu = cpu](auto bytes) {
+                if (!roaming_ || !perf_records::record_in(bytes).is_sample())
+                    return decoder_.decode(bytes, batch, in_rings_.task_records);
+                roaming_->see_tick(cpu, target_.paused);
+                return true;
+            });
         }
         batch.sort_by_time();
         for (const TaskRecord& record : batch.tasks) {
@@ -77,7 +99,8 @@ public:
             if (processes_) processes_->apply(record);
         }
         for (auto& [cpu, pair] : rings_.by_cpu) {
-            pair.samples.read([&](auto bytes) {
+            if (!pair.samples) continue;
+            pair.samples->read([&](auto bytes) {
                 if (samples_whole_cpus_) {
                     const perf_records::Record record = perf_records::record_in(bytes);
                     if (is_strangers(record)) return kCommonLayout.time_of(record) <= batch.horizon;
@@ -88,6 +111,7 @@ public:
         if (processes_) processes_->forget_ended(batch.horizon);
         if (kernel_events_) kernel_events_->drain(batch);
         adapt(batch);
+        if (roaming_ && stopped_) roaming_->add_warning(batch.horizon, batch.notes);
         by_events_ += std::exchange(of_closed_events_, {});
         batch.losses.samples += known_losses().samples - before.samples;
         batch.losses.task_records += known_losses().task_records - before.task_records;
@@ -132,6 +156,7 @@ public:
     std::vector<result::Count> counts() override {
         if (kernel_events_) kernel_events_->add_counts(counts_);
         std::vector<result::Count> counts;
+        if (samples_whole_cpus_) return counts;  // They would include other programs'.
         for (result::EventId id = 0; id < events_.size(); ++id) {
             counts_[id].event = id;
             if (!events_[id].samples_cpu_time()) counts.push_back(counts_[id]);
@@ -156,11 +181,13 @@ private:
     }
 
     void open_all() {
+        const Subjects everyone(Target{.scope = Scope::system});
         // A thread that starts meanwhile may or may not have inherited the events, so only a quiet pass is
         // exact.
         for (int attempt = 1;; ++attempt) {
             tasks_ = EventSet::for_tasks(subjects_, rings_);
-            measuring_ = EventSet::for_events(events_, stacks_, subjects_, !target_.paused, rings_, decoder_);
+            measuring_ = EventSet::for_events(events_, stacks_, samples_whole_cpus_ ? everyone : subjects_,
+                                              !target_.paused, rings_, decoder_);
             if (kernel_events_) kernel_events_->open(subjects_, target_.paused);
             if (target_.scope != Scope::processes) break;
             Subjects now(target_);
@@ -177,8 +204,8 @@ private:
             measuring_ = {};
             subjects_ = std::move(now);
         }
-        if (target_.scope == Scope::launched) return;
-        tasks_.enable();
+        if (target_.scope == Scope::launched && !samples_whole_cpus_) return;
+        if (target_.scope != Scope::launched) tasks_.enable();
         if (!target_.paused) resume();
     }
 
@@ -212,13 +239,14 @@ private:
 
     void adapt(RecordBatch& batch) {
         if (stopped_) return;
+        if (roaming_) roaming_->follow(measuring_, batch.horizon);
         if (processes_ && !samples_whole_cpus_ && processes_->has_many_short_tasks()) {
             samples_whole_cpus_ = try_measuring({.scope = Scope::system});
             if (samples_whole_cpus_) {
                 batch.notes.emplace_back(
                     "The target runs many short processes or threads, so Sepia went over to sampling whole "
-                    "CPUs, "
-                    "and kept the target's samples alone.");
+                    "CPUs, and kept the target's samples alone. Other programs were interrupted too. "
+                    "--no-whole-cpus forbids that.");
             } else {
                 processes_.reset();
             }
@@ -243,6 +271,7 @@ private:
     Decoder decoder_;
     EventSet tasks_;
     EventSet measuring_;
+    std::optional<RoamingRings> roaming_;
     std::optional<KernelEvents> kernel_events_;
     std::vector<result::Count> counts_;  // Of the events that were closed.
 

@@ -22,12 +22,18 @@ public:
     explicit operator bool() const { return static_cast<bool>(memory_); }
     int descriptor() const { return event_.get(); }
 
+    // In bytes, since it was mapped.
+    uint64_t written() const {
+        return std::atomic_ref(control_page().data_head).load(std::memory_order_acquire);
+    }
+    bool is_empty() const { return written() == control_page().data_tail; }
+
     // Offers each record, header included, until `take` returns false. That record stays in the ring.
     template <class Take>
     void read(Take take) {
-        auto& control = *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
+        auto& control = control_page();
         const std::span<const std::byte> data(memory_.data() + kControlBytes, memory_.size() - kControlBytes);
-        const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+        const uint64_t head = written();
         for (uint64_t tail = control.data_tail; tail != head;) {
             const auto from_here = data.subspan(tail & (data.size() - 1));
             const size_t size = reinterpret_cast<const perf_event_header*>(from_here.data())->size;
@@ -40,6 +46,10 @@ public:
 
 private:
     static constexpr size_t kControlBytes = 4096;
+
+    perf_event_mmap_page& control_page() const {
+        return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
+    }
 
     // For a record that wraps around the ring's end.
     std::span<const std::byte> joined(std::span<const std::byte> end, std::span<const std::byte> start,

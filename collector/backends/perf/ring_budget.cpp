@@ -20,6 +20,7 @@ constexpr uint64_t kLargestSampleRing = 32 << 20;
 constexpr uint64_t kAllRingsAtMost = 512 << 20;
 constexpr uint64_t kRoomyRingsAtMost = 32 << 20;
 constexpr uint64_t kLargestTaskRing = 256 << 10;
+constexpr uint64_t kLowRate = 70;
 constexpr uint64_t kSampleBytesBesideStack = 512;
 
 uint64_t locked_bytes(const RingSizes& sizes) {
@@ -27,9 +28,13 @@ uint64_t locked_bytes(const RingSizes& sizes) {
 }
 
 // The kernel reserves the whole copy for each sample, however little of it the stack fills. So a small ring
-// gets a shorter copy, in order to hold 15 samples; or 7, where the copy would fall below 32 KiB.
+// gets a shorter copy, in order to hold 15 samples; or 7, where the copy would fall below 32 KiB, or
+// where those last a tenth of a second.
 RingSizes sizes_for(uint64_t sample_ring, const RingDemand& demand) {
-    const uint64_t slot = std::max(sample_ring / 16, std::min<uint64_t>(sample_ring / 8, 32 << 10));
+    const uint64_t slot =
+        demand.samples_per_second <= kLowRate
+            ? sample_ring / 8
+            : std::max(sample_ring / kCopiesInRing, std::min<uint64_t>(sample_ring / 8, 32 << 10));
     const uint64_t spare = demand.samples_per_second * (demand.stack_copy + kSampleBytesBesideStack) / 16;
     return {.sample_ring = static_cast<uint32_t>(sample_ring),
             .task_ring = static_cast<uint32_t>(std::clamp(sample_ring / 8, kPage, kLargestTaskRing)),
@@ -54,8 +59,9 @@ RingSizes first_ring_sizes(const RingDemand& demand, const LockedMemory& memory)
     // Waking up costs more than dozens of samples do. So a small machine gets room for twice that.
     const uint64_t roomy =
         std::min(std::bit_ceil(2 * wanted), std::bit_floor(kRoomyRingsAtMost / memory.cpus));
-    const uint64_t ring =
-        std::clamp(std::max(std::bit_ceil(wanted), roomy), 2 * kComfortableSampleRing, kLargestSampleRing);
+    const uint64_t for_copies = std::bit_ceil(kCopiesInRing * demand.stack_copy);
+    const uint64_t ring = std::clamp(std::max({std::bit_ceil(wanted), roomy, for_copies}),
+                                     2 * kComfortableSampleRing, kLargestSampleRing);
 
     // Where the process's limit is too small to carry a second collector, leave it part of the allowance.
     const uint64_t own = std::min(memory.process_limit, kAllRingsAtMost) / memory.cpus;

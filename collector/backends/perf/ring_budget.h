@@ -31,6 +31,9 @@ struct LockedMemory {
 // A record's size has 16 bits.
 inline constexpr uint32_t kLargestStackCopy = 65528;
 
+// A ring should have room for so many.
+inline constexpr uint32_t kCopiesInRing = 16;
+
 LockedMemory locked_memory_here(uint64_t cpus);
 
 // What to try first. Other collectors may have used the allowance, so mapping it can still fail.

@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "collector/backends/perf/attributes.h"
-#include "collector/backends/perf/negotiate.h"
+#include "collector/backends/perf/refusals.h"
 
 namespace sepia::collector::perf {
 
@@ -31,18 +31,23 @@ Refusal no_locked_memory() {
             "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192"};
 }
 
-Rings map_rings(const std::vector<int>& cpus, const RingDemand& demand) {
-    for (std::optional sizes = first_ring_sizes(demand, locked_memory_here(cpus.size())); sizes;
+Ring map_sample_ring(int cpu, uint32_t size, const RingSizes& largest) {
+    return map_ring(cpu, size, size == largest.sample_ring ? largest.wake_at : size / 4);
+}
+
+Rings map_rings(const RingShare& share, const RingDemand& demand) {
+    const LockedMemory memory = locked_memory_here(share.cpus.size());
+    for (std::optional sizes = first_shared_sizes(demand, memory, share); sizes;
          sizes = smaller_ring_sizes(*sizes, demand)) {
-        Rings rings{.sizes = *sizes};
-        for (const int cpu : cpus) {
+        Rings rings{.layout = lay_out_rings(*sizes, memory, share)};
+        for (const auto& [cpu, planned] : rings.layout.by_cpu) {
             // A task record wakes us at once: a mapped file must be opened before it is deleted.
-            CpuRings pair{map_ring(cpu, sizes->task_ring, 1),
-                          map_ring(cpu, sizes->sample_ring, sizes->wake_at)};
-            if (!pair.tasks || !pair.samples) break;
+            CpuRings pair{map_ring(cpu, planned.task_ring, 1)};
+            if (planned.sample_ring != 0) pair.samples = map_sample_ring(cpu, planned.sample_ring, *sizes);
+            if (!pair.tasks || (pair.samples && !*pair.samples)) break;
             rings.by_cpu.emplace(cpu, std::move(pair));
         }
-        if (rings.by_cpu.size() == cpus.size()) return rings;
+        if (rings.by_cpu.size() == share.cpus.size()) return rings;
     }
     throw no_locked_memory();
 }

@@ -7,11 +7,10 @@
 #include <cerrno>
 
 #include "collector/backends/perf/attributes.h"
-#include "collector/backends/perf/negotiate.h"
-#include "collector/backends/perf/ring_budget.h"
+#include "collector/backends/perf/refusals.h"
+#include "collector/backends/perf/ring_share.h"
 #include "collector/perf_records/layout.h"
 #include "collector/perf_records/side_records.h"
-#include "common/pmu/cpu.h"
 #include "common/text/split.h"
 #include "common/trace/tracefs.h"
 
@@ -58,8 +57,8 @@ Refusal refusal(int error, bool on_threads) {
 
 }  // namespace
 
-PerfSwitches::PerfSwitches(const Target& target) : target_(target), subjects_(target) {
-    map_rings();
+PerfSwitches::PerfSwitches(const Plan& plan, const Target& target) : target_(target), subjects_(target) {
+    map_rings(plan);
     open_switches();
     open_wakeups();
     if (target.paused) return;
@@ -71,15 +70,19 @@ PerfSwitches::PerfSwitches(const Target& target) : target_(target), subjects_(ta
 }
 
 // They take a quarter of the memory that may be locked, at most, and leave the rest to the samples.
-void PerfSwitches::map_rings() {
-    const std::vector<int> cpus = pmu::online_cpus();
-    const perf::LockedMemory memory = perf::locked_memory_here(cpus.size());
-    const uint64_t share =
-        (std::min(memory.process_limit, 4 * kAllRingsAtMost) / cpus.size() + memory.allowance_per_cpu) / 4;
-    for (uint64_t size = std::clamp(std::bit_floor(share), kSmallestRing, kLargestRing);
-         size >= kSmallestRing; size /= 2) {
+void PerfSwitches::map_rings(const Plan& plan) {
+    const perf::RingShare share = perf::ring_share_of(plan, target_);
+    const size_t cpus = share.cpus.size();
+    const perf::LockedMemory memory = perf::locked_memory_here(cpus);
+    const uint64_t own = std::min(memory.process_limit, 4 * kAllRingsAtMost);
+    const uint64_t quarter = (own / cpus + memory.allowance_per_cpu) / 4;
+    const uint64_t lockable = (own + memory.allowance_per_cpu * cpus / share.collectors) / 4;
+    for (uint64_t full = std::clamp(std::bit_floor(quarter), kSmallestRing, kLargestRing);
+         full >= kSmallestRing; full /= 2) {
         rings_.clear();
-        for (const int cpu : cpus) {
+        const uint64_t budget = std::min(share.budget(full, kAllRingsAtMost), lockable);
+        for (const auto& [cpu, due] : share.divide(budget, full)) {
+            const uint64_t size = std::max(due, kSmallestRing);
             perf_event_attr attributes = short_records();
             attributes.wakeup_watermark = size / 2;
             os::Descriptor owner = perf::open_event(attributes, 0, cpu);
@@ -88,7 +91,7 @@ void PerfSwitches::map_rings() {
             if (!ring) break;
             rings_.push_back({cpu, std::move(ring)});
         }
-        if (rings_.size() == cpus.size()) return;
+        if (rings_.size() == cpus) return;
     }
     throw Refusal("there is no locked memory left for its rings",
                   "Raise 'ulimit -l', or run: sudo sysctl kernel.perf_event_mlock_kb=8192");

@@ -10,7 +10,7 @@ namespace sepia::collector::waits {
 class PerfSwitches {
 public:
     // Throws Refusal.
-    explicit PerfSwitches(const Target& target);
+    PerfSwitches(const Plan& plan, const Target& target);
 
     // Why wake-ups are not seen, and the fix; or empty.
     const std::string& why_no_wakeups() const { return why_no_wakeups_; }
@@ -27,7 +27,7 @@ private:
         perf::Ring ring;
     };
 
-    void map_rings();
+    void map_rings(const Plan& plan);
     void open_switches();
     void open_wakeups();
     bool decode(std::span<const std::byte> bytes, int cpu, RecordBatch& batch, uint64_t& lost) const;

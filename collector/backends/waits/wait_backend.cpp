@@ -42,7 +42,7 @@ public:
     // Switches are opened first: their rings are the smaller, and the backend takes what memory is left.
     WaitBackend(OpenBackend open, Switches switches, const Plan& plan, const Target& target)
         : is_polled_(switches == Switches::polled),
-          perf_(switches == Switches::from_perf ? std::make_unique<PerfSwitches>(target) : nullptr),
+          perf_(switches == Switches::from_perf ? std::make_unique<PerfSwitches>(plan, target) : nullptr),
           names_wakers_(perf_ ? perf_->why_no_wakeups().empty() : !is_polled_),
           backend_(open(plan, target)),
           setup_(backend_->setup()),

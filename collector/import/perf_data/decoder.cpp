@@ -121,15 +121,14 @@ void Decoder::add_sample(const HeldRecord& record, const Fields& fields, std::st
     const unsigned mode = record.view().cpu_mode();
     sample.in_kernel = mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? arch::is_kernel_address(head.address)
                                                                 : mode != PERF_RECORD_MISC_USER;
-    if (mode > PERF_RECORD_MISC_USER) {
-        // The chain and the registers, if any, are those of the thread that runs the guest.
-        ++notable_.of_other_systems;
-        sample.address = mode == PERF_RECORD_MISC_HYPERVISOR ? kHypervisorCode : kGuestCode;
-    }
     if (has_stacks(attributes))
         sample.stacks = decode_stacks(tail, attributes, recording_.is_native(), deferred_chain, batch);
     if (is_memory_access(tail.data_source, head.data_address))
         sample.details = perf_records::copy_memory_access(head, tail, batch);
+    if (mode > PERF_RECORD_MISC_USER) {
+        ++notable_.of_other_systems;
+        perf_records::mark_other_system(mode, sample);
+    }
     if (tail.cgroup != 0) recording_.cgroup_of_process.try_emplace(head.pid, tail.cgroup);
     if (head.pid == 0 && is_clock(attributes)) ++notable_.idle;
 

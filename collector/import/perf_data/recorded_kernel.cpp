@@ -2,6 +2,7 @@
 
 #include "collector/import/perf_data/input.h"
 #include "common/os/error.h"
+#include "common/symbols/other_systems.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::perf_data {
@@ -74,8 +75,7 @@ symbols::KernelPlace RecordedKernel::find_in(uint64_t start, const KernelCode& c
 
 std::optional<symbols::KernelPlace> RecordedKernel::find(uint64_t address) {
     if (!has_chosen_) choose_list();
-    if (address == kGuestCode) return symbols::KernelPlace{"[guest]"};
-    if (address == kHypervisorCode) return symbols::KernelPlace{"[hypervisor]"};
+    if (const char* system = symbols::other_system_at(address)) return symbols::KernelPlace{system};
     if (auto next = recording_.kernel_code.upper_bound(address); next != recording_.kernel_code.begin()) {
         const auto& [start, code] = *--next;
         if (address < code.end) return find_in(start, code, address);

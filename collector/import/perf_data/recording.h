@@ -17,10 +17,6 @@ namespace sepia::collector::perf_data {
 inline constexpr const char* kKernelPath = "[kernel.kallsyms]";
 inline constexpr size_t kMostEvents = 4096;
 
-// Addresses in the kernel's place that stand for all code of another system.
-inline constexpr uint64_t kGuestCode = UINT64_MAX;
-inline constexpr uint64_t kHypervisorCode = UINT64_MAX - 1;
-
 struct RecordedEvent {
     perf_event_attr attributes{};
     perf_records::Layout layout{attributes};

@@ -5,6 +5,7 @@
 #include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
 #include "collector/backends/perf/ring_budget.h"
+#include "common/symbols/kernel_symbols.h"
 
 namespace sepia::collector::perf {
 namespace {
@@ -62,6 +63,24 @@ TEST_F(PerfDecoder, ReadsASample) {
     EXPECT_FALSE(user.stack_was_cut);
 }
 
+TEST_F(PerfDecoder, NamesASampleInAGuestAsThatAndKeepsTheStackOfItsThread) {
+    for (const uint64_t mode : {PERF_RECORD_MISC_GUEST_KERNEL, PERF_RECORD_MISC_GUEST_USER}) {
+        Words words = sample_record();
+        words[0] = halves(PERF_RECORD_SAMPLE, mode);
+        ASSERT_TRUE(decode(words));
+        ParsedSample parsed;
+        ASSERT_TRUE(decoder_.parse_sample(std::as_bytes(std::span(words)), parsed));
+        Decoder::add_sample(parsed, batch_);
+    }
+    ASSERT_EQ(batch_.samples.size(), 4);
+    symbols::KernelSymbols host("/dev/null");
+    for (const SampleRecord& sample : batch_.samples) {
+        EXPECT_TRUE(sample.in_kernel);
+        EXPECT_EQ(host.find(sample.address).value_or(symbols::KernelPlace{}).module, "[guest]");
+        EXPECT_EQ(sample.stacks->user.instruction_pointer(), 108);
+    }
+}
+
 TEST_F(PerfDecoder, LeavesARecordAfterTheHorizon) {
     batch_.horizon = 499;
     EXPECT_FALSE(decode(sample_record()));
@@ -95,6 +114,18 @@ TEST(RingBudget, NeverAsksForMoreThanTheKernelAllows) {
             EXPECT_GE(sizes.sample_ring / sizes.stack_copy, 8);
         }
     }
+}
+
+TEST(RingBudget, ALowerRateNeverShortensTheStackCopy) {
+    for (const uint64_t cpus : {1, 2, 64, 256}) {
+        for (const uint64_t rate : {1, 49, 100, 250}) {
+            const RingDemand demand{rate, kLargestStackCopy};
+            const RingSizes sizes = first_ring_sizes(demand, {cpus, kDefaultAllowance, UINT64_MAX});
+            EXPECT_EQ(describe_shortfall(sizes, demand), "") << cpus << " CPUs at " << rate << " Hz";
+        }
+    }
+    EXPECT_EQ(first_ring_sizes({49, kLargestStackCopy}, {64, kDefaultAllowance, 8 << 20}).stack_copy,
+              kLargestStackCopy);
 }
 
 TEST(RingBudget, SaysSoOnlyWhereItGivesSomethingUp) {
