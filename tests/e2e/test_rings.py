@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(BACKEND != "perf", reason="these are about the p
 CPUS = sorted(os.sched_getaffinity(0))
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="it takes two CPUs")
 SHARES = WORKLOADS / "shares-bfd-pie"
-MEBIBYTE = 1 << 20
+LARGEST_TASK_RING = 32 << 10  # Of one of many ranks.
 # Works on each CPU that it is told, and then says so.
 MOVER = """
 import os, sys, time
@@ -34,10 +34,10 @@ def as_one_of_many_ranks(sepia, *wrapper):
                        *wrapper)
 
 
-def large_rings(process):
+def sample_rings(process):
     ranges = re.findall(r"^(\w+)-(\w+) .*\[perf_event\]$", Path(f"/proc/{process.pid}/maps").read_text(), re.M)
     assert ranges
-    return sum(int(end, 16) - int(start, 16) > MEBIBYTE // 8 for start, end in ranges)
+    return sum(int(end, 16) - int(start, 16) > LARGEST_TASK_RING for start, end in ranges)
 
 
 def notes_of(result):
@@ -52,11 +52,11 @@ def test_a_ranks_rings_follow_it_and_are_given_back(sepia):
         def has_a_ring_after_some_work():
             print(cpu, file=result.process.stdin, flush=True)
             assert result.process.stdout.readline()
-            return large_rings(result.process) > 0
+            return sample_rings(result.process) > 0
 
         wait_until(has_a_ring_after_some_work)
         has_a_ring_after_some_work()  # The first may have come too late for any sample.
-        wait_until(lambda: large_rings(result.process) == 0)
+        wait_until(lambda: sample_rings(result.process) == 0)
     result.process.communicate()
     assert result.process.returncode == 0
     assert {row["cpu"] for row in result.report("hotspots", "--group-by", "cpu")["rows"]} >= set(CPUS[:2])
@@ -65,7 +65,7 @@ def test_a_ranks_rings_follow_it_and_are_given_back(sepia):
 @needs_two_cpus
 def test_a_rank_that_leaves_its_cpu_keeps_its_stacks(sepia):
     rank = as_one_of_many_ranks(sepia, "taskset", "-c", CPUS[0])
-    result = rank.collect("taskset", "-c", CPUS[1], SHARES, 1)
+    result = rank.collect("taskset", "-c", CPUS[1], SHARES, 1.5, options=["-F", "100"])
     result.sepia = sepia
     stacks = result.stacks().through("main")
     assert stacks.through("call_sixty").total() / stacks.total() == chance.share(0.6, stacks.samples)
