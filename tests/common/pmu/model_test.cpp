@@ -44,7 +44,7 @@ TEST(BuiltInModels, NameOnlyEventsThatTheyDefine) {
     for (const DataFile& file : data_files()) {
         const Section first = parse_sections(file).front();
         const std::string cpus = first.value("cpus");
-        if (std::ranges::count(cpus, '-') < 2) continue;
+        if (std::ranges::count(cpus.substr(0, cpus.find(' ')), '-') < 2) continue;
         const auto halves = text::split(text::words(cpus).front(), '/');
         const CoreEvents events = events_of(std::string(halves[0].substr(0, halves[0].find('.'))),
                                             std::string(halves.size() > 1 ? halves[1] : "core"));
