@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <utility>
 
 #include "common/os/files.h"
@@ -12,7 +13,10 @@
 namespace sepia::collector {
 
 InheritedDescriptors::InheritedDescriptors() {
+    // MPICH's launcher kills a rank as soon as this socket closes, before a crash could be recorded.
+    const char* launcher = std::getenv("PMI_FD");
     for (const std::string& name : os::list_directory("/proc/self/fd")) {
+        if (launcher != nullptr && name == launcher) continue;
         const int descriptor = text::parse_integer<int>(name).value_or(STDERR_FILENO);
         struct stat status {};
         if (descriptor != STDERR_FILENO && ::fcntl(descriptor, F_GETFD) == 0 &&
