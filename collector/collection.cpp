@@ -122,6 +122,7 @@ private:
                             program_));
         }
         parts_.emplace(request_, directory_.path, describe_run(request_, chosen), setup.events, notes_);
+        parts_->add_cpu_time(setup.helpers_cpu_time);
         if (!request_.quiet && !child_ && !request_.schedule.duration) {
             say(fmt::format("collecting into {0}. To stop, press Ctrl-C or run: sepia control stop -r {0}",
                             directory_.path));

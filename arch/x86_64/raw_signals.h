@@ -3,9 +3,13 @@
 
 #include <signal.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "arch/x86_64/sampled_registers.h"
+
+// Newer architectures have only signalfd4.
+enum { SEPIA_OLD_SIGNALFD_CALL = SYS_signalfd };
 
 typedef void (*SignalHandler)(int, siginfo_t*, void*);
 

@@ -1,6 +1,7 @@
 // The interface of every source of samples.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ struct Setup {
     uint32_t stack_copy_bytes = 0;
     std::vector<std::string> environment;  // NAME=VALUE, for a launched child.
     Notes notes;                           // What it gave up, and how to get that back.
+    // Of the processes that work for it, which is part of the collector's cost. Each drain updates it.
+    std::shared_ptr<std::atomic<Nanoseconds>> helpers_cpu_time = std::make_shared<std::atomic<Nanoseconds>>();
 };
 
 // Belongs to the draining thread. Destroying it ends the measurement and leaves the target running.

@@ -71,7 +71,8 @@ std::vector<std::string> PartSeries::finish(const std::function<void()>& once_sa
             finalize::embed_sources(recorder_->path(), request_.search_directories, {}, warnings);
     }
     const Nanoseconds before =
-        std::exchange(collector_time_before_, os::read_clock(CLOCK_PROCESS_CPUTIME_ID));
+        std::exchange(collector_time_before_, os::read_clock(CLOCK_PROCESS_CPUTIME_ID) +
+                                                  (helpers_cpu_time_ ? helpers_cpu_time_->load() : 0));
     result::rewrite_collector_time(recorder_->path(), collector_time_before_ - before);
     return warnings;
 }

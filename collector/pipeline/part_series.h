@@ -1,6 +1,9 @@
 // The parts that a collection writes: one, or under --continuous a new one at each interval.
 #pragma once
 
+#include <atomic>
+#include <memory>
+
 #include "collector/pipeline/recorder.h"
 #include "collector/request/request.h"
 
@@ -13,6 +16,9 @@ public:
                std::vector<PlannedEvent> events, Notes notes);
 
     Recorder& current() { return *recorder_; }
+
+    // Counts as the collector's own.
+    void add_cpu_time(std::shared_ptr<std::atomic<Nanoseconds>> time) { helpers_cpu_time_ = std::move(time); }
 
     // As Recorder::commit. Where that ends a part and another follows, starts that.
     std::vector<finalize::Namer::SourceId> record(Increment increment);
@@ -30,6 +36,7 @@ private:
     std::vector<PlannedEvent> events_;
     Notes notes_;
     Nanoseconds collector_time_before_ = 0;
+    std::shared_ptr<std::atomic<Nanoseconds>> helpers_cpu_time_;
     std::optional<Recorder> recorder_;
 };
 

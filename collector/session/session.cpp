@@ -106,7 +106,8 @@ void Session::follow_schedule(Nanoseconds now) {
 }
 
 CpuBudget::Usage Session::usage() const {
-    return {os::now(), os::read_clock(CLOCK_PROCESS_CPUTIME_ID), samples_, task_records_};
+    return {os::now(), os::read_clock(CLOCK_PROCESS_CPUTIME_ID) + *parts_.backend.setup().helpers_cpu_time,
+            samples_, task_records_};
 }
 
 void Session::hold_budget() {

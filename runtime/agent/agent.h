@@ -1,6 +1,7 @@
 // What the agent's files share. Its state is global, as a signal handler can reach no other.
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <ucontext.h>
 
@@ -9,6 +10,9 @@
 #include "runtime/transport/system.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+#define AGENT_SIGNAL_BIT (1ULL << (SEPIA_AGENT_SIGNAL - 1))
+
+struct KernelAction;
 
 struct Process {
     struct SepiaAgentSettings* settings;  // Null where nothing is collected.
@@ -28,6 +32,9 @@ struct Thread {
     uint64_t cpu_time;  // At the previous signal.
     bool was_signalled;
     struct SepiaWriter writer;
+    stack_t signal_stack;      // The agent's,
+    stack_t programs_stack;    // and the one that the program believes to be set.
+    bool awaits_signal_stack;  // It has no timer while the program's is really set.
 };
 
 extern struct Process process;
@@ -43,6 +50,13 @@ void start_timer(uint64_t stack_top);
 void set_timer(void);  // To the collector's interval.
 void stop_timer(void);
 void claim_signal(void);  // Installs the handler, in front of whichever is there.
+long change_action(const struct KernelAction* wanted, struct KernelAction* former);  // As rt_sigaction.
+
+// signal_stack.c
+bool take_signal_stack(void);  // False where the thread cannot be sampled safely.
+void free_signal_stack(void);
+bool is_fit_for_samples(const stack_t* stack);
+long change_signal_stack(const stack_t* wanted, stack_t* former);  // As the system call.
 
 // The rest runs in the signal handler.
 
@@ -52,6 +66,7 @@ struct SepiaThreadState* begin_record(struct SepiaDraft* draft, enum SepiaAgentK
 void end_record(const struct SepiaDraft* draft, uint32_t bytes);
 
 // sample.c
+bool is_readable(uint64_t address);  // Eight bytes there.
 void take_sample(const ucontext_t* context);
 
 // mappings.c

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -53,13 +54,20 @@ static void restart_in_child(void) {
     start_timer(thread.stack_top);
 }
 
+// valgrind would take each copy of a stack for the program's own reading of bytes that it never wrote.
+static bool is_under_valgrind(void) {
+    const char* preloaded = getenv("LD_PRELOAD");
+    return preloaded != NULL && strstr(preloaded, "vgpreload_core") != NULL;
+}
+
 static void join_collection(void) {
-    if (gnu_get_libc_version == NULL || !sepia_open_channel(&process.channel, getenv(SEPIA_AGENT_VARIABLE)))
+    if (gnu_get_libc_version == NULL || is_under_valgrind() ||
+        !sepia_open_channel(&process.channel, getenv(SEPIA_AGENT_VARIABLE)))
         return;
     process.image = sepia_image_id(getauxval(AT_ENTRY), getauxval(AT_BASE), getauxval(AT_RANDOM));
     describe_process();
     if (process.pid == 0) {
-        // With no handler of ours in sight, the collector turns to ptrace.
+        // With no handler of ours in sight, the collector reports the time as missed.
         sepia_close_channel(&process.channel);
         return;
     }

@@ -8,8 +8,8 @@
 enum { PAGE = SEPIA_SMALLEST_PAGE, USUAL_STACK_BYTES = 8 << 20 };
 
 // The kernel reads the mask before it finds the request invalid.
-static bool is_readable(uint64_t page) {
-    return page != 0 && SYSTEM(rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != -EFAULT;
+bool is_readable(uint64_t address) {
+    return address != 0 && SYSTEM(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
 // Returns how much was readable. Past the end of a coroutine's or signal's stack lies memory that another
@@ -54,7 +54,7 @@ static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, b
 
 void take_sample(const ucontext_t* context) {
     const uint32_t mode = __atomic_load_n(&process.settings->mode, __ATOMIC_RELAXED);
-    if (mode == SEPIA_AGENT_ENDED) stop_timer();
+    if (mode == SEPIA_AGENT_ENDED || !is_fit_for_samples(&context->uc_stack)) stop_timer();
 
     const uint64_t previous_cpu_time = thread.cpu_time;
     const bool is_first = !thread.was_signalled;

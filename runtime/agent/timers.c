@@ -1,5 +1,6 @@
 // A timer on each thread's CPU clock. Linux raises its signal on the way back to user mode, never inside a
 // system call, so no call is cut short (CONFIG_POSIX_CPU_TIMERS_TASK_WORK).
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -8,7 +9,7 @@
 
 __thread struct Thread thread;
 
-static SignalHandler cancel_handler;
+static struct KernelAction programs_action;  // Usually glibc's, for pthread_cancel.
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -19,10 +20,10 @@ static void on_signal(int number, siginfo_t* info, void* context) {
         if (thread.tid != 0) take_sample(context);
         return;
     }
-    const SignalHandler handler = __atomic_load_n(&cancel_handler, __ATOMIC_ACQUIRE);
-    if (handler == NULL) return;
+    const SignalHandler handler = __atomic_load_n(&programs_action.handler, __ATOMIC_ACQUIRE);
+    if ((uintptr_t)handler <= (uintptr_t)SIG_IGN) return;
     // It may never return, so it gets the mask that it would have had without us.
-    const uint64_t mask = ((ucontext_t*)context)->uc_sigmask.__val[0] | 1ULL << (number - 1);
+    const uint64_t mask = ((ucontext_t*)context)->uc_sigmask.__val[0] | AGENT_SIGNAL_BIT;
     SYSTEM(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     handler(number, info, context);
 }
@@ -31,18 +32,28 @@ void claim_signal(void) {
     struct KernelAction former = {0};
     SYSTEM(rt_sigaction, SEPIA_AGENT_SIGNAL, NULL, &former, sizeof former.mask);
     if (former.handler == on_signal) return;
-    if ((uintptr_t)former.handler > (uintptr_t)SIG_IGN) {
-        __atomic_store_n(&cancel_handler, former.handler, __ATOMIC_RELEASE);
-    }
-    // Go needs SA_ONSTACK. The full mask keeps a handler that never returns from abandoning a record.
+    programs_action = former;
+    // The full mask keeps a handler that never returns from abandoning a record.
     const struct KernelAction action =
         kernel_action(on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK, UINT64_MAX);
     SYSTEM(rt_sigaction, SEPIA_AGENT_SIGNAL, &action, NULL, sizeof action.mask);
 }
 
+long change_action(const struct KernelAction* wanted, struct KernelAction* former) {
+    if (wanted != NULL && !is_readable((uint64_t)wanted)) return -EFAULT;
+    claim_signal();
+    const struct KernelAction before = programs_action;
+    if (wanted != NULL) programs_action = *wanted;
+    const long error = SYSTEM(rt_sigaction, SEPIA_AGENT_SIGNAL, NULL, former, sizeof before.mask);
+    if (error == 0 && former != NULL) *former = before;
+    return error;
+}
+
 static void on_thread_exit(void* unused) {
     (void)unused;
     stop_timer();
+    thread.awaits_signal_stack = false;
+    free_signal_stack();
 }
 
 void prepare_timers(void) {
@@ -76,9 +87,12 @@ void start_timer(uint64_t stack_top) {
     const uint32_t tid = process.in_other_namespace ? id_from_link("/proc/thread-self") : thread.own_tid;
     struct sigevent event = {.sigev_signo = SEPIA_AGENT_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = (pid_t)thread.own_tid;
-    if (tid == 0 || SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return;
-
     pthread_setspecific(exit_key, &thread);
+    thread.awaits_signal_stack = !take_signal_stack();
+    if (tid == 0 || thread.awaits_signal_stack ||
+        SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0)
+        return;
+
     thread.writer = (struct SepiaWriter){.pid = process.pid, .tid = tid};
     thread.tid = tid;
     thread.was_signalled = false;

@@ -19,7 +19,7 @@ def run_watched(sepia, *command):
 
 FORKS = ["sh", "-c", f"'{WORKLOADS}/many' threads 100 & '{WORKLOADS}/many' processes 200; wait"]
 PHASES = [WORKLOADS / "waits", "phases"]
-# The agent samples the first, and the second is handed over to ptrace.
+# The second is out of the agent's reach.
 MIXED = ["sh", "-c", f"'{WORKLOADS}/lifetimes' threads 3 0.2 & '{WORKLOADS}/shares-bfd-static' 0.5; wait"]
 TIMER = ["--backend", "timer"]
 COLLECTIONS = {
@@ -28,7 +28,7 @@ COLLECTIONS = {
     "threading": ("auto", ["threading"], [WORKLOADS / "waits", "pingpong", 30_000]),
     "agent": ("agent", ["hotspots", *TIMER], PHASES),
     "ptrace": ("ptrace", ["hotspots", *TIMER], PHASES),
-    "agent and ptrace": ("auto", ["hotspots", *TIMER], MIXED),
+    "agent, missing one": ("agent", ["hotspots", *TIMER], MIXED),
     "timer, threading": ("auto", ["threading", *TIMER], PHASES),
     "timer, changing its rate": ("auto", ["hotspots", *TIMER, "--resume-after", 0.1, "--continuous", "--interval", 0.2,
                                           "-F", 250, "--cpu-budget", 0.01], MIXED),

@@ -125,7 +125,7 @@ def test_shares_are_right_on_a_locked_down_machine(request, user, linking, mecha
 def test_a_thread_and_a_forked_child_on_a_locked_down_machine(locked_down):
     program = locked_down.copy_workload("lifetimes")
     result = locked_down.collect("sh", "-c", f"{program} fork; {program} threads 2 0.3")
-    assert NOTES["agent"] in said(result)
+    assert NOTES["ptrace"] in said(result)
     stacks = result.stacks()
     for function, callers, milliseconds in (("child_work", MAIN, 300), ("thread_work", THREAD, 600)):
         assert_all_under(stacks, function, f"{callers};{function}")
@@ -200,7 +200,6 @@ def test_a_child_out_of_the_agents_reach_is_traced_or_reported(request, user, co
     result = sepia.collect("sh", "-c", f"{command}; true")
     if user == "locked_down":
         assert result.stacks().count(f"{MAIN};{WORK}") == result.about_ms(400), result.stacks()
-        assert "out of the agent's reach, and sampled through ptrace" in said(result)
     else:
         assert re.search(r"At least 0\.[1-4]\d s of CPU time was not sampled, in wary", said(result))
 
@@ -308,7 +307,7 @@ def test_killing_an_attached_collector_never_stops_the_target(timer, started):
             pass
         collector.kill()
         collector.wait()
-        assert status(server.pid, "TracerPid") == {"0"}
+        wait_until(lambda: status(server.pid, "TracerPid") == {"0"})
         wait_until(lambda: status(server.pid, "State") == {"R"})
     assert_finishes(server)
 
@@ -327,10 +326,10 @@ def test_python_is_unharmed(each):
     assert summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
 
 
-def test_a_program_built_with_address_sanitizer_starts(timer):
+def test_a_program_built_with_address_sanitizer_starts_behind_the_agent(timer):
     subprocess.run(["cc", "-O2", "-fsanitize=address", "-o", timer.directory / "app",
                     ROOT / "tests" / "workloads" / "shares.c"], check=True)
-    assert timer.collect("./app", 0.2).stacks().through("sixty")
+    assert timer.under("env", "SEPIA_TIMER=agent").collect("./app", 0.2).stacks().through("sixty")
 
 
 GO = """package main
@@ -372,7 +371,7 @@ def test_a_runtime_with_its_own_signal_stacks_is_unharmed(timer, name, source, c
 
 
 def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
-    result = each.collect(TIMER_WORKLOADS / "bursts", "sleep")
+    result = each.collect(TIMER_WORKLOADS / "bursts")
     (of_time, _), (of_samples, samples) = early_share(result, "cpu"), early_share(result, "samples")
     # Weighed by the time since the previous sample, early code would lose 10 points or more. Even weights differ
     # by under half their mean, which moves a share as little as chance moves that of four times the samples.
@@ -382,23 +381,22 @@ def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
     assert IN_STEP not in said(result)
 
 
-def test_work_in_step_with_the_tick_gets_a_warning_whose_remedy_works(timer):
-    by_agent = timer.collect(TIMER_WORKLOADS / "paced", result="agent")
-    warning, = (warning for warning in by_agent.summary()["warnings"] if IN_STEP in warning)
-    assert "SEPIA_TIMER=ptrace" in warning
-    traced = timer.under("env", "SEPIA_TIMER=ptrace").collect(TIMER_WORKLOADS / "paced", result="ptrace")
-    share = early_share(traced, "cpu")[0]
+@pytest.mark.parametrize("milliseconds", [4, 10])
+def test_work_that_a_clock_paces_has_its_true_shares(timer, milliseconds):
+    result = timer.collect(TIMER_WORKLOADS / "paced", milliseconds)
     # The agent gives one of the two nearly all. On a busy machine the tracer too gets its CPU at a tick, now and then.
-    assert share == chance.share(0.5, early_share(traced, "samples")[1], allowance=0.1)
-    assert IN_STEP not in said(traced)
+    assert early_share(result, "cpu")[0] == chance.share(0.5, early_share(result, "samples")[1], allowance=0.1)
+    assert not [warning for warning in result.summary()["warnings"] if "tick" in warning]
 
 
-def test_large_writes_stay_whole_or_the_summary_says_so(each):
-    result = each.collect(TIMER_WORKLOADS / "bursts", "pipe")
-    short_writes = int(result.process.stdout)
-    # ptrace cuts a few before it has learnt to leave this thread alone.
-    assert short_writes / 300 == (chance.at_most(0.015, 300) if "through ptrace" in said(result) else 0)
-    assert short_writes == 0 or "short count" in said(result)
+def test_the_agent_always_warns_of_paced_work_and_says_how_to_do_without_it(without_ptrace):
+    warning, = (text for text in without_ptrace.collect("true").summary()["warnings"] if "a clock paces" in text)
+    assert "seccomp" in warning and "SYS_PTRACE" in warning
+
+
+def test_the_agent_notices_work_in_step_with_the_tick(timer):
+    result = timer.under("env", "SEPIA_TIMER=agent").collect(TIMER_WORKLOADS / "paced")
+    assert [warning for warning in result.summary()["warnings"] if IN_STEP in warning]
 
 
 def test_a_target_with_its_own_proc_is_sampled(timer):

@@ -15,3 +15,6 @@ sepia_timer_workload(deny-ptrace deny_ptrace.c)
 sepia_timer_workload(gaps gaps.c)
 sepia_timer_workload(bursts bursts.c)
 sepia_timer_workload(paced paced.c)
+sepia_timer_workload(transfers transfers.c)
+# Lazy binding would itself write far down a stack.
+sepia_timer_workload(untouched untouched.c -Wl,-z,now)

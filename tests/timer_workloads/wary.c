@@ -15,17 +15,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "tests/timer_workloads/expect.h"
 #include "tests/workloads/burn.h"
 
 static double seconds = 0.4;
 static char** arguments;
-
-#define EXPECT(condition) expect(condition, #condition)
-static void expect(int holds, const char* condition) {
-    if (holds) return;
-    fprintf(stderr, "wary: not so: %s (%s)\n", condition, strerror(errno));
-    _exit(1);
-}
 
 KEPT static void* work(void* unused) {
     burn(seconds);

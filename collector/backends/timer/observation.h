@@ -20,6 +20,7 @@ struct Observation {
     std::string payload;
     Mechanism mechanism = Mechanism::agent;
     bool is_32_bit = false;
+    Nanoseconds least_weight = 0;  // For ptrace's first sample of a thread.
 };
 
 }  // namespace sepia::collector::timer

@@ -68,6 +68,8 @@ ThreadStatus parse_status(std::string_view status) {
         if (key == "PPid:") parsed.parent = number(value);
         if (key == "TracerPid:") parsed.tracer = number(value);
         if (key == "SigPnd:") parsed.pending = number(value, 16);
+        if (key == "ShdPnd:") parsed.pending_for_process = number(value, 16);
+        if (key == "SigIgn:") parsed.ignored = number(value, 16);
         if (key == "SigBlk:") parsed.blocked = number(value, 16);
         if (key == "SigCgt:") parsed.caught = number(value, 16);
         if (key == "voluntary_ctxt_switches:") parsed.sleeps = number(value);

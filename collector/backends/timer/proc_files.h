@@ -31,8 +31,10 @@ struct ThreadStatus {
     uint64_t preemptions = 0;
     // Bit N - 1 stands for signal N.
     uint64_t caught = 0;
+    uint64_t ignored = 0;
     uint64_t blocked = 0;
     uint64_t pending = 0;
+    uint64_t pending_for_process = 0;
 };
 
 // Empty where it cannot be read.

@@ -19,7 +19,7 @@ constexpr Nanoseconds kBetweenDiscoveries = 200 * kMillisecond;
 }  // namespace
 
 ProcessTree::ProcessTree(const std::vector<uint32_t>& roots, bool adopts_orphans)
-    : adopts_orphans_(adopts_orphans) {
+    : adopts_orphans_(adopts_orphans), collector_(static_cast<uint32_t>(::getpid())) {
     for (const uint32_t pid : roots) processes_[pid];
     for (WatchedThread* thread : look()) thread->accounted_for = thread->clock.cpu_time;
 }
@@ -63,7 +63,7 @@ bool ProcessTree::update(uint32_t pid, Process& process, bool discovers, std::ve
     for (auto entry = process.threads.begin(); entry != process.threads.end();) {
         WatchedThread& thread = entry->second;
         const auto reading = read_thread_clock(thread.id);
-        if (reading && reading->cpu_time != thread.clock.cpu_time) {
+        if (reading && (reading->cpu_time != thread.clock.cpu_time || thread.last_ran == 0)) {
             // An exec gives the first thread's id to the thread that called it.
             if (reading->cpu_time < thread.clock.cpu_time) thread.accounted_for = reading->cpu_time;
             if (discovers || now - thread.last_ran >= kDiscoveryLasts) add_children(thread.id, new_pids);
@@ -81,25 +81,23 @@ std::vector<WatchedThread*> ProcessTree::look() {
     std::vector<uint32_t> pids;
     pids.reserve(processes_.size());
     for (const auto& [pid, process] : processes_) pids.push_back(pid);
-    const auto collector = static_cast<uint32_t>(::getpid());
-    if (adopts_orphans_ && discovers) add_children({collector, collector}, pids);
+    if (adopts_orphans_ && discovers) add_children({collector_, collector_}, pids);
 
-    std::vector<WatchedThread*> unaccounted;
+    std::vector<WatchedThread*> active;
     while (!pids.empty()) {
         const uint32_t pid = pids.back();
         pids.pop_back();
         Process& process = processes_[pid];
         // A collector that attaches to its own shell finds itself.
-        if (pid == collector || !update(pid, process, discovers, pids)) {
+        if (pid == collector_ || !update(pid, process, discovers, pids)) {
             processes_.erase(pid);
             continue;
         }
         for (auto& [tid, thread] : process.threads) {
-            if (thread.clock.cpu_time > thread.accounted_for && thread.last_ran + kWatchedAfterRunning > now)
-                unaccounted.push_back(&thread);
+            if (thread.last_ran + kWatchedAfterRunning > now) active.push_back(&thread);
         }
     }
-    return unaccounted;
+    return active;
 }
 
 std::vector<const WatchedThread*> ProcessTree::threads() const {

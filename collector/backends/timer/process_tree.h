@@ -17,7 +17,9 @@ struct WatchedThread {
     uint64_t sleeps = 0;
     bool was_runnable = false;
     bool lacks_agent = false;
-    bool makes_long_transfers = false;
+
+    bool was_sampled = false;
+    std::optional<ThreadClock> left_cpu_at;  // When it was last seen asleep, or was stopped.
 };
 
 class ProcessTree {
@@ -26,7 +28,7 @@ public:
     // collector's first thread belong to the tree too.
     ProcessTree(const std::vector<uint32_t>& roots, bool adopts_orphans);
 
-    // The threads that have CPU time to account for, and ran lately. Valid until the next call.
+    // The threads that ran lately. Valid until the next call.
     std::vector<WatchedThread*> look();
 
     // All of them, as of the last look.
@@ -36,7 +38,7 @@ public:
 
 private:
     struct Process {
-        Nanoseconds cpu_time = 0;
+        std::optional<Nanoseconds> cpu_time;
         std::map<uint32_t, WatchedThread> threads;
     };
 
@@ -47,6 +49,7 @@ private:
 
     std::map<uint32_t, Process> processes_;
     bool adopts_orphans_;
+    uint32_t collector_;  // The tree may be handed to another process.
     std::string newest_task_;
     Nanoseconds discovers_until_ = 0;
     Nanoseconds next_discovery_ = 0;

@@ -1,11 +1,16 @@
 #include "collector/backends/timer/ptrace_sampler.h"
 
+#include <sched.h>
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <cerrno>
-#include <random>
+#include <cmath>
+#include <thread>
 
-#include "collector/backends/timer/transfers.h"
+#include "collector/backends/timer/sample_schedule.h"
 #include "common/os/files.h"
+#include "common/os/processes.h"
 #include "common/os/scheduling.h"
 
 namespace sepia::collector::timer {
@@ -15,9 +20,15 @@ namespace {
 constexpr Nanoseconds kTimeForAgent = 10 * kMillisecond;
 constexpr Nanoseconds kBetweenQuietRounds = 25 * kMillisecond;
 constexpr Nanoseconds kPromptWakeUp = 150 * kMicrosecond;
-// How much longer than a round took it rests afterwards, which bounds its cost for any number of threads.
-constexpr unsigned kRestWhileTracing = 3;
+// Bounds on its cost, for any number of threads. It keeps them by sampling less often.
+constexpr double kMostOfOneCpu = 1.0 / 3;
+constexpr double kMostOfBusyCpus = 0.015;
+constexpr double kLongestPoliteStride = 4;
+constexpr double kRoundsRemembered = 32;
 constexpr unsigned kRestWhileQuiet = 200;
+constexpr size_t kMostUnsentBytes = 16 << 20;
+constexpr Nanoseconds kTimeToStop = 200 * kMillisecond;
+constexpr Nanoseconds kTimeToReachExec = 2 * kMillisecond;
 constexpr unsigned kTimePerReadingOfMappings = 40;
 constexpr size_t kMostMissedNames = 1000;
 
@@ -28,10 +39,23 @@ bool takes_agent_signal(const ThreadStatus& status) {
     return (status.caught & kAgentSignal) != 0 && (status.blocked & status.pending & kAgentSignal) == 0;
 }
 
+// Being traced at that moment would cost a setuid program its privileges, and a debugger its new child.
+bool is_about_to_exec(ThreadId id, const ThreadClock& clock) {
+    constexpr uint64_t kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC
+    return id.tid == id.pid && clock.cpu_time < kTimeToReachExec &&
+           (os::StatLine(read_thread_file(id, "stat")).number(9) & kForkedWithoutExec) != 0;
+}
+
 bool holds(const std::vector<MappingRecord>& mappings, RuntimeAddress address) {
     return std::any_of(mappings.begin(), mappings.end(), [&](const MappingRecord& mapping) {
         return address - mapping.start < mapping.length;
     });
+}
+
+double usable_cpus() {
+    cpu_set_t allowed;
+    if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::thread::hardware_concurrency();
+    return CPU_COUNT(&allowed);
 }
 
 std::string read_name(ThreadId thread) {
@@ -42,133 +66,176 @@ std::string read_name(ThreadId thread) {
 
 }  // namespace
 
-PtraceSampler::PtraceSampler(Settings settings)
+PtraceSampler::PtraceSampler(Settings settings, SamplerOrders orders)
     : settings_(std::move(settings)),
+      orders_(orders),
       tree_(settings_.roots, settings_.is_launched),
       own_image_(image_of(os::read_file("/proc/self/auxv").value_or(""))),
-      thread_([this] {
-          try {
-              run();
-          } catch (...) {
-              const std::lock_guard lock(mutex_);
-              failure_ = std::current_exception();
-          }
-      }) {}
+      cpus_(usable_cpus()),
+      interval_(orders.interval) {}
 
-void PtraceSampler::stop() {
-    {
-        const std::lock_guard lock(mutex_);
-        stopping_ = true;
+void PtraceSampler::run(SamplerLink link, bool may_linger) {
+    link_.emplace(std::move(link));
+    try {
+        if (settings_.agents == nullptr) {
+            tracer_.emplace(settings_.stack_bytes);
+            os::ask_for_prompt_wakeups();   // A stopped thread waits for this one.
+            ::prctl(PR_SET_TIMERSLACK, 1);  // Or it would wake together with a paced thread.
+        }
+        take_rounds();
+    } catch (const std::exception& error) {
+        std::string_view(error.what()).copy(totals_.failure, sizeof totals_.failure - 1);
     }
-    stop_asked_.notify_one();
-    if (thread_.joinable()) thread_.join();
+    const auto is_attached = [&] { return tracer_ && tracer_->is_attached(); };
+    if (is_attached() && may_linger) tracer_->collect(os::now() + kTimeToStop);
+    if (is_attached() && !may_linger) totals_.cut_transfers = tracer_->abandon_transfers();
+    totals_.lingers = is_attached();
+    for (const auto& [name, time] : missed_) {
+        MissedTime missed{time};
+        name.copy(missed.name, sizeof missed.name - 1);
+        link_->queue(missed);
+    }
+    link_->queue(totals_);
+    for (link_->flush(); link_->unsent_bytes() != 0; link_->flush()) {
+        if (is_attached()) tracer_->collect(0);
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    while (may_linger && is_attached()) tracer_->collect(os::now() + kSecond);
+    tracer_.reset();  // In the thread that made it.
 }
 
-void PtraceSampler::take(Nanoseconds horizon, std::vector<Observation>& into) {
-    const std::lock_guard lock(mutex_);
-    if (failure_) std::rethrow_exception(failure_);
-    const auto later = std::stable_partition(observations_.begin(), observations_.end(),
-                                             [&](const Observation& seen) { return seen.time <= horizon; });
-    std::move(observations_.begin(), later, std::back_inserter(into));
-    observations_.erase(observations_.begin(), later);
-}
-
-void PtraceSampler::run() {
-    std::optional<Tracer> tracer;
-    if (settings_.may_trace) {
-        tracer.emplace(settings_.stack_bytes);
-        os::ask_for_prompt_wakeups();  // A stopped thread waits for this one.
-    }
-    std::minstd_rand random(os::now());
-    Nanoseconds tracing_until = 0;
-    Nanoseconds wake = 0;
-    while (true) {
+void PtraceSampler::take_rounds() {
+    SampleSchedule schedule(os::now());
+    Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+    for (Nanoseconds wake = 0; rest_until(wake);) {
         const Nanoseconds start = os::now();
         const bool is_late = start > wake + kPromptWakeUp;
-        const Nanoseconds cpu_time = os::read_clock(CLOCK_THREAD_CPUTIME_ID);
+        // A stopped collector reads nothing. The summary's coverage will show the gap.
+        const bool is_read = link_->unsent_bytes() < kMostUnsentBytes;
+        unsigned runnable = 0;
         for (WatchedThread* thread : tree_.look()) {
-            if (sample_if_no_agent(*thread, tracer ? &*tracer : nullptr, start, is_late))
-                tracing_until = start + kSecond;
-            // Without waiting, so that the first to stop does not stand still until the last was asked.
-            if (tracer)
-                std::ranges::for_each(tracer->collect(0),
-                                      [&](auto& seen) { finish_sample(std::move(seen)); });
-        }
-        if (tracer) {
-            for (Observation& sample : tracer->collect(interval_.load())) finish_sample(std::move(sample));
-            for (const ThreadId id : tracer->take_cut_transfers()) {
-                ++cut_transfers_;
-                if (WatchedThread* thread = tree_.find(id)) thread->makes_long_transfers = true;
+            if (orders_.is_paused || !is_read) {
+                thread->accounted_for = thread->clock.cpu_time;
+            } else if (tracer_) {
+                runnable += interrupt_if_running(*thread, start, is_late) ? 1 : 0;
+                collect(0);  // So that the first to stop does not stand still until the last was asked.
+            } else {
+                note_if_without_agent(*thread);
             }
         }
-        const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
-        const bool is_tracing = tracer && !paused_ && (settings_.agents == nullptr || start < tracing_until);
-        const Nanoseconds rest = is_tracing
-                                     ? std::max(interval_.load(), cost * kRestWhileTracing)
-                                     : std::clamp(cost * kRestWhileQuiet, kBetweenQuietRounds, kSecond);
-        // Uneven, so as not to fall in step with a program that works by the clock.
-        wake = start + rest * (75 + random() % 51) / 100;
-        std::unique_lock lock(mutex_);
-        const std::chrono::nanoseconds wait(wake - std::min(wake, os::now()));
-        if (stop_asked_.wait_for(lock, wait, [this] { return stopping_; })) return;
+        const Nanoseconds before = std::exchange(cpu_time, os::read_clock(CLOCK_THREAD_CPUTIME_ID));
+        choose_interval(cpu_time - before, runnable);
+        wake = schedule.next(os::now(), interval_);
     }
 }
 
-bool PtraceSampler::sample_if_no_agent(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late) {
-    if (tracer != nullptr && tracer->is_waiting_for(thread.id.tid)) return true;
-    const Nanoseconds owed = thread.clock.cpu_time - thread.accounted_for;
-    const bool may_get_agent = settings_.agents != nullptr && !thread.lacks_agent;
-    // Otherwise no time is too little: waiting for more would favour the end of each burst of work.
-    if (!paused_ && may_get_agent && owed < kTimeForAgent) return false;
+// From means, as an interval that followed each round's cost would depend on what the target was doing.
+void PtraceSampler::choose_interval(Nanoseconds cost, unsigned runnable) {
+    mean_cost_ += (static_cast<double>(cost) - mean_cost_) / kRoundsRemembered;
+    mean_runnable_ += (runnable - mean_runnable_) / kRoundsRemembered;
+    if (!tracer_ || orders_.is_paused) {
+        interval_ = std::clamp(cost * kRestWhileQuiet, kBetweenQuietRounds, kSecond);
+        return;
+    }
+    const double load = mean_cost_ / static_cast<double>(orders_.interval);
+    double stride = load / kMostOfOneCpu;
+    // With no CPU to spare, all that the tracer uses is taken from the target.
+    if (mean_runnable_ > cpus_ - 0.5)
+        stride = std::max(stride, std::min(load / cpus_ / kMostOfBusyCpus, kLongestPoliteStride));
+    interval_ = orders_.interval * std::max<Nanoseconds>(static_cast<Nanoseconds>(std::ceil(stride)), 1);
+    if (runnable == 0) return;
+    ++totals_.rounds;
+    totals_.intervals += interval_;
+}
 
-    const ThreadStatus status =
-        paused_ ? ThreadStatus() : parse_status(read_thread_file(thread.id, "status"));
+bool PtraceSampler::rest_until(Nanoseconds wake) {
+    while (true) {
+        while (const std::optional<SamplerLink::Message> message = link_->receive()) {
+            const bool was_paused = orders_.is_paused;
+            orders_ = std::get<SamplerOrders>(*message);
+            if (!was_paused || orders_.is_paused) continue;
+            for (WatchedThread* thread : tree_.look()) thread->accounted_for = thread->clock.cpu_time;
+            interval_ = orders_.interval;
+            wake = 0;
+        }
+        if (link_->is_closed()) return false;
+        if (os::now() >= wake) return true;
+        if (tracer_ && tracer_->is_attached()) {
+            link_->flush();
+            collect(std::min(wake, os::now() + kBetweenQuietRounds));
+        } else {
+            link_->wait(wake);
+        }
+    }
+}
+
+void PtraceSampler::note_if_without_agent(WatchedThread& thread) {
+    const Nanoseconds owed = thread.clock.cpu_time - thread.accounted_for;
+    if (owed == 0 || (!thread.lacks_agent && owed < kTimeForAgent)) return;
+    const ThreadStatus status = parse_status(read_thread_file(thread.id, "status"));
+    thread.lacks_agent = !settings_.agents->has_timer(thread.id.tid) || !takes_agent_signal(status);
+    if (thread.lacks_agent) give_up_on(thread, status.name);
+    thread.accounted_for = thread.clock.cpu_time;
+}
+
+void PtraceSampler::give_up_on(WatchedThread& thread, const std::string& name) {
+    if (!name.empty() && thread.clock.cpu_time > thread.accounted_for)
+        missed_[missed_.size() < kMostMissedNames ? name : "others"] +=
+            thread.clock.cpu_time - thread.accounted_for;
+    thread.accounted_for = std::max(thread.accounted_for, thread.clock.cpu_time);
+}
+
+bool PtraceSampler::interrupt_if_running(WatchedThread& thread, Nanoseconds due, bool is_late) {
+    if (tracer_->is_attached_to(thread.id.tid)) return true;
+    // A running thread's CPU time moves only at the tick, so it takes the turns to tell that it has run.
+    const std::optional<ThreadClock> clock = read_thread_clock(thread.id);
+    if (!clock) return false;
+    if (thread.left_cpu_at && thread.left_cpu_at->turns == clock->turns &&
+        (clock->turns != 0 || thread.left_cpu_at->cpu_time == clock->cpu_time))
+        return thread.was_runnable;
+
+    const ThreadStatus status = parse_status(read_thread_file(thread.id, "status"));
     const bool has_slept = status.sleeps != thread.sleeps || !thread.was_runnable;
     thread.sleeps = status.sleeps;
     thread.was_runnable = status.is_runnable;
-    const bool has_agent = settings_.agents != nullptr && settings_.agents->has_timer(thread.id.tid) &&
-                           takes_agent_signal(status);
-    thread.lacks_agent = !paused_ && !has_agent;
-    if (!thread.lacks_agent) {
-        thread.accounted_for = thread.clock.cpu_time;
+    if (!status.is_runnable) {
+        thread.left_cpu_at = clock;
         return false;
     }
-    if (tracer != nullptr) {
-        if (!status.is_runnable) {
-            thread.makes_long_transfers = thread.makes_long_transfers || waits_in_long_transfer(thread.id);
-            return true;
-        }
-        if (thread.makes_long_transfers && has_slept) {
-            skipped_for_transfers_ += owed;
-            thread.accounted_for = thread.clock.cpu_time;
-            return true;
-        }
-        const ThreadClock clock = read_thread_clock(thread.id).value_or(thread.clock);
-        const int error = tracer->interrupt({thread.id, clock, has_slept, due, is_late});
-        if (error == 0) ++thread.sleeps;  // Its stop will count as one.
-        // One that is exiting is refused too, and a second collector soon lets go.
-        if (error == 0 || error == ESRCH || error == EINTR ||
-            owed < std::max(kTimeForAgent, 4 * interval_.load()))
-            return true;
-    }
-    if (!status.name.empty()) missed_[missed_.size() < kMostMissedNames ? status.name : "others"] += owed;
-    thread.accounted_for = thread.clock.cpu_time;
+    if (is_about_to_exec(thread.id, *clock)) return true;
+    const int error = tracer_->interrupt({thread.id, *clock, has_slept, due, is_late});
+    if (error == 0) ++thread.sleeps;  // Its stop will count as one.
+    // One that is exiting is refused too, and a second collector soon lets go.
+    const bool is_refused = error != 0 && error != ESRCH && error != EINTR;
+    if (is_refused && thread.clock.cpu_time > thread.accounted_for + 4 * interval_)
+        give_up_on(thread, status.name);
     return true;
 }
 
+void PtraceSampler::collect(Nanoseconds deadline) {
+    for (Tracer::Stop& stop : tracer_->collect(deadline)) {
+        WatchedThread* thread = tree_.find(stop.id);
+        if (thread == nullptr) continue;
+        thread->left_cpu_at = stop.clock;
+        if (stop.sample) finish_sample(std::move(*stop.sample), *thread, stop.clock);
+    }
+}
+
 // The thread is running again by now; nothing here needs it to stand still.
-void PtraceSampler::finish_sample(Observation sample) {
+void PtraceSampler::finish_sample(Observation sample, WatchedThread& thread, const ThreadClock& clock) {
     SepiaThreadState& state = sample.state;
-    const ThreadId id{sample.pid, sample.tid};
-    WatchedThread* thread = tree_.find(id);
-    if (thread == nullptr) return;
-    state.previous_cpu_time = thread->accounted_for;
-    state.cpu_time = read_thread_clock(id).value_or(thread->clock).cpu_time;
-    state.cpu = read_last_cpu(id);
-    read_name(id).copy(state.thread_name, sizeof state.thread_name);
+    state.previous_cpu_time = thread.accounted_for;
+    state.cpu_time = clock.cpu_time;
+    state.cpu = read_last_cpu(thread.id);
+    read_name(thread.id).copy(state.thread_name, sizeof state.thread_name);
     if (!publish_mappings(sample)) return;
-    thread->accounted_for = state.cpu_time;
-    publish(std::move(sample));
+    // What it runs in an interval, less the part that it spends in line for a CPU.
+    if (!std::exchange(thread.was_sampled, true))
+        sample.least_weight =
+            static_cast<Nanoseconds>(static_cast<double>(interval_) * static_cast<double>(clock.cpu_time) /
+                                     static_cast<double>(clock.cpu_time + clock.in_line + 1));
+    thread.accounted_for = state.cpu_time;
+    link_->queue(std::move(sample));
 }
 
 bool PtraceSampler::publish_mappings(Observation& sample) {
@@ -200,13 +267,8 @@ bool PtraceSampler::publish_mappings(Observation& sample) {
     code.mappings = std::move(mappings);
     const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
     code.trusted_until = sample.time + cost * kTimePerReadingOfMappings;
-    publish(std::move(seen));
+    link_->queue(std::move(seen));
     return true;
-}
-
-void PtraceSampler::publish(Observation seen) {
-    const std::lock_guard lock(mutex_);
-    observations_.push_back(std::move(seen));
 }
 
 }  // namespace sepia::collector::timer

@@ -1,14 +1,10 @@
-// A thread that looks for CPU time which no agent samples. It samples that through ptrace where it may, and
-// otherwise keeps an account of it.
+// Samples the running threads of a process tree through ptrace, in rounds. Where agents sample instead, it
+// only keeps an account of the CPU time that they miss.
 #pragma once
-
-#include <atomic>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
 
 #include "collector/backends/timer/agent_channel.h"
 #include "collector/backends/timer/process_tree.h"
+#include "collector/backends/timer/sampler_link.h"
 #include "collector/backends/timer/tracer.h"
 
 namespace sepia::collector::timer {
@@ -19,29 +15,15 @@ public:
         std::vector<uint32_t> roots;
         bool is_launched = false;
         const AgentChannel* agents = nullptr;
-        bool may_trace = false;
-        Nanoseconds interval = 0;
         uint32_t stack_bytes = 0;
-        bool paused = false;
     };
 
-    explicit PtraceSampler(Settings settings);
-    ~PtraceSampler() { stop(); }
+    // In the collector.
+    PtraceSampler(Settings settings, SamplerOrders orders);
 
-    void set_paused(bool paused) { paused_ = paused; }
-    void set_interval(Nanoseconds interval) { interval_ = interval; }
-    void stop();
-
-    // Takes the observations up to `horizon`. Throws what ended the thread, if anything did.
-    void take(Nanoseconds horizon, std::vector<Observation>& into);
-
-    // After stop: CPU time that could not be sampled, by the thread's name.
-    const std::map<std::string, Nanoseconds>& missed() const { return missed_; }
-
-    // After stop: the CPU time of threads that were left alone for their long transfers, and how many of
-    // those a stop cut short all the same.
-    Nanoseconds skipped_for_transfers() const { return skipped_for_transfers_; }
-    uint64_t cut_transfers() const { return cut_transfers_; }
+    // In any thread or child of it, until the link's other end is shut. With `may_linger`, it then stays
+    // until the transfers that it has cut short are whole.
+    void run(SamplerLink link, bool may_linger);
 
 private:
     struct KnownCode {
@@ -51,31 +33,31 @@ private:
         Nanoseconds trusted_until = 0;
     };
 
-    void run();
-    // True where the thread has no agent.
-    bool sample_if_no_agent(WatchedThread& thread, Tracer* tracer, Nanoseconds due, bool is_late);
-    void finish_sample(Observation sample);
+    void take_rounds();
+    void choose_interval(Nanoseconds cost, unsigned runnable);
+    bool rest_until(Nanoseconds wake);  // False at the end.
+    void note_if_without_agent(WatchedThread& thread);
+    void give_up_on(WatchedThread& thread, const std::string& name);
+    // True where it is runnable.
+    bool interrupt_if_running(WatchedThread& thread, Nanoseconds due, bool is_late);
+    void collect(Nanoseconds deadline);
+    void finish_sample(Observation sample, WatchedThread& thread, const ThreadClock& clock);
     // False where the sampled program has already gone.
     bool publish_mappings(Observation& sample);
-    void publish(Observation seen);
 
-    // The sampling thread's.
     Settings settings_;
+    SamplerOrders orders_;
     ProcessTree tree_;
-    Nanoseconds skipped_for_transfers_ = 0;
-    uint64_t cut_transfers_ = 0;
     uint64_t own_image_;
+    double cpus_;
+    Nanoseconds interval_;  // That it keeps.
+    double mean_cost_ = 0;  // Of a round.
+    double mean_runnable_ = 0;
+    std::optional<SamplerLink> link_;
+    std::optional<Tracer> tracer_;
     std::map<uint32_t, KnownCode> code_;
-    std::map<std::string, Nanoseconds> missed_;
-
-    std::atomic<bool> paused_ = settings_.paused;
-    std::atomic<Nanoseconds> interval_ = settings_.interval;
-    std::mutex mutex_;  // Guards the next three.
-    std::vector<Observation> observations_;
-    std::exception_ptr failure_;
-    bool stopping_ = false;
-    std::condition_variable stop_asked_;
-    std::thread thread_;
+    std::map<std::string, Nanoseconds> missed_;  // By the thread's name.
+    SamplerTotals totals_;
 };
 
 }  // namespace sepia::collector::timer

@@ -108,7 +108,8 @@ void RecordBuilder::add_sample(const Observation& seen, Thread& thread, RecordBa
 
     // No sample stands for a thread's time after its last one. A whole period for its first makes up for that
     // on average, and for the threads that end before any.
-    const Nanoseconds gap = std::max(seen.state.cpu_time - since, seen.state.is_first != 0 ? period_ : 0);
+    const Nanoseconds gap =
+        std::max(seen.state.cpu_time - since, seen.state.is_first != 0 ? period_ : seen.least_weight);
     const bool after_system_call = arch::shows_system_call(std::to_array(seen.state.registers));
     const Nanoseconds weight = thread.weights.weigh(gap, after_system_call);
     // A first sample's gap may hold the loader's time, or that of the program before an exec.

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "collector/backends/timer/preload.h"
-#include "collector/backends/timer/ptrace_sampler.h"
 #include "collector/backends/timer/record_builder.h"
 #include "collector/backends/timer/refusals.h"
+#include "collector/backends/timer/sampler_host.h"
 #include "collector/backends/timer/thread_poll.h"
 #include "common/text/split.h"
 
@@ -63,19 +63,16 @@ public:
         if (!no_ptrace_) no_ptrace_ = why_none_can_be_traced(roots);
         if (no_ptrace_ && (!is_launched || forced == Mechanism::ptrace)) throw Refusal(*no_ptrace_);
 
-        std::string no_agent = !is_launched                  ? "the target was already running"
-                               : forced == Mechanism::ptrace ? "SEPIA_TIMER rules out the agent"
-                                                             : offer_agent(target.program, stack_bytes);
-        if (no_ptrace_ && !no_agent.empty())
-            throw Refusal(fmt::format("{}, and {}", no_agent, no_ptrace_->what()), no_ptrace_->fix());
-        setup_.notes.push_back(describe_mechanism(no_agent));
-        ptrace_sampler_.emplace(PtraceSampler::Settings{.roots = roots,
-                                                        .is_launched = is_launched,
-                                                        .agents = agents_ ? &*agents_ : nullptr,
-                                                        .may_trace = !no_ptrace_,
-                                                        .interval = ptrace_interval(),
-                                                        .stack_bytes = stack_bytes,
-                                                        .paused = target.paused});
+        if (no_ptrace_) {
+            if (const std::string no_agent = offer_agent(target.program, stack_bytes); !no_agent.empty())
+                throw Refusal(fmt::format("{}, and {}", no_agent, no_ptrace_->what()), no_ptrace_->fix());
+        }
+        describe_mechanism();
+        sampler_.emplace(PtraceSampler::Settings{.roots = roots,
+                                                 .is_launched = is_launched,
+                                                 .agents = agents_ ? &*agents_ : nullptr,
+                                                 .stack_bytes = stack_bytes},
+                         SamplerOrders{ptrace_interval(), target.paused});
         if (plan.follows_waits) poll_.emplace(roots, is_launched);
         if (target.paused) set_mode(SEPIA_AGENT_PAUSED);
     }
@@ -86,7 +83,8 @@ public:
     void drain(RecordBatch& batch) override {
         std::vector<Observation> observations;
         if (agents_) batch.losses.samples += agents_->take(batch.horizon, observations);
-        ptrace_sampler_->take(batch.horizon, observations);
+        sampler_->take(batch.horizon, observations);
+        *setup_.helpers_cpu_time = sampler_->cpu_time();
         std::stable_sort(observations.begin(), observations.end(), [](const auto& a, const auto& b) {
             return std::pair(a.time, b.kind) < std::pair(b.time, a.kind);
         });
@@ -104,14 +102,14 @@ public:
     bool set_frequency(uint64_t samples_per_second) override {
         interval_ = interval_for(samples_per_second);
         builder_.set_period(period());
-        ptrace_sampler_->set_interval(ptrace_interval());
+        sampler_->set_interval(ptrace_interval());
         if (agents_) agents_->set_interval(interval_);
         return true;
     }
 
     void stop() override {
         set_mode(SEPIA_AGENT_ENDED);
-        ptrace_sampler_->stop();
+        sampler_->stop();
         has_stopped_ = true;
     }
 
@@ -119,23 +117,17 @@ public:
 
 private:
     void add_closing_notes(Notes& notes) const {
-        const Nanoseconds traced = builder_.sampled_by(Mechanism::ptrace);
-        if (agents_ && traced >= kMissedTimeThatMatters) {
+        const SamplerTotals totals = sampler_->totals();
+        if (totals.rounds != 0 && totals.intervals / totals.rounds > ptrace_interval() * 5 / 4) {
             notes.push_back(
-                fmt::format("{:.2f} s of CPU time was out of the agent's reach, and sampled through ptrace.",
-                            to_seconds(traced)));
+                fmt::format("To keep its cost down with so many threads, ptrace sampled at about {} Hz.",
+                            kSecond * totals.rounds / totals.intervals));
         }
-        if (ptrace_sampler_->skipped_for_transfers() >= kMissedTimeThatMatters) {
-            notes.push_back(
-                fmt::format("{:.2f} s of CPU time was not sampled, in threads that block on large pipe or "
-                            "socket transfers, which a ptrace stop would cut short.",
-                            to_seconds(ptrace_sampler_->skipped_for_transfers())));
-        }
-        if (ptrace_sampler_->cut_transfers() != 0) {
-            notes.push_back(
-                fmt::format("A sample ended {} of the target's blocking transfers early, with a short "
-                            "count, as a signal would. If it does not retry those, check its output.",
-                            ptrace_sampler_->cut_transfers()));
+        if (totals.cut_transfers != 0) {
+            notes.push_back(warning(fmt::format(
+                "The end of the collection ended {} of the target's blocking transfers early, with a "
+                "short count, as a signal would. If it does not retry those, check its output.",
+                totals.cut_transfers)));
         }
         if (std::string note = describe_missed(); !note.empty()) notes.push_back(std::move(note));
     }
@@ -145,8 +137,7 @@ private:
         if (in_step <= kShareInStepThatMatters * to_seconds(builder_.sampled_by(Mechanism::agent))) return;
         notes.push_back(warning(fmt::format(
             "Threads with {:.2f} s of CPU time seem to work in step with the scheduler's tick, the only "
-            "moment at which the agent can sample. Their functions' shares may be far off. Set "
-            "SEPIA_TIMER=ptrace, or use another backend.",
+            "moment at which the agent can sample. Their functions' shares may be far off.",
             in_step)));
     }
 
@@ -156,7 +147,7 @@ private:
 
     void set_mode(SepiaAgentMode mode) {
         if (agents_) agents_->set_mode(mode);
-        ptrace_sampler_->set_paused(mode != SEPIA_AGENT_SAMPLING);
+        sampler_->set_paused(mode != SEPIA_AGENT_SAMPLING);
         if (mode != SEPIA_AGENT_ENDED) paused_ = mode == SEPIA_AGENT_PAUSED;
         if (poll_ && paused_) poll_->start_afresh();
     }
@@ -179,20 +170,26 @@ private:
         }
     }
 
-    std::string describe_mechanism(const std::string& no_agent) const {
-        return fmt::format(
-            "The timer backend sampled {}, at about {} Hz{}. Time in the kernel is shown in the function "
-            "that entered it.",
-            no_agent.empty() ? "with its preloaded agent" : "through ptrace",
-            kSecond / (no_agent.empty() ? period() : ptrace_interval()),
-            no_agent.empty() ? ", so it can miss or misjudge work that keeps step with the scheduler's tick"
-                             : ": " + no_agent);
+    void describe_mechanism() {
+        setup_.notes.push_back(fmt::format(
+            "The timer backend sampled {}, at about {} Hz. Time in the kernel is shown in the function that "
+            "entered it.",
+            agents_ ? "with its preloaded agent" : "through ptrace",
+            kSecond / (agents_ ? period() : ptrace_interval())));
+        if (!agents_) return;
+        setup_.notes.push_back(warning(
+            fmt::format("The agent samples only at the scheduler's tick, so the shares of work that a clock "
+                        "paces may be far "
+                        "off, and a program that makes its own system calls for signal {} can be killed by "
+                        "it. It was used "
+                        "because {}. {}",
+                        static_cast<int>(SEPIA_AGENT_SIGNAL), no_ptrace_->what(), no_ptrace_->fix())));
     }
 
     std::string describe_missed() const {
         std::vector<std::pair<Nanoseconds, std::string>> missed;
         Nanoseconds total = 0;
-        for (const auto& [name, time] : ptrace_sampler_->missed()) {
+        for (const auto& [time, name] : sampler_->missed()) {
             missed.emplace_back(time, name);
             total += time;
         }
@@ -204,8 +201,8 @@ private:
         if (missed.size() > names.size()) names.emplace_back("others");
         const std::string cause =
             no_ptrace_ ? fmt::format(
-                             "The agent cannot reach a static program, or one started with its "
-                             "environment cleared, and {}. {}",
+                             "The agent cannot reach a static program, one started with its environment "
+                             "cleared, one under valgrind, or one that takes over its signal, and {}. {}",
                              no_ptrace_->what(), no_ptrace_->fix())
                        : "ptrace is refused for a program that changed its privileges, or is being debugged.";
         return fmt::format("At least {:.2f} s of CPU time was not sampled, in {}. {}", to_seconds(total),
@@ -220,7 +217,7 @@ private:
     bool paused_ = false;
     std::optional<ThreadPoll> poll_;
     std::optional<AgentChannel> agents_;
-    std::optional<PtraceSampler> ptrace_sampler_;
+    std::optional<SamplerHost> sampler_;
 };
 
 }  // namespace

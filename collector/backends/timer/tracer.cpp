@@ -10,20 +10,42 @@
 #include <thread>
 
 #include "collector/backends/timer/interruptions.h"
-#include "collector/backends/timer/transfers.h"
 #include "common/os/error.h"
 
 namespace sepia::collector::timer {
 namespace {
 
 constexpr Nanoseconds kTimeToWake = 100 * kMicrosecond;
+constexpr Nanoseconds kTimeToLetGo = 200 * kMillisecond;
+constexpr Nanoseconds kTransferWorthASample = 4 * kMillisecond;
+constexpr int kStopAtCall = SIGTRAP | 0x80;
+
+// What the thread was about to receive, which must be handed back to it.
+int signal_of(int status) {
+    return status >> 8 == PTRACE_EVENT_STOP || status == kStopAtCall ? 0 : status;
+}
+
+bool is_job_control(int status) {
+    return status >> 8 == PTRACE_EVENT_STOP && (status & 0xff) != SIGTRAP;
+}
+
+// Whether the thread would have left its call for this without a tracer too. Linux discards an ignored signal
+// at once, except for a traced thread.
+bool ends_a_call(ThreadId id, int status) {
+    const int signal = signal_of(status);
+    if (signal == 0) return is_job_control(status);
+    const ThreadStatus thread = parse_status(read_thread_file(id, "status"));
+    const uint64_t bit = uint64_t{1} << (signal - 1);
+    const bool is_harmless = signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
+    return (thread.caught & bit) != 0 || ((thread.ignored & bit) == 0 && !is_harmless);
+}
 
 // A thread in line for a CPU looks as if it ran. If it stops in a system call, that is where it slept or gave
 // way, and not where its time went, unless the tracer itself displaced it.
-bool stopped_at_random(const Tracer::Request& request, const arch::StoppedThread& stopped) {
+bool stopped_at_random(const Tracer::Request& request, const arch::StoppedThread& stopped,
+                       const ThreadClock& clock) {
     if (!stopped.call) return true;
     if (was_waiting(*stopped.call)) return false;
-    const ThreadClock clock = read_thread_clock(request.id).value_or(request.clock);
     if (clock.turns == request.clock.turns) return true;
     if (request.has_slept || request.is_late) return false;
     return clock.in_line - request.clock.in_line <= os::now() - request.due + kTimeToWake;
@@ -79,15 +101,15 @@ Tracer::Tracer(uint32_t stack_bytes) : stack_(stack_bytes, '\0') {
 }
 
 Tracer::~Tracer() {
-    collect(200 * kMillisecond);  // Letting them go unseen would leave an EINTR standing.
+    abandon_transfers();
     ::timer_delete(alarm_);
     ::sigaction(SIGRTMIN, &former_alarm_action_, nullptr);
 }
 
 int Tracer::interrupt(const Request& request) {
-    const bool holds_others = !awaited_.empty();
+    const bool holds_others = is_attached();
     if (holds_others) set_alarm(alarm_, kMillisecond);
-    const int error = ::ptrace(PTRACE_SEIZE, request.id.tid, 0, 0) == 0 ? 0 : errno;
+    const int error = ::ptrace(PTRACE_SEIZE, request.id.tid, 0, PTRACE_O_TRACESYSGOOD) == 0 ? 0 : errno;
     if (holds_others) set_alarm(alarm_, 0);
     if (error != 0) return error;
     ::ptrace(PTRACE_INTERRUPT, request.id.tid, 0, 0);
@@ -95,57 +117,90 @@ int Tracer::interrupt(const Request& request) {
     return 0;
 }
 
-std::vector<Observation> Tracer::collect(Nanoseconds patience) {
-    std::vector<Observation> samples;
-    if (awaited_.empty()) return samples;
-    const Nanoseconds deadline = os::now() + patience;
+std::vector<Tracer::Stop> Tracer::collect(Nanoseconds deadline) {
+    std::vector<Stop> stops;
+    if (!is_attached()) return stops;
+    const Nanoseconds patience = deadline - std::min(deadline, os::now());
     if (patience != 0) set_alarm(alarm_, patience);
-    while (true) {
-        // WNOWAIT leaves a signal with its thread, so that it arrives even if the collector is killed now.
+    while (is_attached()) {
+        // WNOWAIT leaves a signal with its thread, so that it arrives even if the tracer is killed now.
         siginfo_t event{};
-        const bool is_late = os::now() >= deadline;
-        const int options = WEXITED | WNOWAIT | __WALL | __WNOTHREAD | (is_late ? WNOHANG : 0);
+        const bool is_done = os::now() >= deadline || (awaited_.empty() && !stops.empty());
+        const int options = WEXITED | WNOWAIT | __WALL | __WNOTHREAD | (is_done ? WNOHANG : 0);
         if (::waitid(P_ALL, 0, &event, options) != 0) {
             if (errno == EINTR) continue;
             awaited_.clear();  // Nothing is attached.
+            resumed_.clear();
             break;
         }
         if (event.si_pid == 0) break;
         if (event.si_code == CLD_TRAPPED || event.si_code == CLD_STOPPED) {
-            on_stop(event.si_pid, event.si_status, samples);
+            on_stop(event.si_pid, event.si_status, stops);
         } else {
             on_exit(event.si_pid);
-            if (is_late) break;
+            if (is_done) break;
         }
     }
     if (patience != 0) set_alarm(alarm_, 0);
-    return samples;
+    return stops;
 }
 
-void Tracer::on_stop(pid_t tid, int status, std::vector<Observation>& samples) {
-    const auto found = awaited_.find(tid);  // Not there if an exec has changed its id.
+// Letting a thread go unseen would leave an EINTR standing, or the count of only its transfer's last part.
+size_t Tracer::abandon_transfers() {
+    const size_t count = resumed_.size();
+    resumes_transfers_ = false;
+    for (const auto& [tid, resumed] : resumed_) ::ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    const Nanoseconds deadline = os::now() + kTimeToLetGo;
+    while (!resumed_.empty() || (is_attached() && os::now() < deadline)) collect(os::now() + kTimeToLetGo);
+    return count;
+}
+
+void Tracer::on_stop(pid_t tid, int status, std::vector<Stop>& stops) {
     const std::optional<arch::StoppedThread> stopped = arch::read_stopped_thread(tid);
     if (!stopped) return;  // Killed; its exit follows.
-    const bool is_event = status >> 8 == PTRACE_EVENT_STOP;
-    const bool is_job_control = is_event && (status & 0xff) != SIGTRAP;
-    if (!is_job_control) undo_interruption(tid, *stopped);
-    if (found != awaited_.end() && transfer_was_cut_short(found->second.id, *stopped))
-        cut_transfers_.push_back(found->second.id);
-
-    if (found != awaited_.end() && stopped_at_random(found->second, *stopped)) {
-        const ThreadId id = found->second.id;
-        Observation& sample = samples.emplace_back(Observation{.pid = id.pid,
-                                                               .tid = id.tid,
-                                                               .time = os::now(),
-                                                               .mechanism = Mechanism::ptrace,
-                                                               .is_32_bit = stopped->is_32_bit});
-        std::ranges::copy(stopped->registers, sample.state.registers);
-        copy_stack(sample);
+    if (const auto found = resumed_.find(tid); found != resumed_.end()) {
+        if (found->second.transfer.is_of(*stopped)) return on_stop_in_transfer(tid, status, *stopped, stops);
+        resumed_.erase(found);
     }
-    if (::ptrace(PTRACE_DETACH, tid, 0, is_event ? 0 : status) == 0) awaited_.erase(tid);
+    if (!is_job_control(status)) undo_interruption(tid, *stopped);
+
+    // Not there if an exec has changed its id.
+    if (const auto awaited = awaited_.extract(tid)) {
+        const Request& request = awaited.mapped();
+        const ThreadId id = request.id;
+        Stop& stop = stops.emplace_back(Stop{id, read_thread_clock(id).value_or(request.clock)});
+        if (stopped_at_random(request, *stopped, stop.clock)) stop.sample = take_sample(id, *stopped);
+        std::optional<Transfer> transfer = Transfer::if_cut_short(id, *stopped);
+        if (transfer && resumes_transfers_ && !ends_a_call(id, status)) {
+            transfer->go_on();
+            resumed_.emplace(tid, Resumed{std::move(*transfer), id, stop.clock.cpu_time});
+            ::ptrace(PTRACE_SYSCALL, tid, 0, 0);
+            return;
+        }
+    }
+    // Where it was killed meanwhile, its exit still has to be waited for.
+    if (::ptrace(PTRACE_DETACH, tid, 0, signal_of(status)) != 0) awaited_[tid] = {};
+}
+
+void Tracer::on_stop_in_transfer(pid_t tid, int status, const arch::StoppedThread& stopped,
+                                 std::vector<Stop>& stops) {
+    auto& [transfer, id, cpu_time] = resumed_.at(tid);
+    const bool goes_on =
+        status == kStopAtCall ? transfer.pass_stop_at_call(stopped) : !ends_a_call(id, status);
+    if (transfer.is_in_call() || (goes_on && resumes_transfers_)) {
+        ::ptrace(PTRACE_SYSCALL, tid, 0, 0);
+        if (!resumes_transfers_) ::ptrace(PTRACE_INTERRUPT, tid, 0, 0);  // Each stop uses up the request.
+        return;
+    }
+    transfer.end();
+    const ThreadClock clock = read_thread_clock(id).value_or(ThreadClock{});
+    if (status == kStopAtCall && clock.cpu_time > cpu_time + kTransferWorthASample)
+        stops.push_back({id, clock, take_sample(id, stopped)});
+    if (::ptrace(PTRACE_DETACH, tid, 0, signal_of(status)) == 0) resumed_.erase(tid);
 }
 
 void Tracer::on_exit(pid_t tid) {
+    if (resumed_.erase(tid) != 0) awaited_[tid] = {};
     // A wait by the tracer hands the exit on to the real parent; but where that is the collector, it would
     // take the exit status from the thread that wants it.
     const auto id = static_cast<uint32_t>(tid);
@@ -160,8 +215,14 @@ void Tracer::on_exit(pid_t tid) {
     awaited_.erase(tid);
 }
 
-void Tracer::copy_stack(Observation& sample) {
+Observation Tracer::take_sample(ThreadId id, const arch::StoppedThread& stopped) {
+    Observation sample{.pid = id.pid,
+                       .tid = id.tid,
+                       .time = os::now(),
+                       .mechanism = Mechanism::ptrace,
+                       .is_32_bit = stopped.is_32_bit};
     SepiaThreadState& state = sample.state;
+    std::ranges::copy(stopped.registers, state.registers);
     const uint64_t stack_pointer = state.registers[arch::kStackPointer];
     for (const uint64_t start : {stack_pointer - SEPIA_RED_ZONE, stack_pointer}) {
         const iovec local{stack_.data(), stack_.size()};
@@ -171,8 +232,9 @@ void Tracer::copy_stack(Observation& sample) {
         sample.payload.assign(stack_.data(), count);
         state.stack_start = start;
         state.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;
-        return;
+        break;
     }
+    return sample;
 }
 
 }  // namespace sepia::collector::timer

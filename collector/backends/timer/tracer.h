@@ -1,5 +1,6 @@
 // Stops a thread with ptrace just long enough to copy its registers and stack. Between samples nothing is
-// attached, so signals, job control and debuggers work as ever, and the collector's death changes nothing.
+// attached, so signals, job control and debuggers work as ever. The exception is a thread whose transfer the
+// stop cut short, which stays attached until it has moved the rest.
 #pragma once
 
 #include <csignal>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "collector/backends/timer/observation.h"
-#include "collector/backends/timer/proc_files.h"
+#include "collector/backends/timer/transfers.h"
 
 namespace sepia::collector::timer {
 
@@ -26,6 +27,12 @@ public:
         bool is_late = false;    // So it may have got its CPU only when this thread gave way.
     };
 
+    struct Stop {
+        ThreadId id;
+        ThreadClock clock;
+        std::optional<Observation> sample;  // With its ids, time, registers and stack.
+    };
+
     explicit Tracer(uint32_t stack_bytes);
     Tracer(const Tracer&) = delete;
     Tracer& operator=(const Tracer&) = delete;
@@ -33,22 +40,32 @@ public:
 
     // Asks a thread to stop. 0, or the errno.
     int interrupt(const Request& request);
-    bool is_waiting_for(uint32_t tid) const { return awaited_.contains(tid); }
+    bool is_attached_to(uint32_t tid) const { return awaited_.contains(tid) || resumed_.contains(tid); }
+    bool is_attached() const { return !awaited_.empty() || !resumed_.empty(); }
 
-    // Samples and lets go each thread that stops within about `patience`. The samples have their ids, time,
-    // registers and stack.
-    std::vector<Observation> collect(Nanoseconds patience);
+    // Samples and lets go each thread that stops before `deadline`. Returns earlier once all that were asked
+    // have stopped, unless there is nothing to return and a transfer goes on.
+    std::vector<Stop> collect(Nanoseconds deadline);
 
-    // The threads whose transfer a stop has cut short since the last call.
-    std::vector<ThreadId> take_cut_transfers() { return std::exchange(cut_transfers_, {}); }
+    // Ends the transfers that still go on, with a short count. Returns how many.
+    size_t abandon_transfers();
 
 private:
-    void on_stop(pid_t tid, int status, std::vector<Observation>& samples);
+    struct Resumed {
+        Transfer transfer;
+        ThreadId id;
+        Nanoseconds cpu_time = 0;  // When it was cut short.
+    };
+
+    void on_stop(pid_t tid, int status, std::vector<Stop>& stops);
+    void on_stop_in_transfer(pid_t tid, int status, const arch::StoppedThread& stopped,
+                             std::vector<Stop>& stops);
     void on_exit(pid_t tid);
-    void copy_stack(Observation& sample);
+    Observation take_sample(ThreadId id, const arch::StoppedThread& stopped);
 
     std::map<uint32_t, Request> awaited_;
-    std::vector<ThreadId> cut_transfers_;
+    std::map<uint32_t, Resumed> resumed_;
+    bool resumes_transfers_ = true;
     std::string stack_;
     timer_t alarm_{};
     struct sigaction former_alarm_action_ {};

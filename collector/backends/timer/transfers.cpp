@@ -2,57 +2,171 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/major.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
 
+#include <algorithm>
 #include <climits>
 
+#include "collector/backends/timer/interruptions.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::timer {
 namespace {
 
-// By a call's number, and its third and fourth arguments. A pipe takes up to PIPE_BUF whole or not at all.
-bool is_long_transfer(uint64_t call, uint64_t third, uint64_t fourth) {
-    switch (call) {
-        case SYS_write:
-        case SYS_sendto:
-            return third > PIPE_BUF;
-        case SYS_recvfrom:
-            return (fourth & MSG_WAITALL) != 0;
-        case SYS_recvmsg:
-            return (third & MSG_WAITALL) != 0;
-        default:
-            return call == SYS_writev || call == SYS_sendmsg;
-    }
+constexpr uint64_t kLargestTransfer = 0x7ffff000;  // See write(2).
+
+bool is_transfer(uint64_t call) {
+    constexpr uint64_t kCalls[] = {SYS_write,    SYS_writev,  SYS_sendto,   SYS_sendmsg,
+                                   SYS_recvfrom, SYS_recvmsg, SYS_sendfile, SYS_copy_file_range};
+    return std::ranges::find(kCalls, call) != std::end(kCalls);
+}
+
+bool read_from(ThreadId id, uint64_t address, void* into, size_t bytes) {
+    const iovec local{into, bytes};
+    const iovec remote{reinterpret_cast<void*>(address), bytes};
+    return ::process_vm_readv(static_cast<pid_t>(id.tid), &local, 1, &remote, 1, 0) ==
+           static_cast<ssize_t>(bytes);
+}
+
+bool is_blocking(ThreadId id, int descriptor) {
+    const std::string info = read_thread_file(id, fmt::format("fdinfo/{}", descriptor));
+    const auto fields = text::words(info);  // pos: N flags: OCTAL ...
+    return fields.size() > 3 && (text::parse_integer<unsigned>(fields[3], 8).value_or(0) & O_NONBLOCK) == 0;
+}
+
+bool is_terminal(const struct stat& file) {
+    const unsigned driver = major(file.st_rdev);
+    return S_ISCHR(file.st_mode) && (driver == TTY_MAJOR || driver == TTYAUX_MAJOR ||
+                                     driver - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT);
+}
+
+bool is_stream_socket(ThreadId id, const std::string& path, ino_t inode) {
+    char name[32] = {};
+    ::getxattr(path.c_str(), "system.sockprotoname", name, sizeof name - 1);
+    const std::string_view protocol = name;
+    if (protocol != "UNIX") return protocol == "UNIX-STREAM" || protocol.find("TCP") != protocol.npos;
+    // Before Linux 5.15, all types have that name.
+    const std::string sockets = read_thread_file(id, "net/unix");
+    return std::ranges::any_of(text::split(sockets, '\n'), [&](std::string_view line) {
+        const auto fields = text::words(line);  // Num RefCount Protocol Flags Type St Inode
+        return fields.size() > 6 && fields[4] == "0001" && text::parse_integer<ino_t>(fields[6]) == inode;
+    });
+}
+
+bool has_signal_waiting(ThreadId id) {
+    const ThreadStatus status = parse_status(read_thread_file(id, "status"));
+    return ((status.pending | status.pending_for_process) & ~status.blocked) != 0;
 }
 
 }  // namespace
 
-bool waits_in_long_transfer(ThreadId thread) {
-    const std::string line = read_thread_file(thread, "syscall");  // NUMBER 0xARGUMENT...
-    const auto fields = text::words(line);
-    if (fields.size() < 5) return false;
-    const auto argument = [&](size_t field) {
-        return text::parse_integer<uint64_t>(fields[field].substr(2), 16).value_or(0);
-    };
-    return is_long_transfer(text::parse_integer<uint64_t>(fields[0]).value_or(0), argument(3), argument(4));
+std::optional<Transfer> Transfer::if_cut_short(ThreadId id, const arch::StoppedThread& stopped) {
+    const std::optional<arch::StoppedCall>& call = stopped.call;
+    if (!call || !call->can_be_repeated || call->result <= 0 || !is_transfer(call->number))
+        return std::nullopt;
+    Transfer transfer(id, *call);
+    if (!transfer.find_pieces()) return std::nullopt;
+    transfer.advance(call->result);
+    if (transfer.left_.empty() || !transfer.blocks_until_whole()) return std::nullopt;
+    return transfer;
 }
 
-bool transfer_was_cut_short(ThreadId thread, const arch::StoppedThread& stopped) {
-    if (!stopped.call || stopped.is_32_bit) return false;
-    const uint64_t call = stopped.call->number;
-    const auto [descriptor, buffer, length, flags] = stopped.call->arguments;
-    const bool has_length = call == SYS_write || call == SYS_sendto || call == SYS_recvfrom;
-    if (!has_length || !is_long_transfer(call, length, flags)) return false;
-    const auto done = static_cast<uint64_t>(stopped.call->result);
-    if (done == 0 || done >= length) return false;
-    if (call != SYS_write && (flags & MSG_DONTWAIT) != 0) return false;
+bool Transfer::find_pieces() {
+    const auto [descriptor, second, third, fourth, fifth, sixth] = call_.arguments;
+    switch (call_.number) {
+        case SYS_writev:
+            call_.number = SYS_write;
+            return read_vector(second, third);
+        case SYS_sendmsg:
+        case SYS_recvmsg: {
+            // Control data has gone with the first bytes. When it comes in, it ends the call.
+            msghdr message{};
+            const bool sends = call_.number == SYS_sendmsg;
+            if (!read_from(id_, second, &message, sizeof message) || (!sends && message.msg_controllen != 0))
+                return false;
+            call_.number = sends ? SYS_sendto : SYS_recvfrom;
+            call_.arguments = {descriptor, 0, 0, third, 0, 0};
+            return read_vector(reinterpret_cast<uint64_t>(message.msg_iov), message.msg_iovlen);
+        }
+        default: {
+            const uint64_t bytes = call_.number == SYS_sendfile          ? fourth
+                                   : call_.number == SYS_copy_file_range ? fifth
+                                                                         : third;
+            left_.push_back({second, std::min(bytes, kLargestTransfer)});
+            return true;
+        }
+    }
+}
 
-    const std::string info =
-        read_thread_file(thread, fmt::format("fdinfo/{}", static_cast<int>(descriptor)).c_str());
-    const auto fields = text::words(info);  // pos: N flags: OCTAL ...
-    return fields.size() > 3 && (text::parse_integer<unsigned>(fields[3], 8).value_or(0) & O_NONBLOCK) == 0;
+bool Transfer::read_vector(uint64_t address, uint64_t count) {
+    std::vector<iovec> vector(std::min<uint64_t>(count, IOV_MAX));
+    if (!read_from(id_, address, vector.data(), vector.size() * sizeof(iovec))) return false;
+    uint64_t room = kLargestTransfer;
+    for (const iovec& piece : vector) {
+        const uint64_t bytes = std::min<uint64_t>(piece.iov_len, room);
+        if (bytes != 0) left_.push_back({reinterpret_cast<uint64_t>(piece.iov_base), bytes});
+        room -= bytes;
+    }
+    return !left_.empty();
+}
+
+void Transfer::advance(uint64_t bytes) {
+    moved_ += bytes;
+    for (; !left_.empty() && bytes >= left_.front().bytes; left_.pop_front()) bytes -= left_.front().bytes;
+    if (!left_.empty()) left_.front() = {left_.front().address + bytes, left_.front().bytes - bytes};
+}
+
+bool Transfer::blocks_until_whole() const {
+    const uint64_t flags = call_.arguments[3];
+    const auto descriptor = static_cast<int>(call_.arguments[call_.number == SYS_copy_file_range ? 2 : 0]);
+    if (call_.number == SYS_sendto && (flags & (MSG_DONTWAIT | MSG_OOB | MSG_FASTOPEN | MSG_ZEROCOPY)) != 0)
+        return false;
+    if (call_.number == SYS_recvfrom &&
+        (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)) != MSG_WAITALL)
+        return false;
+
+    const std::string path = fmt::format("/proc/{}/task/{}/fd/{}", id_.pid, id_.tid, descriptor);
+    struct stat file {};
+    if (::stat(path.c_str(), &file) != 0 || !is_blocking(id_, descriptor)) return false;
+    if (S_ISSOCK(file.st_mode))
+        return call_.number != SYS_recvfrom || is_stream_socket(id_, path, file.st_ino);
+    // No signal ends a write to a file. A copy within the kernel is the other way round: only into a pipe is
+    // it short by itself.
+    return call_.number == SYS_write ? S_ISFIFO(file.st_mode) || is_terminal(file) : !S_ISFIFO(file.st_mode);
+}
+
+void Transfer::go_on() const {
+    std::array<uint64_t, 6> arguments = call_.arguments;
+    const Piece& piece = left_.front();
+    // These two move their offsets on by themselves.
+    if (call_.number == SYS_sendfile || call_.number == SYS_copy_file_range) {
+        arguments[call_.number == SYS_sendfile ? 3 : 4] = piece.bytes;
+    } else {
+        arguments = {arguments[0], piece.address, piece.bytes, arguments[3], 0, 0};
+        // A call that has sent something raises no SIGPIPE.
+        if (call_.number == SYS_sendto) arguments[3] |= MSG_NOSIGNAL;
+    }
+    end_.call_next(call_.number, arguments);
+}
+
+bool Transfer::pass_stop_at_call(const arch::StoppedThread& stopped) {
+    is_in_call_ = !is_in_call_;
+    if (is_in_call_) return true;
+    if (!stopped.call) return false;
+    const int64_t result = stopped.call->result;
+    const bool is_whole = static_cast<uint64_t>(result) == left_.front().bytes;
+    if (result > 0) advance(result);
+    // The stop for a signal comes next, and shows whether it is one that ends the transfer.
+    if (left_.empty() || !(is_whole || was_waiting(*stopped.call) || (result > 0 && has_signal_waiting(id_))))
+        return false;
+    go_on();
+    return true;
 }
 
 }  // namespace sepia::collector::timer

@@ -1,17 +1,53 @@
-// Blocking calls that move much data. A ptrace stop ends one early, with a short count, as a signal would,
-// and nothing can undo that in one step. So the threads that make them are left alone while they might be in
-// one.
+// Blocking calls that move much data. A ptrace stop ends one early, with a short count, as a signal would.
+// The thread is then made to move the rest in further calls, and to return their sum.
 #pragma once
+
+#include <deque>
 
 #include "arch/stopped_thread.h"
 #include "collector/backends/timer/proc_files.h"
 
 namespace sepia::collector::timer {
 
-// For a thread that sleeps.
-bool waits_in_long_transfer(ThreadId thread);
+// Each function is for a thread that the calling one has stopped.
+class Transfer {
+public:
+    // Nothing where the call is whole, or may have ended so by itself: on a datagram socket, say.
+    static std::optional<Transfer> if_cut_short(ThreadId id, const arch::StoppedThread& stopped);
 
-// For a stopped thread.
-bool transfer_was_cut_short(ThreadId thread, const arch::StoppedThread& stopped);
+    bool is_of(const arch::StoppedThread& stopped) const { return end_.is_of(stopped); }
+
+    // Makes the thread's next instruction a call for more. It must be resumed with PTRACE_SYSCALL.
+    void go_on() const;
+
+    // At the start or the end of such a call. False where the transfer is over.
+    bool pass_stop_at_call(const arch::StoppedThread& stopped);
+    bool is_in_call() const { return is_in_call_; }
+
+    // Gives the thread its registers back, and the count of all that was moved.
+    void end() const { end_.return_with(moved_); }
+
+private:
+    struct Piece {
+        uint64_t address = 0;
+        uint64_t bytes = 0;
+    };
+
+    Transfer(ThreadId id, const arch::StoppedCall& call)
+        : id_(id), call_(call), end_(static_cast<pid_t>(id.tid)) {}
+
+    // Both are false where nothing is left.
+    bool find_pieces();
+    bool read_vector(uint64_t address, uint64_t count);
+    void advance(uint64_t bytes);
+    bool blocks_until_whole() const;
+
+    ThreadId id_;
+    arch::StoppedCall call_;  // For one piece: a call that takes a vector becomes its plain counterpart.
+    arch::EndOfCall end_;
+    std::deque<Piece> left_;
+    uint64_t moved_ = 0;
+    bool is_in_call_ = false;
+};
 
 }  // namespace sepia::collector::timer
