@@ -78,7 +78,7 @@ static void write_until_signal(int ends[2]) {
     const ssize_t count = write(ends[1], sent, BYTES);
     int status = -1;
     EXPECT(waitpid(reader, &status, 0) == reader && status == 0);
-    const ssize_t left = read(ends[0], received, BYTES);
+    const ssize_t left = count > BYTES / 2 ? read(ends[0], received, BYTES) : 0;
     EXPECT(count == BYTES / 2 + left && memcmp(received, sent + BYTES / 2, left) == 0);
 }
 

@@ -59,8 +59,9 @@ void on_alarm(int, siginfo_t*, void* context) {
 
 // Repeats, in case it comes just before the call that it is meant to end. 0 turns it off.
 void set_alarm(timer_t alarm, Nanoseconds after) {
-    const timespec interval{static_cast<time_t>(after / kSecond), static_cast<long>(after % kSecond)};
-    const itimerspec times{interval, interval};
+    const timespec first{static_cast<time_t>(after / kSecond), static_cast<long>(after % kSecond)};
+    // Never by `after`, which may be less than a signal takes: the tracer would do nothing else.
+    const itimerspec times{{0, static_cast<long>(kMillisecond)}, first};
     ::timer_settime(alarm, 0, &times, nullptr);
 }
 
