@@ -44,6 +44,7 @@ size_t Frames::FrameHash::operator()(const Frame& frame) const {
 
 void Frames::begin(const result::Part& part) {
     part_ = &part;
+    ++parts_;
     part_modules_.assign(part.modules.size(), kNone);
     part_files_.assign(part.files.size(), kNone);
     part_functions_.assign(part.functions.size(), kNone);
@@ -75,9 +76,27 @@ uint32_t Frames::file_id(result::FileId id) {
 
 uint32_t Frames::function_id(result::FunctionId id) {
     if (part_functions_[id] != kNone) return part_functions_[id];
-    result::Function function = part_->functions[id];
-    function.module = module_id(function.module);
-    function.file = file_id(function.file);
+    const result::Function& row = part_->functions[id];
+    const uint32_t module = module_id(row.module);
+    const uint32_t file = file_id(row.file);
+    const auto match = [&] {
+        result::Function function = row;
+        function.module = module;
+        function.file = file;
+        return match_function(function);
+    };
+    if (parts_ == 1) return part_functions_[id] = match();
+    const uint64_t numbers[] = {pair_key(module, file), row.start, pair_key(row.line, row.name.size())};
+    row_bytes_.assign(reinterpret_cast<const char*>(numbers), sizeof numbers)
+        .append(row.name)
+        .append(row.full_name);
+    const auto [entry, is_new] = repeated_functions_.try_emplace(row_bytes_);
+    if (is_new) entry->second = match();
+    return part_functions_[id] = entry->second;
+}
+
+// Its module and file are the profile's.
+uint32_t Frames::match_function(const result::Function& function) {
     // A part that is not finalized knows a function from symbols alone, without its file.
     const std::string by_name =
         fmt::format("{} {} {}", function.module, function.file, longest_name(function));
@@ -90,7 +109,7 @@ uint32_t Frames::function_id(result::FunctionId id) {
         profile_.functions[found].row = function;
     functions_.try_emplace(by_name, found);
     if (function.start != 0) functions_.try_emplace(by_address, found);
-    return part_functions_[id] = found;
+    return found;
 }
 
 FrameId Frames::group_frame(result::ThreadId thread_id, uint32_t cpu, result::LabelId labels) {

@@ -56,10 +56,16 @@ private:
     uint32_t module_id(result::ModuleId id);
     uint32_t file_id(result::FileId id);
     uint32_t function_id(result::FunctionId id);
+    uint32_t match_function(const result::Function& function);
 
     Profile& profile_;
     Index modules_, files_, functions_, groups_;
     std::unordered_map<Frame, FrameId, FrameHash> frames_;
+    // Parts mostly repeat each other's functions. From the second on, one look-up finds a row that came
+    // before.
+    size_t parts_ = 0;
+    Index repeated_functions_;
+    std::string row_bytes_;
 
     // By the current part's ids; kNone until first needed.
     const result::Part* part_ = nullptr;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "analyzer/query/read_ahead.h"
 #include "common/os/files.h"
 #include "common/os/progress.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
-#include "common/result/ranks.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -35,11 +35,10 @@ Parts::Parts(const std::string& result, bool shows_progress, ClockRange range)
     if (name_.empty()) name_ = os::directory_name(all.at(0));
     if (name_.starts_with("./") && name_.size() > 2) name_.erase(0, 2);
 
-    paths_ = parts_within(all, range);
-    spares_ranks_ = paths_.size() > 1;
+    paths_ = range.is_everything() ? all : parts_within(all, range);
     std::optional<result::Part> first;
     while (!paths_.empty() && !(first = read(paths_.front()))) paths_.erase(paths_.begin());
-    if (!first && !unreadable_ranks_.empty()) throw Error(unreadable_ranks_.begin()->second);
+    if (!first && !left_out_.empty()) throw Error(left_out_.begin()->second);
     if (!first) throw Error(name_ + " has nothing in that range of time. Widen --since and --until.");
     has_ranks_ = first->run.rank.has_value();
     origin_ = first->run.start_realtime;
@@ -65,30 +64,42 @@ std::optional<result::Part> Parts::read(const std::string& path) const {
     try {
         part = result::read_part(path);
     } catch (const Error& error) {
-        if (is_absent_interval(path)) return std::nullopt;
-        const auto rank = result::rank_of_part(path);
-        if (!rank || !spares_ranks_) throw;
-        unreadable_ranks_[*rank] = error.what();
+        if (!is_absent_interval(path)) left_out_[path] = error.what();
         return std::nullopt;
     }
-    result::Run& run = part.run;
+    if (!cut_to_range(part.run)) return std::nullopt;
+    return part;
+}
+
+bool Parts::cut_to_range(result::Run& run) const {
     const Nanoseconds end = run.start_realtime + run.elapsed;
-    if (end < range_.since || run.start_realtime >= range_.until) return std::nullopt;
+    if (end < range_.since || run.start_realtime >= range_.until) return false;
     if (run.start_realtime < range_.since || end > range_.until) {
         // The kernel's accounts are of the whole part.
         run.user_time = run.system_time = run.collector_time = std::nullopt;
         run.elapsed = std::min(end, range_.until) - run.start_realtime;
     }
-    return part;
+    return true;
 }
 
 void Parts::for_each(const std::function<void(const result::Part&)>& visit) const {
     for (const result::Part& part : loaded_) visit(part);
     os::Progress progress(shows_progress_);
+    ReadAhead ahead(paths_);
+    bool is_any_sound = paths_.empty();
     for (size_t index = 0; index < paths_.size(); ++index) {
         progress.update("Reading parts", index, paths_.size());
-        if (const auto part = read(paths_[index])) visit(*part);
+        DecodedPart* decoded = ahead.next();
+        if (left_out_.contains(paths_[index])) continue;  // So that all passes agree.
+        std::optional<result::Part> part;
+        if (decoded == nullptr) part = read(paths_[index]);
+        if (decoded == nullptr ? !part : !cut_to_range(decoded->part.run)) continue;
+        is_any_sound = true;
+        visited_ = decoded;
+        visit(part ? *part : decoded->part);
+        visited_ = nullptr;
     }
+    if (!is_any_sound && !left_out_.empty()) throw Error(left_out_.begin()->second);
 }
 
 Nanoseconds Parts::since_origin(Nanoseconds realtime) const {
@@ -101,7 +112,7 @@ void Parts::for_each_chunk(const result::Part& part,
     const uint64_t total = result::count_samples(part);
     uint64_t done = 0;
     std::vector<result::Sample> moved;
-    result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {
+    const auto visit_moved = [&](std::span<const result::Sample> samples) {
         progress.update("Reading samples", done += samples.size(), total);
         if (part.run.start_realtime == origin_ && range_.is_everything()) return visit(samples);
         moved.clear();
@@ -111,7 +122,26 @@ void Parts::for_each_chunk(const result::Part& part,
             moved.emplace_back(sample).microseconds = since_origin(time) / kMicrosecond;
         }
         visit(moved);
-    });
+    };
+    if (visited_ != nullptr && &visited_->part == &part && visited_->samples) {
+        constexpr size_t kRowsInCache = 256;
+        const std::span<const result::Sample> all = *visited_->samples;
+        for (size_t start = 0; start < all.size(); start += kRowsInCache)
+            visit_moved(all.subspan(start, std::min(kRowsInCache, all.size() - start)));
+        return;
+    }
+    bool is_in_visitor = false;
+    try {
+        result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {
+            is_in_visitor = true;
+            visit_moved(samples);
+            is_in_visitor = false;
+        });
+    } catch (const Error& error) {
+        if (!is_in_visitor && !paths_.empty())
+            was_interrupted_ = left_out_.emplace(part.path, error.what()).second;
+        throw;
+    }
 }
 
 }  // namespace sepia::analyzer

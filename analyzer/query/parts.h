@@ -11,6 +11,8 @@
 
 namespace sepia::analyzer {
 
+struct DecodedPart;
+
 class Parts {
 public:
     // `result` is what -r takes. Throws Error where there is none.
@@ -25,20 +27,36 @@ public:
 
     const std::string& name() const { return name_; }
 
-    // Null where there are several, or a range of clock time.
+    // Null where the result has several, or for a range of clock time.
     const result::Part* whole_lone_part() const {
-        return loaded_.size() == 1 && range_.is_everything() ? loaded_.data() : nullptr;
+        return loaded_.size() == 1 && left_out_.empty() && range_.is_everything() ? loaded_.data() : nullptr;
     }
 
     bool has_ranks() const { return has_ranks_; }
-    // The ranks whose parts were passed over, and why; complete after one visit of all.
-    const std::map<uint32_t, std::string>& unreadable_ranks() const { return unreadable_ranks_; }
+    // By path, why a part was passed over; complete after one visit of all.
+    const std::map<std::string, std::string>& left_out() const { return left_out_; }
+
+    // Damage to a large part's samples shows only when some of them have been counted. Then this starts
+    // `work` again, without that part.
+    auto despite_damage(const auto& work) const {
+        for (;;) {
+            was_interrupted_ = false;
+            try {
+                return work();
+            } catch (const Error&) {
+                if (!was_interrupted_) throw;
+            }
+        }
+    }
+
     // The origin is the start of the earliest part, or of the range where that is later.
     Nanoseconds since_origin(Nanoseconds realtime) const;
 
 private:
-    // Nothing for a part outside the range, or for one rank of many that cannot be read.
+    // Nothing for a part outside the range, or for one that cannot be read.
     std::optional<result::Part> read(const std::string& path) const;
+    // False where nothing is left of it.
+    bool cut_to_range(result::Run& run) const;
 
     std::string name_;
     ClockRange range_;
@@ -48,8 +66,9 @@ private:
     std::vector<result::Part> loaded_;
     bool shows_progress_ = false;
     bool has_ranks_ = false;
-    bool spares_ranks_ = false;
-    mutable std::map<uint32_t, std::string> unreadable_ranks_;
+    mutable std::map<std::string, std::string> left_out_;
+    mutable bool was_interrupted_ = false;
+    mutable const DecodedPart* visited_ = nullptr;
 };
 
 }  // namespace sepia::analyzer

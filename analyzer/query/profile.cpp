@@ -11,6 +11,7 @@
 #include "analyzer/query/rank_roll.h"
 #include "analyzer/query/sample_walk.h"
 #include "common/os/files.h"
+#include "common/result/ranks.h"
 #include "common/result/unknown_cpu.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
@@ -59,6 +60,26 @@ void warn_of_state(const Seen& seen, const std::string& result, Profile& profile
         profile.warnings.push_back(warning(fmt::format(
             "{} has no source lines or inlined functions yet: 'sepia finalize' adds them.", result)));
     }
+}
+
+// RankRoll tells of ranks.
+void warn_of_left_out(const Parts& parts, Profile& profile) {
+    constexpr size_t kMostExplained = 5;
+    constexpr size_t kMostNamed = 20;
+    size_t count = 0;
+    std::vector<std::string> names;
+    for (const auto& [path, why] : parts.left_out()) {
+        if (result::rank_of_part(path)) continue;
+        if (++count <= kMostExplained) {
+            profile.warnings.push_back(warning("The figures lack one part of this result, since " + why));
+        } else if (names.size() < kMostNamed) {
+            names.push_back(os::base_name(path));
+        }
+    }
+    if (names.empty()) return;
+    profile.warnings.push_back(warning(
+        fmt::format("They lack {} more that cannot be read: {}{}.", count - kMostExplained,
+                    text::join(names, ", "), count > kMostExplained + kMostNamed ? ", and others" : "")));
 }
 
 void warn_of_selection(const Seen& seen, Profile& profile) {
@@ -161,6 +182,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     });
     check_labels(seen, labels);
     profile.warnings = ranks.warnings(parts);
+    warn_of_left_out(parts, profile);
     warn_of_state(seen, parts.name(), profile);
     events.finish();
     warn_of_selection(seen, profile);

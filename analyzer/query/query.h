@@ -75,6 +75,7 @@ struct Query {
     TimeRange time;
     bool inlined = true;  // Inlined functions are frames of their own.
     Callers callers = Callers::all;
+    bool is_weight_given = false;  // By the user, even if it is the default.
 
     bool has(Key key) const;
     bool has_code_key() const;

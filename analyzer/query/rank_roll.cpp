@@ -12,6 +12,7 @@ namespace sepia::analyzer {
 namespace {
 
 constexpr size_t kMostRanges = 12;
+constexpr size_t kMostCauses = 5;
 constexpr uint32_t kMostRanks = 1 << 24;
 
 std::string fate_of(const result::Run& run) {
@@ -26,6 +27,15 @@ std::string fate_of(const result::Run& run) {
     return signal == nullptr
                ? fmt::format("exited with status {}.", status)
                : fmt::format("crashed or killed, by SIG{}. The profile goes up to that moment.", signal);
+}
+
+// With why.
+std::map<uint32_t, std::string> unreadable_ranks(const Parts& parts) {
+    std::map<uint32_t, std::string> ranks;
+    for (const auto& [path, why] : parts.left_out()) {
+        if (const auto rank = result::rank_of_part(path)) ranks[*rank] = why;
+    }
+    return ranks;
 }
 
 }  // namespace
@@ -55,9 +65,9 @@ std::vector<uint32_t> RankRoll::absent(const Parts& parts) const {
     std::vector<uint32_t> ranks;
     if (!os::is_directory(parts.name())) return ranks;  // One part was asked for.
     const result::RankSet chosen(chosen_);
+    const auto unreadable = unreadable_ranks(parts);
     for (uint32_t rank = 0; rank < count_; ++rank) {
-        if (chosen.holds(rank) && !fates_.contains(rank) && !parts.unreadable_ranks().contains(rank))
-            ranks.push_back(rank);
+        if (chosen.holds(rank) && !fates_.contains(rank) && !unreadable.contains(rank)) ranks.push_back(rank);
     }
     return ranks;
 }
@@ -67,8 +77,10 @@ Notes RankRoll::warnings(const Parts& parts) const {
     for (const auto& [rank, fate] : fates_) {
         if (!fate.empty()) by_fate[fate].push_back(rank);
     }
-    for (const auto& [rank, why] : parts.unreadable_ranks())
-        by_fate["left out, since " + parts.unreadable_ranks().begin()->second].push_back(rank);
+    size_t told = 0;
+    for (const auto& [rank, why] : unreadable_ranks(parts))
+        by_fate[++told <= kMostCauses ? "left out, since " + why : "left out too, as unreadable."].push_back(
+            rank);
     for (const uint32_t rank : absent(parts))
         by_fate
             ["no part in this result. Either collection never began there, or the hosts do not share this "

@@ -114,12 +114,16 @@ void Spread::add(uint32_t rank, uint64_t weight) {
     ++ranks;
 }
 
-RankedProfile run_ranked_query(const Parts& parts, const Query& query) {
-    if (!parts.has_ranks()) return {run_query(parts, query)};
+RankedProfile run_ranked_query(const Parts& parts, const Query& query,
+                               const std::function<void(const result::Part&)>& also) {
+    if (!parts.has_ranks()) return {walk_samples(parts, query, {also})};
     RankedProfile ranked;
     RankFold fold(ranked, query);
     ranked.profile = walk_samples(parts, query,
-                                  {[&fold](const result::Part& part) { fold.begin(part); },
+                                  {[&](const result::Part& part) {
+                                       if (also) also(part);
+                                       fold.begin(part);
+                                   },
                                    [&fold](const WalkedSample& sample) { fold.add(sample); },
                                    [&fold](const result::Part& part) { fold.end(part); }});
     if (query.has_code_key()) ranked.own.resize(ranked.profile.frames.size());

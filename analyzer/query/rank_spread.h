@@ -38,6 +38,8 @@ struct RankedProfile {
     std::map<std::string, Spread> mpi_calls;  // By the outermost call on the stack.
 };
 
-RankedProfile run_ranked_query(const Parts& parts, const Query& query);
+// `also` is shown each part, which saves it a pass of its own.
+RankedProfile run_ranked_query(const Parts& parts, const Query& query,
+                               const std::function<void(const result::Part&)>& also = {});
 
 }  // namespace sepia::analyzer

@@ -12,55 +12,12 @@
 namespace sepia::analyzer {
 namespace {
 
-using result::StackRoot;
-
 constexpr uint64_t kSamplesToRank = 200;
 constexpr double kPercentThatMatters = 1;
 constexpr double kCoverageTolerance = 0.1;
 // Starting and ending any program costs a few milliseconds that no sample can see.
 constexpr Nanoseconds kTimeThatMatters = 20 * kMillisecond;
 constexpr size_t kMostModules = 4;
-
-Truncation describe(StackRoot root, const result::Run& run) {
-    switch (root) {
-        case StackRoot::not_collected:
-            return {"not_collected", "no stack collected", "Collect with --stacks full."};
-        case StackRoot::copy_too_short: {
-            const bool is_most = run.stack_copy_bytes >= 60 * 1024 && run.shortened_stacks == 0;
-            return {"copy_too_short",
-                    fmt::format("deeper than the {} KiB copied", (run.stack_copy_bytes + 512) / 1024),
-                    is_most ? "Build with -fno-omit-frame-pointer, and collect with --stacks fp."
-                            : "A lower -F or a longer --period, and a higher 'ulimit -l', leave room for a "
-                              "longer copy."};
-        }
-        case StackRoot::no_unwind_info:
-            return {
-                "no_unwind_info", "code without unwind tables",
-                "Build it with -fasynchronous-unwind-tables, or have the JIT compiler keep frame pointers."};
-        case StackRoot::no_frame_pointer:
-            return {"no_frame_pointer", "code without frame pointers", "Collect with --stacks full."};
-        case StackRoot::unmapped_code:
-            return {"unmapped_code", "an address in no known mapping",
-                    run.lost_records != 0 ? "Records of mappings were lost: lower -F."
-                                          : "Assembly or coroutines that switch stacks need CFI directives."};
-        case StackRoot::below_stack:
-            return {"below_stack", "a frame kept in the red zone",
-                    "perf_event_open cannot copy the red zone, which some assembly uses; the driver can."};
-        case StackRoot::bad_unwind_info:
-            return {"bad_unwind_info", "unusable unwind tables",
-                    "Hand-written assembly needs true CFI directives."};
-        case StackRoot::stack_unreadable:
-            return {"stack_unreadable", "a stack that the kernel could not read",
-                    "That happens while a stack's pages are faulted in, as in many short processes."};
-        case StackRoot::other_stack:
-            return {"other_stack", "callers on another stack",
-                    "Only the stack in use is copied, so sigaltstack handlers and coroutines end there."};
-        case StackRoot::too_deep:
-            return {"too_deep", "more frames than the unwinder's limit", "Look for runaway recursion."};
-        default:
-            return {"unknown", "an unknown reason", ""};
-    }
-}
 
 void on_waiting(const RunFigures& figures, Notes& notes) {
     const auto used = figures.cpu_time();
@@ -90,6 +47,26 @@ void on_switching(const RunFigures& figures, Notes& notes) {
          Severity::warning});
 }
 
+std::string few_samples_fix(const RunFigures& figures) {
+    const result::Run& run = figures.run;
+    if (figures.paused > run.elapsed / 10 * 9)
+        return "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'.";
+    if (is_imported(run)) return "Record for longer, or raise perf's -F.";
+    const bool has_period = !figures.sampled.empty() && figures.sampled.front().event.frequency == 0 &&
+                            !figures.sampled.front().event.measures_cpu_time;
+    const char* denser = run.traits.has(result::Trait::fixed_rate) ? ""
+                         : has_period                              ? ", or lower --period"
+                                                                   : ", or raise -F";
+    if (!run.exit_status) return fmt::format("Collect for longer and while the target is busy{}.", denser);
+    // A result does not say what outlived the command, but one that only starts a daemon hardly runs.
+    if (run.exit_status == 0 && figures.cpu_time().value_or(kSecond) < 2 * kTimeThatMatters) {
+        return "The command hardly ran, and the collection ended with it. If it starts a daemon, keep that "
+               "in "
+               "the foreground, or attach to it with --pid; if not, give it more work.";
+    }
+    return fmt::format("Give the program more work{}.", denser);
+}
+
 void on_sample_count(const RunFigures& figures, Notes& notes) {
     if (figures.sampled.empty() && !figures.counted.empty()) return;
     const uint64_t samples = figures.sampled.empty() ? 0 : figures.sampled.front().samples;
@@ -107,15 +84,7 @@ void on_sample_count(const RunFigures& figures, Notes& notes) {
         }
         return;
     }
-    const bool has_period = !figures.sampled.empty() && figures.sampled.front().event.frequency == 0 &&
-                            !figures.sampled.front().event.measures_cpu_time;
-    const std::string fix =
-        figures.paused > figures.run.elapsed / 10 * 9
-            ? "The collection was mostly paused: resume it with --resume-after, or 'sepia control resume'."
-        : is_imported(figures.run) ? "Record for longer, or raise perf's -F."
-        : figures.run.traits.has(result::Trait::fixed_rate)
-            ? "Give the program more work."
-            : fmt::format("Give the program more work, or {}.", has_period ? "lower --period" : "raise -F");
+    const std::string fix = few_samples_fix(figures);
     if (samples == 0 && figures.run.left_out_samples != 0) {
         notes.push_back(
             {figures.run.regions.empty() ? "Every sample fell in a pause." : "No sample fell in the region.",
@@ -239,13 +208,12 @@ void on_coverage(const RunFigures& figures, Notes& notes) {
                      Severity::warning});
 }
 
-std::string symbols_fix(const result::Module& module) {
+std::string symbols_fix(const RunFigures& figures, const result::Module& module) {
     switch (module.kind) {
         case result::ModuleKind::jit:
             if (!module.problem.empty())
                 return fmt::format("That is generated code, and {}.", module.problem);
-            return "That is generated code: have its runtime write /tmp/perf-PID.map, as 'node "
-                   "--perf-basic-prof' does.";
+            return "That is generated code. " + jit_names_fix(figures.runtimes);
         case result::ModuleKind::kernel:
             return "Kernel symbols were hidden: collect as root.";
         case result::ModuleKind::unknown:
@@ -265,7 +233,8 @@ void on_symbols(const RunFigures& figures, Notes& notes) {
     for (const auto& [module, weight] : figures.unnamed) {
         const double percent = percent_of(weight, figures.sampled.front().weight);
         if (percent < kPercentThatMatters) break;
-        const std::string fix = import_symbols_fix(figures.run, module).value_or(symbols_fix(module));
+        const std::string fix =
+            import_symbols_fix(figures.run, module).value_or(symbols_fix(figures, module));
         auto same =
             std::find_if(by_fix.begin(), by_fix.end(), [&fix](auto& entry) { return entry.first == fix; });
         if (same == by_fix.end()) same = by_fix.insert(same, {fix, {}});
@@ -281,22 +250,6 @@ void on_symbols(const RunFigures& figures, Notes& notes) {
 }
 
 }  // namespace
-
-std::vector<Truncation> truncations(const RunFigures& figures) {
-    std::vector<Truncation> reasons;
-    if (figures.run.stacks == result::StackMode::none) return reasons;
-    for (size_t index = 0; index < figures.roots.size(); ++index) {
-        const auto root = static_cast<StackRoot>(index);
-        if (!is_truncated(root) || figures.roots[index] == 0) continue;
-        reasons.push_back(describe(root, figures.run));
-        if (is_imported(figures.run)) reword_for_import(root, reasons.back());
-        reasons.back().samples = figures.roots[index];
-    }
-    std::stable_sort(reasons.begin(), reasons.end(), [](const Truncation& one, const Truncation& other) {
-        return one.samples > other.samples;
-    });
-    return reasons;
-}
 
 Notes caveats(const RunFigures& figures) {
     Notes notes;

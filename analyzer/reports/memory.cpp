@@ -151,6 +151,8 @@ Report memory_report(const Parts& parts, const Request& request) {
     if (total.load_samples < kFewLoads)
         heading.notes.push_back(
             {"There are too few loads to rank. Run for longer, or raise -F.", Severity::warning});
+    for (const auto& [path, why] : parts.left_out())
+        heading.notes.push_back(warning("The figures lack one part of this result, since " + why));
     Report report{"memory", {std::move(heading)}};
 
     Query query = request.query;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 #include <set>
-#include <unordered_map>
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
@@ -107,6 +106,7 @@ std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, 
         is_first.push_back(event.name == (first == part.events.end() ? part.events.front() : *first).name);
     }
 
+    StackEnds ends(part);
     std::vector<Amount> amounts(part.events.size());
     std::vector<uint64_t> unnamed(part.modules.size());
     if (std::any_of(part.events.begin(), part.events.end(), is_wait))
@@ -120,7 +120,10 @@ std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, 
                 if (roots[sample.callers] == StackRoot::not_collected)
                     continue;  // Told apart already, as unseen.
             }
-            ++figures.roots[static_cast<size_t>(roots[sample.callers])];
+            const StackRoot root = roots[sample.callers];
+            ++figures.roots[static_cast<size_t>(root)];
+            if (is_truncated(root) && root != StackRoot::not_collected)
+                ++figures.ends[static_cast<size_t>(root)][static_cast<size_t>(ends.of(sample))];
             if (!is_named[sample.leaf] && is_first[sample.event])
                 unnamed[part.locations[sample.leaf].module] += weight;
         }
@@ -137,36 +140,39 @@ std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, 
 
 }  // namespace
 
+void RunMeter::add(const result::Part& part) {
+    if (figures_.parts++ == 0) {
+        figures_.run = part.run;
+    } else {
+        add_run(part.run, figures_.run);
+    }
+    for (const Note& note : part.notes) {
+        if (notes_.insert(note.text).second) figures_.notes.push_back(note);
+    }
+    add_counts(part, figures_);
+    add_spans(part, figures_);
+    add_pauses_and_marks(parts_, part, figures_);
+    add_jit_runtimes(part, figures_.runtimes);
+    const std::vector<uint64_t> unnamed = add_samples(parts_, part, figures_);
+    for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
+        if (unnamed[id] == 0) continue;
+        const auto [entry, is_new] =
+            unnamed_modules_.try_emplace(module_identity(part.modules[id]), unnamed_modules_.size());
+        if (is_new) figures_.unnamed.push_back({part.modules[id]});
+        figures_.unnamed[entry->second].weight += unnamed[id];
+    }
+}
+
+RunFigures RunMeter::finish() {
+    figures_.run.elapsed = parts_.since_origin(figures_.run.start_realtime + figures_.run.elapsed);
+    std::ranges::stable_sort(figures_.unnamed, std::greater{}, &UnnamedCode::weight);
+    return std::move(figures_);
+}
+
 RunFigures measure_run(const Parts& parts) {
-    RunFigures figures;
-    std::unordered_map<std::string, size_t> modules;
-    std::set<std::string> notes;
-    parts.for_each([&](const result::Part& part) {
-        if (figures.parts++ == 0) {
-            figures.run = part.run;
-        } else {
-            add_run(part.run, figures.run);
-        }
-        for (const Note& note : part.notes) {
-            if (notes.insert(note.text).second) figures.notes.push_back(note);
-        }
-        add_counts(part, figures);
-        add_spans(part, figures);
-        add_pauses_and_marks(parts, part, figures);
-        const std::vector<uint64_t> unnamed = add_samples(parts, part, figures);
-        for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
-            if (unnamed[id] == 0) continue;
-            const auto [entry, is_new] =
-                modules.try_emplace(module_identity(part.modules[id]), modules.size());
-            if (is_new) figures.unnamed.push_back({part.modules[id]});
-            figures.unnamed[entry->second].weight += unnamed[id];
-        }
-    });
-    figures.run.elapsed = parts.since_origin(figures.run.start_realtime + figures.run.elapsed);
-    std::stable_sort(
-        figures.unnamed.begin(), figures.unnamed.end(),
-        [](const UnnamedCode& one, const UnnamedCode& other) { return one.weight > other.weight; });
-    return figures;
+    RunMeter meter(parts);
+    parts.for_each([&meter](const result::Part& part) { meter.add(part); });
+    return meter.finish();
 }
 
 const SampledEvent* RunFigures::timed_event() const {

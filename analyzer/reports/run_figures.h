@@ -4,10 +4,13 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analyzer/query/parts.h"
+#include "analyzer/reports/jit_runtimes.h"
+#include "analyzer/reports/stack_ends.h"
 #include "analyzer/reports/wait_figures.h"
 
 namespace sepia::analyzer {
@@ -53,6 +56,9 @@ struct RunFigures {
     std::optional<WaitFigures> waits;
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
+    std::array<std::array<uint64_t, kStackEnds>, result::kStackRoots>
+        ends{};                            // The truncated ones, also by StackEnd.
+    std::set<const JitRuntime*> runtimes;  // That the target may have run on.
 
     // The first event whose samples carry time, or null.
     const SampledEvent* timed_event() const;
@@ -72,6 +78,21 @@ struct RunFigures {
 
     // Samples of the first event in a second of the CPU time in which it could be sampled.
     std::optional<double> achieved_rate() const;
+};
+
+// Adds the figures up during another reader's pass over the parts.
+class RunMeter {
+public:
+    explicit RunMeter(const Parts& parts) : parts_(parts) {}
+
+    void add(const result::Part& part);
+    RunFigures finish();
+
+private:
+    const Parts& parts_;
+    RunFigures figures_;
+    std::map<std::string, size_t> unnamed_modules_;
+    std::set<std::string> notes_;
 };
 
 RunFigures measure_run(const Parts& parts);

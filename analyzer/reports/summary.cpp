@@ -210,8 +210,10 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
 }  // namespace
 
 Report summary_report(const Parts& parts, const Request& request, const Ordering& ordering) {
-    const RunFigures figures = measure_run(parts);
-    const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
+    RunMeter meter(parts);
+    const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request),
+                                                  [&meter](const result::Part& part) { meter.add(part); });
+    const RunFigures figures = meter.finish();
     const Profile& profile = ranked.profile;
 
     Section overview{.title = "Summary"};

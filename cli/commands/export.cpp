@@ -38,8 +38,8 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     if (format.is_binary && paths.output.empty() && ::isatty(STDOUT_FILENO) != 0)
         throw Error(fmt::format("{} is a binary format. Name a file with -o FILE.", format.name));
     const analyzer::Parts parts(paths.result, true, paths.range);
-    const analyzer::Profile profile =
-        run_query(parts, format.query == nullptr ? choices.query : format.query(choices.query));
+    const analyzer::Query query = format.query == nullptr ? choices.query : format.query(choices.query);
+    const analyzer::Profile profile = parts.despite_damage([&] { return run_query(parts, query); });
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);
     analyzer::Output output(paths.output);
     choices.writers[kind](parts, profile, output);

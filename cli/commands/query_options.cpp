@@ -37,7 +37,10 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
     options.choice("weight", {"cpu", "samples", "wait", "wall"},
                    "Weigh a sample by the CPU time or events that it stands for (default), or as one. "
                    "After 'collect threading', wait is the time blocked, and wall all of a thread's time.",
-                   [&query](size_t choice) { query.weight = static_cast<analyzer::Weight>(choice); });
+                   [&query](size_t choice) {
+                       query.weight = static_cast<analyzer::Weight>(choice);
+                       query.is_weight_given = true;
+                   });
     options.choice("inline", {"on", "off"},
                    "Show inlined functions (default), or count them in their callers.",
                    [&query](size_t choice) { query.inlined = choice == 0; });

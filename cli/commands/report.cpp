@@ -56,16 +56,18 @@ int run_report(const Operands& operands, ReportChoices& choices) {
     Paths& paths = choices.paths;
     if (choices.limit != UINT64_MAX) choices.request.limit = choices.limit;
     const size_t kind = choose_kind(operands, "report", words_of(choices.entries), paths);
-    const auto& [make, make_page] = choices.bound[kind];
+    const ReportChoices::Bound& bound = choices.bound[kind];
     const analyzer::Parts parts(paths.result, true, paths.range);
-    if (make_page) {
+    if (bound.make_page) {
         check_page_options(choices.entries[kind].name, choices);
-        const std::string page = make_page(parts, choices.request);
+        const std::string page =
+            parts.despite_damage([&] { return bound.make_page(parts, choices.request); });
         analyzer::Output output(paths.output);
         output.write(page);
         output.finish();
     } else {
-        const analyzer::Report report = make(parts, choices.request);
+        const analyzer::Report report =
+            parts.despite_damage([&] { return bound.make(parts, choices.request); });
         analyzer::Output output(paths.output);
         analyzer::render(report, choices.request.format, output);
     }

@@ -127,7 +127,8 @@ std::string_view Statement::bytes(int column) const {
     return {data, static_cast<size_t>(sqlite3_column_bytes(statement_.get(), column))};
 }
 
-Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::string& path, Mode mode, const char* file_system)
+    : connection_(nullptr, sqlite3_close_v2) {
     // Debian's SQLite would take a relative name that starts with "file:" for a URI.
     const std::string name = path.starts_with('/') ? path : "./" + path;
     const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI |
@@ -140,8 +141,9 @@ Database::Database(const std::string& path, Mode mode) : connection_(nullptr, sq
                             DatabaseError::Kind::other);
     const bool is_immutable = mode == Mode::read && is_write_ahead(name);
     sqlite3* opened = nullptr;
-    const int status = sqlite3_open_v2((is_immutable ? immutable_uri(name) : name).c_str(), &opened, flags,
-                                       has_working_locks(name) ? nullptr : "unix-none");
+    const int status =
+        sqlite3_open_v2((is_immutable ? immutable_uri(name) : name).c_str(), &opened, flags,
+                        file_system != nullptr || has_working_locks(name) ? file_system : "unix-none");
     connection_.reset(opened);
     if (status != SQLITE_OK) throw_last_error(opened);
 

@@ -55,7 +55,7 @@ class Database {
 public:
     enum class Mode { read, write };
 
-    Database(const std::string& path, Mode mode);
+    Database(const std::string& path, Mode mode, const char* file_system = nullptr);  // One of SQLite's.
 
     void execute(const std::string& sql);
     Statement prepare(const std::string& sql) { return {connection_.get(), sql}; }
@@ -75,6 +75,7 @@ public:
     // Counts text that was read from tables. Throws Error beyond the file's size: a column's default value
     // could repeat without end.
     void count_text(size_t bytes);
+    void allow_text(uint64_t file_size) { text_left_ = file_size; }
 
 private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

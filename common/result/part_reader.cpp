@@ -1,19 +1,15 @@
 // read_part: loads a part, trusting nothing in it.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 
 #include "common/os/files.h"
 #include "common/os/temporary_directory.h"
-#include "common/result/chunk.h"
-#include "common/result/code.h"
-#include "common/result/limits.h"
 #include "common/result/part.h"
 #include "common/result/schema.h"
-#include "common/result/soundness.h"
 #include "common/result/table.h"
+#include "common/result/table_loader.h"
 #include "common/result/versions.h"
 #include "common/text/shell.h"
 
@@ -21,81 +17,6 @@ namespace sepia::result {
 namespace {
 
 constexpr int kReadAttempts = 10;
-constexpr uint64_t kSamplesWorthTotals = 200'000;
-
-template <class Visit>
-void for_each_chunk(Database& database, const char* kind, Visit visit) {
-    Statement select =
-        database.prepare(fmt::format("SELECT first_row, row_count, data FROM chunks INDEXED BY "
-                                     "sqlite_autoindex_chunks_1 WHERE kind = '{}'",
-                                     kind));
-    for (uint64_t next_row = 0; select.step();) {
-        const auto rows = static_cast<uint64_t>(select.integer(1));
-        if (static_cast<uint64_t>(select.integer(0)) != next_row || rows > kMostChunkRows) {
-            throw Error(fmt::format("a chunk of {} is missing or too large", kind));
-        }
-        database.count_text(select.bytes(2).size());
-        visit(rows, select.bytes(2));
-        next_row += rows;
-    }
-}
-
-template <class Row>
-void read_chunks(Database& database, uint64_t most_rows, std::vector<Row>& rows) {
-    for_each_chunk(database, Schema<Row>::kChunkKind, [&](uint64_t count, std::string_view bytes) {
-        if (rows.size() + count > most_rows) {
-            throw Error(fmt::format("it claims more than {} {}", most_rows, Schema<Row>::kChunkKind));
-        }
-        decode_chunk(bytes, count, rows);
-    });
-}
-
-// They stay compressed, and only the feature that knows a kind finds fault with it. A gap is an empty chunk.
-void read_feature_chunks(Database& database, Part& part) {
-    constexpr std::string_view kOwnKinds[] = {Schema<SourceFrame>::kChunkKind, Schema<Location>::kChunkKind,
-                                              Schema<StackNode>::kChunkKind,   Schema<Span>::kChunkKind,
-                                              Schema<Sample>::kChunkKind,      kCodeKind};
-    Statement select = database.prepare(fmt::format(
-        "SELECT kind, first_row, row_count, data FROM chunks INDEXED BY sqlite_autoindex_chunks_1 "
-        "WHERE kind NOT IN ('{}') AND kind NOT GLOB '{}*'",
-        fmt::join(kOwnKinds, "', '"), kSourceKind));
-    for (uint64_t next_row = 0; select.step();) {
-        database.count_text(select.bytes(0).size() + select.bytes(3).size());
-        std::vector<Chunk>& chunks = part.feature_chunks[std::string(select.bytes(0))];
-        if (chunks.empty()) next_row = 0;
-        if (static_cast<uint64_t>(select.integer(1)) != next_row) chunks.emplace_back();
-        chunks.push_back({static_cast<uint64_t>(select.integer(2)), std::string(select.bytes(3))});
-        next_row += chunks.back().rows;
-    }
-}
-
-void read_tables(Database& database, uint64_t file_size, Part& part) {
-    const auto runs = read_table<Run>(database);
-    if (runs.size() != 1) throw Error("it does not describe exactly one run");
-    part.run = runs.front();
-    const Origin origin =
-        is_later_release(part.run.sepia_version) ? Origin::later_release : Origin::known_release;
-    for_each_table(part,
-                   [&]<class Row>(std::vector<Row>& rows) { rows = read_table<Row>(database, origin); });
-
-    const uint64_t most_rows = most_rows_in(file_size);
-    read_chunks(database, most_rows, part.source_frames);
-    read_chunks(database, most_rows, part.locations);
-    read_chunks(database, most_rows, part.stacks);
-    read_chunks(database, most_rows, part.spans);
-    uint64_t samples = 0;
-    for_each_chunk(database, Schema<Sample>::kChunkKind, [&](uint64_t rows, std::string_view bytes) {
-        if ((samples += rows) > most_samples_in(file_size))
-            throw Error(fmt::format("it claims more than {} samples", most_samples_in(file_size)));
-        part.sample_chunks.push_back({rows, std::string(bytes)});
-    });
-    read_feature_chunks(database, part);
-    if (part.run.state == State::finalized && samples >= kSamplesWorthTotals)
-        part.function_totals = read_table<FunctionTotal>(database);
-    check_references(part);
-    check_depths(part, most_rows);
-    part.file_size = file_size;
-}
 
 Error foreign(const std::string& path) {
     return Error(path + " is not a Sepia result. Give -r a directory that 'collect' or 'sepia import' made.");
@@ -116,7 +37,7 @@ std::optional<Part> read_file(const std::string& path, const std::string& file, 
         database.execute("BEGIN");  // One snapshot, even while a collector writes.
         provenance = provenance_of(database);
         if (provenance.format_version >= kOldestFormatVersion && provenance.format_version <= kFormatVersion)
-            read_tables(database, size, part);
+            TableLoader(database).load(size, part);
     } catch (const DatabaseError& error) {
         if (error.kind() == DatabaseError::Kind::needs_rollback) return std::nullopt;
         if (error.kind() == DatabaseError::Kind::not_a_database) throw foreign(path);

@@ -105,9 +105,8 @@ void put_row(Statement& put, int64_t id, const Row& row) {
 
 // An absent table is empty, and an absent column leaves the member's default.
 template <class Row>
-std::vector<Row> read_table(Database& database, Origin origin = Origin::known_release) {
+std::vector<Row> read_selected(Database& database, std::optional<Statement>& select, Origin origin) {
     std::vector<Row> rows;
-    std::optional<Statement> select = select_table(database, Schema<Row>::kTable, columns_of<Row>());
     while (select && select->step()) {
         if (select->integer(0) != static_cast<int64_t>(rows.size())) {
             throw Error(std::string("rows are missing from ") + Schema<Row>::kTable);
@@ -121,6 +120,12 @@ std::vector<Row> read_table(Database& database, Origin origin = Origin::known_re
         });
     }
     return rows;
+}
+
+template <class Row>
+std::vector<Row> read_table(Database& database, Origin origin = Origin::known_release) {
+    std::optional<Statement> select = select_table(database, Schema<Row>::kTable, columns_of<Row>());
+    return read_selected<Row>(database, select, origin);
 }
 
 }  // namespace sepia::result

@@ -103,6 +103,48 @@ TEST(Summary, NamesOnlyTheModulesWithoutSymbolsThatMatter) {
     EXPECT_PRED2(contains, remarks(made), "perf-PID.map");
 }
 
+TEST(Summary, AdvisesOnGeneratedCodeByItsRuntime) {
+    MadePart made;
+    made.add("c_compiled", 300, StackRoot::no_unwind_info);
+    made.part.functions[0].named = false;
+    made.part.modules[1].kind = result::ModuleKind::jit;
+    made.part.processes[0].name = "node";
+    EXPECT_PRED2(contains, remarks(made), "--perf-basic-prof");
+    EXPECT_FALSE(contains(remarks(made), "Java"));
+
+    made.part.processes[0].name = "launcher";
+    made.part.modules.push_back({.name = "libjvm.so"});
+    EXPECT_PRED2(contains, remarks(made), "-XX:+DumpPerfMapAtExit");
+    EXPECT_PRED2(contains, remarks(made), "-XX:+PreserveFramePointer");
+    EXPECT_FALSE(contains(remarks(made), "--perf-basic-prof") || contains(remarks(made), "-fasynchronous"));
+}
+
+TEST(Summary, AdvisesOnTruncatedStacksByTheCodeThatTheyEndIn) {
+    const auto advice = [](const char* stack) {
+        MadePart made;
+        made.part.modules.push_back({.name = "libjvm.so"});
+        made.add(stack, 300, StackRoot::no_unwind_info);
+        return remarks(made);
+    };
+    EXPECT_PRED2(contains, advice("native f g"), "-fasynchronous-unwind-tables");
+    EXPECT_FALSE(contains(advice("native f g"), "Java"));
+    EXPECT_PRED2(contains, advice("make_fcontext f g"), "where a fiber or coroutine starts");
+    EXPECT_FALSE(contains(advice("make_fcontext f g"), "-fasynchronous"));
+}
+
+TEST(Summary, AdvisesOnFewSamplesByHowTheRunEnded) {
+    MadePart made;
+    made.add("main", 2);
+    EXPECT_PRED2(contains, remarks(made), "Collect for longer");
+    made.part.run.exit_status = 0;
+    made.part.run.system_time = 0;
+    made.part.run.user_time = 2 * kMillisecond;
+    EXPECT_PRED2(contains, remarks(made), "If it starts a daemon");
+    EXPECT_FALSE(contains(remarks(made), "raise -F"));
+    made.part.run.user_time = 150 * kMillisecond;
+    EXPECT_PRED2(contains, remarks(made), "Give the program more work, or raise -F");
+}
+
 TEST(Summary, AddsUpPartsAndGivesEachNoteOnce) {
     MadePart made = sixty_thirty_ten();
     made.part.notes = {{"The rings are small."}};
