@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
 
@@ -30,8 +32,13 @@ double grain_of(const result::Event& event, double weight, bool is_repeated) {
 }
 
 ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
-    ComparedRun run{.name = parts.name(), .figures = measure_run(parts)};
+    ComparedRun run{.name = parts.name()};
+    RunMeter meter(parts);
     const result::Part* part = nullptr;
+    const auto begin = [&](const result::Part& next) {
+        part = &next;
+        meter.add(next);
+    };
     const auto add = [&](const WalkedSample& sample) {
         const auto weight = static_cast<double>(sample.weight);
         const SampleSum sum{weight, weight * grain_of(part->events[sample.row.event], weight, is_repeated)};
@@ -40,10 +47,15 @@ ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
         run.total += sum;
     };
     try {
-        run.profile = walk_samples(parts, query, {[&part](const result::Part& next) { part = &next; }, add});
+        run.profile = walk_samples(parts, query, {begin, add});
     } catch (const Error& error) {
         throw Error(fmt::format("{}: {}", run.name, error.what()));
     }
+    run.figures = meter.finish();
+    // The others' total would pass for a speedup. Ranks can still be compared one by one.
+    if (!parts.has_ranks() && !parts.left_out().empty())
+        throw Error(
+            fmt::format("{} can't be compared, since {}", run.name, parts.left_out().begin()->second));
     run.self.resize(run.profile.nodes.size());
     if (run.series().unfiltered.samples == 0 && !is_sampled(run.series().event)) take_count(run);
     return run;
@@ -51,12 +63,30 @@ ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
 
 }  // namespace
 
+bool ComparedRuns::all_ran_to_exit() const {
+    return std::ranges::all_of(
+        all, [](const ComparedRun& run) { return run.figures.run.exit_status.has_value(); });
+}
+
+bool ComparedRuns::are_judged_by_elapsed() const {
+    const Query& query = all.front().profile.query;
+    // The CPU time is unknown where a range of clock time cuts the run.
+    const auto is_whole = [](const ComparedRun& run) {
+        return run.figures.waits && run.figures.cpu_time() && run.figures.run.regions.empty() &&
+               run.figures.paused == 0;
+    };
+    return !query.is_weight_given && query.weight == Weight::cpu && query.event.empty() &&
+           query.filters.empty() && query.time.is_everything() && all_ran_to_exit() &&
+           std::ranges::all_of(all, is_whole);
+}
+
 ComparedRuns read_runs(const std::vector<Parts>& before, const std::vector<Parts>& after, Query query) {
     query.callers = Callers::merged;  // The depth of a recursion would scatter one path over many.
     ComparedRuns runs{.base_runs = before.size()};
+    const bool is_repeated = before.size() + after.size() > 2;
     for (const std::vector<Parts>* side : {&before, &after}) {
         for (const Parts& parts : *side)
-            runs.all.push_back(read_run(parts, query, before.size() + after.size() > 2));
+            runs.all.push_back(parts.despite_damage([&] { return read_run(parts, query, is_repeated); }));
     }
     return runs;
 }

@@ -33,6 +33,11 @@ struct ComparedRuns {
     std::span<const ComparedRun> after() const { return std::span(all).subspan(base_runs); }
     bool are_repeated() const { return all.size() > 2; }
     const Series& series() const { return all.front().series(); }
+
+    // Otherwise the elapsed time is only how long someone chose to collect.
+    bool all_ran_to_exit() const;
+    // Whole runs whose waits were recorded are, unless the query asks for another figure or for a part.
+    bool are_judged_by_elapsed() const;
 };
 
 // The query's key is `function` or `module`. Throws Error.

@@ -4,6 +4,7 @@
 
 #include "analyzer/query/totals.h"
 #include "analyzer/query/tree_builder.h"
+#include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -110,19 +111,40 @@ void measure_paths(SumTable& below, const Design& design, Comparison& comparison
     }
 }
 
+// It is timed, and so has no noise of sampling. A lone pair is given that of a CPU profile, as waits are.
+Change measure_elapsed(const ComparedRuns& runs) {
+    const double grain = runs.are_repeated() ? 1 : kMillisecond;
+    std::vector<SampleSum> times;
+    for (const ComparedRun& run : runs.all) {
+        const auto elapsed = static_cast<double>(run.figures.run.elapsed);
+        times.push_back({elapsed, elapsed * grain});
+    }
+    return measure_change(times, {runs.base_runs, grain, grain}, kTotalRisk);
+}
+
+// The same work takes another time, or misses the caches more, from run to run. It has as many instructions.
+bool depends_on_machine(const Series& series) {
+    if (series.unit == Unit::nanoseconds) return true;
+    const std::string name = text::lower_case(series.event.name);
+    return series.event.period != 1 && !name.starts_with("instructions") && !name.starts_with("inst_retired");
+}
+
 // `net` is of the functions that changed, together. It can show a slowdown that the rest of the program
 // drowns in the total, while time that only went to another name cancels out in it.
 Verdict verdict_of(const ComparedRuns& runs, const Comparison& comparison, const Change& net) {
     const Change& total = comparison.total;
-    if (total.is_significant() || (net.is_significant() && net.difference() * total.difference() > 0))
-        return total.difference() > 0 ? Verdict::slower : Verdict::faster;
+    const bool has_moved =
+        total.is_significant() || (net.is_significant() && net.difference() * total.difference() > 0);
+    if (comparison.is_by_elapsed ? comparison.elapsed.is_significant() : has_moved)
+        return comparison.judged().difference() > 0 ? Verdict::slower : Verdict::faster;
     const auto changed = [](const FunctionChange& row) {
         return row.self.is_significant() || row.total.is_significant();
     };
-    if (std::any_of(comparison.functions.begin(), comparison.functions.end(), changed) ||
+    if (has_moved || std::any_of(comparison.functions.begin(), comparison.functions.end(), changed) ||
         std::any_of(comparison.paths.begin(), comparison.paths.end(), std::mem_fn(&Change::is_significant))) {
         return Verdict::shifted;
     }
+    if (comparison.is_by_elapsed) return Verdict::no_change;
     uint64_t samples = 0;
     for (const ComparedRun& run : runs.all) samples += run.series().selected.samples;
     const ComparedRun& first = runs.all.front();
@@ -148,6 +170,9 @@ Comparison compare(const ComparedRuns& runs) {
     totals.reserve(runs.all.size());
     for (const ComparedRun& run : runs.all) totals.push_back(run.total);
     comparison.total = measure_change(totals, design, kTotalRisk);
+    comparison.elapsed = measure_elapsed(runs);
+    comparison.is_by_elapsed = runs.are_judged_by_elapsed();
+    if (!runs.are_repeated() && depends_on_machine(runs.series())) comparison.unseen_noise = kMachineNoise;
 
     SumTable self(count, totals.size());
     SumTable inclusive(count, totals.size());
@@ -188,9 +213,10 @@ std::vector<NodeId> changed_paths(const Comparison& comparison) {
 Outcome judge(const Comparison& comparison, std::optional<double> limit) {
     if (comparison.verdict == Verdict::too_little_data) return Outcome::undecided;
     if (!limit) return Outcome::pass;
-    const Change& total = comparison.total;
+    const Change& total = comparison.judged();
     const double allowed = *limit / 100 * total.before;
-    if (comparison.verdict == Verdict::slower && total.difference() > allowed) return Outcome::regression;
+    if (comparison.verdict == Verdict::slower && total.difference() > allowed)
+        return comparison.may_be_machine() ? Outcome::undecided : Outcome::regression;
     // A limit of 0 asks only whether a slowdown was found: no amount of data could rule out every one.
     const bool is_ruled_out =
         total.difference() <= allowed && total.difference() + total.margin <= 2 * allowed;

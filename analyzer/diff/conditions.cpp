@@ -180,7 +180,8 @@ void require_comparable(const ComparedRuns& runs) {
         const Query& query = run.profile.query;
         if (run.is_count && (!query.filters.empty() || !query.time.is_everything()))
             throw Error(fmt::format("{} holds counts and no samples, so it cannot be filtered.", run.name));
-        if (!run.is_count && run.series().unfiltered.samples == 0 && !query.weighs_waits()) {
+        if (!run.is_count && run.series().unfiltered.samples == 0 && !query.weighs_waits() &&
+            !runs.are_judged_by_elapsed()) {
             throw Error(fmt::format("too little data: {0} has no samples. See 'sepia report summary -r {0}'.",
                                     run.name));
         }

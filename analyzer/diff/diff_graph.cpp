@@ -34,9 +34,10 @@ void write_diff_graph(const ComparedRuns& runs, const Comparison& comparison, Ou
     FlameGraph graph{.title = fmt::format("{}, from {} to {}", weight_noun(runs.series()),
                                           side_name(runs.before()), side_name(runs.after())),
                      .nodes = comparison.nodes};
+    const std::string elapsed = elapsed_text(comparison);
     graph.captions = {
         change_text(comparison.total, unit) + ". " + verdict_text(runs, comparison),
-        detectable_text(runs, comparison),
+        elapsed.empty() ? "" : "Elapsed time: " + elapsed + ".", detectable_text(runs, comparison),
         "Red grew, blue shrank, and grey is within noise. Widths are the mean of the two sides.",
         selection_terms(runs.all.front().profile.query)};
     for (const Note& note : comparison_notes(runs, comparison)) {

@@ -33,6 +33,16 @@ void change_fields(const Change& change, Unit unit, Add add) {
     add("significant", change.is_significant());
 }
 
+// Those of a second figure, beside the main one: `base_elapsed_seconds`, `elapsed_change_percent`.
+template <class Add>
+void named_change_fields(const std::string& name, const Change& change, Unit unit, Add add) {
+    change_fields(change, unit, [&](std::string key, const Value& value) {
+        const bool is_side = key.starts_with("base_") || key.starts_with("new_");
+        if (!key.starts_with("detectable"))
+            add(key.insert(is_side ? key.find('_') + 1 : 0, name + "_"), value);
+    });
+}
+
 void add_change_columns(Unit unit, std::vector<Column>& columns) {
     change_fields({}, unit, [&columns](const std::string& key, const Value&) { columns.push_back({key}); });
     for (const char* title : {"Base", "New", "Change", "+/-", "Of base"})
@@ -103,6 +113,13 @@ Section overview(const ComparedRuns& runs, const Comparison& comparison, const D
     change_fields(comparison.total, series.unit, [&facts](const std::string& key, const Value& value) {
         facts.push_back({key, value});
     });
+    const std::string elapsed = elapsed_text(comparison);
+    facts.push_back({.label = "Elapsed", .text = elapsed.empty() ? "unknown" : elapsed});
+    named_change_fields("elapsed", comparison.elapsed, Unit::nanoseconds,
+                        [&](const std::string& key, const Value& value) {
+                            facts.push_back({key, elapsed.empty() ? Value() : value});
+                        });
+    facts.push_back({"judged_by", comparison.is_by_elapsed ? "elapsed" : "total"});
     facts.push_back({"verdict", kVerdicts[static_cast<size_t>(comparison.verdict)], "Verdict",
                      verdict_text(runs, comparison)});
     facts.push_back({.label = "Detectable", .text = detectable_text(runs, comparison)});
@@ -115,7 +132,11 @@ Section overview(const ComparedRuns& runs, const Comparison& comparison, const D
 }
 
 Section function_section(const Comparison& comparison, Unit unit, const DiffRequest& request) {
-    const auto figure = request.order == Order::self ? &FunctionChange::self : &FunctionChange::total;
+    const bool is_self = request.order == Order::self;
+    const auto figure = is_self ? &FunctionChange::self : &FunctionChange::total;
+    // Either alone can mislead, as when a callee's work is done faster in its caller.
+    const auto beside = is_self ? &FunctionChange::total : &FunctionChange::self;
+    const std::string beside_name = is_self ? "total" : "self";
     std::vector<FunctionChange> rows = comparison.functions;
     std::erase_if(rows,
                   [figure](const auto& row) { return (row.*figure).before + (row.*figure).after == 0; });
@@ -128,18 +149,24 @@ Section function_section(const Comparison& comparison, Unit unit, const DiffRequ
 
     Table table;
     add_change_columns(unit, table.columns);
+    table.columns.push_back({"", is_self ? "With callees" : "Self", Style::real});
     table.columns.push_back({"module", "Module"});
     if (by_function)
         table.columns.insert(table.columns.end(),
                              {{"function"}, {"full_name"}, {"", "Function", Style::symbol}});
+    named_change_fields(beside_name, {}, unit,
+                        [&table](const std::string& key, const Value&) { table.columns.push_back({key}); });
     for (const FunctionChange& row : std::span(rows).first(shown)) {
         const MatchedCode& code = comparison.code[row.code];
         std::vector<Value>& cells = table.rows.emplace_back(change_row(row.*figure, row.total, unit)).cells;
+        cells.emplace_back(signed_percent((row.*beside).percent((row.*beside).difference())));
         cells.emplace_back(code.module);
         if (by_function) cells.insert(cells.end(), {code.name, code.full_name, code.label});
+        named_change_fields(beside_name, row.*beside, unit,
+                            [&cells](const std::string&, const Value& value) { cells.push_back(value); });
     }
     Section section{.title = fmt::format("{}, {}", by_function ? "Functions" : "Modules",
-                                         request.order == Order::self ? "without callees" : "with callees"),
+                                         is_self ? "without callees" : "with callees"),
                     .table = std::move(table)};
     const auto is_significant = [figure](const auto& row) { return (row.*figure).is_significant(); };
     note_left_out(rows.size() - shown, std::count_if(rows.begin() + shown, rows.end(), is_significant),

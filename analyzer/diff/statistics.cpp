@@ -18,6 +18,8 @@ struct Side {
     double mean = 0;
     double scatter = 0;  // The variance from run to run; 0 for a lone run.
     double grain = 0;    // Sampling gives `mean` a variance of this times `mean`.
+    double least = INFINITY;
+    double most = 0;
 };
 
 struct Reach {
@@ -31,8 +33,11 @@ Side side_of(std::span<const SampleSum> runs, double usual_grain) {
     Side side{.runs = static_cast<double>(runs.size())};
     side.mean = sum.weight / side.runs;
     side.grain = (sum.weight > 0 ? sum.variance / sum.weight : usual_grain) / side.runs;
-    for (const SampleSum& run : runs)
+    for (const SampleSum& run : runs) {
         side.scatter += (run.weight - side.mean) * (run.weight - side.mean) / std::max(side.runs - 1, 1.0);
+        side.least = std::min(side.least, run.weight);
+        side.most = std::max(side.most, run.weight);
+    }
     return side;
 }
 
@@ -56,6 +61,20 @@ Reach sampling_reach(const Side& before, const Side& after, double risk) {
     return {critical * std::sqrt(variance), half + std::sqrt(half * half + k * k * steady)};
 }
 
+// A machine's speed scales a time, and never takes all of it away, as a wide t interval would have it. So
+// where every run of one side has over twice what any of the other has, the larger is bounded on a
+// logarithmic scale. With fewer runs, code that comes and goes by itself would too often line up so.
+double margin_when_apart(const Side& before, const Side& after, double critical) {
+    constexpr double kLeastRuns = 4;
+    const Side& large = before.mean > after.mean ? before : after;
+    const Side& small = before.mean > after.mean ? after : before;
+    if (std::min(large.runs, small.runs) < kLeastRuns || large.least <= 2 * small.most) return INFINITY;
+    const auto reach = [critical](const Side& side) {
+        return critical * std::sqrt(side.scatter / side.runs);
+    };
+    return -large.mean * std::expm1(-reach(large) / large.mean) + reach(small);
+}
+
 // Welch's t. A lone run is taken to scatter like those of the other side.
 Reach scatter_reach(const Side& before, const Side& after, double risk) {
     const double one = (before.runs > 1 ? before : after).scatter / before.runs;
@@ -67,8 +86,9 @@ Reach scatter_reach(const Side& before, const Side& after, double risk) {
                                      (one * one / (before.runs - 1) + other * other / (after.runs - 1));
     const math::students_t_distribution<double, Policy> student(freedom);
     const double error = std::sqrt(one + other);
-    const double margin = upper_quantile(student, risk / 2) * error;
-    return {margin, margin + upper_quantile(student, kMissRate) * error};
+    const double critical = upper_quantile(student, risk / 2);
+    return {std::min(critical * error, margin_when_apart(before, after, critical)),
+            (critical + upper_quantile(student, kMissRate)) * error};
 }
 
 }  // namespace

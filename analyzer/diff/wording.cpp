@@ -14,6 +14,10 @@ namespace {
 constexpr size_t kMostMoves = 5;
 constexpr size_t kRunsToJudgeScatter = 4;
 
+const char* judged_noun(const Comparison& comparison) {
+    return comparison.is_by_elapsed ? "elapsed time" : "total";
+}
+
 bool is_one_sided(const Change& change) {
     return change.before == 0 || change.after == 0;
 }
@@ -50,6 +54,40 @@ void note_inlining(const Comparison& comparison, Notes& notes) {
     }
 }
 
+// A function whose own time went one way, and its total the other.
+void note_opposites(const Comparison& comparison, Notes& notes) {
+    size_t noted = 0;
+    for (const FunctionChange& row : comparison.functions) {
+        if (!row.self.is_significant() || !row.total.is_significant() ||
+            row.self.difference() * row.total.difference() > 0)
+            continue;
+        notes.push_back(
+            {fmt::format("{} has {} of its own, but with its callees it changed by {}.",
+                         comparison.code[row.code].label, row.self.difference() > 0 ? "more" : "less",
+                         signed_percent(row.total.percent(row.total.difference())))});
+        if (++noted == kMostMoves) return;
+    }
+}
+
+// The verdict would otherwise pass it without a word.
+void note_longer_runs(const ComparedRuns& runs, const Comparison& comparison, Notes& notes) {
+    constexpr double kShareThatMatters = 0.05;
+    const Change& elapsed = comparison.elapsed;
+    if (comparison.is_by_elapsed || !runs.all_ran_to_exit() || !elapsed.is_significant() ||
+        elapsed.before == 0)
+        return;
+    const double growth = elapsed.percent(elapsed.difference());
+    const double explained =
+        comparison.verdict == Verdict::slower ? comparison.total.percent(comparison.total.difference()) : 0;
+    if (growth - explained <= 100 * (runs.are_repeated() ? kShareThatMatters : kMachineNoise)) return;
+    notes.push_back(warning(fmt::format(
+        "The elapsed time changed by {}, which the verdict does not count: it is of {} alone.{}",
+        signed_percent(growth), weight_noun(runs.series()),
+        runs.all.front().figures.waits
+            ? ""
+            : " To judge by elapsed time and see the waits, compare results of 'collect threading'.")));
+}
+
 }  // namespace
 
 std::string signed_amount(double weight, Unit unit) {
@@ -77,10 +115,18 @@ std::string change_word(const Change& change, const Change& presence) {
     return change.difference() > 0 ? "slower" : "faster";
 }
 
+std::string elapsed_text(const Comparison& comparison) {
+    const Change& elapsed = comparison.elapsed;
+    return elapsed.before + elapsed.after == 0 ? "" : change_text(elapsed, Unit::nanoseconds);
+}
+
 std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison) {
     const bool is_time = runs.series().unit == Unit::nanoseconds;
-    const char* evidence =
-        comparison.total.is_significant() ? "" : " The total alone does not show it, but the rows below do.";
+    std::string evidence =
+        comparison.is_by_elapsed            ? " That is by elapsed time; --weight wall shows where it went."
+        : comparison.total.is_significant() ? ""
+                                            : " The total alone does not show it, but the rows below do.";
+    if (comparison.may_be_machine()) evidence += " Two runs of one program can differ as much.";
     switch (comparison.verdict) {
         case Verdict::too_little_data:
             return runs.all.front().is_count ? "Too little data: one count a side says nothing of its noise. "
@@ -90,7 +136,8 @@ std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison)
         case Verdict::no_change:
             return "No change beyond noise.";
         case Verdict::shifted:
-            return "Some functions or call paths changed, but the total is within noise.";
+            return fmt::format("Some functions or call paths changed, but the {} is within noise.",
+                               judged_noun(comparison));
         case Verdict::slower:
             return fmt::format("{}.{}", is_time ? "Slower" : "More events", evidence);
         default:
@@ -99,11 +146,12 @@ std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison)
 }
 
 std::string detectable_text(const ComparedRuns& runs, const Comparison& comparison) {
-    const Change& total = comparison.total;
+    const Change& total = comparison.judged();
     if (!std::isfinite(total.percent(total.detectable))) return "";
     std::string text =
-        fmt::format("The smallest change that this would find 9 times in 10 is {:.1f}% of the total ({})",
-                    total.percent(total.detectable), format_weight(total.detectable, runs.series().unit));
+        fmt::format("The smallest change that this would find 9 times in 10 is {:.1f}% of the {} ({})",
+                    total.percent(total.detectable), judged_noun(comparison),
+                    format_weight(total.detectable, runs.series().unit));
     const auto hottest = std::max_element(
         comparison.functions.begin(), comparison.functions.end(),
         [](const auto& one, const auto& other) { return one.self.before < other.self.before; });
@@ -118,8 +166,14 @@ std::string detectable_text(const ComparedRuns& runs, const Comparison& comparis
 std::string outcome_text(const Comparison& comparison, double limit) {
     const Outcome outcome = judge(comparison, limit);
     if (outcome == Outcome::regression)
-        return fmt::format("Failed: the total grew by more than {:g}%.", limit);
+        return fmt::format("Failed: the {} grew by more than {:g}%.", judged_noun(comparison), limit);
     if (outcome == Outcome::pass) return fmt::format("Passed: no regression past {:g}%.", limit);
+    if (comparison.verdict == Verdict::slower && comparison.may_be_machine()) {
+        return fmt::format(
+            "Undecided: with one run a side, a change of up to {:g}% may be the machine's. Give several a "
+            "side.",
+            100 * comparison.unseen_noise);
+    }
     return fmt::format(
         "Undecided: too little data to show or rule out a regression past {:g}%. Give more or "
         "longer runs, or raise the limit.",
@@ -153,6 +207,8 @@ Notes comparison_notes(const ComparedRuns& runs, const Comparison& comparison) {
             {"Addresses do not carry over from one build to another, so the functions without a name "
              "in such a module are compared as one."});
     }
+    note_longer_runs(runs, comparison, notes);
+    note_opposites(comparison, notes);
     note_inlining(comparison, notes);
     return notes;
 }

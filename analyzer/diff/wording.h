@@ -23,6 +23,9 @@ std::string change_text(const Change& change, Unit unit);
 // `presence` is of the same code with its callees.
 std::string change_word(const Change& change, const Change& presence);
 
+// Likewise for the elapsed time; empty where the results do not have it.
+std::string elapsed_text(const Comparison& comparison);
+
 std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison);
 
 // The smallest change that could have been found.

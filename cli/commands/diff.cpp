@@ -32,7 +32,9 @@ Help diff_help() {
     return {
         "sepia diff", "A B | --base R... --new R... [options]",
         "Says what changed from the base results to the new ones, in absolute CPU time or events: in total,\n"
-        "by function and by call path. Several results a side take run-to-run noise into account.",
+        "by function and by call path; and in elapsed time. Several results a side take run-to-run noise "
+        "into\n"
+        "account.",
         "  sepia diff r000hs r001hs\n"
         "  sepia diff --base before-* --new after-* --fail-above 5\n"
         "  sepia diff r000hs r001hs --format svg -o diff.svg\n\n"
@@ -67,8 +69,10 @@ void DiffChoices::declare(Options& options) {
     request.query.keys = {analyzer::Key::function};
     options.list("base", "RESULT...", "The runs before the change.", base);
     options.list("new", "RESULT...", "The runs after it.", next);
-    options.value("fail-above", "PERCENT", "Exit with 1 if the total grew by more than this.",
-                  [this](const std::string& typed) { request.fail_above = parse_limit(typed); });
+    options.value(
+        "fail-above", "PERCENT",
+        "Exit with 1 if the total grew by more than this; after 'collect threading', the elapsed time.",
+        [this](const std::string& typed) { request.fail_above = parse_limit(typed); });
     options.choice("format", {"text", "csv", "json", "svg"},
                    "Default: text. svg is a differential flame graph.", [this](size_t choice) {
                        as_graph = choice == kSvg;
