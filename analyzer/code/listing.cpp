@@ -28,6 +28,9 @@ size_t indentation(const std::string& line) {
 // The last lines often have no code. Where the language has braces, the first that stands as far left as the
 // declaration ends the function.
 uint32_t end_of_body(const SourceText& text, uint32_t declared, uint32_t last) {
+    // The body of an OpenMP construct begins at its pragma, which may stand anywhere.
+    while (declared < std::min(last, text.line_count()) && text::trim(text.line(declared)).starts_with('#'))
+        ++declared;
     const size_t margin = indentation(text.line(declared));
     for (uint32_t number = last; number - last <= kFarthestClosingBrace && number <= text.line_count();
          ++number) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <queue>
 
 #include "analyzer/query/totals.h"
 #include "analyzer/render/characters.h"
@@ -47,24 +48,32 @@ std::string fitted(std::string_view text, size_t letters) {
     return letters < 3 ? "" : std::string(head(text, letters - 1)) + "…";
 }
 
-// Nodes of this width or less are left out.
-double cutoff(std::vector<double> widths) {
-    if (widths.size() <= kMostBoxes) return 0;
-    const double whole = widths.front();
-    std::nth_element(widths.begin(), widths.begin() + kMostBoxes, widths.end(), std::greater());
-    return std::min(widths[kMostBoxes], whole / kWidth);
+// By node. The widest come first, and among equals a whole chain of calls before the next is begun.
+std::vector<bool> boxes_to_draw(const FlameGraph& graph, Children& children) {
+    std::vector<bool> is_drawn(graph.nodes.size());
+    std::priority_queue<std::tuple<double, uint32_t, NodeId>> candidates;  // Width, depth and node.
+    candidates.emplace(graph.widths.front(), 0, 0);
+    for (size_t count = 0; count < kMostBoxes && !candidates.empty(); ++count) {
+        const auto [width, depth, node] = candidates.top();
+        candidates.pop();
+        is_drawn[node] = true;
+        if (depth + 1 == kMostRows) continue;
+        for (const NodeId callee : children.of(node)) {
+            if (graph.widths[callee] > 0) candidates.emplace(graph.widths[callee], depth + 1, callee);
+        }
+    }
+    return is_drawn;
 }
 
 // In preorder, with siblings by name.
 std::vector<Box> lay_out(const FlameGraph& graph) {
     if (graph.nodes.empty() || graph.widths.front() == 0) return {};
-    const double least = cutoff(graph.widths);
     Children children(graph.nodes);
+    const std::vector<bool> is_drawn = boxes_to_draw(graph, children);
     std::vector<Box> boxes;
     for (std::vector<Box> pending = {{}}; !pending.empty();) {
         const Box box = boxes.emplace_back(pending.back());
         pending.pop_back();
-        if (box.depth + 1 == kMostRows) continue;
         const std::span<NodeId> callees = children.of(box.node);
         std::stable_sort(callees.begin(), callees.end(), [&graph](NodeId one, NodeId other) {
             return graph.names[graph.nodes[one].frame] < graph.names[graph.nodes[other].frame];
@@ -72,7 +81,7 @@ std::vector<Box> lay_out(const FlameGraph& graph) {
         const size_t first = pending.size();
         double start = box.start;
         for (const NodeId callee : callees) {
-            if (graph.widths[callee] > least) pending.push_back({callee, box.depth + 1, start});
+            if (is_drawn[callee]) pending.push_back({callee, box.depth + 1, start});
             start += graph.widths[callee];
         }
         std::reverse(pending.begin() + first, pending.end());

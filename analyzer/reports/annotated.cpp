@@ -1,7 +1,6 @@
 #include "analyzer/reports/annotated.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <numeric>
@@ -10,93 +9,16 @@
 #include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/reports/columns.h"
+#include "analyzer/reports/function_choice.h"
 #include "common/os/files.h"
-#include "common/text/nearest.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
 
-constexpr size_t kMostFunctionsInText = 5;
-constexpr size_t kMostFunctions = 200;
 constexpr size_t kRowsShownWhole = 120;
 constexpr size_t kHeaviestRowsInText = 25;
 constexpr size_t kLoopsInText = 12;
-
-// "f" for "ns::Type<int>::f<long>".
-std::string_view last_name(std::string_view name) {
-    size_t start = 0;
-    size_t end = name.size();
-    int depth = 0;
-    for (size_t at = 0; at < name.size(); ++at) {
-        if (depth == 0 && name.substr(at).starts_with("::")) {
-            start = at + 2;
-            end = name.size();
-        }
-        if (name[at] == '<' && depth++ == 0) end = at;
-        if (name[at] == '>' && depth > 0) --depth;
-    }
-    return name.substr(start, end - start);
-}
-
-// The very name wins over a glob, as C++ names hold `*` and `[`; a name without its scope comes last.
-int closeness(const std::string& pattern, const ProfileFunction& function) {
-    const auto& [row, label] = function;
-    if (pattern == row.name || pattern == row.full_name || pattern == label) return 3;
-    const auto fits = [&](const std::string& name) {
-        return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    };
-    if (fits(row.name) || fits(row.full_name)) return 2;
-    return row.name.ends_with("::" + pattern) || last_name(row.name) == pattern ? 1 : 0;
-}
-
-[[noreturn]] void throw_no_match(const Profile& profile, const std::string& pattern) {
-    std::vector<std::string> names;
-    names.reserve(profile.functions.size());
-    for (const ProfileFunction& function : profile.functions) names.push_back(function.row.name);
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    const std::vector<std::string> near = text::nearest(pattern, names);
-    throw Error(
-        fmt::format("--function: no {}sample is in a function that matches '{}'. {}{}",
-                    profile.query.filters.empty() && profile.query.time.is_everything() ? "" : "selected ",
-                    printable(pattern),
-                    near.empty() ? "See 'sepia report hotspots' for those that there are."
-                                 : "Did you mean '" + printable(text::join(near, "', '")) + "'?",
-                    profile.query.inlined ? "" : " With --inline off, inlined ones do not count."));
-}
-
-// Hottest first.
-std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request, const CodeOptions& own,
-                                       Notes& notes) {
-    std::vector<FrameTotal> totals = frame_totals(profile, profile.series.front());
-    const auto function_of = [&](const FrameTotal& total) { return profile.frames[total.frame].function; };
-    std::erase_if(totals, [&](const FrameTotal& total) { return function_of(total) == kNone; });
-    std::ranges::stable_sort(totals, std::greater{}, [&](const FrameTotal& total) {
-        return own.ordering.order == Order::self ? std::pair(total.self.weight, total.total.weight)
-                                                 : std::pair(total.total.weight, total.self.weight);
-    });
-    if (totals.empty()) return {};
-    if (own.function.empty()) return {function_of(totals.front())};
-
-    std::vector<uint32_t> chosen;
-    int closest = 1;
-    for (const FrameTotal& total : totals) {
-        const int match = closeness(own.function, profile.functions[function_of(total)]);
-        if (match > closest) chosen.clear();
-        if (match >= closest) chosen.push_back(function_of(total));
-        closest = std::max(closest, match);
-    }
-    if (chosen.empty()) throw_no_match(profile, own.function);
-    const size_t most = request.is_abridged_text() ? kMostFunctionsInText : kMostFunctions;
-    if (chosen.size() > most) {
-        notes.push_back(
-            {fmt::format("{} functions match, and these are the {} hottest. {}", chosen.size(), most,
-                         most < kMostFunctions ? "--limit 0 shows more." : "Use a narrower pattern.")});
-        chosen.resize(most);
-    }
-    return chosen;
-}
 
 Table loop_table(const Series& series) {
     Table table{"loops", amount_columns(series)};
@@ -115,8 +37,16 @@ Table loop_table(const Series& series) {
     return table;
 }
 
+// One that a function which it is inlined in has around the call.
+bool is_hosts_loop(const Listing& listing, const Loop& loop) {
+    for (uint32_t id = loop.frame; id != kNone; id = listing.frames[id].inlined_at) {
+        if (listing.frames[id].function == listing.name) return false;
+    }
+    return loop.frame != kNone;
+}
+
 // Those with code of the function in them. Text has only the heaviest.
-void add_loop_rows(const Annotated& annotated, std::vector<Row>& rows) {
+void add_loop_rows(const Annotated& annotated, bool shows_hosts, std::vector<Row>& rows) {
     const Listing& listing = annotated.listing;
     std::vector<uint64_t> sizes(listing.loops.size());
     std::vector<bool> shown(listing.loops.size());
@@ -126,6 +56,8 @@ void add_loop_rows(const Annotated& annotated, std::vector<Row>& rows) {
             shown[id] = shown[id] || instruction.in_function;
         }
     }
+    for (uint32_t id = 0; id < shown.size() && !shows_hosts; ++id)
+        shown[id] = shown[id] && !is_hosts_loop(listing, listing.loops[id]);
     std::vector<uint32_t> ids;
     const auto weight = [&](uint32_t id) { return annotated.weights.loops[id].total.weight; };
     for (uint32_t id = 0; id < shown.size(); ++id) {
@@ -143,12 +75,13 @@ void add_loop_rows(const Annotated& annotated, std::vector<Row>& rows) {
         const ListedFrame* frame = place.empty() ? nullptr : &listing.frames[loop.frame];
         std::vector<Value>& cells =
             rows.emplace_back(amount_row(annotated, annotated.weights.loops[id])).cells;
-        cells.insert(cells.end(), {listing.name, uint64_t{id} + 1,
-                                   loop.outer == kNone ? Value() : Value(uint64_t{loop.outer} + 1),
-                                   uint64_t{loop.depth}, address(loop.head), address(loop.first),
-                                   address(loop.last), address(loop.first) + "-" + address(loop.last),
-                                   sizes[id], frame ? Value(listing.files[frame->file].path) : Value(),
-                                   frame ? Value(uint64_t{frame->line}) : Value(), place});
+        cells.insert(cells.end(),
+                     {listing.name, uint64_t{id} + 1,
+                      loop.outer == kNone || !shown[loop.outer] ? Value() : Value(uint64_t{loop.outer} + 1),
+                      uint64_t{loop.depth}, address(loop.head), address(loop.first), address(loop.last),
+                      address(loop.first) + "-" + address(loop.last), sizes[id],
+                      frame ? Value(listing.files[frame->file].path) : Value(),
+                      frame ? Value(uint64_t{frame->line}) : Value(), place});
     }
 }
 
@@ -308,7 +241,7 @@ Report annotated_report(const Parts& parts, const Request& request, const CodeOp
         const size_t first_new = rows.rows.size();
         annotation.add_rows(annotated, rows.rows, notes);
         for (Row& row : std::span(rows.rows).subspan(first_new)) row.cells.resize(rows.columns.size());
-        add_loop_rows(annotated, loops.rows);
+        add_loop_rows(annotated, annotation.shows_hosts, loops.rows);
         if (!annotated.is_text()) {
             functions.rows.push_back(function_row(annotated));
             add_new_notes(std::move(notes), closing.notes);

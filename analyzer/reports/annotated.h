@@ -30,6 +30,7 @@ struct Annotation {
     const char* title;
     std::vector<Column> (*columns)(const Series&);
     void (*add_rows)(const Annotated&, std::vector<Row>&, Notes&);  // Missing cells are null.
+    bool shows_hosts = true;  // Also the code, and so the loops, of the functions that it is inlined in.
 };
 
 // Throws Error where --function matches nothing.

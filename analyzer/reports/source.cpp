@@ -110,7 +110,8 @@ void add_source_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& 
 }  // namespace
 
 Report source_report(const Parts& parts, const Request& request, const CodeOptions& own) {
-    return annotated_report(parts, request, own, {"source", "Source", source_columns, add_source_rows});
+    return annotated_report(parts, request, own,
+                            {"source", "Source", source_columns, add_source_rows, false});
 }
 
 }  // namespace sepia::analyzer
