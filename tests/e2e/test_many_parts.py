@@ -83,7 +83,7 @@ def test_a_damaged_interval_is_named_and_the_rest_is_read(sepia, damage, index):
 def test_a_result_with_no_sound_part_is_refused(sepia, damage):
     for part in copies(sepia, 3):
         DAMAGE[damage](part)
-    assert "is damaged" in sepia.run("report", "summary", "-r", "result", status=1).stderr
+    assert "is damaged" in sepia.run("report", "summary", "-r", "result", status=125).stderr
 
 
 @pytest.mark.parametrize("damage", ["samples", "samples of a large part"])
