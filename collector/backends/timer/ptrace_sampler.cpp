@@ -29,6 +29,7 @@ constexpr unsigned kRestWhileQuiet = 200;
 constexpr size_t kMostUnsentBytes = 16 << 20;
 constexpr Nanoseconds kTimeToStop = 200 * kMillisecond;
 constexpr Nanoseconds kTimeToReachExec = 2 * kMillisecond;
+constexpr Nanoseconds kMostTimeToLeaveCpu = kMillisecond;
 constexpr unsigned kTimePerReadingOfMappings = 40;
 constexpr size_t kMostMissedNames = 1000;
 
@@ -187,11 +188,12 @@ void PtraceSampler::give_up_on(WatchedThread& thread, const std::string& name) {
 
 bool PtraceSampler::interrupt_if_running(WatchedThread& thread, Nanoseconds due, bool is_late) {
     if (tracer_->is_attached_to(thread.id.tid)) return true;
-    // A running thread's CPU time moves only at the tick, so it takes the turns to tell that it has run.
+    // A running thread's CPU time moves only at the tick, so it takes the turns to tell that it has run. But
+    // an exec gives the first thread's id to another, whose turns may be as many by chance.
     const std::optional<ThreadClock> clock = read_thread_clock(thread.id);
     if (!clock) return false;
     if (thread.left_cpu_at && thread.left_cpu_at->turns == clock->turns &&
-        (clock->turns != 0 || thread.left_cpu_at->cpu_time == clock->cpu_time))
+        clock->cpu_time - thread.left_cpu_at->cpu_time <= (clock->turns != 0 ? kMostTimeToLeaveCpu : 0))
         return thread.was_runnable;
 
     const ThreadStatus status = parse_status(read_thread_file(thread.id, "status"));
