@@ -115,12 +115,14 @@ EventTable tally_events(const Parts& parts, const Query& query) {
     EventTable table;
     bool sampled = false;
     bool first = true;
+    bool throttled = false;
     CountSums everything({});
     CountSums selected(query);
     parts.for_each([&](const result::Part& part) {
         if (std::exchange(first, false)) table.run = part.run;
         table.run.elapsed = std::max(table.run.elapsed, part.run.elapsed);
         sampled = sampled || std::any_of(part.events.begin(), part.events.end(), is_sampled);
+        throttled = throttled || part.run.throttles != 0;
         for (const Note& note : part.notes) {
             if (std::none_of(table.notes.begin(), table.notes.end(),
                              [&](auto& had) { return had.text == note.text; }))
@@ -141,6 +143,12 @@ EventTable tally_events(const Parts& parts, const Query& query) {
                 {"This result has no totals from the counters. Counts are sums of samples, and are "
                  "too low if the events took turns.",
                  Severity::warning});
+        }
+        if (throttled) {
+            table.notes.push_back(
+                warning("Sampling was throttled for interrupting too often. That stops some events and not "
+                        "others, so "
+                        "their ratios can be far off. Collect again with a lower -F or a longer --period."));
         }
         add_rows_of_samples(parts, query, table);
     } else {

@@ -75,6 +75,13 @@ TEST(UarchReport, AdvisesOnlyWhereTheSamplesSupportIt) {
     EXPECT_FALSE(contains(text, "rare:")) << text;
 }
 
+TEST(UarchReport, WarnsWhereSamplingWasThrottled) {
+    MadePart made = multiplexed_run();
+    EXPECT_FALSE(contains(rendered(uarch_report, made.parts(), {}), "throttled"));
+    made.part.run.throttles = 3;
+    EXPECT_TRUE(contains(rendered(uarch_report, made.parts(), {}), "Warning: Sampling was throttled"));
+}
+
 TEST(HwEventsReport, ScalesEachFunctionsCountToTheWholeTime) {
     const std::string csv = rendered(hw_events_report, multiplexed_run().parts(),
                                      {.query = {.event = "ex_ret_ops"}, .format = Format::csv});
