@@ -20,6 +20,7 @@ from test_stacks import WHOLE, assert_all_under
 TIMER_WORKLOADS = ROOT / "build" / "tests" / "timer_workloads"
 WARY = TIMER_WORKLOADS / "wary"
 WORK = r"(?:[^;]+;)?work;burn"
+CLOCK_MONOTONIC_COARSE = 6  # Its resolution is the scheduler's tick.
 IN_STEP = "seem to work in step"
 NOTES = {"agent": "sampled with its preloaded agent", "ptrace": "sampled through ptrace"}
 
@@ -378,7 +379,10 @@ def test_late_code_in_a_burst_weighs_no_more_than_early_code(each):
     assert of_time == chance.share(of_samples, 4 * samples, allowance=0.01)
     # On a busy machine a burst gets its CPU just after a tick, and the next tick falls late in it.
     assert of_time == chance.share(0.5, samples, allowance=0.1)
-    assert IN_STEP not in said(result)
+    # A host that holds back wake-ups or steals time really does change how many ticks a burst meets. So the warning is
+    # false only where the samples fit the kernel's account of the CPU time.
+    ticks = result.summary()["cpu_seconds"] / time.clock_getres(CLOCK_MONOTONIC_COARSE)
+    assert IN_STEP not in said(result) or not 0.9 < samples / ticks < 1.1
 
 
 @pytest.mark.parametrize("milliseconds", [4, 10])
