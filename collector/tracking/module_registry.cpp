@@ -89,8 +89,6 @@ SharedModule ModuleRegistry::file_module(uint32_t tid, const MappingRecord& mapp
         const bool is_in_container = source.root && !live::shares_our_mounts(tid);
         file.mount = mounts_.kind_of(source.image->descriptor(), is_in_container ? source.root->get() : -1);
         source.image = keep(source.image, file.mount);
-        // After a chroot, the root directory would keep the mount busy in the file's stead.
-        if (file.mount == MountKind::fresh && !is_in_container) source.root = nullptr;
     }
     if (file.module) replaced_.push_back({std::move(file.module), file.mount});
     return file.module = std::make_shared<CodeModule>(std::move(source), search_directories_);
@@ -128,6 +126,8 @@ std::shared_ptr<os::Descriptor> ModuleRegistry::root_of(uint32_t tid) {
     if (auto known = roots_[key].lock()) return known;
     auto root = std::make_shared<os::Descriptor>(live::open_root(tid));
     if (!*root) return nullptr;
+    // After a chroot it would keep the target's own mount busy, even for files that were mapped before.
+    if (live::shares_our_mounts(tid) && mounts_.kind_of(root->get(), -1) == MountKind::fresh) return nullptr;
     roots_[key] = root;
     return root;
 }
