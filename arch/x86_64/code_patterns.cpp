@@ -81,7 +81,7 @@ std::vector<uint64_t> referenced_addresses(std::string_view code, uint64_t start
         if (distance != 0 && end + distance < code.size()) addresses.push_back(start + end + distance);
     }
     std::ranges::sort(addresses);
-    addresses.erase(std::ranges::unique(addresses).begin(), addresses.end());
+    addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
     return addresses;
 }
 
