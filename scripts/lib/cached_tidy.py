@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 SETTINGS = ROOT / ".clang-tidy"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sepia" / "tidy"
+GCC_ONLY = " -mtls-dialect=gnu"
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
 
 
@@ -61,7 +62,7 @@ def main(build: str, files: list[str]) -> bool:
     units.sort(key=lambda unit: -sum(source.stat().st_size for source in sources_of(unit)))  # No long one comes last.
     jobs = int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))
     with tempfile.TemporaryDirectory() as commands, ThreadPoolExecutor(jobs) as pool:
-        Path(commands, "compile_commands.json").write_text(json.dumps(list(entries.values())))
+        Path(commands, "compile_commands.json").write_text(json.dumps(list(entries.values())).replace(GCC_ONLY, ""))
         return all(list(pool.map(lambda unit: passes(unit, commands, settings), units)))
 
 

@@ -1,6 +1,7 @@
 // The input is a row count and the inside of a chunk, or a whole chunk where the count's top bit is set.
 #include "common/os/error.h"
 #include "common/result/chunk.h"
+#include "common/result/schema.h"
 #include "tests/fuzz/compressed.h"
 #include "tests/fuzz/fuzzing.h"
 

@@ -15,7 +15,7 @@ std::string branch_by(int distance) {
     return "\x75"s + static_cast<char>(distance);
 }
 
-FrameTracer tracer_of(std::string code) {
+FrameTracer tracer_of(const std::string& code) {
     return FrameTracer(
         [code](uint64_t at, size_t size) { return at < code.size() ? code.substr(at, size) : ""; });
 }
