@@ -1,6 +1,7 @@
 // The input is a stretch of a perf ring.
 #include "arch/perf_registers.h"
 #include "collector/backends/perf/decoder.h"
+#include "common/symbols/other_systems.h"
 #include "tests/fuzz/batch_check.h"
 
 using namespace sepia;
@@ -41,8 +42,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         if (batch.samples.size() == before) continue;
         const collector::SampleRecord& sample = batch.samples.back();
         const auto unparsed = collector::perf_records::record_in(record);
-        fuzz::require(is_sound && parsed.head.address == sample.address &&
-                          kCommonLayout.thread_of(unparsed).pid == sample.pid &&
+        const unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+        const bool is_ours = mode <= PERF_RECORD_MISC_USER;
+        const bool has_its_address = is_ours ? parsed.head.address == sample.address
+                                             : symbols::other_system_at(sample.address) != nullptr;
+        fuzz::require(is_sound && has_its_address && kCommonLayout.thread_of(unparsed).pid == sample.pid &&
                           kCommonLayout.time_of(unparsed) == sample.time,
                       "each way to read a sample agrees with decoding it");
     }
