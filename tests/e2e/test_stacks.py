@@ -96,7 +96,9 @@ def test_time_in_the_vdso_has_its_callers(sepia):
 def test_a_plt_stub_has_its_name_and_its_callers(sepia, linker):
     stacks = sepia.collect(WORKLOADS / f"stacks-{linker}", "plt").stacks()
     assert stacks.count(r"\[truncated\];pthread_testcancel@plt") == 0
-    assert_all_under(stacks, "in_plt", f"{MAIN};in_plt;pthread_testcancel@plt")
+    assert_all_under(stacks, "pthread_testcancel@plt", f"{MAIN};in_plt;pthread_testcancel@plt")
+    # The rest of in_plt is a few system calls.
+    assert stacks.through("in_plt").share(f"{MAIN};in_plt;pthread_testcancel@plt") > 0.9, stacks
 
 
 def generated_stacks(sepia, kind):
