@@ -1,5 +1,6 @@
 #include "common/symbols/dwarf/package.h"
 
+#include <elfutils/version.h>
 #include <sys/mman.h>
 
 #include "common/os/error.h"
@@ -177,7 +178,8 @@ std::optional<Dwarf_Die> DwarfPackage::split_unit(const DwarfFile& program, Dwar
     copy.ranges_offset = number_of(skeleton, DW_AT_GNU_ranges_base).value_or(0);
 
     Sections parts = units_[copy.id];
-    parts[kSplitStrings] = kLentLater;
+    // From 0.189 on, libdw measures the strings when it opens a file.
+    parts[kSplitStrings] = _ELFUTILS_PREREQ(0, 189) ? sections_[kSplitStrings] : std::string_view(kLentLater);
     const os::Descriptor split_file = elf_file_with(parts);
     const os::Descriptor skeleton_file =
         elf_file_with({{".debug_abbrev", copy.abbreviations()},

@@ -1,6 +1,8 @@
 #include "common/symbols/dwarf/source_map.h"
 
+#include <elfutils/version.h>
 #include <deque>
+#include <filesystem>
 #include <unordered_map>
 
 #include "common/os/error.h"
@@ -96,7 +98,10 @@ private:
     Dwarf_Die with_functions(Dwarf_Die& unit) {
         uint8_t type = 0;
         Dwarf_Die split{};
-        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0 ||
+        // From 0.191 on, libdw itself would read a package beside the file, and crash on a damaged one.
+        const bool may_ask_libdw = !_ELFUTILS_PREREQ(0, 191) || !has_package_beside();
+        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, may_ask_libdw ? &split : nullptr, nullptr,
+                          nullptr, nullptr) != 0 ||
             type != DW_UT_skeleton) {
             return unit;
         }
@@ -108,6 +113,12 @@ private:
         map_.missing_split_file =
             text_of(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
         return unit;
+    }
+
+    bool has_package_beside() const {
+        std::error_code ignored;
+        return std::filesystem::exists(
+            std::filesystem::weakly_canonical(file_.elf().image()->path(), ignored) += ".dwp", ignored);
     }
 
     std::optional<Dwarf_Die> packaged_unit(Dwarf_Die& skeleton) {
