@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 
+#include <linux/perf_event.h>
 #include <cerrno>
 
 #include "common/os/capabilities.h"
