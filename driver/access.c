@@ -9,6 +9,7 @@
 #include <linux/user_namespace.h>
 
 #include "access.h"
+#include "compat.h"
 #include "sepia_abi.h"
 
 static bool allow_kernel;

@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels. Makefile.kbuild finds the SEPIA_HAS_ names in the headers. */
+/*
+ * Every difference between kernels. Makefile.kbuild finds the SEPIA_HAS_ names in the headers.
+ * Version numbers are only for the reader: vendors backport interfaces and keep the old number.
+ */
 #ifndef SEPIA_COMPAT_H
 #define SEPIA_COMPAT_H
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
+#include <linux/mount.h>
 #include <linux/sched/coredump.h>
-#include <linux/version.h>
 #include <asm/apic.h>
 #include <asm/msr.h>
 #include <asm/processor.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
-#error "The Sepia driver needs Linux 6.1 or later"
-#endif
 #if !defined(CONFIG_X86_64) || !defined(CONFIG_X86_LOCAL_APIC) || !defined(CONFIG_PERF_EVENTS)
 #error "The Sepia driver needs CONFIG_X86_64, CONFIG_X86_LOCAL_APIC and CONFIG_PERF_EVENTS"
 #endif
@@ -31,6 +32,17 @@
 #define wrmsrq wrmsrl
 #define rdmsrq_safe rdmsrl_safe
 #define wrmsrq_safe wrmsrl_safe
+#endif
+
+/* 5.19 named the registers of AMD's PerfMonV2. */
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_CTL
+#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL 0xc0000301
+#endif
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS 0xc0000300
+#endif
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR 0xc0000302
 #endif
 
 /* The kernel's wrappers of these two change both name and form. */
@@ -71,12 +83,37 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef IRQ_WORK_INIT_HARD /* 5.11 */
+#define IRQ_WORK_INIT_HARD(function) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (function) })
+#endif
+
+#ifndef SEPIA_HAS_FILE_OPEN_ROOT_MNT /* 5.14 */
+#define file_open_root_mnt(mount, name, flags, mode) \
+	file_open_root((mount)->mnt_root, mount, name, flags, mode)
+#endif
+
 /* From 6.7, a file that overlayfs maps keeps the path that the user knows apart. */
 #ifndef SEPIA_HAS_FILE_USER_PATH
 #define file_user_path(file) (&(file)->f_path)
 #endif
 #ifndef SEPIA_HAS_FILE_USER_INODE
 #define file_user_inode(file) file_inode(file)
+#endif
+
+/*
+ * From 5.18, the tracepoint sched_switch gives the state in which the task left. Without that, the
+ * task's own state will not do, as a waker may have changed it already. But a task that blocks
+ * has left the run queue, and nobody can put it back before the switch is over.
+ */
+#ifdef SEPIA_HAS_SWITCH_STATE
+#define SEPIA_SWITCH_ARGUMENTS(previous, next) \
+	struct task_struct *previous, struct task_struct *next, unsigned int previous##_state
+#define sepia_left_runnable(previous) (previous##_state == TASK_RUNNING)
+#else
+#define SEPIA_SWITCH_ARGUMENTS(previous, next) \
+	struct task_struct *previous, struct task_struct *next
+#define sepia_left_runnable(previous) (READ_ONCE((previous)->on_rq) != 0)
 #endif
 
 /* 6.16 gave the tracepoint sched_process_exit another argument. */

@@ -54,10 +54,9 @@ static bool wants_switches(const struct sepia_lane *lane)
 }
 
 /* The scheduler, with interrupts off and the run queue locked. */
-static void on_switch(void *unused, bool preempt, struct task_struct *previous,
-		      struct task_struct *next, unsigned int previous_state)
+static void on_switch(void *unused, bool preempt, SEPIA_SWITCH_ARGUMENTS(previous, next))
 {
-	bool runnable = preempt || previous_state == TASK_RUNNING;
+	bool runnable = preempt || sepia_left_runnable(previous);
 	struct sepia_lane *lane;
 
 	if (list_empty(&sepia_collections) && !this_cpu_read(sepia_cpu.lane))

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# The test machine's cache, and the Debian 12 packages that are unpacked into it and never installed.
+# The test machine's cache, and the Debian packages that are unpacked into it and never installed.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sepia
+# Where packages come from. A function that needs another suite makes this local.
+suite=bookworm
 
 # cached NAME MAKER ARGUMENT...: if $cache/NAME is missing, MAKER fills it as its working directory.
 # Other runs wait, and nobody sees a half-made entry.
@@ -22,43 +24,94 @@ cached() {
     ) 9>"$entry.lock"
 }
 
-# debian_mirror RELEASE DEFAULT: where this host gets that release, if it does.
-debian_mirror() {
-    local mirror
+# host_source FILTER...: the first of this host's apt sources that fits, if any.
+host_source() {
     # shellcheck disable=SC2016 # apt's placeholder
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Origin: Debian" "Codename: $1" | sed -n 1p)
-    echo "${mirror:-$2}"
+    apt-get indextargets --format '$(REPO_URI)' "$@" | sed -n 1p
+}
+
+# debian_mirror SUITE: where this host gets that suite, or else where it gets its own.
+debian_mirror() {
+    local mirror security='' own
+    [[ $1 != *-security ]] || security=-security
+    if [[ ${SEPIA_DEBIAN_MIRROR-} ]]; then
+        echo "${SEPIA_DEBIAN_MIRROR%/}$security"
+        return
+    fi
+    own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    # Without release information, this works before the first apt-get update too.
+    mirror=$(host_source --no-release-info "Release: $1")
+    mirror=${mirror:-$(host_source "Origin: Debian" "Label: Debian${security:+-Security}")}
+    if [[ -z $mirror ]] && grep -qx ID=debian /etc/os-release; then
+        mirror=$(host_source --no-release-info "Release: $own$security")
+    fi
+    if [[ -z $mirror && $security ]]; then
+        mirror=$(debian_mirror "${1%-security}") || exit
+        mirror=${mirror%/}-security
+    fi
+    [[ $mirror ]] || fail "apt knows no Debian mirror here. Run apt-get update, or name one in SEPIA_DEBIAN_MIRROR"
+    echo "$mirror"
+}
+
+package_lists() {
+    if [[ $suite == bookworm ]]; then echo "$cache/apt"; else echo "$cache/apt-$suite"; fi
 }
 
 # debian apt-get|apt-cache ARGUMENT...: apt with lists of its own, which needs no root.
 debian() {
-    "$1" -q -o "Dir::Etc::SourceList=$cache/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null \
-        -o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts=/dev/null -o "Dir::State=$cache/apt" \
-        -o Dir::State::status=/dev/null -o "Dir::Cache=$cache/apt" -o Acquire::Languages=none \
-        -o Acquire::Retries=3 -o "APT::Sandbox::User=$(id -un)" "${@:2}"
+    local lists
+    lists=$(package_lists)
+    "$1" -q -o "Dir::Etc::SourceList=$lists/sources.list" -o Dir::Etc::SourceParts=/dev/null \
+        -o Dir::Etc::Preferences=/dev/null -o Dir::Etc::PreferencesParts=/dev/null -o "Dir::State=$lists" \
+        -o Dir::State::status=/dev/null -o "Dir::Cache=$lists" -o Dir::Cache::pkgcache=pkgcache.bin \
+        -o APT::Default-Release= -o Acquire::Languages=none -o Acquire::Retries=3 \
+        -o "APT::Sandbox::User=$(id -un)" "${@:2}"
+}
+
+# read_sources TYPE:SUITE...
+read_sources() {
+    local key='[arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' source mirror lines=()
+    for source; do
+        mirror=$(debian_mirror "${source#*:}") || exit
+        lines+=("${source%:*} $key $mirror ${source#*:} main")
+    done
+    printf '%s\n' "${lines[@]}" >"$(package_lists)/sources.list"
+    debian apt-get -q --error-on=any update >&2
 }
 
 # Debian drops old kernels from its mirrors, so lists over an hour old are read again.
 refresh_package_lists() {
-    command -v apt-get >/dev/null || fail "the test machine is made of Debian 12 packages, and there is no apt here"
-    need_packages "fetch the test machine's parts" debian-archive-keyring xz-utils zstd kmod
-    mkdir -p "$cache/apt/lists/partial"
+    local lists
+    lists=$(package_lists)
+    command -v apt-get >/dev/null || fail "the test machine is made of Debian's packages, and there is no apt here"
+    need_packages "fetch the test machine's parts" debian-archive-keyring xz-utils zstd kmod binutils
+    mkdir -p "$lists/lists/partial"
     (
         flock 9
-        [[ -z $(find "$cache/apt" -maxdepth 1 -name fresh -mmin -60) ]] || exit 0
-        local key='[arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' main security
-        main=$(debian_mirror bookworm http://deb.debian.org/debian)
-        security=$(debian_mirror bookworm-security http://deb.debian.org/debian-security)
-        printf '%s\n' "deb $key $main bookworm main" "deb-src $key $main bookworm main" \
-            "deb $key $security bookworm-security main" >"$cache/apt/sources.list"
-        debian apt-get -q --error-on=any update >&2 || exit
-        touch "$cache/apt/fresh"
-    ) 9>"$cache/apt.lock"
+        [[ -z $(find "$lists" -maxdepth 1 -name fresh -mmin -60) ]] || exit 0
+        # Not every mirror has experimental, or security updates for a suite whose support has ended.
+        case $suite in
+        bookworm) read_sources deb:bookworm deb-src:bookworm deb:bookworm-security ;;
+        bullseye) read_sources deb:bullseye deb:bullseye-security || read_sources deb:bullseye ;;
+        sid) read_sources deb:sid deb:experimental || read_sources deb:sid ;;
+        *) read_sources "deb:$suite" ;;
+        esac || exit
+        touch "$lists/fresh"
+    ) 9>"$lists.lock"
+}
+
+# dependencies PACKAGE PATTERN: those of its own dependencies whose whole name matches.
+dependencies() {
+    debian apt-cache depends "$1" | sed -nE "s/^ *Depends: <?($2)$/\1/p" | tr -d '>'
+}
+
+download_packages() {
+    debian apt-get -q download "$@" || fail "cannot download $*. Check the network, or try --update"
 }
 
 # unpack_package PACKAGE [PATTERN...]: unpacks it, or its matching files, into the working directory.
 unpack_package() {
-    debian apt-get -q download "$1" || fail "cannot download $1. Check the network, or try --update"
+    download_packages "$1"
     dpkg-deb --fsys-tarfile "$1"_*.deb | tar -x --no-same-owner --wildcards "${@:2}"
     rm "$1"_*.deb
 }

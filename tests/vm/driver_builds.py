@@ -15,6 +15,9 @@ BUILD = ROOT / "build"
 JOBS = str(len(os.sched_getaffinity(0)))
 
 MAIN = [Machine("6.1", "intel"), Machine("6.12", "intel"), Machine("6.12", "amd")]
+KERNELS = ["5.10", "6.1", "6.12", "newest"]
+EVERY_KERNEL = [Machine(kernel, pmu) for kernel in KERNELS for pmu in ("intel", "amd")]
+OLDEST, NEWEST = Machine("5.10", "intel"), Machine("newest", "amd")
 REAL_TIME = Machine("6.12-rt", "intel")
 # Where the answer depends on time, the guest's clock must not see the host's load.
 STEADY = [Machine("6.1", "intel", cpus=1, icount=True), Machine("6.12", "amd", cpus=1, icount=True)]
@@ -26,11 +29,11 @@ class Module:
     messages: str  # from the compiler at W=1, and from sparse
 
 
-def build_module(headers: Path, kept: Path) -> None:
+def build_module(checkout: Path, headers: Path, kept: Path) -> None:
     """Builds in a temporary directory, since kbuild cannot work where a path has spaces."""
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(ROOT / "driver", f"{scratch}/driver")
-        shutil.copy(ROOT / "Makefile.kbuild", f"{scratch}/Kbuild")
+        shutil.copytree(checkout / "driver", f"{scratch}/driver")
+        shutil.copy(checkout / "Makefile.kbuild", f"{scratch}/Kbuild")
         make = subprocess.run(["make", "-s", "-j", JOBS, "-C", headers, f"M={scratch}", "W=1", "C=1",
                                "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0", "modules"],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -42,14 +45,18 @@ def build_module(headers: Path, kept: Path) -> None:
 
 
 @functools.cache
-def module(kernel: str) -> Module:
+def module_of(checkout: Path, kernel: str, place: Path) -> Module:
     headers = kernel_headers(kernel)
-    sources = [*sorted((ROOT / "driver").glob("*.[ch]")), ROOT / "Makefile.kbuild", Path(__file__)]
+    sources = [*sorted((checkout / "driver").glob("*.[ch]")), checkout / "Makefile.kbuild", Path(__file__)]
     digest = hashlib.sha256(b"".join([bytes(headers), *map(Path.read_bytes, sources)])).hexdigest()
-    kept = BUILD / "tests/driver" / kernel / digest[:16]
+    kept = place / kernel / digest[:16]
     if not (kept / "sepia.ko").exists():
-        build_module(headers, kept)
+        build_module(checkout, headers, kept)
     return Module(kept / "sepia.ko", (kept / "messages").read_text())
+
+
+def module(kernel: str) -> Module:
+    return module_of(ROOT, kernel, BUILD / "tests/driver")
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import pytest
 
 import chance
 import driver_builds
-from driver_builds import MAIN, REAL_TIME, STEADY
+from driver_builds import EVERY_KERNEL, MAIN, REAL_TIME, STEADY
 from guest import ROOT, Machine, in_guest
 
 INTEL, AMD = MAIN[0], MAIN[2]
@@ -50,17 +50,24 @@ def folded_count(folded, pattern):
     return sum(int(count) for count in re.findall(rf"^{pattern} (\d+)$", folded, re.MULTILINE))
 
 
-@in_guest(script("""
+KNOWN_SAMPLES = """
     load
     test "$(cat /proc/sys/kernel/perf_event_paranoid)" = 3
     member ./sepia collect events -q -e instructions:u --period 100003 -- ./three_functions >&2
-    summary; ./sepia export folded"""), on=MAIN + [REAL_TIME])
-def test_a_member_gets_the_known_samples_under_the_right_callers(guest):
+    summary; ./sepia export folded"""
+
+
+def assert_known_samples(guest):
     summary, folded = guest.output.split("\n", 1)
     assert json.loads(summary)["backend"] == "driver" and json.loads(summary)["lost_samples"] == 0
     for function, samples in (("large", 1200), ("medium", 600), ("small", 200)):
         assert abs(folded_count(folded, f"three_functions;_start;.*;main;{function}") - samples) <= 5
     assert guest.kernel_complaints == []
+
+
+@in_guest(script(KNOWN_SAMPLES), on=EVERY_KERNEL + [REAL_TIME])
+def test_a_member_gets_the_known_samples_under_the_right_callers(guest):
+    assert_known_samples(guest)
 
 
 @in_guest(script("""
@@ -82,7 +89,7 @@ def test_kernel_time_has_its_user_stack_and_only_root_sees_inside(guest):
 @in_guest(script("""
     load
     member ./sepia collect events -q --count -e instructions:u -- ./three_functions >&2
-    sqlite3 r000ev/result.db 'select value from counts'"""), on=[AMD, Machine("6.12", "intel-hybrid")])
+    sqlite3 r000ev/result.db 'select value from counts'"""), on=EVERY_KERNEL + [Machine("6.12", "intel-hybrid")])
 def test_counts_are_exact(guest):
     assert sum(map(int, guest.output.split())) == pytest.approx(200_000_000, abs=500_000)
 
