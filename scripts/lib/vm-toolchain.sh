@@ -45,8 +45,8 @@ add_toolchain() {
                 --exclude='*lto-dump*' --exclude=gconv
         done
         rm ./*.deb
-        # gcc looks here before it looks in PATH.
-        ln -sr usr/bin/x86_64-linux-gnu-as "$(echo usr/lib/gcc/x86_64-linux-gnu/*)/as"
+        # gcc looks beside cc1 before it looks in PATH.
+        ln -sr usr/bin/x86_64-linux-gnu-as "$(find usr -name cc1 -printf %h)/as"
     )
     while read -r program; do
         if [[ $(readelf -lW "$program" 2>/dev/null) == *INTERP* ]]; then wrap_program "$program" "$kbuild/toolchain"; fi

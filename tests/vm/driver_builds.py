@@ -9,6 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from guest import ROOT, Machine, kernel_headers
 
 BUILD = ROOT / "build"
@@ -23,18 +25,23 @@ REAL_TIME = Machine("6.12-rt", "intel")
 STEADY = [Machine("6.1", "intel", cpus=1, icount=True), Machine("6.12", "amd", cpus=1, icount=True)]
 
 
+def marks_among(machines: list[Machine], machine: Machine) -> list:
+    """What runs on the oldest kernel and on the newest leaves those between to SEPIA_SLOW_TESTS."""
+    return [pytest.mark.slow] if machines == EVERY_KERNEL and machine not in (OLDEST, NEWEST) else []
+
+
 @dataclass(frozen=True)
 class Module:
     path: Path
     messages: str  # from the compiler at W=1, and from sparse
 
 
-def build_module(checkout: Path, headers: Path, kept: Path) -> None:
+def build_module(checkout: Path, headers: Path, sparse: bool, kept: Path) -> None:
     """Builds in a temporary directory, since kbuild cannot work where a path has spaces."""
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(checkout / "driver", f"{scratch}/driver")
         shutil.copy(checkout / "Makefile.kbuild", f"{scratch}/Kbuild")
-        make = subprocess.run(["make", "-s", "-j", JOBS, "-C", headers, f"M={scratch}", "W=1", "C=1",
+        make = subprocess.run(["make", "-s", "-j", JOBS, "-C", headers, f"M={scratch}", "W=1", f"C={sparse:d}",
                                "CONFIG_DEBUG_INFO_BTF_MODULES=", "KCFLAGS=-g0", "modules"],
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         assert make.returncode == 0, make.stdout
@@ -51,7 +58,8 @@ def module_of(checkout: Path, kernel: str, place: Path) -> Module:
     digest = hashlib.sha256(b"".join([bytes(headers), *map(Path.read_bytes, sources)])).hexdigest()
     kept = place / kernel / digest[:16]
     if not (kept / "sepia.ko").exists():
-        build_module(checkout, headers, kept)
+        # The newest kernel's headers need a newer sparse than Debian 12's.
+        build_module(checkout, headers, not kernel.startswith("newest"), kept)
     return Module(kept / "sepia.ko", (kept / "messages").read_text())
 
 

@@ -51,6 +51,7 @@ EVERYDAY_MACHINES = {
     Machine("6.1", "intel"), Machine("6.1", "intel", cpus=1, icount=True),
     Machine("6.12", "amd"), Machine("6.12", "amd", cpus=1, icount=True),
     Machine("6.12", "intel-hybrid", icount=True),
+    Machine("5.10", "intel"), Machine("newest", "amd"),
     Machine(pmu="none"),
     Machine(cpus=1, append="mitigations=off"),
 }
@@ -102,7 +103,7 @@ def in_guest(script, on=Machine(), timeout=300):
 
 @functools.cache
 def kernel_headers(kernel: str) -> Path:
-    """The headers of "6.1", "6.12-rt", "6.1-cloud" and so on, for building on the host."""
+    """The headers of "6.1", "6.12-rt", "newest-cloud" and so on, for building on the host."""
     command = [VM, "--print-headers", *kernel.split("-")]
     return Path(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import driver_builds
-from driver_builds import MAIN, REAL_TIME, STEADY
+from driver_builds import EVERY_KERNEL, KERNELS, MAIN, REAL_TIME, STEADY
 from guest import ROOT, Machine, in_guest
 
 CASES = [name for path in sorted((ROOT / "tests/driver").glob("*_cases.c"))
@@ -15,7 +15,7 @@ V2, ICE_LAKE, SAPPHIRE, HYBRID, AMD_LEGACY = OTHER_PMUS = [
     Machine("6.12", pmu)
     for pmu in ("intel-v2", "intel-icelake", "intel-sapphirerapids", "intel-hybrid", "amd-legacy")]
 
-# A case runs on the main machines, unless the start of its name is listed here.
+# A case runs on every kernel, unless the start of its name is listed here.
 MACHINES = {
     "a_member_gets_the_known_samples": MAIN + OTHER_PMUS + [REAL_TIME],
     "a_flat_sample": MAIN + [V2, AMD_LEGACY],
@@ -35,7 +35,7 @@ MACHINES = {
 
 
 def machines_for(case):
-    return next((machines for start, machines in MACHINES.items() if case.startswith(start)), MAIN)
+    return next((machines for start, machines in MACHINES.items() if case.startswith(start)), EVERY_KERNEL)
 
 
 def module_path(machine):
@@ -50,8 +50,9 @@ def run_case(case, machine):
         {programs}/driver_cases {case}"""
 
 
-@pytest.mark.parametrize("case, machine", [pytest.param(case, machine, id=f"{machine}-{case}")
-                                           for case in CASES for machine in machines_for(case)])
+@pytest.mark.parametrize("case, machine", [
+    pytest.param(case, machine, id=f"{machine}-{case}", marks=driver_builds.marks_among(machines_for(case), machine))
+    for case in CASES for machine in machines_for(case)])
 @pytest.mark.guest(script=run_case, timeout=120)
 def test_case(guest, case):
     assert guest.status == 0, guest.stderr
@@ -79,6 +80,6 @@ def test_without_a_pmu_the_module_says_so_and_stays_out(guest):
 
 
 @pytest.mark.parametrize("kernel", [pytest.param(series + flavour, marks=[pytest.mark.slow] if flavour else [])
-                                    for series in ("6.1", "6.12") for flavour in ("", "-rt", "-cloud")])
+                                    for series in KERNELS for flavour in ("", "-rt", "-cloud")])
 def test_builds_without_a_warning_and_clean_under_sparse(kernel):
     assert driver_builds.module(kernel).messages == ""

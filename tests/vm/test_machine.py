@@ -1,10 +1,12 @@
 """scripts/vm, the guest that it gives, and the harness that shares its boots."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 
+from driver_builds import NEWEST, OLDEST
 from guest import ROOT, VM, Boots, Case, Machine, in_guest
 from machine_workloads import workload
 
@@ -36,10 +38,12 @@ def test_writes_do_not_reach_the_host(guest):
 
 
 @in_guest("uname -r; readlink -e /lib/modules/$(uname -r)/build/Module.symvers",
-          on=[Machine(cpus=1, icount=True), Machine(kernel="6.12", pmu="amd", cpus=1, icount=True)])
+          on=[Machine(cpus=1, icount=True), Machine(kernel="6.12", pmu="amd", cpus=1, icount=True), OLDEST, NEWEST])
 def test_boots_the_kernel_asked_for_with_its_headers(guest, machine):
     release, symbols = guest.output.split()
-    assert release.startswith(machine.kernel + ".") and release in symbols
+    series = tuple(map(int, re.match(r"(\d+)\.(\d+)", release).groups()))
+    assert series > (6, 12) if machine == NEWEST else machine.kernel == "%d.%d" % series
+    assert release in symbols
 
 
 @in_guest(lambda: workload("exchange_flags"))
@@ -86,7 +90,7 @@ def test_a_case_that_freezes_the_machine_is_stopped_by_the_host_in_its_own_time(
 
 
 @pytest.mark.parametrize("words, complaint", [
-    ("--kernel 5.10 -- true", "takes 6.1, 6.12"),
+    ("--kernel 4.19 -- true", "takes 5.10, 6.1, 6.12 or newest"),
     ("--pmu arm -- true", "no PMU model 'arm'"),
     ("--cpus 0 -- true", "from 1 to 64"),
     ("--timeout soon -- true", "whole number"),
