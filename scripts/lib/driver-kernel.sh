@@ -67,9 +67,27 @@ check_kernel() {
         fail_without_driver "this kernel was built without ${missing[*]}, which the driver needs."
 }
 
+# explain_failure RELEASE MESSAGES: one line if the kernel is the cause, or else all that make said.
+explain_failure() {
+    local reason symbols
+    reason=$(sed -n 's/.*\*\*\* sepia: \(.*\.\)  .*/\1/p' "$2" | sed -n 1p)
+    [[ -z $reason ]] || fail_without_driver "$reason"
+    symbols=$(sed -n "/modpost.*undefined/s/[^\"']*[\"']\([[:alnum:]_]*\)[\"'].*/\1/p" "$2" | paste -sd ' ')
+    [[ -z $symbols ]] || fail_without_driver "this kernel does not export $symbols, which the driver needs."
+    cat "$2" >&2
+    fail_without_driver "the driver did not compile for Linux $1; the messages above say why."
+}
+
+# named_compiler HEADERS: Debian's headers name theirs, in make's language.
+named_compiler() {
+    [[ ! -f $1/.kernelvariables ]] ||
+        make -s -f "$1/.kernelvariables" --eval "sepia-compiler: ; @echo \$(CC)" sepia-compiler 2>/dev/null
+}
+
 # find_compiler HEADERS: the one that built the kernel, or else the nearest.
 find_compiler() {
     local family=gcc version compiler
+    type -P "$(named_compiler "$1")" && return
     if [[ $(kernel_option "$1" CC_IS_CLANG) ]]; then family=clang; fi
     version=$(kernel_option "$1" "${family^^}_VERSION")
     compiler=$family-$((${version:-0} / 10000))

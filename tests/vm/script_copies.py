@@ -21,14 +21,14 @@ def succeed(*command, **options) -> str:
     return done.stdout
 
 
-def release() -> str:
-    return kernel_headers("6.1").name.removeprefix("linux-headers-")
+def release(kernel: str = "6.1") -> str:
+    return kernel_headers(kernel).name.removeprefix("linux-headers-")
 
 
 @functools.cache
-def module() -> Path:
-    succeed(ROOT / "build-driver", f"--kernel-src-dir={kernel_headers('6.1')}", cwd="/")
-    return ROOT / "build" / "driver" / release() / "sepia.ko"
+def module(kernel: str = "6.1") -> Path:
+    succeed(ROOT / "build-driver", f"--kernel-src-dir={kernel_headers(kernel)}", cwd="/")
+    return ROOT / "build" / "driver" / release(kernel) / "sepia.ko"
 
 
 def copy_checkout(directory: Path) -> Path:

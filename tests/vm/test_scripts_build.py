@@ -3,9 +3,11 @@
 import os
 import shutil
 import struct
+import subprocess
 
 import pytest
 
+from driver_builds import KERNELS
 from guest import ROOT, kernel_headers
 from script_copies import DRIVERLESS, SCRIPTS, copy_checkout, install, module, release, run, succeed
 
@@ -103,6 +105,31 @@ def test_names_the_kernel_options_that_are_off(tmp_path, line_end):
     assert "built without CONFIG_TRACEPOINTS, which" in done.stderr and DRIVERLESS in done.stderr
 
 
+def assert_refuses_in_one_line(done, reason):
+    why, way_out = done.stderr.splitlines()
+    assert done.returncode == 1 and reason in why and way_out.startswith(DRIVERLESS)
+
+
+def test_names_an_interface_that_the_kernel_is_too_old_for(tmp_path):
+    headers = kernel_headers("6.1")
+    subprocess.run(["cp", "-a", headers.parents[1], tmp_path], check=True)
+    [signal] = tmp_path.glob("usr/src/*-common/include/linux/sched/signal.h")
+    signal.write_text(signal.read_text().replace("exec_update_lock", "exec_update_mutex"))
+    done = run(ROOT / "build-driver", f"--kernel-src-dir={tmp_path}/usr/src/{headers.name}", "--c-compiler=gcc",
+               f"--install-dir={tmp_path}")
+    assert_refuses_in_one_line(done, "this kernel lacks exec_update_lock, which the driver needs")
+
+
+@pytest.mark.parametrize("kernel", ["5.10", "newest"])
+def test_names_a_symbol_that_the_kernel_does_not_export(checkout, kernel):
+    (checkout / "driver/sepia.c").write_text("""
+        static const char text[] __attribute__((used, section(".modinfo"))) = "license=GPL\\0description=A test";
+        extern char kept_inside;
+        static void *address __attribute__((used)) = &kept_inside;""")
+    done = run(checkout / "build-driver", f"--kernel-src-dir={kernel_headers(kernel)}")
+    assert_refuses_in_one_line(done, "this kernel does not export kept_inside, which the driver needs")
+
+
 def test_openssl_accepts_the_signature_after_signing_twice(checkout, tmp_path):
     key, certificate = tmp_path / "my key", tmp_path / "my certificate"
     succeed("openssl", "req", "-new", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=Test",
@@ -120,7 +147,7 @@ def test_openssl_accepts_the_signature_after_signing_twice(checkout, tmp_path):
             "-content", "content", "-certfile", certificate, "-out", os.devnull, cwd=tmp_path)
 
 
-def test_dkms_builds_the_package_made_by_an_installed_copy(prefix, tmp_path):
+def build_with_dkms(prefix, tmp_path, kernel):
     succeed("bash", "-c", 'source "$0" && need_packages "test the DKMS package" dkms',
             ROOT / "scripts/lib/packages.sh")
     package = succeed(prefix / "share/sepia/packaging/build-dkms-package", tmp_path).strip()
@@ -128,8 +155,17 @@ def test_dkms_builds_the_package_made_by_an_installed_copy(prefix, tmp_path):
     succeed("dpkg-deb", "--extract", package, tmp_path)
     assert (tmp_path / "lib/udev/rules.d/60-sepia.rules").exists()
     (tmp_path / "dkms").mkdir()
-    succeed("dkms", "build", "sepia/9.8.7", "-k", release(), "--kernelsourcedir", kernel_headers("6.1"),
+    succeed("dkms", "build", "sepia/9.8.7", "-k", release(kernel), "--kernelsourcedir", kernel_headers(kernel),
             "--sourcetree", tmp_path / "usr/src", "--dkmstree", tmp_path / "dkms", env=ENVIRONMENT)
-    [built] = (tmp_path / "dkms/sepia/9.8.7" / release()).glob("*/module/sepia.ko*")
-    versions = [succeed("modinfo", "-F", "srcversion", path, env=ENVIRONMENT) for path in (built, module())]
-    assert versions[0] == versions[1] != ""
+    [built] = (tmp_path / "dkms/sepia/9.8.7" / release(kernel)).glob("*/module/sepia.ko*")
+    assert "warning" not in (built.parents[1] / "log/make.log").read_text().lower()
+    return built
+
+
+@pytest.mark.parametrize("kernel", [pytest.param(kernel, marks=[] if kernel == "6.1" else [pytest.mark.slow])
+                                    for kernel in KERNELS])
+def test_dkms_builds_from_an_installed_copys_package_what_build_driver_builds(prefix, tmp_path, kernel):
+    modules = build_with_dkms(prefix, tmp_path, kernel), module(kernel)
+    for field in ("srcversion", "vermagic"):
+        values = [succeed("modinfo", "-F", field, path, env=ENVIRONMENT).strip() for path in modules]
+        assert values[0] == values[1] != ""
