@@ -38,12 +38,12 @@ debian_mirror() {
         echo "${SEPIA_DEBIAN_MIRROR%/}$security"
         return
     fi
-    own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    # Without release information, this works before the first apt-get update too.
-    mirror=$(host_source --no-release-info "Release: $1")
+    mirror=$(host_source "Origin: Debian" "Codename: $1")
     mirror=${mirror:-$(host_source "Origin: Debian" "Label: Debian${security:+-Security}")}
     if [[ -z $mirror ]] && grep -qx ID=debian /etc/os-release; then
-        mirror=$(host_source --no-release-info "Release: $own$security")
+        # Before the first apt-get update, there is only the list of sources to go by.
+        own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+        mirror=$(host_source --no-release-info "Release: $own$security" "Component: main")
     fi
     if [[ -z $mirror && $security ]]; then
         mirror=$(debian_mirror "${1%-security}") || exit

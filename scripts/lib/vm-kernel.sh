@@ -40,7 +40,7 @@ offered_releases() {
 # step that fails would not stop the fetching.
 fetch_newest() {
     local suite release status
-    for suite in sid testing stable; do
+    for suite in sid testing; do
         refresh_package_lists || continue
         for release in $(offered_releases "$1"); do
             set +e
