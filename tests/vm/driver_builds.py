@@ -25,9 +25,11 @@ REAL_TIME = Machine("6.12-rt", "intel")
 STEADY = [Machine("6.1", "intel", cpus=1, icount=True), Machine("6.12", "amd", cpus=1, icount=True)]
 
 
-def marks_among(machines: list[Machine], machine: Machine) -> list:
-    """What runs on the oldest kernel and on the newest leaves those between to SEPIA_SLOW_TESTS."""
-    return [pytest.mark.slow] if machines == EVERY_KERNEL and machine not in (OLDEST, NEWEST) else []
+def on_every_kernel(*others: Machine):
+    """Gives a test its machines. Those between the oldest kernel and the newest are left to SEPIA_SLOW_TESTS."""
+    return pytest.mark.parametrize("machine", [
+        pytest.param(machine, id=str(machine), marks=[] if machine in (OLDEST, NEWEST) else [pytest.mark.slow])
+        for machine in [*EVERY_KERNEL, *others]])
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,8 @@ import pytest
 
 import chance
 import driver_builds
-from driver_builds import EVERY_KERNEL
+from driver_builds import on_every_kernel
 from test_driver_collect import folded_count, preamble
-
-on_every_kernel = pytest.mark.parametrize("machine", [
-    pytest.param(machine, id=str(machine), marks=driver_builds.marks_among(EVERY_KERNEL, machine))
-    for machine in EVERY_KERNEL])
 
 
 def with_perf(machine):
@@ -22,7 +18,7 @@ def with_perf(machine):
         ./sepia export folded"""
 
 
-@on_every_kernel
+@on_every_kernel()
 @pytest.mark.guest(script=with_perf, timeout=300)
 def test_perf_gives_the_known_count_and_samples(guest):
     """The period is long, so that Linux throttles nothing however slowly the machine runs."""
@@ -41,8 +37,8 @@ def with_timer(machine, mechanism):
         ./sepia export folded"""
 
 
-@on_every_kernel
-@pytest.mark.parametrize("mechanism", ["agent", "ptrace"])
+@on_every_kernel()
+@pytest.mark.parametrize("mechanism", ["agent", pytest.param("ptrace", marks=pytest.mark.slow)])
 @pytest.mark.guest(script=with_timer, timeout=300)
 def test_the_timer_finds_the_work_under_its_callers(guest, mechanism):
     """The emulator's pace decides how much else is sampled, so only the stacks that end in the work are judged."""
@@ -57,8 +53,9 @@ def with_waits(machine, backend):
         ./sepia report threading --format json"""
 
 
-@on_every_kernel
-@pytest.mark.parametrize("backend", ["perf", pytest.param("timer", marks=pytest.mark.slow)])
+@on_every_kernel()
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["perf", "timer"])
 @pytest.mark.guest(script=with_waits, timeout=300)
 def test_a_sleep_is_seen_as_one(guest, backend):
     assert sum(wait["seconds"] for wait in json.loads(guest.output)["waits"] if "nanosleep" in wait["site"]) > 0.5

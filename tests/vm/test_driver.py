@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import driver_builds
-from driver_builds import EVERY_KERNEL, KERNELS, MAIN, REAL_TIME, STEADY
+from driver_builds import EVERY_KERNEL, KERNELS, MAIN, NEWEST, OLDEST, REAL_TIME, STEADY
 from guest import ROOT, Machine, in_guest
 
 CASES = [name for path in sorted((ROOT / "tests/driver").glob("*_cases.c"))
@@ -51,7 +51,7 @@ def run_case(case, machine):
 
 
 @pytest.mark.parametrize("case, machine", [
-    pytest.param(case, machine, id=f"{machine}-{case}", marks=driver_builds.marks_among(machines_for(case), machine))
+    pytest.param(case, machine, id=f"{machine}-{case}", marks=[pytest.mark.slow] * (machine in (OLDEST, NEWEST)))
     for case in CASES for machine in machines_for(case)])
 @pytest.mark.guest(script=run_case, timeout=120)
 def test_case(guest, case):

@@ -66,6 +66,6 @@ def test_a_released_half_works_with_the_present_other_half(guest, old):
     [[ -e /dev/cpu/0/msr ]] || modprobe msr allow_writes=on
     export SEPIA_MODULE={shlex.quote(str(driver_builds.module(machine.kernel).path))}
     for case in a_member_gets_the_known_samples_under_the_right_callers plain_counting_is_exact_and_includes_children
-    do {shlex.quote(str(released.driver_cases()))} $case; done""", on=AMD)
+    do {shlex.quote(str(released.driver_cases()))} $case; done""", on=INTEL)
 def test_the_released_client_of_the_abi_gets_its_known_answers(guest):
     assert guest.status == 0 and guest.kernel_complaints == []

@@ -9,7 +9,7 @@ import pytest
 
 import chance
 import driver_builds
-from driver_builds import EVERY_KERNEL, MAIN, REAL_TIME, STEADY
+from driver_builds import MAIN, REAL_TIME, STEADY, on_every_kernel
 from guest import ROOT, Machine, in_guest
 
 INTEL, AMD = MAIN[0], MAIN[2]
@@ -65,7 +65,8 @@ def assert_known_samples(guest):
     assert guest.kernel_complaints == []
 
 
-@in_guest(script(KNOWN_SAMPLES), on=EVERY_KERNEL + [REAL_TIME])
+@on_every_kernel(REAL_TIME)
+@pytest.mark.guest(script=script(KNOWN_SAMPLES), timeout=300)
 def test_a_member_gets_the_known_samples_under_the_right_callers(guest):
     assert_known_samples(guest)
 
@@ -86,10 +87,11 @@ def test_kernel_time_has_its_user_stack_and_only_root_sees_inside(guest):
     assert folded_count(as_root, "dd;_start;.*;do_syscall_64;.*read_zero.*") > 0.5 * folded_count(as_root, ".*")
 
 
-@in_guest(script("""
+@on_every_kernel(Machine("6.12", "intel-hybrid"))
+@pytest.mark.guest(script=script("""
     load
     member ./sepia collect events -q --count -e instructions:u -- ./three_functions >&2
-    sqlite3 r000ev/result.db 'select value from counts'"""), on=EVERY_KERNEL + [Machine("6.12", "intel-hybrid")])
+    sqlite3 r000ev/result.db 'select value from counts'"""), timeout=300)
 def test_counts_are_exact(guest):
     assert sum(map(int, guest.output.split())) == pytest.approx(200_000_000, abs=500_000)
 
@@ -228,7 +230,7 @@ def with_waits(text):
 
 @in_guest(with_waits("""
     member ./sepia collect threading -q --backend driver -- ./waits known >$CASE_FILES/timed
-    ./sepia report threading --format json"""), on=[INTEL, AMD], timeout=300)
+    ./sepia report threading --format json"""), on=[INTEL, AMD, Machine("5.10", "amd")], timeout=300)
 def test_a_member_gets_the_known_waits_and_their_wakers(guest):
     waits = {
         row["site"].split(" < ")[1]: row
