@@ -150,8 +150,10 @@ private:
         Inbox inbox(child != nullptr, setup.events, target_.paused);
         std::vector<std::string> environment = setup.environment;
         environment.insert(environment.end(), inbox.environment().begin(), inbox.environment().end());
+        energy::Meter energy(measures_host(request_) ? energy::open_gauges() : std::vector<energy::Gauge>(),
+                             request_.schedule.continuous.has_value());
         Session session(request_.schedule, part_path,
-                        {*chosen.backend, pipeline, *supervisor_, meter, control, inbox});
+                        {*chosen.backend, pipeline, *supervisor_, meter, control, inbox, energy});
 
         const Nanoseconds start = os::now();
         if (child != nullptr) child->release(environment);

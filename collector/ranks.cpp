@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "collector/launch/child.h"
+#include "collector/launch/local_ranks.h"
 #include "common/os/error.h"
 #include "common/result/ranks.h"
 
@@ -56,6 +57,10 @@ result::Run describe_job(const Request& request) {
 
 bool is_first_rank(const Request& request) {
     return first_chosen(request, request.rank->rank) == request.rank->rank;
+}
+
+bool measures_host(const Request& request) {
+    return !request.rank || !request.ranks.empty() || rank_on_this_host().value_or(0) == 0;
 }
 
 void run_if_left_out(const Request& request) {

@@ -15,6 +15,9 @@ result::Run describe_job(const Request& request);
 // Whether this rank is the one that speaks for all.
 bool is_first_rank(const Request& request);
 
+// Whether to read what all ranks of a host share, such as its energy. Where in doubt, each does.
+bool measures_host(const Request& request);
+
 // Becomes the command, where --ranks leaves this rank out.
 void run_if_left_out(const Request& request);
 

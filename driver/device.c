@@ -9,6 +9,7 @@
 #include "access.h"
 #include "collection.h"
 #include "device.h"
+#include "energy.h"
 #include "lane.h"
 
 union argument {
@@ -18,6 +19,7 @@ union argument {
 	struct sepia_attach attach;
 	struct sepia_control control;
 	struct sepia_read read;
+	struct sepia_energy energy;
 };
 
 /* NULL until the descriptor is configured; then fixed until it is released. */
@@ -101,6 +103,11 @@ static int read_counts(struct file *file, union argument *argument)
 	return error;
 }
 
+static int read_energy(struct file *file, union argument *argument)
+{
+	return sepia_read_energy(&argument->energy);
+}
+
 static const struct command {
 	unsigned int number;
 	int (*run)(struct file *file, union argument *argument);
@@ -112,6 +119,7 @@ static const struct command {
 	{ SEPIA_IOC_ATTACH, attach, sizeof(struct sepia_attach), true, true },
 	{ SEPIA_IOC_CONTROL, control, sizeof(struct sepia_control), true, false },
 	{ SEPIA_IOC_READ, read_counts, sizeof(struct sepia_read), true, false },
+	{ SEPIA_IOC_ENERGY, read_energy, sizeof(struct sepia_energy), false, true },
 };
 
 static int run_command(const struct command *command, struct file *file,

@@ -9,6 +9,7 @@
 #include "collection.c"
 #include "counters.c"
 #include "device.c"
+#include "energy.c"
 #include "hooks.c"
 #include "intel.c"
 #include "lane.c"

@@ -31,6 +31,7 @@
 #define SEPIA_IOC_ATTACH _IO(0xb9, 0x52) /* struct sepia_attach */
 #define SEPIA_IOC_CONTROL _IO(0xb9, 0x53) /* struct sepia_control */
 #define SEPIA_IOC_READ _IO(0xb9, 0x54) /* struct sepia_read */
+#define SEPIA_IOC_ENERGY _IO(0xb9, 0x58) /* struct sepia_energy; ENOTTY from an older driver */
 
 /*
  * The start of every ioctl argument. Another version fails with EPROTO, and the driver writes its
@@ -178,6 +179,33 @@ struct sepia_read {
 	__u64 counts; /* the address of struct sepia_count[event_count], to fill */
 	__u32 event_count;
 	__u32 cpu;
+};
+
+enum sepia_energy_domain {
+	SEPIA_ENERGY_PACKAGE,
+	SEPIA_ENERGY_CORES,
+	SEPIA_ENERGY_DRAM,
+	SEPIA_ENERGY_DOMAINS
+};
+
+enum sepia_energy_scope {
+	SEPIA_SCOPE_PACKAGE,
+	SEPIA_SCOPE_DIE,
+	SEPIA_SCOPE_CORE
+};
+
+/*
+ * Reads an energy counter, with or without a collection. It needs RIGHT_ALL_TASKS. ENXIO means
+ * that the CPU is offline, and EOPNOTSUPP that it lacks the domain.
+ */
+struct sepia_energy {
+	struct sepia_request request;
+	__u32 domain;
+	__u32 cpu;
+	__u32 count; /* this and the rest are answers. It wraps. */
+	__u32 unit_shift; /* a count is a joule shifted right so often */
+	__u32 scope; /* the CPUs that share the counter */
+	__u32 reserved;
 };
 
 /*

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analyzer/diff/energy_change.h"
 #include "analyzer/diff/wording.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"
@@ -119,6 +120,7 @@ Section overview(const ComparedRuns& runs, const Comparison& comparison, const D
                         [&](const std::string& key, const Value& value) {
                             facts.push_back({key, elapsed.empty() ? Value() : value});
                         });
+    add_energy_change(runs, facts);
     facts.push_back({"judged_by", comparison.is_by_elapsed ? "elapsed" : "total"});
     facts.push_back({"verdict", kVerdicts[static_cast<size_t>(comparison.verdict)], "Verdict",
                      verdict_text(runs, comparison)});

@@ -13,6 +13,7 @@ struct ClockRange {
     Nanoseconds until = UINT64_MAX;
 
     bool is_everything() const { return since == 0 && until == UINT64_MAX; }
+    bool holds(Nanoseconds time) const { return time >= since && time < until; }
 };
 
 // "2026-01-31 14:05[:30]" or "14:05[:30]" today, in local time or with a Z in UTC; "@SECONDS" since 1970; or

@@ -118,7 +118,7 @@ void Parts::for_each_chunk(const result::Part& part,
         moved.clear();
         for (const result::Sample& sample : samples) {
             const Nanoseconds time = part.run.start_realtime + sample.microseconds * kMicrosecond;
-            if (time < range_.since || time >= range_.until) continue;
+            if (!range_.holds(time)) continue;
             moved.emplace_back(sample).microseconds = since_origin(time) / kMicrosecond;
         }
         visit(moved);

@@ -26,6 +26,7 @@ public:
                         const std::function<void(std::span<const result::Sample>)>& visit) const;
 
     const std::string& name() const { return name_; }
+    const ClockRange& range() const { return range_; }
 
     // Null where the result has several, or for a range of clock time.
     const result::Part* whole_lone_part() const {

@@ -153,6 +153,7 @@ void RunMeter::add(const result::Part& part) {
     add_spans(part, figures_);
     add_pauses_and_marks(parts_, part, figures_);
     add_jit_runtimes(part, figures_.runtimes);
+    energy_.add(part.run, energy_rows(parts_, part, figures_.notes));
     const std::vector<uint64_t> unnamed = add_samples(parts_, part, figures_);
     for (result::ModuleId id = 0; id < unnamed.size(); ++id) {
         if (unnamed[id] == 0) continue;
@@ -166,6 +167,7 @@ void RunMeter::add(const result::Part& part) {
 RunFigures RunMeter::finish() {
     figures_.run.elapsed = parts_.since_origin(figures_.run.start_realtime + figures_.run.elapsed);
     std::ranges::stable_sort(figures_.unnamed, std::greater{}, &UnnamedCode::weight);
+    figures_.energy = energy_.total();
     return std::move(figures_);
 }
 

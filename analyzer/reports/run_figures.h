@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/energy/energy_use.h"
 #include "analyzer/query/parts.h"
 #include "analyzer/reports/jit_runtimes.h"
 #include "analyzer/reports/stack_ends.h"
@@ -54,6 +55,7 @@ struct RunFigures {
     std::vector<std::pair<Nanoseconds, std::string>> marks;          // From the start.
     std::map<std::pair<std::string, std::string>, SpanTotal> spans;  // By kind and name.
     std::optional<WaitFigures> waits;
+    EnergyUse energy;
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
     std::array<std::array<uint64_t, kStackEnds>, result::kStackRoots>
@@ -93,6 +95,7 @@ private:
     RunFigures figures_;
     std::map<std::string, size_t> unnamed_modules_;
     std::set<std::string> notes_;
+    EnergySum energy_;
 };
 
 RunFigures measure_run(const Parts& parts);

@@ -10,6 +10,7 @@
 #include "analyzer/render/numbers.h"
 #include "analyzer/reports/caveats.h"
 #include "analyzer/reports/columns.h"
+#include "analyzer/reports/energy_facts.h"
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/rank_columns.h"
 #include "analyzer/reports/regions.h"
@@ -219,6 +220,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
     Section overview{.title = "Summary"};
     add_run_facts(parts, figures, overview.facts);
     add_time_facts(figures, overview.facts);
+    add_energy_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);
     add_region_facts(figures, overview.facts);
     add_wait_facts(figures.waits, overview.facts);

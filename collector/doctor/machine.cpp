@@ -9,6 +9,7 @@
 #include "collector/backends/perf/refusals.h"
 #include "collector/backends/perf/ring_budget.h"
 #include "collector/doctor/doctor.h"
+#include "collector/energy/counters.h"
 #include "common/os/capabilities.h"
 #include "common/os/files.h"
 #include "common/pmu/catalog.h"
@@ -19,6 +20,7 @@ namespace sepia::collector {
 namespace {
 
 constexpr const char* kDevice = "/dev/sepia";
+constexpr const char* kPowerPmu = "/sys/bus/event_source/devices/power";
 // The UEFI specification's global variable: four bytes of attributes, and then 1 where it is on.
 constexpr const char* kSecureBoot =
     "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
@@ -88,6 +90,16 @@ MachineCheck check_pmu() {
             "Turn on the virtual PMU (QEMU: -cpu host,pmu=on), or use a bare-metal instance."};
 }
 
+MachineCheck check_energy() {
+    const std::vector<energy::Gauge> gauges = energy::open_gauges();
+    if (!gauges.empty())
+        return {"energy", fmt::format("read through {}", result::name_of(gauges.front().source))};
+    if (arch::is_virtual_machine() && !os::exists(kPowerPmu))
+        return {"energy", "this virtual machine shows no counters"};
+    if (may_monitor()) return {"energy", "no counters were found", "sudo modprobe rapl"};
+    return {"energy", "only those who may profile the whole machine can read it", "sudo collect ..."};
+}
+
 MachineCheck check_locked_memory() {
     const perf::RingDemand demand{1000, perf::kLargestStackCopy};
     const perf::RingSizes sizes =
@@ -132,9 +144,9 @@ MachineCheck check_secure_boot() {
 }  // namespace
 
 std::vector<MachineCheck> examine_machine() {
-    return {check_paranoid(),   check_capabilities(),  check_seccomp(), check_ptrace_scope(),
-            check_pmu(),        check_locked_memory(), check_group(),   check_kernel_headers(),
-            check_secure_boot()};
+    return {check_paranoid(),    check_capabilities(),  check_seccomp(), check_ptrace_scope(),
+            check_pmu(),         check_locked_memory(), check_group(),   check_kernel_headers(),
+            check_secure_boot(), check_energy()};
 }
 
 }  // namespace sepia::collector

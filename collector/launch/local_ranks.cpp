@@ -21,4 +21,11 @@ uint32_t ranks_on_this_host(const MpiRank& rank, uint32_t cpus) {
     return std::max(std::min(rank.count.value_or(cpus), cpus), 1U);
 }
 
+std::optional<uint32_t> rank_on_this_host() {
+    for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
+        if (const char* value = std::getenv(name)) return text::parse_integer<uint32_t>(value);
+    }
+    return std::nullopt;
+}
+
 }  // namespace sepia::collector

@@ -114,6 +114,7 @@ void RecordBatch::clear() {
     tasks.clear();
     waits.switches.clear();
     waits.snapshots.clear();
+    energy.clear();
     losses = {};
     notes.clear();
     traits = {};

@@ -13,6 +13,7 @@
 #include "collector/records/wait_records.h"
 #include "collector/unwind/user_state.h"
 #include "common/os/clock.h"
+#include "common/result/energy.h"
 #include "common/result/traits.h"
 #include "common/text/note.h"
 
@@ -138,6 +139,15 @@ struct TaskRecord {
 };
 #pragma GCC diagnostic pop
 
+// What one domain of all the host's packages used between two readings.
+struct EnergyRecord {
+    Nanoseconds from = 0;
+    Nanoseconds to = 0;
+    uint64_t microjoules = 0;
+    result::EnergyDomain domain = result::EnergyDomain::package;
+    result::EnergySource source = result::EnergySource::power_pmu;
+};
+
 struct Losses {
     uint64_t samples = 0;
     uint64_t task_records = 0;
@@ -170,6 +180,7 @@ public:
     std::vector<SampleRecord> samples;
     std::vector<TaskRecord> tasks;
     WaitRecords waits;
+    std::vector<EnergyRecord> energy;
     Losses losses;
     Notes notes;
     result::Traits traits;            // Those that the run has turned out to have.

@@ -21,6 +21,7 @@ uint64_t size_of(const std::string& path) {
 Session::Session(const Schedule& schedule, std::string part_path, Parts parts)
     : schedule_(schedule), part_path_(std::move(part_path)), parts_(parts), paused_(schedule.start_paused) {
     metered_ = parts_.meter.start();
+    parts_.energy.set_paused(paused_);
     if (paused_) records_.push_back({.change = PauseRecord{}});
     const uint64_t frequency = parts_.backend.setup().events.front().frequency;
     if (schedule.continuous && frequency != 0) budget_.emplace(schedule.continuous->cpu_budget, frequency);
@@ -68,6 +69,7 @@ void Session::drain(std::optional<PartEnd> part_end) {
     const bool is_last = part_end && part_end->is_last;
     const Inbox::News news = parts_.inbox.drain(batch, is_last);
     if (!is_last) heed(news);
+    parts_.energy.drain(batch, part_end.has_value());
     batch.tasks.insert(batch.tasks.end(), records_.begin(), records_.end());
     if (const auto verdict = budget_ && part_end ? budget_->verdict(usage()) : std::nullopt)
         notes_.push_back(*verdict);
@@ -124,6 +126,7 @@ void Session::set_paused(bool paused) {
     // Even where nothing changes here: the target may have paused itself.
     records_.push_back({.time = os::now(), .change = PauseRecord{paused}});
     paused_ = paused;
+    parts_.energy.set_paused(paused);
     pause_backend(paused && !parts_.inbox.needs_backend_running());
 }
 
@@ -138,6 +141,7 @@ void Session::pause_backend(bool paused) {
 
 void Session::heed(const Inbox::News& news) {
     paused_ = news.paused.value_or(paused_);
+    parts_.energy.set_paused(paused_);
     pause_backend(paused_ && !parts_.inbox.needs_backend_running());
     parts_.inbox.acknowledge();
     stopping_ |= news.detached;

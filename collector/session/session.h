@@ -1,6 +1,7 @@
 // The draining thread's loop: feeds the pipeline, follows the schedule, and obeys `sepia control`.
 #pragma once
 
+#include "collector/energy/meter.h"
 #include "collector/instrumentation/inbox.h"
 #include "collector/launch/supervisor.h"
 #include "collector/pipeline/pipeline.h"
@@ -20,6 +21,7 @@ public:
         CpuMeter& meter;
         ControlServer& control;
         Inbox& inbox;
+        energy::Meter& energy;
     };
 
     // Made just before a launched target is released.

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "features/energy/energy.h"
 #include "features/tasks/tasks.h"
 #include "features/waits/waits.h"
 
@@ -9,6 +10,7 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
+        energy(),
         tasks(),
         waits(),
     };

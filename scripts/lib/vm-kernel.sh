@@ -3,7 +3,7 @@
 # Debian's kernels and headers for the test machine. A KERNEL is 6.1 or 6.12, maybe with -rt or -cloud.
 
 # The number changes with the layout of an entry, since checkouts of all ages share the cache.
-kernels='kernels-1'
+kernels='kernels-1e'
 
 # Needed to mount the root. Which of them are built in differs between kernels.
 boot_modules=(virtio_pci 9pnet_virtio 9p overlay)
@@ -50,7 +50,7 @@ fetch_kernel() {
     echo "Fetching Linux $release for the test machine."
     refresh_package_lists
     unpack_package "linux-image-$release" './boot/*' '*/modules.builtin*' '*/modules.order' \
-        '*/kernel/*9p*' '*/kernel/*virtio*' '*/kernel/fs/*' '*/kernel/arch/x86/kernel/*'
+        '*/kernel/*9p*' '*/kernel/*virtio*' '*/kernel/fs/*' '*/kernel/arch/x86/*' '*/kernel/drivers/powercap/*'
     [[ -d lib ]] || mv usr/lib .
     mv "boot/vmlinuz-$release" vmlinuz
     mv "boot/config-$release" config
@@ -58,7 +58,7 @@ fetch_kernel() {
     decompress_kernel vmlinuz >vmlinux
 
     find "lib/modules/$release/kernel" -type f -regextype posix-extended ! -regex \
-        '.*/(9p|9pnet|9pnet_virtio|virtio|virtio_ring|virtio_pci.*|netfs|fscache|overlay|binfmt_misc|fuse|msr|cpuid)\.ko.*' \
+        '.*/(9p|9pnet|9pnet_virtio|virtio|virtio_ring|virtio_pci.*|netfs|fscache|overlay|binfmt_misc|fuse|msr|cpuid|rapl|intel_rapl_.*|iosf_mbi)\.ko.*' \
         -delete
     find lib -name '*.ko.xz' -exec xz -d {} +
     find lib -type d -empty -delete

@@ -17,3 +17,5 @@ add_executable(driver_workload ../vm/machine_workloads/three_functions.c)
 target_compile_options(driver_workload PRIVATE -O1)
 target_link_options(driver_workload PRIVATE -static)
 set_target_properties(driver_workload PROPERTIES OUTPUT_NAME three_functions)
+
+add_executable(spend_energy ../vm/machine_workloads/spend_energy.c)

@@ -22,7 +22,8 @@ enum test_machine_request {
     TEST_MACHINE_OVERFLOWS,  /* overflows of counters that are set to interrupt */
     TEST_MACHINE_INTERRUPTS, /* interrupts that passed the LVT entry's mask */
     TEST_MACHINE_FAULTS,     /* accesses that were refused with #GP */
-    TEST_MACHINE_DEFINE_PROFILE
+    TEST_MACHINE_DEFINE_PROFILE,
+    TEST_MACHINE_SPEND_ENERGY
 };
 
 struct test_machine_rates {
@@ -58,6 +59,12 @@ static inline uint64_t test_machine_tally(enum test_machine_request tally) {
  * value because the model can read only memory that is paged in. */
 static inline uint64_t test_machine_define_profile(struct test_machine_rates rates) {
     return test_machine_ask(TEST_MACHINE_DEFINE_PROFILE, &rates);
+}
+
+/* Moves the energy counters. Returns the package's total since the machine started or woke. */
+static inline uint64_t test_machine_spend(uint64_t microjoules) {
+    return test_machine_ask(TEST_MACHINE_SPEND_ENERGY,
+                            (const void*)(uintptr_t)microjoules);  // NOLINT(performance-no-int-to-ptr)
 }
 
 /* From its next branch on, this thread's user code has the profile's rates; 0 means the default. */

@@ -18,6 +18,7 @@
 
 #include "qemu_hooks.h"
 #include "pmu.h"
+#include "rapl.h"
 
 enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9 };
 
@@ -92,6 +93,7 @@ static uint64_t define_profile(CPUState* cpu, target_ulong address) {
 
 /* Power-on and waking from S3 lose the registers. INIT, which CPU hotplug uses, keeps them. */
 static void reset(void* unused) {
+    rapl_reset();
     for (unsigned i = 0; i < MAX_CPUS; i++) {
         processors[i] = (struct processor){0};
         pmu_reset(&processors[i].pmu, core_for(model, i));
@@ -203,6 +205,8 @@ static struct cpuid answer_request(CPUState* cpu, uint32_t request) {
         answer = qatomic_read(&tallies[request]);
     } else if (request == TEST_MACHINE_DEFINE_PROFILE) {
         answer = define_profile(cpu, registers(cpu)->regs[R_EDX]);
+    } else if (request == TEST_MACHINE_SPEND_ENERGY) {
+        answer = rapl_spend(cpu->cpu_index, registers(cpu)->regs[R_EDX]);
     }
     return (struct cpuid){.eax = answer, .ebx = TEST_MACHINE_SIGNATURE, .edx = answer >> 32};
 }
@@ -219,7 +223,7 @@ void pmu_hook_cpuid(CPUState* cpu, uint32_t* eax, uint32_t* ebx, uint32_t* ecx, 
     *eax = answer.eax;
     *ebx = answer.ebx;
     *ecx = answer.ecx;
-    *edx = answer.edx;
+    *edx = answer.edx | rapl_features(processors[cpu->cpu_index].pmu.core, leaf);
 }
 
 /* The other vendor's registers fault too. DEBUGCTL is the exception: every x86-64 CPU has it. */
@@ -257,7 +261,8 @@ bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
         value = env->msr_ia32_misc_enable | 1 << 7 | 1 << 11 | 1 << 12;
     } else if (is_pmu_register(msr)) {
         finish_access(cpu, vendor && vendor->read(settled_pmu(cpu), msr, &value), host_pc);
-    } else {
+    } else if (!rapl_read(processors[cpu->cpu_index].pmu.core, env->cpuid_version, cpu->cpu_index, msr,
+                          &value)) {
         return false;
     }
     set_edx_eax(env, value);
