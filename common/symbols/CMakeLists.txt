@@ -1,2 +1,2 @@
-sepia_library(sepia_symbols sepia_elf sepia_text deps::debuginfod deps::deflate deps::iberty deps::lzma deps::zstd
+sepia_library(sepia_symbols sepia_cache sepia_elf sepia_text deps::debuginfod deps::deflate deps::iberty deps::lzma deps::zstd
               ${CMAKE_DL_LIBS})

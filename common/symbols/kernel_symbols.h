@@ -1,14 +1,14 @@
-// Names kernel addresses from /proc/kallsyms, which is slow to read: only as far as is needed.
+// Names kernel addresses from /proc/kallsyms, which is slow to read: only as far as is needed, and once
+// for each kernel.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <unordered_map>
 
 #include "common/os/clock.h"
 #include "common/os/descriptor.h"
-#include "common/symbols/symbol_table.h"
+#include "common/symbols/kernel_table.h"
 
 namespace sepia::symbols {
 
@@ -34,39 +34,45 @@ public:
 
 class KernelSymbols final : public KernelNames {
 public:
-    explicit KernelSymbols(std::string path = "/proc/kallsyms") : path_(std::move(path)) {}
+    // What the lists of a file depend on. Where a key is empty, that list is not cached.
+    struct Keys {
+        std::string vmlinux;
+        std::string modules;
+    };
+
+    // Of the running kernel, with the user's cache.
+    KernelSymbols();
+    explicit KernelSymbols(std::string path) : KernelSymbols(std::move(path), {}, {}) {}
+    KernelSymbols(std::string path, cache::Cache cache, Keys keys);
 
     std::optional<KernelPlace> find(uint64_t address) override;
     const std::string& problem() const override { return problem_; }
 
 private:
-    struct Module {
-        std::optional<uint64_t> base;  // Stays as first seen, so that offsets keep their meaning.
-        SymbolTable table;
-    };
-    struct Line {
-        Symbol symbol;
-        std::string_view module;
-        bool is_code = false;
-    };
-    enum class Stage { unread, kernel_read, all_read };
+    enum class Stage : uint8_t { unread, kernel_read, modules_recalled, all_read };
 
     std::optional<KernelPlace> look_up(uint64_t address);
     void read_kernel();
+    void recall_modules();
     void read_modules();
-    std::optional<Line> next_line();
-    std::string_view keep(std::string_view text);
-    void add_modules(std::vector<Line> lines);
+    std::optional<KernelLine> next_line();
 
     std::string path_;
+    cache::Cache cache_;
+    Keys keys_;
+    bool is_running_kernel_ = false;
     std::string problem_;
     Stage stage_ = Stage::unread;
     Nanoseconds next_reading_ = 0;
     os::Descriptor file_;
     std::string buffer_;
     size_t position_ = 0;
-    std::deque<std::string> texts_;
-    std::map<std::string, Module, std::less<>> modules_;
+    uint64_t origin_ = 0;  // The address of the first function.
+    KernelTable kernel_;
+    KernelTable modules_;
+    KernelTable generated_;  // BPF programs and trampolines, which come and go with no word in /proc/modules.
+    std::map<std::string, uint64_t, std::less<>>
+        bases_;                                         // As first seen, so that offsets keep their meaning.
     std::unordered_map<uint64_t, Function> functions_;  // By runtime start.
 };
 

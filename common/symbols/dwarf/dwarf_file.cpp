@@ -1,11 +1,14 @@
 #include "common/symbols/dwarf/dwarf_file.h"
 
+#include <fmt/format.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
-#include <sys/mman.h>
 #include <array>
 
+#include "common/cache/cache.h"
 #include "common/os/error.h"
 #include "common/symbols/byte_reader.h"
 
@@ -15,6 +18,7 @@ namespace {
 // A mapped file that is cut short kills its reader, so only files that are slow to copy are mapped.
 constexpr uint64_t kLargestCopiedFile = 16 << 20;
 constexpr uint64_t kLargestSection = uint64_t{16} << 30;
+constexpr uint64_t kSmallestCachedSection = 32 << 10;
 constexpr uint32_t kCompressedWithZstd = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
 
 constexpr std::array<std::string_view, 11> kSectionsRead{"abbrev", "addr",        "aranges", "info",
@@ -52,6 +56,17 @@ bool inflate(uint32_t method, std::string_view packed, char* into, size_t size) 
                LIBDEFLATE_SUCCESS;
 }
 
+// Empty where caching does not pay. A build id alone would not do: dwz and strip keep it, and anyone can
+// forge it.
+std::string cache_key(const elf::ElfFile& file, const elf::Section& section) {
+    struct stat status {};
+    if (section.header.sh_size < kSmallestCachedSection || ::fstat(file.image()->descriptor(), &status) != 0)
+        return {};
+    return fmt::format("section-{:.40}-{:x}-{:x}-{:x}.{:x}-{:x}", file.build_id(), status.st_dev,
+                       status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
+                       section.header.sh_offset);
+}
+
 }  // namespace
 
 elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
@@ -60,16 +75,25 @@ elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
 
 // libelf could do this, but with zlib, which is slower, and before version 0.189 not for zstd.
 std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
-                                    std::unique_ptr<char[]>& owner) {
+                                    std::shared_ptr<const void>& owner) {
+    const cache::Cache cache = cache::Cache::of_user();
+    const std::string key = cache_key(file, section);
+    if (auto entry = key.empty() ? std::nullopt : cache.find(key)) {
+        const std::string_view bytes = entry->bytes;
+        owner = std::make_shared<const cache::Entry>(std::move(*entry));
+        return bytes;
+    }
     ByteReader reader(file.contents(section));
     const auto method = static_cast<uint32_t>(reader.word(file.is_64_bit()));
     const uint64_t size = reader.word(file.is_64_bit());
     reader.word(file.is_64_bit());  // The alignment.
-    owner.reset(size <= kLargestSection ? new (std::nothrow) char[size] : nullptr);
-    if (!owner || !inflate(method, reader.rest(), owner.get(), size))
+    const std::shared_ptr<char[]> bytes(size <= kLargestSection ? new (std::nothrow) char[size] : nullptr);
+    if (!bytes || !inflate(method, reader.rest(), bytes.get(), size))
         throw Error(section.name + " in " + file.image()->path() + " cannot be decompressed");
     if (file.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
-    return {owner.get(), size};
+    if (!key.empty() && key == cache_key(file, section)) cache.store(key, {bytes.get(), size});
+    owner = bytes;
+    return {bytes.get(), size};
 }
 
 DwarfFile::DwarfFile(const elf::SharedImage& image) : elf_(image, access_for_dwarf(*image)) {
@@ -91,15 +115,15 @@ DwarfFile::DwarfFile(const elf::SharedImage& image) : elf_(image, access_for_dwa
 }
 
 void DwarfFile::decompress(const elf::Section& section) {
-    const size_t size = decompress_section(elf_, section, decompressed_.emplace_back()).size();
+    const std::string_view bytes = decompress_section(elf_, section, decompressed_.emplace_back());
     Elf_Data* const converted = elf_getdata(section.handle, nullptr);
     Elf_Data* const stored = elf_rawdata(section.handle, nullptr);
     if (converted == nullptr || stored == nullptr)
         throw Error(section.name + " in " + elf_.image()->path() + " cannot be decompressed");
     // libdw reads one or the other, depending on its version.
     for (Elf_Data* data : {converted, stored}) {
-        data->d_buf = decompressed_.back().get();
-        data->d_size = size;
+        data->d_buf = const_cast<char*>(bytes.data());  // It only reads them.
+        data->d_size = bytes.size();
         data->d_type = ELF_T_BYTE;
     }
     GElf_Shdr header = section.header;

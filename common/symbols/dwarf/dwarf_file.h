@@ -15,7 +15,7 @@ elf::ElfFile::Access access_for_dwarf(const elf::Image& image);
 
 // The contents of a section with SHF_COMPRESSED, which `owner` then holds. Throws Error for damage.
 std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
-                                    std::unique_ptr<char[]>& owner);
+                                    std::shared_ptr<const void>& owner);
 
 // Belongs to one thread at a time.
 class DwarfFile {
@@ -42,7 +42,7 @@ private:
     void decompress(const elf::Section& section);
 
     elf::ElfFile elf_;
-    std::vector<std::unique_ptr<char[]>> decompressed_;
+    std::vector<std::shared_ptr<const void>> decompressed_;
     std::optional<DebugIdentity> wanted_supplement_;
     std::unique_ptr<DwarfFile> supplement_;
     std::unique_ptr<Dwarf, End> dwarf_;

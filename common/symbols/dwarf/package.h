@@ -26,7 +26,7 @@ private:
     void read_index(std::string_view index);
 
     elf::ElfFile elf_;
-    std::vector<std::unique_ptr<char[]>> decompressed_;
+    std::vector<std::shared_ptr<const void>> decompressed_;
     Sections sections_;
     std::unordered_map<uint64_t, Sections> units_;  // Their parts of the sections, by their ids.
     std::vector<std::unique_ptr<Dwarf, decltype(&dwarf_end)>> skeletons_;  // Each owns its split unit.

@@ -1,0 +1,1 @@
+sepia_library(sepia_cache sepia_os deps::deflate)

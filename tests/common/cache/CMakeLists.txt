@@ -1,0 +1,1 @@
+sepia_unit_tests(cache_tests sepia_cache)
