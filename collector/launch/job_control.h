@@ -5,8 +5,12 @@
 
 namespace sepia::collector {
 
-// Whether a shell with job control is waiting: the collector is in its terminal's foreground.
-bool is_foreground_job();
+// Whether a shell with job control watches: the collector is in its terminal's foreground, or leads a job
+// there.
+bool is_job_of_a_shell();
+
+// By a signal, and not by a tracer.
+bool is_in_job_stop(pid_t child);
 
 // Stops the collector with the signal that has stopped `child`. Returns once either is continued, and leaves
 // both running.

@@ -15,7 +15,12 @@ Signals::Signals(bool has_command) {
     sigemptyset(&watched);
     for (const int number : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
         sigaddset(&watched, number);
-    if (has_command) sigaddset(&watched, SIGTSTP);  // The command decides what Ctrl-Z does.
+    if (has_command) {
+        // The command decides what Ctrl-Z does, and what becomes of signals that would end the collector.
+        for (const int number : {SIGTSTP, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGPWR})
+            sigaddset(&watched, number);
+        for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&watched, number);
+    }
     struct sigaction hangup {};
     ::sigaction(SIGHUP, nullptr, &hangup);
     if (hangup.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // Not under nohup.
@@ -58,8 +63,9 @@ void take_default_action(int number) {
     sigemptyset(&only);
     sigaddset(&only, number);
     const sighandler_t handler = std::signal(number, SIG_DFL);
-    ::pthread_sigmask(SIG_UNBLOCK, &only, &former);
+    // Before unblocking: one that is pending would stop the collector, and this one again after `fg`.
     ::raise(number);
+    ::pthread_sigmask(SIG_UNBLOCK, &only, &former);
     ::pthread_sigmask(SIG_SETMASK, &former, nullptr);
     if (handler != SIG_ERR) std::signal(number, handler);
 }

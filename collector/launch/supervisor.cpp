@@ -15,8 +15,8 @@ constexpr Nanoseconds kSameRequest = 500 * kMillisecond;
 
 void Supervisor::handle_signals() {
     while (const auto signal = signals_.next()) {
-        const bool asks_to_end = signal->number != SIGCHLD && signal->number != SIGUSR1 &&
-                                 signal->number != SIGUSR2 && signal->number != SIGTSTP;
+        const bool asks_to_end = signal->number == SIGINT || signal->number == SIGQUIT ||
+                                 signal->number == SIGTERM || signal->number == SIGHUP;
         saw_ctrl_c_ |= signal->number == SIGINT && signal->reached_the_target;
         interrupted_ |= asks_to_end;
         if (child_ == nullptr) continue;
@@ -24,8 +24,13 @@ void Supervisor::handle_signals() {
             child_->reap();
             // Elsewhere nobody may be there to continue it, and the command's children would go unsampled.
             if (const auto stop = child_->take_stop();
-                stop && (std::exchange(asked_to_stop_, false) || is_foreground_job()))
+                stop && (std::exchange(asked_to_stop_, false) || is_job_of_a_shell()))
                 stop_beside(child_->pid(), *stop);
+            continue;
+        }
+        if (signal->number == SIGTSTP && !child_->exit_status() && is_in_job_stop(child_->pid())) {
+            child_->take_stop();
+            stop_beside(child_->pid(), SIGTSTP);
             continue;
         }
         asked_to_stop_ |= signal->number == SIGTSTP;

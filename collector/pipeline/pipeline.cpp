@@ -5,7 +5,11 @@
 namespace sepia::collector {
 namespace {
 
-constexpr Nanoseconds kCommitInterval = 400 * kMillisecond;
+// With the tenth of a second between drains, a killed collector loses less than a second.
+constexpr Nanoseconds kCommitInterval = 690 * kMillisecond;
+constexpr Nanoseconds kFirstCommitAfter = 200 * kMillisecond;
+constexpr size_t kSamplesWorthWaking = 512;
+constexpr size_t kBytesWorthWaking = 1 << 20;
 constexpr size_t kMostRowsPerCommit = 1 << 18;
 constexpr size_t kSpareBatches = 4;
 constexpr unsigned kMostThreads = 16;
@@ -27,6 +31,7 @@ Pipeline::Pipeline(StageSettings settings, Record record, std::span<const OpenLe
     : resolver_(std::move(settings), ledgers),
       most_threads_(most_threads),
       record_(std::move(record)),
+      next_commit_(os::now() + kFirstCommitAfter),
       resolving_([this] { run_stage(&Pipeline::resolve_batches, resolving_failure_); }),
       recording_([this] { run_stage(&Pipeline::record_increments, recording_failure_); }) {}
 
@@ -40,6 +45,12 @@ void Pipeline::submit(RecordBatch batch) {
     if (backlog_bytes_ > kShedSamplesAtBytes) batch.drop_samples();
     backlog_bytes_ += batch.memory();
     batches_.send(std::move(batch));
+}
+
+// A task record cannot: its file must be opened before the process ends.
+bool Pipeline::can_wait(const RecordBatch& batch) const {
+    return batch.has_only_readings() && batch.samples.size() < kSamplesWorthWaking &&
+           batch.filled_bytes() < kBytesWorthWaking && batch.horizon < next_commit_;
 }
 
 void Pipeline::finish() {
@@ -66,14 +77,13 @@ void Pipeline::run_stage(void (Pipeline::*stage)(), std::exception_ptr& failure)
 }
 
 void Pipeline::resolve_batches() {
-    Nanoseconds next_commit = os::now() + kCommitInterval / 2;
     while (auto batch = batches_.receive()) {
         while (const auto source = stale_sources_.try_receive()) resolver_.forget_locations(*source);
         // More threads cost more CPU time in all, so they only help to catch up.
         resolver_.resolve(*batch, batches_.size() == 0 ? 1 : most_threads_);
-        if (batch->part_end || batch->horizon >= next_commit ||
+        if (batch->part_end || batch->horizon >= next_commit_ ||
             resolver_.pending_rows() > kMostRowsPerCommit) {
-            next_commit = batch->horizon + kCommitInterval;
+            next_commit_ = batch->horizon + kCommitInterval;
             if (!increments_.send(resolver_.take_increment())) return;
         }
         backlog_bytes_ -= batch->memory();

@@ -30,6 +30,9 @@ public:
     RecordBatch empty_batch();
     void submit(RecordBatch batch);
 
+    // Whether it may go on filling. Each batch wakes the resolver to cold caches, so fewer cost less.
+    bool can_wait(const RecordBatch& batch) const;
+
     // True once a stage has stopped, as on a full disk.
     bool failed() const { return failed_; }
 
@@ -48,6 +51,7 @@ private:
 
     Channel<RecordBatch> batches_;  // Bounded through `backlog_bytes_`, since sending must not wait.
     std::atomic<size_t> backlog_bytes_ = 0;
+    std::atomic<Nanoseconds> next_commit_;
     Channel<RecordBatch> spare_batches_;
     Channel<Increment> increments_{16};
     Channel<finalize::Namer::SourceId> stale_sources_;

@@ -95,6 +95,17 @@ void RecordBatch::sort_by_time() {
     merge_runs(waits.switches);
 }
 
+bool RecordBatch::has_only_readings() const {
+    return tasks.empty() && notes.empty() && waits.interval == 0 && waits.switches.empty() && !part_end &&
+           losses.samples == 0 && losses.task_records == 0;
+}
+
+size_t RecordBatch::filled_bytes() const {
+    size_t bytes = filled_;
+    for (size_t block = 0; block < block_; ++block) bytes += blocks_[block].size;
+    return bytes;
+}
+
 size_t RecordBatch::memory() const {
     size_t bytes = samples.capacity() * sizeof(SampleRecord) + waits.switches.size() * sizeof(SwitchRecord);
     for (const Block& block : blocks_) bytes += block.size;

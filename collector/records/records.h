@@ -197,6 +197,10 @@ public:
     void copy_stack(std::span<const std::byte> bytes, unwind::UserState& into);
     size_t stack_limit = SIZE_MAX;
 
+    // Samples and energy, to which a further drain can simply add.
+    bool has_only_readings() const;
+
+    size_t filled_bytes() const;
     size_t memory() const;
     void sort_by_time();
 

@@ -84,7 +84,10 @@ std::optional<std::string> ask(const std::string& directory, std::optional<uint3
     Address address = address_of(status, rank);
     const std::string text = static_cast<char>(request.action) + request.mark_name;
     if (::connect(socket.get(), address.get(), address.size) != 0) return std::nullopt;
-    if (::send(socket.get(), text.data(), text.size(), 0) < 0) throw_errno("cannot control " + directory);
+    if (::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL) < 0) {
+        if (errno == EPIPE || errno == ECONNREFUSED) return std::nullopt;  // It is just ending.
+        throw_errno("cannot control " + directory);
+    }
 
     pollfd waiting{socket.get(), POLLIN, 0};
     for (int left = request.action == ControlAction::stop ? kStopTimeoutSeconds : kAnswerTimeoutSeconds;
@@ -121,6 +124,7 @@ ControlServer::ControlServer(const std::string& directory, std::optional<uint32_
 
 ControlServer::~ControlServer() {
     constexpr const char* kStopped = "stopped";
+    ::shutdown(socket_.get(), SHUT_RD);  // A request that came after the last answer would get none.
     if (socket_) serve([](const ControlRequest&) { return kStopped; });
     for (const std::string& address : stoppers_) answer_to(socket_, address, kDone + std::string(kStopped));
 }

@@ -63,7 +63,8 @@ int Session::milliseconds_to_wait() const {
 }
 
 void Session::drain(std::optional<PartEnd> part_end) {
-    RecordBatch batch = parts_.pipeline.empty_batch();
+    RecordBatch& batch = begun_ ? *begun_ : begun_.emplace(parts_.pipeline.empty_batch());
+    const size_t earlier_samples = batch.samples.size();
     batch.horizon = os::now();
     parts_.backend.drain(batch);
     const bool is_last = part_end && part_end->is_last;
@@ -77,10 +78,12 @@ void Session::drain(std::optional<PartEnd> part_end) {
     records_.clear();
     notes_.clear();
     batch.part_end = part_end;
-    samples_ += batch.samples.size();
+    samples_ += batch.samples.size() - earlier_samples;
     task_records_ += batch.tasks.size();
     lost_samples_ += batch.losses.samples;
+    if (parts_.pipeline.can_wait(batch)) return;
     parts_.pipeline.submit(std::move(batch));
+    begun_.reset();
 }
 
 void Session::follow_schedule(Nanoseconds now) {

@@ -63,6 +63,7 @@ private:
     uint64_t marks_ = 0;
 
     // For the next batch.
+    std::optional<RecordBatch> begun_;
     std::vector<TaskRecord> records_;
     Notes notes_;
 };

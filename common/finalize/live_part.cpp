@@ -11,7 +11,7 @@
 namespace sepia::finalize {
 namespace {
 
-// A collector commits twice a second.
+// A collector commits at least once a second.
 constexpr Nanoseconds kLongestPause = 1500 * kMillisecond;
 
 // This also finds a collector that is stopped.

@@ -327,10 +327,16 @@ def test_python_is_unharmed(each):
     assert summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
 
 
-def test_a_program_built_with_address_sanitizer_starts_behind_the_agent(timer):
-    subprocess.run(["cc", "-O2", "-fsanitize=address", "-o", timer.directory / "app",
-                    ROOT / "tests" / "workloads" / "shares.c"], check=True)
-    assert timer.under("env", "SEPIA_TIMER=agent").collect("./app", 0.2).stacks().through("sixty")
+@pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"], ["-fsanitize=leak"]],
+                         ids=["address", "static", "leak"])
+def test_a_leak_checker_keeps_ptrace_to_itself(timer, flags):
+    subprocess.run(["cc", "-O2", *flags, "-o", timer.directory / "app", ROOT / "tests" / "workloads" / "shares.c"],
+                   check=True)
+    launched = timer.collect("./app", 0.2)
+    assert launched.stacks().through("sixty") and "preloaded agent" in said(launched)
+    behind_a_shell = timer.collect("sh", "-c", "./app 0.2 && echo passed", result="behind")
+    assert behind_a_shell.process.stdout.endswith("passed\n") and "not sampled, in app" in said(behind_a_shell)
+    assert not behind_a_shell.stacks().through("sixty")
 
 
 GO = """package main

@@ -50,7 +50,7 @@ def test_valgrind_finds_no_error(each):
 
 
 @pytest.mark.parametrize("case", ["write", "writev", "send", "sendmsg", "sendfile", "datagrams", "ignored-signals",
-                                  "caught-signal"])
+                                  "caught-signal", "pwritev2", "endless-devices"])
 def test_a_blocking_transfer_is_whole_and_sampled(timer, case):
     assert timer.collect(TRANSFERS, case, 0.15).summary()["samples"] > 0
 

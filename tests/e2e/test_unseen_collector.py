@@ -108,6 +108,34 @@ def test_a_command_that_stops_itself_gives_the_prompt_back(terminal, name):
     assert terminal.expect(r"ended=(\d+)")[1] == "7"
 
 
+def test_a_background_command_that_stops_itself_is_continued_by_fg(terminal):
+    terminal.type(f"set -b; {terminal.collect} sh -c 'kill -STOP $$; exit 7' &\n")
+    terminal.expect("Stopped")
+    terminal.type("fg; echo ended=$?\n")
+    assert terminal.expect(r"ended=(\d+)")[1] == "7"
+
+
+def test_fg_continues_the_job_after_every_ctrl_z(terminal):
+    terminal.type(f"{terminal.collect} sh -c 'echo pid=$$; while read n; do echo got=$n; done'\n")
+    command = int(terminal.expect(r"pid=(\d+)")[1])
+    for turn in range(20):
+        terminal.type("\x1a")
+        terminal.expect("Stopped")
+        terminal.type("fg\n")
+        wait_until(lambda: state_of(command) != "T")
+        terminal.type(f"{turn}\n")
+        assert terminal.expect(r"Stopped|got=\d+\s")[0].strip() == f"got={turn}"
+
+
+@pytest.mark.parametrize("number", [signal.SIGALRM, signal.SIGRTMIN + 1])
+def test_any_signal_is_the_commands_to_handle(sepia, number):
+    result = sepia.start("sh", "-c", f"trap 'exit 7' {int(number)}; echo ready; while :; do sleep 0.01; done")
+    assert result.process.stdout.readline() == "ready\n"
+    result.process.send_signal(number)
+    assert result.process.wait(TIMEOUT) == 7
+    assert result.query("SELECT state FROM summary") == [("finalized",)]
+
+
 def test_continuing_the_command_alone_continues_the_collector(sepia, terminal):
     terminal.type(f"{terminal.collect} sh -c 'echo pid=$$,$PPID; kill -STOP $$'\n")
     command, collector = map(int, terminal.expect(r"pid=(\d+),(\d+)").groups())

@@ -35,6 +35,7 @@ KEPT static ssize_t send_block(int to, int file) {
     struct iovec pieces[4];
     const struct msghdr message = in_pieces(sent, pieces);
     if (is("writev")) return writev(to, pieces, 4);
+    if (is("pwritev2")) return pwritev2(to, pieces, 4, -1, 0);
     if (is("send")) return send(to, sent, BYTES, 0);
     if (is("sendmsg")) return sendmsg(to, &message, 0);
     if (is("sendfile")) return sendfile(to, file, &(off_t){0}, BYTES);
@@ -82,6 +83,18 @@ static void write_until_signal(int ends[2]) {
     EXPECT(count == BYTES / 2 + left && memcmp(received, sent + BYTES / 2, left) == 0);
 }
 
+static void read_endless_devices(double seconds) {
+    const int zeros = open("/dev/zero", O_RDONLY);
+    const int noise = open("/dev/urandom", O_RDONLY);
+    struct iovec pieces[4];
+    in_pieces(received, pieces);
+    FOR_CPU_SECONDS(seconds) {
+        EXPECT(pread(noise, received, BYTES, 0) == BYTES && readv(noise, pieces, 4) == BYTES);
+        EXPECT(preadv(zeros, pieces, 4, 0) == BYTES);
+        EXPECT(received[0] == 0 && memcmp(received, received + 1, BYTES - 1) == 0);
+    }
+}
+
 int main(int argc, char** argv) {
     EXPECT(argc == 3);
     name = argv[1];
@@ -91,6 +104,10 @@ int main(int argc, char** argv) {
     int ends[2];
     const int type = is("datagrams") ? SOCK_SEQPACKET : strncmp(name, "send", 4) == 0 ? SOCK_STREAM : 0;
     EXPECT((type != 0 ? socketpair(AF_UNIX, type, 0, ends) : pipe(ends)) == 0);
+    if (is("endless-devices")) {
+        read_endless_devices(atof(argv[2]));
+        return 0;
+    }
     if (is("caught-signal")) {
         FOR_CPU_SECONDS(atof(argv[2])) write_until_signal(ends);
         return 0;

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 
+#include "collector/backends/timer/remote_pieces.h"
 #include "common/os/files.h"
 
 namespace sepia::collector::timer {
@@ -20,7 +21,6 @@ constexpr int64_t kRestartUnlessHandled = -514;
 constexpr int64_t kFirstRestartCode = -512;
 constexpr int64_t kLastRestartCode = -516;
 
-constexpr uint64_t kLargestRead = 0x7ffff000;  // See read(2).
 constexpr size_t kFillBytes = 64 << 10;
 
 // The device that gives the same kind of bytes as the descriptor, if it is one that never runs dry.
@@ -33,28 +33,39 @@ const char* endless_device(pid_t tid, uint32_t descriptor) {
     return status.st_rdev == makedev(1, 8) || status.st_rdev == makedev(1, 9) ? "/dev/urandom" : nullptr;
 }
 
+Pieces buffers_of_read(pid_t tid, const arch::StoppedCall& call) {
+    const auto [first, second, third, fourth, fifth, sixth] = call.arguments;
+    if (call.number == SYS_getrandom) return {{first, std::min(second, kLargestTransfer)}};
+    if (call.number == SYS_read || call.number == SYS_pread64)
+        return {{second, std::min(third, kLargestTransfer)}};
+    const bool takes_vector =
+        call.number == SYS_readv || call.number == SYS_preadv || call.number == SYS_preadv2;
+    return takes_vector ? read_pieces(tid, second, third) : Pieces();
+}
+
 // Programs such as dd count on whole reads of zeros and random bytes, which a stop cuts short.
 void finish_endless_read(pid_t tid, const arch::StoppedCall& call) {
-    const bool is_read = call.number == SYS_read;
-    if (!is_read && call.number != SYS_getrandom) return;
-    const uint64_t buffer = call.arguments[is_read ? 1 : 0];
-    const uint64_t wanted = std::min(call.arguments[is_read ? 2 : 1], kLargestRead);
-    auto done = static_cast<uint64_t>(call.result);
-    if (done == 0 || done >= wanted) return;
-    const char* device = is_read ? endless_device(tid, call.arguments[0]) : "/dev/urandom";
+    if (call.result <= 0) return;
+    Pieces left = buffers_of_read(tid, call);
+    drop_first_bytes(left, call.result);
+    if (left.empty()) return;
+    const char* device =
+        call.number == SYS_getrandom ? "/dev/urandom" : endless_device(tid, call.arguments[0]);
     if (device == nullptr) return;
 
     const os::Descriptor source = os::open_for_reading(device);
     std::string bytes(kFillBytes, '\0');
-    while (done < wanted) {
-        const ssize_t count = ::read(source.get(), bytes.data(), std::min(wanted - done, bytes.size()));
+    int64_t done = call.result;
+    while (!left.empty()) {
+        const ssize_t count = ::read(source.get(), bytes.data(), std::min(left.front().bytes, bytes.size()));
         if (count <= 0) break;
         const iovec local{bytes.data(), static_cast<size_t>(count)};
-        const iovec remote{reinterpret_cast<void*>(buffer + done), local.iov_len};
+        const iovec remote{reinterpret_cast<void*>(left.front().address), local.iov_len};
         if (::process_vm_writev(tid, &local, 1, &remote, 1, 0) != count) break;
+        drop_first_bytes(left, count);
         done += count;
     }
-    arch::set_result_of_call(tid, static_cast<int64_t>(done));
+    arch::set_result_of_call(tid, done);
 }
 
 }  // namespace

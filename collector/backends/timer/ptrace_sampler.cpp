@@ -205,6 +205,10 @@ bool PtraceSampler::interrupt_if_running(WatchedThread& thread, Nanoseconds due,
         return false;
     }
     if (is_about_to_exec(thread.id, *clock)) return true;
+    if (leak_checkers_.runs_in(thread.id.pid)) {
+        give_up_on(thread, status.name);
+        return true;
+    }
     const int error = tracer_->interrupt({thread.id, *clock, has_slept, due, is_late});
     if (error == 0) ++thread.sleeps;  // Its stop will count as one.
     // One that is exiting is refused too, and a second collector soon lets go.
@@ -266,6 +270,7 @@ bool PtraceSampler::publish_mappings(Observation& sample) {
                      .mechanism = Mechanism::ptrace};
     std::vector<MappingRecord> mappings = executable_mappings(seen.payload);
     if (!holds(mappings, address)) return false;
+    leak_checkers_.see_mappings(id.pid, mappings);
     code.mappings = std::move(mappings);
     const Nanoseconds cost = os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
     code.trusted_until = sample.time + cost * kTimePerReadingOfMappings;

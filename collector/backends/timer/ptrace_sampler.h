@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/backends/timer/agent_channel.h"
+#include "collector/backends/timer/leak_checkers.h"
 #include "collector/backends/timer/process_tree.h"
 #include "collector/backends/timer/sampler_link.h"
 #include "collector/backends/timer/tracer.h"
@@ -56,6 +57,7 @@ private:
     std::optional<SamplerLink> link_;
     std::optional<Tracer> tracer_;
     std::map<uint32_t, KnownCode> code_;
+    LeakCheckers leak_checkers_;
     std::map<std::string, Nanoseconds> missed_;  // By the thread's name.
     SamplerTotals totals_;
 };

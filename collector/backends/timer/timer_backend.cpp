@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "collector/backends/timer/leak_checkers.h"
 #include "collector/backends/timer/preload.h"
 #include "collector/backends/timer/record_builder.h"
 #include "collector/backends/timer/refusals.h"
@@ -60,6 +61,9 @@ public:
 
         const std::optional<Mechanism> forced = forced_mechanism();
         if (forced == Mechanism::agent) no_ptrace_.emplace("SEPIA_TIMER rules out ptrace", "Unset it.");
+        if (!no_ptrace_ && is_launched && is_built_with_leak_checker(target.program))
+            no_ptrace_.emplace("its LeakSanitizer needs ptrace for itself",
+                               "The other backends do not disturb that.");
         if (!no_ptrace_) no_ptrace_ = why_none_can_be_traced(roots);
         if (no_ptrace_ && (!is_launched || forced == Mechanism::ptrace)) throw Refusal(*no_ptrace_);
 
@@ -172,10 +176,11 @@ private:
 
     void describe_mechanism() {
         setup_.notes.push_back(fmt::format(
-            "The timer backend sampled {}, at about {} Hz. Time in the kernel is shown in the function that "
+            "The timer backend sampled {}, at about {} Hz{}. Time in the kernel is shown in the function "
+            "that "
             "entered it.",
             agents_ ? "with its preloaded agent" : "through ptrace",
-            kSecond / (agents_ ? period() : ptrace_interval())));
+            kSecond / (agents_ ? period() : ptrace_interval()), agents_ ? "" : " of the wall clock"));
         if (!agents_) return;
         setup_.notes.push_back(warning(
             fmt::format("The agent samples only at the scheduler's tick, so the shares of work that a clock "
@@ -204,7 +209,9 @@ private:
                              "The agent cannot reach a static program, one started with its environment "
                              "cleared, one under valgrind, or one that takes over its signal, and {}. {}",
                              no_ptrace_->what(), no_ptrace_->fix())
-                       : "ptrace is refused for a program that changed its privileges, or is being debugged.";
+                       : "ptrace is refused for a program that changed its privileges, or is being debugged. "
+                         "One with "
+                         "LeakSanitizer is left alone, and SEPIA_TIMER=agent reaches it.";
         return fmt::format("At least {:.2f} s of CPU time was not sampled, in {}. {}", to_seconds(total),
                            text::join(names, ", "), cause);
     }

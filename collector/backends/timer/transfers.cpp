@@ -7,11 +7,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "collector/backends/timer/interruptions.h"
 #include "common/text/split.h"
@@ -19,19 +17,10 @@
 namespace sepia::collector::timer {
 namespace {
 
-constexpr uint64_t kLargestTransfer = 0x7ffff000;  // See write(2).
-
 bool is_transfer(uint64_t call) {
-    constexpr uint64_t kCalls[] = {SYS_write,    SYS_writev,  SYS_sendto,   SYS_sendmsg,
+    constexpr uint64_t kCalls[] = {SYS_write,    SYS_writev,  SYS_pwritev2, SYS_sendto,         SYS_sendmsg,
                                    SYS_recvfrom, SYS_recvmsg, SYS_sendfile, SYS_copy_file_range};
     return std::ranges::find(kCalls, call) != std::end(kCalls);
-}
-
-bool read_from(ThreadId id, uint64_t address, void* into, size_t bytes) {
-    const iovec local{into, bytes};
-    const iovec remote{reinterpret_cast<void*>(address), bytes};
-    return ::process_vm_readv(static_cast<pid_t>(id.tid), &local, 1, &remote, 1, 0) ==
-           static_cast<ssize_t>(bytes);
 }
 
 bool is_blocking(ThreadId id, int descriptor) {
@@ -80,6 +69,9 @@ std::optional<Transfer> Transfer::if_cut_short(ThreadId id, const arch::StoppedT
 bool Transfer::find_pieces() {
     const auto [descriptor, second, third, fourth, fifth, sixth] = call_.arguments;
     switch (call_.number) {
+        case SYS_pwritev2:
+            if (fourth != UINT64_MAX || sixth != 0) return false;  // With no offset or flags, it is writev.
+            [[fallthrough]];
         case SYS_writev:
             call_.number = SYS_write;
             return read_vector(second, third);
@@ -88,7 +80,8 @@ bool Transfer::find_pieces() {
             // Control data has gone with the first bytes. When it comes in, it ends the call.
             msghdr message{};
             const bool sends = call_.number == SYS_sendmsg;
-            if (!read_from(id_, second, &message, sizeof message) || (!sends && message.msg_controllen != 0))
+            if (!read_from(static_cast<pid_t>(id_.tid), second, &message, sizeof message) ||
+                (!sends && message.msg_controllen != 0))
                 return false;
             call_.number = sends ? SYS_sendto : SYS_recvfrom;
             call_.arguments = {descriptor, 0, 0, third, 0, 0};
@@ -105,21 +98,13 @@ bool Transfer::find_pieces() {
 }
 
 bool Transfer::read_vector(uint64_t address, uint64_t count) {
-    std::vector<iovec> vector(std::min<uint64_t>(count, IOV_MAX));
-    if (!read_from(id_, address, vector.data(), vector.size() * sizeof(iovec))) return false;
-    uint64_t room = kLargestTransfer;
-    for (const iovec& piece : vector) {
-        const uint64_t bytes = std::min<uint64_t>(piece.iov_len, room);
-        if (bytes != 0) left_.push_back({reinterpret_cast<uint64_t>(piece.iov_base), bytes});
-        room -= bytes;
-    }
+    left_ = read_pieces(static_cast<pid_t>(id_.tid), address, count);
     return !left_.empty();
 }
 
 void Transfer::advance(uint64_t bytes) {
     moved_ += bytes;
-    for (; !left_.empty() && bytes >= left_.front().bytes; left_.pop_front()) bytes -= left_.front().bytes;
-    if (!left_.empty()) left_.front() = {left_.front().address + bytes, left_.front().bytes - bytes};
+    drop_first_bytes(left_, bytes);
 }
 
 bool Transfer::blocks_until_whole() const {

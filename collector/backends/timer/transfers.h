@@ -2,10 +2,9 @@
 // The thread is then made to move the rest in further calls, and to return their sum.
 #pragma once
 
-#include <deque>
-
 #include "arch/stopped_thread.h"
 #include "collector/backends/timer/proc_files.h"
+#include "collector/backends/timer/remote_pieces.h"
 
 namespace sepia::collector::timer {
 
@@ -28,11 +27,6 @@ public:
     void end() const { end_.return_with(moved_); }
 
 private:
-    struct Piece {
-        uint64_t address = 0;
-        uint64_t bytes = 0;
-    };
-
     Transfer(ThreadId id, const arch::StoppedCall& call)
         : id_(id), call_(call), end_(static_cast<pid_t>(id.tid)) {}
 
@@ -45,7 +39,7 @@ private:
     ThreadId id_;
     arch::StoppedCall call_;  // For one piece: a call that takes a vector becomes its plain counterpart.
     arch::EndOfCall end_;
-    std::deque<Piece> left_;
+    Pieces left_;
     uint64_t moved_ = 0;
     bool is_in_call_ = false;
 };
