@@ -2,20 +2,40 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "common/os/files.h"
 
 namespace sepia::analyzer {
 namespace {
 
-// Gives each item whose label is not alone in its scope a longer one.
+// Gives each item whose label is not alone in its scope a longer one. False where there is none.
 template <class Item, class ScopeOf, class Lengthen>
-void lengthen_ambiguous(std::vector<Item>& items, ScopeOf scope_of, Lengthen lengthen) {
-    const auto key_of = [&](const Item& item) { return fmt::format("{} {}", scope_of(item), item.label); };
-    std::unordered_map<std::string, uint32_t> uses;
-    for (const Item& item : items) ++uses[key_of(item)];
-    for (Item& item : items) {
-        if (uses[key_of(item)] > 1) item.label = lengthen(item.row);
+bool lengthen_ambiguous(std::vector<Item>& items, ScopeOf scope_of, Lengthen lengthen) {
+    std::vector<std::pair<size_t, uint32_t>> by_hash;
+    by_hash.reserve(items.size());
+    for (const Item& item : items)
+        by_hash.emplace_back(std::hash<std::string>{}(item.label) + scope_of(item), by_hash.size());
+    const auto key_of = [&](const auto& entry) {
+        return std::tuple(entry.first, scope_of(items[entry.second]),
+                          std::string_view(items[entry.second].label));
+    };
+    std::ranges::sort(by_hash, [&](const auto& one, const auto& other) {
+        return one.first != other.first ? one.first < other.first : key_of(one) < key_of(other);
+    });
+    std::vector<bool> is_ambiguous(items.size());
+    bool is_any = false;
+    for (size_t index = 1; index < by_hash.size(); ++index) {
+        if (by_hash[index - 1].first != by_hash[index].first ||
+            key_of(by_hash[index - 1]) != key_of(by_hash[index]))
+            continue;
+        is_any = is_ambiguous[by_hash[index - 1].second] = is_ambiguous[by_hash[index].second] = true;
     }
+    for (size_t index = 0; is_any && index < items.size(); ++index) {
+        if (is_ambiguous[index]) items[index].label = lengthen(items[index].row);
+    }
+    return is_any;
 }
 
 const std::string& longest_name(const result::Function& function) {
@@ -179,7 +199,7 @@ void Frames::assign_labels() {
     });
 
     const auto in_module = [](const ProfileFunction& function) { return function.row.module; };
-    lengthen_ambiguous(profile_.functions, in_module, longest_name);
+    if (!lengthen_ambiguous(profile_.functions, in_module, longest_name)) return;
     for (const bool whole_path : {false, true}) {
         lengthen_ambiguous(profile_.functions, in_module, [&](const result::Function& function) {
             if (function.file == kNone) return longest_name(function);

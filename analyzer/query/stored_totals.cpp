@@ -2,13 +2,14 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
+#include "analyzer/query/totals_in_range.h"
 
 namespace sepia::analyzer {
 
 std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query) {
     const result::Part* part = parts.whole_lone_part();
     const bool is_plain = query.keys == std::vector{Key::function} && query.filters.empty() &&
-                          query.time.is_everything() && query.inlined && query.weight == Weight::cpu;
+                          query.inlined && query.weight == Weight::cpu;
     if (!is_plain || part == nullptr || part->function_totals.empty() || part->threads.empty() ||
         parts.has_ranks())
         return std::nullopt;
@@ -21,22 +22,34 @@ std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query
     const std::vector<uint32_t> series_of = events.series_of(*part);
     events.finish();
     const FrameId group = frames.group_frame(0, 0, result::kNoLabel);
-    std::vector<result::FunctionId> functions;  // By row.
-    for (const result::FunctionTotal& stored : part->function_totals) {
-        if (series_of[stored.event] == kNone) continue;
-        const FrameId frame = frames.function_frame(stored.function);
-        const size_t row = frame - group - 1;
-        if (row == totals.rows.size()) {
-            totals.rows.push_back({group, frame});
-            functions.push_back(stored.function);
-        }
-        // Two functions that are shown as one may be on the same stack.
-        if (functions[row] != stored.function) return std::nullopt;
-        totals.rows[row].self += {stored.self_weight, stored.self_samples};
-        totals.rows[row].total.weight += stored.total_weight;
-        profile.series.front().selected += {stored.self_weight, stored.self_samples};
+    Series& series = profile.series.front();
+    std::vector<bool> is_counted;
+    for (result::EventId id = 0; id < series_of.size(); ++id) {
+        is_counted.push_back(series_of[id] != kNone);
+        // A range of time cuts a wait in two.
+        if (is_counted.back() && is_wait(part->events[id]) && !query.time.is_everything())
+            return std::nullopt;
     }
-    profile.series.front().unfiltered = profile.series.front().selected;
+    std::vector<result::FunctionTotal> by_function(part->functions.size());
+    for (const result::FunctionTotal& stored : part->function_totals) {
+        if (!is_counted[stored.event]) continue;
+        result::FunctionTotal& sum = by_function[stored.function];
+        sum = {0, stored.function, sum.self_samples + stored.self_samples,
+               sum.self_weight + stored.self_weight, sum.total_weight + stored.total_weight};
+        series.unfiltered += {stored.self_weight, stored.self_samples};
+    }
+    if (!query.time.is_everything())
+        by_function = totals_in_range(*part, is_counted, std::move(by_function), query.time);
+
+    for (const result::FunctionTotal& sum : by_function) {
+        if (sum.self_samples == 0 && sum.total_weight == 0) continue;
+        const FrameId frame = frames.function_frame(sum.function);
+        // Two functions that are shown as one may be on the same stack.
+        if (frame - group - 1 != totals.rows.size()) return std::nullopt;
+        totals.rows.push_back({group, frame, {sum.self_weight, sum.self_samples}, {sum.total_weight}});
+        series.selected += {sum.self_weight, sum.self_samples};
+    }
+    if (series.selected.samples == 0) return std::nullopt;  // The long way says why.
     frames.assign_labels();
     return totals;
 }

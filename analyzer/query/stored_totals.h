@@ -1,4 +1,4 @@
-// Answers the commonest query from the totals that finalizing stored, without decoding a sample.
+// Answers the commonest query from the totals that finalizing stored, with few samples decoded or none.
 #pragma once
 
 #include "analyzer/query/totals.h"
@@ -10,7 +10,8 @@ struct StoredTotals {
     std::vector<FrameTotal> rows;  // Their totals have no count of samples.
 };
 
-// Nothing unless the query is by function and of all samples, and the result is one large, finalized part.
+// Nothing unless the query is by function, with no filter but of time, and the result is one large, finalized
+// part.
 std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query);
 
 }  // namespace sepia::analyzer

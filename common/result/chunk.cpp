@@ -127,6 +127,31 @@ ChunkDecoder::ChunkDecoder(std::string_view compressed, size_t rows) : rows_(row
     plain_.resize(checked(ZSTD_decompress(plain_.data(), size, compressed.data(), compressed.size())));
 }
 
+ChunkDecoder::ChunkDecoder(std::string_view compressed, size_t rows, std::string_view only_column)
+    : rows_(rows) {
+    const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    if (!context) throw std::bad_alloc();
+    ZSTD_inBuffer in{compressed.data(), compressed.size(), 0};
+    const auto decompress_up_to = [&](size_t size) {
+        const size_t known = std::min(plain_.size(), size);
+        plain_.resize(size);
+        ZSTD_outBuffer out{plain_.data(), size, known};
+        if (known < size) checked(ZSTD_decompressStream(context.get(), &out, &in));
+        plain_.resize(out.pos);
+    };
+    decompress_up_to(only_column.size() + 2 * kLongestVarint);
+    std::string_view head = plain_;
+    if (rows > kMostChunkRows || head.empty() || take_varint(head) != only_column.size() ||
+        !head.starts_with(only_column)) {
+        *this = ChunkDecoder(compressed, rows);
+        return;
+    }
+    head.remove_prefix(only_column.size());
+    const uint64_t size = take_varint(head);
+    if (size > 1 + rows * kLongestVarint) throw_damaged();
+    decompress_up_to(plain_.size() - head.size() + size);
+}
+
 ColumnReader ChunkDecoder::column(std::string_view name) const {
     for (std::string_view rest = plain_; !rest.empty();) {
         const std::string_view column = take_counted(rest);

@@ -44,6 +44,9 @@ class ChunkDecoder {
 public:
     ChunkDecoder(std::string_view compressed, size_t rows);
 
+    // For that column alone. Where it is the first, the others are neither decompressed nor checked.
+    ChunkDecoder(std::string_view compressed, size_t rows, std::string_view only_column);
+
     // All zero where it is absent.
     ColumnReader column(std::string_view name) const;
 

@@ -133,8 +133,8 @@ def driver(_rounds: int, _seconds: float) -> list[Row]:
     output = run(ROOT / "tests/bench/driver-cost").output
     return [
         versus(f"Driver: instructions for a sample, {name}", [float(ours)], [float(theirs)], "",
-               2 if name == "flat" else None)
-        for name, ours, theirs in re.findall(r"^(flat|full stacks) +(\d+) +(\d+)", output, re.MULTILINE)]
+               2 if name.startswith("flat") else None)
+        for name, ours, theirs in re.findall(r"^(f.* to \S+) +(\d+) +(\d+)", output, re.MULTILINE)]
 
 
 BENCHMARKS = (page, diff, importing, pingpong, ranks, driver)

@@ -57,7 +57,9 @@ def report(rounds: int, _seconds: float) -> list[Row]:
     commands = {"perf": ["perf", "report", "--stdio", "-i", "long.data"],
                 "the same flat samples": [*hotspots, "flat"],
                 "500,000 stacks": [*hotspots, "stacks.db"],
-                "500,000 stacks, filtered by time": [*hotspots, "stacks.db", "--time-filter", "1:"]}
+                "500,000 stacks, filtered to a tenth of the time": [*hotspots, "stacks.db", "--time-filter", "100:162"],
+                # The worst case: a report adds up the samples inside the range or those outside, whichever are fewer.
+                "500,000 stacks, filtered to half": [*hotspots, "stacks.db", "--time-filter", "100:412"]}
     costs = {name: [] for name in commands}
     for _ in range(rounds):
         for name, command in commands.items():
@@ -66,8 +68,7 @@ def report(rounds: int, _seconds: float) -> list[Row]:
     rows = []
     for name, ours in costs.items():
         what = f"Hotspots of 10 million samples, {name}"
-        rows += [versus(what, [cost.wall for cost in ours], [cost.wall for cost in theirs], " s",
-                        None if "filtered" in name else 20),
+        rows += [versus(what, [cost.wall for cost in ours], [cost.wall for cost in theirs], " s", 20),
                  at_most(f"{what}: memory", [cost.peak_bytes / MIB for cost in ours], " MiB", 500,
                          spread([cost.peak_bytes / MIB for cost in theirs], " MiB"))]
     return rows
