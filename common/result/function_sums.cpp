@@ -12,6 +12,12 @@ FunctionSums::FunctionSums(const Part& part)
     : part_(part), stacks_(part.stacks.size()), weight_as_leaf_(part.functions.size()) {
     list_functions_of_locations();
     list_outermost_calls();
+    for (StackId id = kStackRoots; id < stacks_.size(); ++id) {
+        const auto [caller, location] = part.stacks[id];
+        auto& hashes = stacks_[id].hashes = stacks_[caller].hashes;
+        hashes.set(leaves_[location].outermost % hashes.size());
+        for (const FunctionId function : inlined_at(location)) hashes.set(function % hashes.size());
+    }
 }
 
 void FunctionSums::list_functions_of_locations() {
@@ -63,7 +69,9 @@ void FunctionSums::list_outermost_calls() {
         calls_[--first_call_[call->first]] = call->second;
 }
 
-bool FunctionSums::is_on_stack(FunctionId function, uint32_t place) const {
+bool FunctionSums::is_on_stack(FunctionId function, const Stack& stack) const {
+    if (!stack.hashes[function % stack.hashes.size()]) return false;
+    const uint32_t place = stack.place;
     // By halves, with no branch that depends on the data.
     const Subtree* call = calls_.data() + first_call_[function];
     size_t count = first_call_[function + 1] - first_call_[function];
@@ -83,12 +91,13 @@ void FunctionSums::add(StackId callers, LocationId leaf, uint64_t samples, uint6
     stack.weight += weight;
     own.samples += samples;
     own.weight += weight;
-    if (stack.new_callee == own.outermost || !is_on_stack(own.outermost, stack.place)) {
-        stack.new_callee = own.outermost;
-        weight_as_leaf_[own.outermost] += weight;
+    if (stack.callee != own.outermost) {
+        stack.callee = own.outermost;
+        stack.holds_callee = is_on_stack(own.outermost, stack);
     }
+    weight_as_leaf_[own.outermost] += stack.holds_callee ? 0 : weight;
     for (const FunctionId function : inlined_at(leaf))
-        weight_as_leaf_[function] += is_on_stack(function, stack.place) ? 0 : weight;
+        weight_as_leaf_[function] += is_on_stack(function, stack) ? 0 : weight;
 }
 
 std::vector<FunctionTotal> FunctionSums::finish() {

@@ -2,6 +2,7 @@
 // its own, so a sample costs a few look-ups.
 #pragma once
 
+#include <bitset>
 #include <span>
 #include <vector>
 
@@ -21,13 +22,13 @@ public:
     std::vector<FunctionTotal> finish();
 
 private:
-    static constexpr FunctionId kNoFunction = UINT32_MAX;
-
     struct Stack {
         uint64_t weight = 0;
         uint32_t place = 0;  // In preorder.
-        // A call mostly leads to one function. This is one that is known not to be on the stack.
-        FunctionId new_callee = kNoFunction;
+        // A call mostly leads to one function, so the last answer is kept.
+        FunctionId callee : 31 = INT32_MAX;
+        uint32_t holds_callee : 1 = 0;
+        std::bitset<128> hashes;  // Of the functions on it. Most others are ruled out by this.
     };
 
     struct Leaf {
@@ -40,7 +41,7 @@ private:
     void list_functions_of_locations();
     void list_outermost_calls();
     std::span<const FunctionId> inlined_at(LocationId location) const;
-    bool is_on_stack(FunctionId function, uint32_t place) const;
+    bool is_on_stack(FunctionId function, const Stack& stack) const;
 
     const Part& part_;
     LargeVector<Stack> stacks_;
