@@ -31,7 +31,7 @@ describe_machine() {
     # The kernel's check of the timer interrupt, and its watch over the TSC, fail on a loaded host.
     local command_line="console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable cryptomgr.notests"
     # These CPUs need no page-table isolation, which is slow to emulate, but QEMU cannot tell Linux so.
-    case $pmu in intel-icelake | intel-sapphirerapids | intel-hybrid) command_line+=" pti=off" ;; esac
+    case ${pmu%%+*} in intel-*lake* | intel-sapphirerapids | intel-hybrid) command_line+=" pti=off" ;; esac
     if [[ $kaslr ]]; then image=vmlinuz loader=linuxboot_dma.bin; fi
     emulate=(env "SEPIA_PMU=$pmu" "$cache/$qemu/qemu-system-x86_64"
         -nodefaults -no-user-config -display none -no-reboot -L "$cache/boot-files"

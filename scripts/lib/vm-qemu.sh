@@ -9,15 +9,23 @@ qemu_configuration=(
     --disable-qom-cast-debug --disable-stack-protector --enable-trace-backends=nop --with-git-submodules=ignore
 )
 
-# qemu_cpu PMU: QEMU's -cpu for it. Linux picks its event tables by family and model.
+# qemu_cpu MODEL[+OPTION...]: QEMU's -cpu for it. Linux picks its event tables by family and model.
 qemu_cpu() {
-    local intel=Skylake-Server,-mpx amd=EPYC-Milan
-    case $1 in
+    local intel=Skylake-Server,-mpx amd=EPYC-Milan words option
+    IFS=+ read -ra words <<<"$1"
+    for option in "${words[@]:1}"; do grep -qF "] = \"$option\"," "$machine/pmu/options.c" || return 1; done
+    case ${words[0]-} in
     intel | none) echo "$intel" ;;
     intel-v2) echo "$intel,model=23,stepping=10,model-id=Intel Core 2 (Penryn)" ;;
+    intel-haswell) echo "$intel,model=63,stepping=2,model-id=Intel Xeon Processor (Haswell)" ;;
+    intel-broadwell) echo "$intel,model=79,stepping=1,model-id=Intel Xeon Processor (Broadwell)" ;;
     intel-icelake) echo "$intel,model=106,stepping=6,model-id=Intel Xeon Processor (Icelake)" ;;
     intel-sapphirerapids) echo "$intel,model=143,stepping=8,model-id=Intel Xeon Processor (SapphireRapids)" ;;
-    intel-hybrid) echo "$intel,model=151,stepping=2,level=0x1a,model-id=Intel Core Processor (AlderLake)" ;;
+    intel-hybrid | intel-alderlake-p-cores)
+        echo "$intel,model=151,stepping=2,level=0x1a,model-id=Intel Core Processor (AlderLake)"
+        ;;
+    intel-arrowlake-h) echo "$intel,model=197,stepping=2,level=0x23,model-id=Intel Core Processor (ArrowLake)" ;;
+    intel-lunarlake) echo "$intel,model=189,stepping=1,level=0x23,model-id=Intel Core Processor (LunarLake)" ;;
     amd) echo "$amd,model=17,xlevel=0x80000022,model-id=AMD EPYC-Genoa Processor" ;;
     amd-legacy) echo "$amd" ;;
     *) return 1 ;;

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * What a program in the test machine can ask of the PMU model: its tallies, and event rates of the
- * program's own choosing. It needs no privilege. See docs/test-machine.md.
+ * What a program in the test machine can ask of the PMU model: its tallies, its options, and event rates of
+ * the program's own choosing. It needs no privilege. See docs/test-machine.md.
  */
 #ifndef SEPIA_TEST_MACHINE_H
 #define SEPIA_TEST_MACHINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* CPUID with this leaf takes a request in ECX and an argument in RDX. It answers in EDX:EAX, and
@@ -22,8 +23,11 @@ enum test_machine_request {
     TEST_MACHINE_OVERFLOWS,  /* overflows of counters that are set to interrupt */
     TEST_MACHINE_INTERRUPTS, /* interrupts that passed the LVT entry's mask */
     TEST_MACHINE_FAULTS,     /* accesses that were refused with #GP */
-    TEST_MACHINE_DEFINE_PROFILE
+    TEST_MACHINE_DEFINE_PROFILE,
+    TEST_MACHINE_SET_OPTIONS
 };
+
+enum { TEST_MACHINE_OPTIONS_BYTES = 128 };
 
 struct test_machine_rates {
     /* Percent of pipeline slots: top-down level 2. They add up to 100. Each instruction is one
@@ -58,6 +62,13 @@ static inline uint64_t test_machine_tally(enum test_machine_request tally) {
  * value because the model can read only memory that is paged in. */
 static inline uint64_t test_machine_define_profile(struct test_machine_rates rates) {
     return test_machine_ask(TEST_MACHINE_DEFINE_PROFILE, &rates);
+}
+
+/* Replaces the model's options by these, such as "masks-lvt+late-nmis". False for an unknown name. */
+static inline bool test_machine_set_options(const char* names) {
+    char paged_in[TEST_MACHINE_OPTIONS_BYTES] = {0};
+    for (unsigned i = 0; names[i] && i < sizeof paged_in - 1; i++) paged_in[i] = names[i];
+    return test_machine_ask(TEST_MACHINE_SET_OPTIONS, paged_in) != 0;
 }
 
 /* From its next branch on, this thread's user code has the profile's rates; 0 means the default. */

@@ -92,8 +92,10 @@ static void rewire(struct pmu* pmu) {
     for (unsigned i = 0; i < pmu->core->general_counters; i++) {
         const uint64_t select = pmu->select[i];
         if (pmu->global_control >> i & 1 && select & SELECT_ENABLE) {
-            const struct wire wire = {&pmu->general[i], selected_signal(pmu, i), i,
-                                      select & SELECT_INTERRUPT};
+            const struct wire wire = {.counter = &pmu->general[i],
+                                      .signal = selected_signal(pmu, i),
+                                      .status_bit = i,
+                                      .interrupts = select & SELECT_INTERRUPT};
             pmu_connect(pmu, wire, select & SELECT_KERNEL, select & SELECT_USER);
         }
     }
@@ -106,4 +108,5 @@ const struct vendor_operations amd_operations = {
     .rdpmc = rdpmc,
     .cpuid = cpuid,
     .rewire = rewire,
+    .cycles_event = 0x76,
 };

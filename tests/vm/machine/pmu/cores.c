@@ -11,17 +11,26 @@ static const struct core penryn = {
     .vendor = VENDOR_INTEL,
     .version = 2,
     .general_counters = 2,
-    .fixed_counters = 3,
+    .fixed_mask = 0x7,
     .counter_bits = 40,
     .pipeline = {.width = 4},
     .events = {architectural_events},
 };
 
+#define HASWELL                                                                                         \
+    .vendor = VENDOR_INTEL, .version = 3, .general_counters = 4, .fixed_mask = 0x7, .counter_bits = 48, \
+    .full_width_writes = true, .offcore_events = {0x01b7, 0x01bb}, .offcore_bits = 0x3fffff8fff,        \
+    .pipeline = {.width = 4}, .events = {architectural_events, haswell_events}
+
+/* Errata HSW11 and HSW143, and BDM11 and BDM55, of the specification updates. */
+static const struct core haswell = {HASWELL, .any_event = {.shortest = 32}};
+static const struct core broadwell = {HASWELL, .all_instructions = {.shortest = 128, .zero_bits = 0x3f}};
+
 static const struct core skylake = {
     .vendor = VENDOR_INTEL,
     .version = 4,
     .general_counters = 4,
-    .fixed_counters = 3,
+    .fixed_mask = 0x7,
     .counter_bits = 48,
     .full_width_writes = true,
     .offcore_events = {0x01b7, 0x01bb},
@@ -35,7 +44,7 @@ static const struct core ice_lake = {
     .vendor = VENDOR_INTEL,
     .version = 5,
     .general_counters = 8,
-    .fixed_counters = 4,
+    .fixed_mask = 0xf,
     .counter_bits = 48,
     .metrics = 4,
     .full_width_writes = true,
@@ -46,29 +55,49 @@ static const struct core ice_lake = {
     .events = {architectural_events, big_core_events, ice_lake_events},
 };
 
-#define GOLDEN_COVE                                                                                       \
-    .vendor = VENDOR_INTEL, .version = 5, .general_counters = 8, .fixed_counters = 4, .counter_bits = 48, \
-    .metrics = 8, .full_width_writes = true, .offcore_events = {0x012a, 0x012b},                          \
-    .offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f,                                              \
-    .pipeline = {.width = 6, .drops_operations = true},                                                   \
+#define GOLDEN_COVE                                                                                     \
+    .vendor = VENDOR_INTEL, .version = 5, .general_counters = 8, .fixed_mask = 0xf, .counter_bits = 48, \
+    .metrics = 8, .full_width_writes = true, .offcore_events = {0x012a, 0x012b},                        \
+    .offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f,                                            \
+    .pipeline = {.width = 6, .drops_operations = true},                                                 \
     .events = {architectural_events, big_core_events, golden_cove_events}
 
-static const struct core sapphire_rapids = {GOLDEN_COVE};
-static const struct core alder_lake_performance = {GOLDEN_COVE, .hybrid_type = 0x40};
+static const struct core golden_cove = {GOLDEN_COVE};
+static const struct core alder_lake_performance = {GOLDEN_COVE, .hybrid_type = 0x40, .shared_general = 6};
 
 static const struct core alder_lake_efficiency = {
     .vendor = VENDOR_INTEL,
     .version = 5,
     .general_counters = 6,
-    .fixed_counters = 3,
+    .fixed_mask = 0x7,
     .counter_bits = 48,
     .full_width_writes = true,
     .hybrid_type = 0x20,
+    .shared_general = 6,
     .offcore_events = {0x01b7, 0x02b7},
     .offcore_bits = 0x3fffffffff,
     .pipeline = {.width = 5},
     .events = {architectural_events, gracemont_events},
 };
+
+#define LION_COVE                                                                                          \
+    .vendor = VENDOR_INTEL, .general_counters = 10, .fixed_mask = 0xf, .shared_general = 8,                \
+    .counter_bits = 48, .metrics = 8, .full_width_writes = true, .has_leaf_23 = true, .hybrid_type = 0x40, \
+    .offcore_events = {0x012a, 0x012b}, .offcore_bits = 0xfffffffffff, .frontend_bits = 0x7fff1f,          \
+    .pipeline = {.width = 8},                                                                              \
+    .events = {lion_cove_events, architectural_events, big_core_events, golden_cove_events}
+
+#define SKYMONT                                                                                 \
+    .vendor = VENDOR_INTEL, .general_counters = 8, .fixed_mask = 0x77, .shared_general = 8,     \
+    .counter_bits = 48, .full_width_writes = true, .has_leaf_23 = true, .hybrid_type = 0x20,    \
+    .offcore_events = {0x01b7, 0x02b7}, .offcore_bits = 0x3fffffffff, .pipeline = {.width = 8}, \
+    .events = {architectural_events, gracemont_events}
+
+static const struct core lunar_lake_performance = {LION_COVE, .version = 6};
+static const struct core lunar_lake_efficiency = {SKYMONT, .version = 6};
+/* Its third core type, which the model lacks, holds the whole CPU at version 5. */
+static const struct core arrow_lake_h_performance = {LION_COVE, .version = 5};
+static const struct core arrow_lake_h_efficiency = {SKYMONT, .version = 5};
 
 static const struct core zen3 = {
     .vendor = VENDOR_AMD,
@@ -96,9 +125,14 @@ static const struct {
     {"none", {&no_pmu, &no_pmu}},
     {"intel", {&skylake, &skylake}},
     {"intel-v2", {&penryn, &penryn}},
+    {"intel-haswell", {&haswell, &haswell}},
+    {"intel-broadwell", {&broadwell, &broadwell}},
     {"intel-icelake", {&ice_lake, &ice_lake}},
-    {"intel-sapphirerapids", {&sapphire_rapids, &sapphire_rapids}},
+    {"intel-sapphirerapids", {&golden_cove, &golden_cove}},
     {"intel-hybrid", {&alder_lake_performance, &alder_lake_efficiency}},
+    {"intel-alderlake-p-cores", {&golden_cove, &golden_cove}},
+    {"intel-arrowlake-h", {&arrow_lake_h_performance, &arrow_lake_h_efficiency}},
+    {"intel-lunarlake", {&lunar_lake_performance, &lunar_lake_efficiency}},
     {"amd", {&zen4, &zen4}},
     {"amd-legacy", {&zen3, &zen3}},
 };

@@ -7,20 +7,30 @@
 
 enum vendor { VENDOR_NONE, VENDOR_INTEL, VENDOR_AMD };
 
+/* The periods that a counter must keep to. */
+struct period_erratum {
+    uint8_t shortest;
+    uint8_t zero_bits;
+};
+
 struct core {
     enum vendor vendor;
     unsigned version; /* Intel's architectural version; on AMD, 2 means PerfMonV2 */
     unsigned general_counters;
-    unsigned fixed_counters;
+    unsigned fixed_mask;
+    unsigned shared_general; /* of a hybrid CPU: the general counters that all its cores have */
     unsigned counter_bits;
     unsigned metrics; /* fields in PERF_METRICS */
     bool full_width_writes;
+    bool has_leaf_23;
     uint8_t hybrid_type;        /* for CPUID leaf 0x1A */
     uint16_t offcore_events[2]; /* unit mask and select that go with each OFFCORE_RSP register */
     uint64_t offcore_bits;      /* the bits that those registers have */
     uint64_t frontend_bits;     /* the same for PEBS_FRONTEND */
+    struct period_erratum any_event;
+    struct period_erratum all_instructions; /* event 0xC0 with unit mask 1 */
     struct pipeline pipeline;
-    const struct event* events[4]; /* tables, then NULL */
+    const struct event* events[5]; /* tables, then NULL */
 };
 
 /* The core that CPU `cpu` has in the model of this name, or NULL for an unknown name. */

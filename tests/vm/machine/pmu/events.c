@@ -4,13 +4,13 @@
 
 /* SDM volume 3, "Pre-defined Architectural Performance Events" */
 const struct event architectural_events[] = {
-    {0x3c, 0x00, 0, 0xff, SIGNAL_CYCLES},            // UnHalted Core Cycles
-    {0xc0, 0x00, 0, 0xff, SIGNAL_INSTRUCTIONS},      // Instructions Retired
-    {0x3c, 0x01, 0, 0xff, SIGNAL_REFERENCE_CYCLES},  // UnHalted Reference Cycles
-    {0x2e, 0x4f, 0, 0xff, SIGNAL_L2_MISSES},         // LLC Reference
-    {0x2e, 0x41, 0, 0xff, SIGNAL_LLC_MISSES},        // LLC Misses
-    {0xc4, 0x00, 0, 0xff, SIGNAL_BRANCHES},          // Branch Instruction Retired
-    {0xc5, 0x00, 0, 0xff, SIGNAL_BRANCH_MISSES},     // Branch Misses Retired
+    {0x3c, 0x00, 0, 0x3ff, SIGNAL_CYCLES},            // UnHalted Core Cycles
+    {0xc0, 0x00, 0, 0x3ff, SIGNAL_INSTRUCTIONS},      // Instructions Retired
+    {0x3c, 0x01, 0, 0x3ff, SIGNAL_REFERENCE_CYCLES},  // UnHalted Reference Cycles
+    {0x2e, 0x4f, 0, 0x3ff, SIGNAL_L2_MISSES},         // LLC Reference
+    {0x2e, 0x41, 0, 0x3ff, SIGNAL_LLC_MISSES},        // LLC Misses
+    {0xc4, 0x00, 0, 0x3ff, SIGNAL_BRANCHES},          // Branch Instruction Retired
+    {0xc5, 0x00, 0, 0x3ff, SIGNAL_BRANCH_MISSES},     // Branch Misses Retired
     {0},
 };
 
@@ -35,6 +35,14 @@ const struct event big_core_events[] = {
     {0x51, 0x01, 0, 0x0f, SIGNAL_L1D_MISSES},       // L1D.REPLACEMENT
     {0x24, 0xe1, 0, 0x0f, SIGNAL_L1D_MISSES},       // L2_RQSTS.ALL_DEMAND_DATA_RD
     {0x24, 0xe4, 0, 0x0f, SIGNAL_L1I_MISSES},       // L2_RQSTS.ALL_CODE_RD
+    {0},
+};
+
+/* Broadwell has these too. */
+const struct event haswell_events[] = {
+    {0xc0, 0x01, 0, 0x02, SIGNAL_INSTRUCTIONS},  // INST_RETIRED.PREC_DIST
+    {0x48, 0x01, 0, 0x04, SIGNAL_L1D_MISSES},    // L1D_PEND_MISS.PENDING, with each miss pending for a cycle
+    {0xd0, 0x81, 0, 0x0f, SIGNAL_LOADS},         // MEM_UOPS_RETIRED.ALL_LOADS
     {0},
 };
 
@@ -83,6 +91,13 @@ const struct event golden_cove_events[] = {
     {0x9c, 0x01, 6, 0xff, SIGNAL_EMPTY_FETCH_CYCLES},  // IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV
     {0x12, 0x0e, 0, 0x0f, SIGNAL_DTLB_MISSES},         // DTLB_LOAD_MISSES.WALK_COMPLETED
     {0x11, 0x0e, 0, 0x0f, SIGNAL_ITLB_MISSES},         // ITLB_MISSES.WALK_COMPLETED
+    {0},
+};
+
+/* Where it differs from Golden Cove. */
+const struct event lion_cove_events[] = {
+    {0xa4, 0x10, 0, 0x08, SIGNAL_MEMORY_SLOTS},  // TOPDOWN.MEMORY_BOUND_SLOTS
+    {0x48, 0x01, 0, 0x04, SIGNAL_L1D_MISSES},    // L1D_PENDING.LOAD, with each miss pending for a cycle
     {0},
 };
 

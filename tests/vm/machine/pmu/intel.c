@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel's architectural PMU, versions 2 to 5: SDM volume 3, "Performance Monitoring", and volume 4. */
+/* Intel's architectural PMU, versions 2 to 6: SDM volume 3, "Performance Monitoring", and volume 4. */
+#include "options.h"
 #include "pmu.h"
 
 enum {
     PMC0 = 0xc1,
+    TSX_FORCE_ABORT = 0x10f,
     PERFEVTSEL0 = 0x186,
     OFFCORE_RSP0 = 0x1a6,
     OFFCORE_RSP1 = 0x1a7,
@@ -22,11 +24,12 @@ enum {
     PEBS_FRONTEND = 0x3f7,
     A_PMC0 = 0x4c1,
     DS_AREA = 0x600,
-    V6_COUNTERS = 0x1900,
+    V6_COUNTERS = 0x1900, /* four addresses for each: the count, the event select, and two not modelled */
+    V6_FIXED = 0x1980,
 };
 
 enum { FIXED_KERNEL = 1, FIXED_USER = 2, FIXED_ANY_THREAD = 4, FIXED_INTERRUPT = 8 };
-enum { SELECT_ANY_THREAD = 1 << 21, FREEZE_ON_PMI = 1 << 12, SLOTS_COUNTER = 3 };
+enum { SELECT_ANY_THREAD = 1 << 21, FREEZE_ON_PMI = 1 << 12, SLOTS_COUNTER = 3, TSX_COUNTER = 3 };
 
 static const uint64_t metrics_bit = 1ULL << 48;
 static const uint64_t counters_frozen = 1ULL << 59;
@@ -36,7 +39,21 @@ static bool claims(uint32_t msr) {
     return msr - PMC0 < 10 || msr - PERFEVTSEL0 < 10 || msr - A_PMC0 < 10 || msr - FIXED_CTR0 < 8 ||
            msr - FIXED_CTR_CTRL < 6 || msr - OFFCORE_RSP0 < 2 || msr - V6_COUNTERS < 0x100 ||
            msr == DEBUGCTL || msr == PERF_METRICS || msr == PERF_CAPABILITIES || msr == PEBS_ENABLE ||
-           msr == PEBS_LD_LAT || msr == PEBS_FRONTEND || msr == DS_AREA;
+           msr == PEBS_LD_LAT || msr == PEBS_FRONTEND || msr == DS_AREA || msr == TSX_FORCE_ABORT;
+}
+
+/* Version 6 gives the counters second addresses. */
+static uint32_t first_address(const struct core* core, uint32_t msr) {
+    const uint32_t general = msr - V6_COUNTERS;
+    const uint32_t fixed = msr - V6_FIXED;
+    if (core->version >= 6 && general / 4 < core->general_counters && general % 4 < 2) {
+        return (general % 4 ? PERFEVTSEL0 : A_PMC0) + general / 4;
+    }
+    return core->version >= 6 && fixed / 4 < MAX_FIXED && fixed % 4 == 0 ? FIXED_CTR0 + fixed / 4 : msr;
+}
+
+static bool has_fixed(const struct core* core, uint32_t counter) {
+    return counter < MAX_FIXED && core->fixed_mask >> counter & 1;
 }
 
 static bool has_any_thread(const struct core* core) {
@@ -44,7 +61,7 @@ static bool has_any_thread(const struct core* core) {
 }
 
 static uint64_t counter_bits(const struct core* core) {
-    return low_bits(core->general_counters) | low_bits(core->fixed_counters) << FIRST_FIXED_BIT |
+    return low_bits(core->general_counters) | (uint64_t)core->fixed_mask << FIRST_FIXED_BIT |
            (core->metrics ? metrics_bit : 0);
 }
 
@@ -58,6 +75,15 @@ static unsigned fixed_control(const struct pmu* pmu, unsigned counter) {
     return pmu->fixed_control >> 4 * counter & 0xf;
 }
 
+static uint64_t fixed_control_bits(const struct core* core) {
+    const uint64_t each = has_any_thread(core) ? 0xf : 0xf ^ FIXED_ANY_THREAD;
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < MAX_FIXED; i++) {
+        bits |= has_fixed(core, i) ? each << 4 * i : 0;
+    }
+    return bits;
+}
+
 static uint64_t in_use(const struct pmu* pmu) {
     const uint64_t interrupt_in_use = 1ULL << 63;
     uint64_t bits = 0;
@@ -65,7 +91,7 @@ static uint64_t in_use(const struct pmu* pmu) {
         bits |= pmu->select[i] & 0xff ? 1ULL << i : 0;
         bits |= pmu->select[i] & SELECT_INTERRUPT ? interrupt_in_use : 0;
     }
-    for (unsigned i = 0; i < pmu->core->fixed_counters; i++) {
+    for (unsigned i = 0; i < MAX_FIXED; i++) {
         bits |= fixed_control(pmu, i) & (FIXED_KERNEL | FIXED_USER) ? 1ULL << (FIRST_FIXED_BIT + i) : 0;
         bits |= fixed_control(pmu, i) & FIXED_INTERRUPT ? interrupt_in_use : 0;
     }
@@ -100,9 +126,10 @@ static bool write_metrics(struct pmu* pmu, uint64_t fields) {
     return true;
 }
 
-/* A hybrid CPU reports only what all of its cores have, so it hides PERF_METRICS. */
+/* Alder Lake reports only what all of its cores have, so it hides PERF_METRICS. */
 static uint64_t capabilities(const struct core* core) {
-    return (core->full_width_writes ? 1U << 13 : 0) | (core->metrics && !core->hybrid_type ? 1U << 15 : 0);
+    const bool shows_metrics = core->metrics && (!core->hybrid_type || core->has_leaf_23);
+    return (core->full_width_writes ? 1U << 13 : 0) | (shows_metrics ? 1U << 15 : 0);
 }
 
 static bool give(uint64_t* value, uint64_t content, bool exists) {
@@ -112,6 +139,7 @@ static bool give(uint64_t* value, uint64_t content, bool exists) {
 
 static bool read_msr(const struct pmu* pmu, uint32_t msr, uint64_t* value) {
     const struct core* core = pmu->core;
+    msr = first_address(core, msr);
     if (msr - PMC0 < core->general_counters) {
         return give(value, pmu->general[msr - PMC0].value, true);
     }
@@ -121,7 +149,7 @@ static bool read_msr(const struct pmu* pmu, uint32_t msr, uint64_t* value) {
     if (msr - PERFEVTSEL0 < core->general_counters) {
         return give(value, pmu->select[msr - PERFEVTSEL0], true);
     }
-    if (msr - FIXED_CTR0 < core->fixed_counters) {
+    if (has_fixed(core, msr - FIXED_CTR0)) {
         return give(value, pmu->fixed[msr - FIXED_CTR0].value, true);
     }
     switch (msr) {
@@ -148,6 +176,8 @@ static bool read_msr(const struct pmu* pmu, uint32_t msr, uint64_t* value) {
             return give(value, pmu->offcore[msr - OFFCORE_RSP0], core->offcore_bits != 0);
         case PEBS_LD_LAT:
             return give(value, pmu->load_latency, core->offcore_bits != 0);
+        case TSX_FORCE_ABORT:
+            return give(value, pmu->force_abort, option_is_on(OPTION_TSX_FORCE_ABORT));
         case PEBS_FRONTEND:
             return give(value, pmu->frontend, core->frontend_bits != 0);
         default:
@@ -164,27 +194,33 @@ static bool store(uint64_t* target, uint64_t value, uint64_t bits) {
     return true;
 }
 
+static bool store_count(struct counter* counter, uint64_t value, uint64_t bits) {
+    const bool stored = store(&counter->value, value, bits);
+    counter->period = stored ? bits - value + 1 : counter->period;
+    return stored;
+}
+
 static bool write_msr(struct pmu* pmu, uint32_t msr, uint64_t value) {
     const struct core* core = pmu->core;
     const uint64_t width = low_bits(core->counter_bits);
+    msr = first_address(core, msr);
     if (msr - PMC0 < core->general_counters) {
-        return store(&pmu->general[msr - PMC0].value, (uint64_t)(int32_t)value & width, width);
+        return store_count(&pmu->general[msr - PMC0], (uint64_t)(int32_t)value & width, width);
     }
     if (msr - A_PMC0 < core->general_counters) {
-        return store(&pmu->general[msr - A_PMC0].value, value, core->full_width_writes ? width : 0);
+        return store_count(&pmu->general[msr - A_PMC0], value, core->full_width_writes ? width : 0);
     }
     if (msr - PERFEVTSEL0 < core->general_counters) {
         const uint64_t bits = low_bits(32) ^ (has_any_thread(core) ? 0 : SELECT_ANY_THREAD);
-        return store(&pmu->select[msr - PERFEVTSEL0], value, bits);
+        const uint64_t equal_and_unit_mask_2 = core->version >= 6 ? 0xff1ULL << 36 : 0;
+        return store(&pmu->select[msr - PERFEVTSEL0], value, bits | equal_and_unit_mask_2);
     }
-    if (msr - FIXED_CTR0 < core->fixed_counters) {
-        return store(&pmu->fixed[msr - FIXED_CTR0].value, value, width);
+    if (has_fixed(core, msr - FIXED_CTR0)) {
+        return store_count(&pmu->fixed[msr - FIXED_CTR0], value, width);
     }
     switch (msr) {
         case FIXED_CTR_CTRL:
-            return store(&pmu->fixed_control, value,
-                         low_bits(4 * core->fixed_counters) &
-                             ~(has_any_thread(core) ? 0 : 0x1111ULL * FIXED_ANY_THREAD));
+            return store(&pmu->fixed_control, value, fixed_control_bits(core));
         case GLOBAL_CTRL:
             return store(&pmu->global_control, value, counter_bits(core));
         case GLOBAL_STATUS_RESET:
@@ -202,6 +238,8 @@ static bool write_msr(struct pmu* pmu, uint32_t msr, uint64_t value) {
             return store(&pmu->offcore[msr - OFFCORE_RSP0], value, core->offcore_bits);
         case PEBS_LD_LAT:
             return store(&pmu->load_latency, value, core->offcore_bits ? 0xffff : 0);
+        case TSX_FORCE_ABORT:
+            return store(&pmu->force_abort, value, option_is_on(OPTION_TSX_FORCE_ABORT));
         case PEBS_FRONTEND:
             return store(&pmu->frontend, value, core->frontend_bits);
         default:
@@ -215,35 +253,10 @@ static bool rdpmc(const struct pmu* pmu, uint32_t index, uint64_t* value) {
     if (index < pmu->core->general_counters) {
         return read_msr(pmu, PMC0 + index, value);
     }
-    if (index - fixed < pmu->core->fixed_counters) {
+    if (has_fixed(pmu->core, index - fixed)) {
         return read_msr(pmu, FIXED_CTR0 + index - fixed, value);
     }
     return index == metrics && read_msr(pmu, PERF_METRICS, value);
-}
-
-/* Alder Lake gives its efficiency cores' numbers on every CPU. */
-static struct cpuid describe_counters(const struct core* core) {
-    const unsigned general = core->hybrid_type ? 6 : core->general_counters;
-    const unsigned fixed = core->hybrid_type ? 3 : core->fixed_counters;
-    const unsigned events = fixed > SLOTS_COUNTER ? 8 : 7;
-    const uint32_t any_thread_deprecated = core->version >= 5 ? 1U << 15 : 0;
-    return (struct cpuid){
-        .eax = events << 24 | core->counter_bits << 16 | general << 8 | core->version,
-        .ecx = core->version >= 5 ? (uint32_t)low_bits(fixed) : 0,
-        .edx = any_thread_deprecated | core->counter_bits << 5 | fixed,
-    };
-}
-
-static void cpuid(const struct core* core, uint32_t leaf, uint32_t subleaf, struct cpuid* answer) {
-    if (leaf == 1) {
-        answer->ecx |= 1U << 15; /* PDCM: PERF_CAPABILITIES exists */
-    } else if (leaf == 7 && subleaf == 0 && core->hybrid_type) {
-        answer->edx |= 1U << 15;
-    } else if (leaf == 0xa) {
-        *answer = describe_counters(core);
-    } else if (leaf == 0x1a && core->hybrid_type) {
-        *answer = (struct cpuid){.eax = (uint32_t)core->hybrid_type << 24 | 1};
-    }
 }
 
 /* Only demand data reads happen. Bit 16 takes any response, and bits 18 to 21 are the L3 hits. */
@@ -260,7 +273,11 @@ static enum signal offcore_signal(uint64_t filter) {
 static enum signal general_signal(const struct pmu* pmu, unsigned counter) {
     const uint64_t select = pmu->select[counter];
     const unsigned counter_mask = select >> 24 & 0xff;
-    if (counter_mask && select & SELECT_INVERT) {
+    if ((counter_mask && select & SELECT_INVERT) || select >> 32) {
+        return SIGNAL_NONE;
+    }
+    /* The microcode has this counter, unless transactions are made to abort. */
+    if (counter == TSX_COUNTER && option_is_on(OPTION_TSX_FORCE_ABORT) && !pmu->force_abort) {
         return SIGNAL_NONE;
     }
     for (int i = 0; pmu->core->offcore_bits && i < 2; i++) {
@@ -272,22 +289,27 @@ static enum signal general_signal(const struct pmu* pmu, unsigned counter) {
 }
 
 static void rewire(struct pmu* pmu) {
-    static const enum signal fixed_signals[MAX_FIXED] = {SIGNAL_INSTRUCTIONS, SIGNAL_CYCLES,
-                                                         SIGNAL_REFERENCE_CYCLES, SIGNAL_SLOTS};
+    static const enum signal fixed_signals[MAX_FIXED] = {
+        SIGNAL_INSTRUCTIONS,    SIGNAL_CYCLES,       SIGNAL_REFERENCE_CYCLES, SIGNAL_SLOTS,
+        SIGNAL_BAD_SPECULATION, SIGNAL_RAW_FRONTEND, SIGNAL_RETIRING};
+    const struct core* core = pmu->core;
     const uint64_t enabled = pmu->global_status & counters_frozen ? 0 : pmu->global_control;
     pmu->wiring[RING_KERNEL] = pmu->wiring[RING_USER] = (struct wiring){0};
 
     for (unsigned i = 0; i < pmu->core->general_counters; i++) {
         const uint64_t select = pmu->select[i];
         if (enabled >> i & 1 && select & SELECT_ENABLE) {
-            const struct wire wire = {&pmu->general[i], general_signal(pmu, i), i, select & SELECT_INTERRUPT};
+            const struct wire wire = {&pmu->general[i], general_signal(pmu, i), i, select & SELECT_INTERRUPT,
+                                      (select & 0xffff) == 0x01c0 && core->all_instructions.shortest
+                                          ? core->all_instructions
+                                          : core->any_event};
             pmu_connect(pmu, wire, select & SELECT_KERNEL, select & SELECT_USER);
         }
     }
-    for (unsigned i = 0; i < pmu->core->fixed_counters; i++) {
+    for (unsigned i = 0; i < MAX_FIXED; i++) {
         const unsigned control = enabled >> (FIRST_FIXED_BIT + i) & 1 ? fixed_control(pmu, i) : 0;
         const struct wire wire = {&pmu->fixed[i], fixed_signals[i], FIRST_FIXED_BIT + i,
-                                  control & FIXED_INTERRUPT};
+                                  control & FIXED_INTERRUPT, core->any_event};
         pmu_connect(pmu, wire, control & FIXED_KERNEL, control & FIXED_USER);
         if (i == SLOTS_COUNTER && enabled & metrics_bit) {
             pmu->wiring[RING_KERNEL].counts_metrics = control & FIXED_KERNEL;
@@ -313,8 +335,9 @@ const struct vendor_operations intel_operations = {
     .read = read_msr,
     .write = write_msr,
     .rdpmc = rdpmc,
-    .cpuid = cpuid,
+    .cpuid = intel_cpuid,
     .rewire = rewire,
     .on_interrupt = on_interrupt,
     .interrupt_masks_lvt = true,
+    .cycles_event = 0x3c,
 };

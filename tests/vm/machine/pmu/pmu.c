@@ -7,11 +7,16 @@ void pmu_reset(struct pmu* pmu, const struct core* core) {
     *pmu = (struct pmu){.core = core, .global_control = low_bits(core->general_counters)};
 }
 
+bool pmu_has_overflowed(const struct pmu* pmu) {
+    return pmu->global_status & low_bits(FIRST_FIXED_BIT + MAX_FIXED);
+}
+
 void pmu_connect(struct pmu* pmu, struct wire wire, bool in_kernel, bool in_user) {
     const bool wanted[RING_COUNT] = {[RING_KERNEL] = in_kernel, [RING_USER] = in_user};
     for (int ring = 0; ring < RING_COUNT; ring++) {
         if (wanted[ring] && wire.signal != SIGNAL_NONE) {
             pmu->wiring[ring].wires[pmu->wiring[ring].count++] = wire;
+            pmu->wiring[ring].samples |= wire.interrupts;
         }
     }
 }
@@ -35,6 +40,12 @@ static void advance(struct counter* counter, uint64_t rate, unsigned instruction
     counter->fraction = (uint32_t)events;
 }
 
+/* The errata leave open what goes wrong, so the model does what shows best: it raises no interrupt. */
+static bool meets_erratum(const struct wire* wire) {
+    const uint64_t period = wire->counter->period;
+    return period < wire->erratum.shortest || period & wire->erratum.zero_bits;
+}
+
 unsigned pmu_count(struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_COUNT],
                    unsigned instructions) {
     const struct wiring* wiring = &pmu->wiring[ring];
@@ -46,7 +57,7 @@ unsigned pmu_count(struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_
         if (wire->counter->value > largest) {
             wire->counter->value &= largest;
             pmu->global_status |= 1ULL << wire->status_bit;
-            overflows += wire->interrupts;
+            overflows += wire->interrupts && !meets_erratum(wire);
         }
     }
     for (unsigned i = 0; wiring->counts_metrics && i < pmu->core->metrics; i++) {

@@ -5,7 +5,7 @@
 
 #include "cores.h"
 
-enum { MAX_GENERAL = 8, MAX_FIXED = 4, MAX_METRICS = 8, FIRST_FIXED_BIT = 32 };
+enum { MAX_GENERAL = 10, MAX_FIXED = 7, MAX_METRICS = 8, FIRST_FIXED_BIT = 32 };
 enum ring { RING_KERNEL, RING_USER, RING_COUNT };
 
 /* The bits of an event select that both vendors define alike. */
@@ -20,6 +20,7 @@ enum {
 struct counter {
     uint64_t value;
     uint32_t fraction; /* of an event, carried from block to block */
+    uint64_t period;   /* how far from overflow it was when it was last written */
 };
 
 /* A counter that is counting, as its control registers say. */
@@ -28,12 +29,14 @@ struct wire {
     enum signal signal;
     unsigned status_bit;
     bool interrupts;
+    struct period_erratum erratum;
 };
 
 struct wiring {
     unsigned count;
     struct wire wires[MAX_GENERAL + MAX_FIXED];
     bool counts_metrics;
+    bool samples; /* some wire interrupts */
 };
 
 struct pmu {
@@ -49,6 +52,7 @@ struct pmu {
     uint64_t offcore[2];
     uint64_t frontend;
     uint64_t load_latency;
+    uint64_t force_abort;
     struct wiring wiring[RING_COUNT]; /* follows from the registers */
 };
 
@@ -66,16 +70,22 @@ struct vendor_operations {
     void (*rewire)(struct pmu* pmu);
     void (*on_interrupt)(struct pmu* pmu);
     bool interrupt_masks_lvt;
+    uint8_t cycles_event;
 };
 
 extern const struct vendor_operations intel_operations;
 extern const struct vendor_operations amd_operations;
+
+void intel_cpuid(const struct core* core, uint32_t leaf, uint32_t subleaf, struct cpuid* answer);
 
 static inline uint64_t low_bits(unsigned count) {
     return (1ULL << count) - 1;
 }
 
 void pmu_reset(struct pmu* pmu, const struct core* core);
+
+/* Whether the status register shows an overflow of some counter. */
+bool pmu_has_overflowed(const struct pmu* pmu);
 
 /* For a vendor's rewire. */
 void pmu_connect(struct pmu* pmu, struct wire wire, bool in_kernel, bool in_user);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Joins the model to QEMU's CPUs and local APICs. The variable SEPIA_PMU names the model. */
+/* Joins the model to QEMU's CPUs and local APICs. The variable SEPIA_PMU is MODEL[+OPTION...]. */
 /* QEMU needs its headers in this order. */
 // clang-format off
 #include "qemu/osdep.h"
@@ -17,6 +17,8 @@
 // clang-format on
 
 #include "qemu_hooks.h"
+#include "delivery.h"
+#include "options.h"
 #include "pmu.h"
 
 enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9 };
@@ -34,6 +36,7 @@ static const uint64_t in_kernel = 1ULL << 63; /* not an address */
 static struct processor {
     struct stretch stretch;
     int counted_ahead[RING_COUNT]; /* instructions of abandoned blocks, to be left out later */
+    struct delivery delivery;
     struct pmu pmu;
 } QEMU_ALIGNED(64) processors[MAX_CPUS];
 
@@ -90,11 +93,21 @@ static uint64_t define_profile(CPUState* cpu, target_ulong address) {
     return index < MAX_PROFILES ? TEST_MACHINE_PROFILE_BASE + index : 0;
 }
 
+static bool set_options(CPUState* cpu, target_ulong address) {
+    char names[TEST_MACHINE_OPTIONS_BYTES + 1] = {0};
+    return cpu_memory_rw_debug(cpu, address, names, sizeof names - 1, false) == 0 && options_set(names);
+}
+
 /* Power-on and waking from S3 lose the registers. INIT, which CPU hotplug uses, keeps them. */
 static void reset(void* unused) {
     for (unsigned i = 0; i < MAX_CPUS; i++) {
         processors[i] = (struct processor){0};
-        pmu_reset(&processors[i].pmu, core_for(model, i));
+        struct pmu* pmu = &processors[i].pmu;
+        pmu_reset(pmu, core_for(model, i));
+        if (vendor && option_is_on(OPTION_FIRMWARE_COUNTER)) {
+            pmu->select[0] = SELECT_ENABLE | SELECT_KERNEL | SELECT_USER | vendor->cycles_event;
+            vendor->rewire(pmu);
+        }
     }
 }
 
@@ -118,10 +131,11 @@ static int load(QEMUFile* file, void* unused, int version) {
 
 static void start(void) {
     static const SaveVMHandlers snapshot = {.save_state = save, .load_state = load};
-    model = getenv("SEPIA_PMU") ? getenv("SEPIA_PMU") : "none";
+    const char* choice = getenv("SEPIA_PMU") ? getenv("SEPIA_PMU") : "none";
+    model = g_strndup(choice, strcspn(choice, "+"));
     const struct core* core = core_for(model, 0);
-    if (!core) {
-        error_report("SEPIA_PMU names no PMU model: %s", model);
+    if (!core || !options_set(choice + strlen(model))) {
+        error_report("SEPIA_PMU names an unknown PMU model or option: %s", choice);
         exit(1);
     }
     if (core->vendor != VENDOR_NONE) {
@@ -140,7 +154,7 @@ static void interrupt(CPUState* cpu, struct pmu* pmu) {
     qemu_mutex_lock_iothread();
     uint32_t* entry = &APIC_COMMON(X86_CPU(cpu)->apic_state)->lvt[APIC_LVT_PERFORM];
     if (!(*entry & APIC_LVT_MASKED) && (*entry >> 8 & 7) == APIC_DM_NMI) {
-        *entry |= vendor->interrupt_masks_lvt ? APIC_LVT_MASKED : 0;
+        *entry |= vendor->interrupt_masks_lvt || option_is_on(OPTION_MASKS_LVT) ? APIC_LVT_MASKED : 0;
         qatomic_inc(&tallies[TEST_MACHINE_INTERRUPTS]);
         /* Under -icount, QEMU lets only an I/O instruction raise an interrupt. */
         const uint32_t could_do_io = cpu->can_do_io;
@@ -164,6 +178,9 @@ static void settle(CPUState* cpu) {
             pmu_count(&processor->pmu, ring, rates_of(cpu, stretch->profile), instructions);
         if (overflows) {
             qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
+        }
+        if (delivery_advance(&processor->delivery, instructions, overflows,
+                             processor->pmu.wiring[ring].samples)) {
             interrupt(cpu, &processor->pmu);
         }
     }
@@ -173,8 +190,10 @@ static __attribute__((noinline)) void end_stretch(CPUState* cpu, uint64_t profil
     struct processor* processor = &processors[cpu->cpu_index];
     struct stretch* stretch = &processor->stretch;
     settle(cpu);
-    const int length =
-        pmu_until_overflow(&processor->pmu, current_ring(registers(cpu)), rates_of(cpu, profile));
+    const enum ring ring = current_ring(registers(cpu));
+    const int length = delivery_limit(&processor->delivery,
+                                      pmu_until_overflow(&processor->pmu, ring, rates_of(cpu, profile)),
+                                      processor->pmu.wiring[ring].samples);
     *stretch = (struct stretch){.profile = profile, .length = length, .left = length - instructions};
     if (stretch->left <= 0) {
         settle(cpu);
@@ -197,12 +216,25 @@ void pmu_hook_abandon(CPUState* cpu, int instructions) {
     processors[cpu->cpu_index].counted_ahead[current_ring(registers(cpu))] += MAX(instructions, 0);
 }
 
+void pmu_hook_lvt_written(CPUState* cpu, uint32_t entry) {
+    struct processor* processor = &processors[cpu->cpu_index];
+    if (option_is_on(OPTION_REPEATS_ON_UNMASK) && !(entry & APIC_LVT_MASKED) &&
+        pmu_has_overflowed(&processor->pmu)) {
+        delivery_repeat(&processor->delivery);
+        /* Settling takes the lock, so leave that to the next block. */
+        processor->stretch.length -= processor->stretch.left;
+        processor->stretch.left = 0;
+    }
+}
+
 static struct cpuid answer_request(CPUState* cpu, uint32_t request) {
     uint64_t answer = 0;
     if (request < ARRAY_SIZE(tallies)) {
         answer = qatomic_read(&tallies[request]);
     } else if (request == TEST_MACHINE_DEFINE_PROFILE) {
         answer = define_profile(cpu, registers(cpu)->regs[R_EDX]);
+    } else if (request == TEST_MACHINE_SET_OPTIONS) {
+        answer = set_options(cpu, registers(cpu)->regs[R_EDX]);
     }
     return (struct cpuid){.eax = answer, .ebx = TEST_MACHINE_SIGNATURE, .edx = answer >> 32};
 }
@@ -257,6 +289,7 @@ bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
         value = env->msr_ia32_misc_enable | 1 << 7 | 1 << 11 | 1 << 12;
     } else if (is_pmu_register(msr)) {
         finish_access(cpu, vendor && vendor->read(settled_pmu(cpu), msr, &value), host_pc);
+        value = option_is_on(OPTION_IGNORES_WRITES) ? 0 : value;
     } else {
         return false;
     }
@@ -272,7 +305,8 @@ bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
     }
     struct pmu* pmu = settled_pmu(cpu);
     const uint64_t value = env->regs[R_EDX] << 32 | (uint32_t)env->regs[R_EAX];
-    finish_access(cpu, vendor && vendor->write(pmu, msr, value), host_pc);
+    finish_access(cpu, vendor && (option_is_on(OPTION_IGNORES_WRITES) || vendor->write(pmu, msr, value)),
+                  host_pc);
     vendor->rewire(pmu);
     return true;
 }
@@ -280,7 +314,8 @@ bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
 void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc) {
     CPUX86State* env = registers(cpu);
     uint64_t value = 0;
-    finish_access(cpu, vendor && vendor->rdpmc(settled_pmu(cpu), env->regs[R_ECX], &value), host_pc);
+    const bool has_counters = vendor && !option_is_on(OPTION_IGNORES_WRITES);
+    finish_access(cpu, has_counters && vendor->rdpmc(settled_pmu(cpu), env->regs[R_ECX], &value), host_pc);
     set_edx_eax(env, value);
 }
 
