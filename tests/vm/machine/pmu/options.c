@@ -42,6 +42,6 @@ bool options_set(const char* names) {
     return true;
 }
 
-bool option_is_on(enum option option) {
+bool option_is_on(enum pmu_option option) {
     return options_on >> option & 1;
 }

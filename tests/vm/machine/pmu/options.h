@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* docs/test-machine.md describes each. */
-enum option {
+enum pmu_option {
     OPTION_STRAY_INTERRUPTS,
     OPTION_REPEATS_ON_UNMASK,
     OPTION_MASKS_LVT,
@@ -21,6 +21,6 @@ enum option {
 /* Replaces the options of all CPUs by these, such as "masks-lvt+late-nmis". False for an unknown name. */
 bool options_set(const char* names);
 
-bool option_is_on(enum option option);
+bool option_is_on(enum pmu_option option);
 
 #endif
