@@ -25,7 +25,6 @@ static enum sepia_core_type amd_probe(struct sepia_pmu *pmu)
 		pmu->version = 2;
 		count = min(ebx & 0xf, count); /* only six have documented addresses */
 		pmu->global_control_msr = MSR_AMD64_PERF_CNTR_GLOBAL_CTL;
-		pmu->status_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS;
 		pmu->acknowledge_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR;
 	}
 	pmu->counters = BIT_ULL(count) - 1;
@@ -55,4 +54,6 @@ const struct sepia_vendor sepia_amd = {
 	.probe = amd_probe,
 	.encode = amd_encode,
 	.reserved_as = { MSR_F15H_PERF_CTR, MSR_F15H_PERF_CTL, 2 },
+	/* An NMI can come after an earlier one has served its counter. Linux allows as long. */
+	.nmi_latency_ms = 100,
 };

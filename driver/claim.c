@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes and returns each CPU's PMU: for a collection, at hotplug, and around system sleep. */
+/* Takes and returns each CPU's PMU: for a collection, and at hotplug, sleep and kexec. */
 #include <linux/cpu.h>
+#include <linux/reboot.h>
 #include <linux/suspend.h>
 #include <asm/nmi.h>
 
 #include "claim.h"
 #include "counters.h"
 #include "lane.h"
+#include "survey.h"
+
+#define FREEZE_ON_NMI BIT_ULL(12)
 
 /* A CPU's registers as they were found. */
 struct found_state {
 	unsigned int count;
+	bool froze;
 	u32 lvt;
 	u32 msrs[MAX_PMU_MSRS];
 	u64 values[MAX_PMU_MSRS];
@@ -22,25 +27,60 @@ static DEFINE_MUTEX(claim_lock); /* outside the hotplug lock; claimed changes un
 static bool claimed;
 static u64 reserved;
 
-/* Interrupts off. Leaves the CPU alone if it has no PMU or someone is using it. */
+/* Interrupts off. Returns whether it was on. Other bits of this register change meanwhile. */
+static bool set_freezing(const struct sepia_pmu *pmu, bool on)
+{
+	u64 value = pmu->freeze_msr ? sepia_rdmsr(pmu->freeze_msr) : 0;
+	bool was_on = value & FREEZE_ON_NMI;
+
+	if (was_on != on)
+		wrmsrq_safe(pmu->freeze_msr, value ^ FREEZE_ON_NMI);
+	return was_on;
+}
+
+/*
+ * Interrupts off. Stops all counters but those that firmware held when the plans were made. It may
+ * have started others since, as the CPU woke or came online; those get their state back at the end.
+ */
+static void clear_counters(struct sepia_cpu *cpu)
+{
+	const struct sepia_pmu *pmu = cpu->pmu;
+	unsigned int counter;
+
+	for_each_counter(counter, sepia_pmu_own_counters(pmu) & GENERAL_COUNTERS)
+		wrmsrq(sepia_select_msr(pmu, counter), 0);
+	/* perf leaves these as its last event had them. */
+	for_each_counter(counter, sepia_pmu_own_counters(pmu) & pmu->reloadable)
+		wrmsrq_safe(sepia_count_msr(pmu, counter) + RELOAD_OFFSET, 0);
+	if (pmu->fixed_control_msr) {
+		cpu->held_fixed = sepia_rdmsr(pmu->fixed_control_msr);
+		for_each_counter(counter, sepia_pmu_own_counters(pmu) & FIXED_COUNTERS)
+			cpu->held_fixed &= ~(0xfULL << sepia_fixed_shift(counter));
+		wrmsrq(pmu->fixed_control_msr, cpu->held_fixed);
+	}
+	if (pmu->global_control_msr) {
+		cpu->held_global = sepia_rdmsr(pmu->global_control_msr) & sepia_held.counters;
+		sepia_counters_enable(cpu, false);
+	}
+	sepia_counters_acknowledge(pmu, sepia_pmu_own_counters(pmu));
+}
+
+/* Interrupts off. */
 static void take_cpu(void *unused)
 {
 	const struct sepia_pmu *pmu = &sepia_pmus[this_cpu_read(sepia_core_type)];
 	struct found_state *found = this_cpu_ptr(found_states);
 	struct sepia_cpu *cpu = this_cpu_ptr(&sepia_cpu);
 
-	if (cpu->pmu || !pmu->counters || sepia_pmu_in_use(pmu))
+	if (cpu->pmu || !pmu->counters)
 		return;
 	found->lvt = sepia_read_lvt();
 	found->count = sepia_pmu_list_msrs(pmu, found->msrs);
 	for (unsigned int i = 0; i < found->count; i++)
 		found->values[i] = sepia_rdmsr(found->msrs[i]);
-	if (pmu->global_control_msr) {
-		wrmsrq(pmu->acknowledge_msr, sepia_pmu_all_enabled(pmu, false));
-		wrmsrq(pmu->global_control_msr, sepia_pmu_all_enabled(pmu, false));
-	}
-	sepia_write_lvt(APIC_DM_NMI);
-	cpu->pmu = pmu;
+	found->froze = set_freezing(pmu, false);
+	WRITE_ONCE(cpu->pmu, pmu);
+	clear_counters(cpu);
 	sepia_lane_switch(current);
 }
 
@@ -55,6 +95,7 @@ static void return_cpu(void *unused)
 	sepia_lane_leave_cpu();
 	for (unsigned int i = 0; i < found->count; i++)
 		wrmsrq_safe(found->msrs[i], found->values[i]);
+	set_freezing(cpu->pmu, found->froze);
 	WRITE_ONCE(cpu->pmu, NULL);
 	sepia_write_lvt(found->lvt);
 }
@@ -111,21 +152,14 @@ void sepia_release_pmu(void)
 enum sepia_reason sepia_claim_pmu(u32 *busy_cpu)
 {
 	enum sepia_reason reason = SEPIA_REFUSED_PERF;
-	unsigned int cpu;
 
 	mutex_lock(&claim_lock);
 	cpus_read_lock();
-	if (reserve_counters()) {
-		reason = SEPIA_REFUSED_NOTHING;
-		claimed = true;
+	if (reserve_counters())
+		reason = sepia_survey_cpus(busy_cpu);
+	claimed = !reason;
+	if (claimed)
 		on_each_cpu(take_cpu, NULL, true);
-		for_each_online_cpu(cpu) {
-			if (!per_cpu(sepia_cpu, cpu).pmu) {
-				reason = SEPIA_REFUSED_ENABLED;
-				*busy_cpu = cpu;
-			}
-		}
-	}
 	cpus_read_unlock();
 	mutex_unlock(&claim_lock);
 	if (reason)
@@ -166,6 +200,15 @@ static int on_sleep(struct notifier_block *block, unsigned long action, void *un
 
 static struct notifier_block sleep_notifier = { .notifier_call = on_sleep };
 
+/* Process context. After kexec, a running counter would send NMIs to a kernel that expects none. */
+static int on_reboot(struct notifier_block *block, unsigned long action, void *unused)
+{
+	sepia_release_pmu();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block reboot_notifier = { .notifier_call = on_reboot };
+
 /* Module load. Probes each CPU, now and whenever one comes online. */
 int sepia_claim_init(void)
 {
@@ -179,12 +222,14 @@ int sepia_claim_init(void)
 		return hotplug_state;
 	}
 	register_pm_notifier(&sleep_notifier);
+	register_reboot_notifier(&reboot_notifier);
 	return 0;
 }
 
 /* Module unload. */
 void sepia_claim_exit(void)
 {
+	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&sleep_notifier);
 	cpuhp_remove_state_nocalls(hotplug_state);
 	free_percpu(found_states);

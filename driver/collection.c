@@ -36,6 +36,8 @@ static int refuse(struct sepia_refusal *refusal, enum sepia_reason reason)
 	case SEPIA_REFUSED_UNSUPPORTED:
 	case SEPIA_REFUSED_EXTRA:
 	case SEPIA_REFUSED_HOOKS:
+	case SEPIA_REFUSED_DEAD_COUNTERS:
+	case SEPIA_REFUSED_SIBLING_ERRATUM:
 		return -EOPNOTSUPP;
 	case SEPIA_REFUSED_GROUP:
 		return -ENOSPC;

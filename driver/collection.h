@@ -37,6 +37,7 @@ struct sepia_lane {
 	u64 since; /* when the counters last started */
 	u64 enabled_ns;
 	u64 turn_ns; /* how long the turn has had */
+	u64 watch_ns; /* the time between looks for a silent counter */
 	u64 disturbed;
 	struct sepia_tally tallies[];
 };

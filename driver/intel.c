@@ -3,7 +3,7 @@
 #include <linux/kernel.h>
 #include <asm/perf_event.h>
 
-#include "pmu.h"
+#include "intel.h"
 
 #define LEAF_PERFMON 0x0a
 #define LEAF_HYBRID 0x1a
@@ -12,9 +12,11 @@
 #define CAPABILITY_FULL_WIDTH BIT_ULL(13)
 #define CAPABILITY_METRICS BIT_ULL(15)
 
-#define MAX_FIXED_COUNTERS 7
-#define UMASK_FIRST_METRIC 0x80
-#define CODE_MASK 0xffffULL
+#define FEATURE_RTM_ALWAYS_ABORTS BIT(11)
+#define FEATURE_TSX_FORCE_ABORT BIT(13)
+#define FEATURE_HYBRID BIT(15)
+
+#define MAX_LEGACY_COUNTERS 10 /* that have addresses before version 6 */
 
 struct leaf {
 	u32 eax, ebx, ecx, edx;
@@ -29,14 +31,6 @@ static struct leaf read_leaf(u32 number, u32 subleaf)
 	return leaf;
 }
 
-/* @models ends with 0. */
-static bool model_is_among(const u8 *models)
-{
-	while (*models && *models != boot_cpu_data.x86_model)
-		models++;
-	return boot_cpu_data.x86 == 6 && *models;
-}
-
 static bool msr_exists(u32 msr)
 {
 	u64 value;
@@ -46,15 +40,15 @@ static bool msr_exists(u32 msr)
 
 static enum sepia_core_type find_core_type(struct sepia_pmu *pmu)
 {
-	/* Silvermont to Tremont, and Xeon Phi, which CPUID does not name as Atom cores. */
-	static const u8 early_atoms[] = { 0x37, 0x4a, 0x4c, 0x4d, 0x5a, 0x5c, 0x5f,
-					  0x7a, 0x86, 0x96, 0x9c, 0x57, 0x85, 0 };
+	/* Silvermont and later, and Xeon Phi. Only some say so in CPUID, and none in a guest. */
+	static const u8 atoms[] = { 0x37, 0x4a, 0x4c, 0x4d, 0x5a, 0x5c, 0x5f, 0x75, 0x7a, 0x86,
+				    0x96, 0x9c, 0xaf, 0xb6, 0xbe, 0xdd, 0x57, 0x85, 0 };
 	static const u8 arrow_lake_h[] = { 0xc5, 0 };
 	const u32 atom = 0x20, crestmont = 2;
 	u32 identity = read_leaf(LEAF_HYBRID, 0).eax;
 
-	pmu->atom = identity >> 24 == atom || model_is_among(early_atoms);
-	if (!(read_leaf(7, 0).edx & BIT(15)))
+	pmu->atom = identity >> 24 == atom || model_is_among(atoms);
+	if (!(read_leaf(7, 0).edx & FEATURE_HYBRID))
 		return SEPIA_CORE_ANY;
 	if (!pmu->atom)
 		return SEPIA_CORE_PERFORMANCE;
@@ -72,6 +66,11 @@ static void find_counters(struct sepia_pmu *pmu, struct leaf perfmon, enum sepia
 	if (read_leaf(7, 1).eax & BIT(8))
 		extended = read_leaf(LEAF_PERFMON_EXTENDED, 0);
 	pmu->wide_umask = extended.ebx & BIT(0);
+	if (extended.eax & BIT(2) && pmu->version >= 6) {
+		struct leaf reload = read_leaf(LEAF_PERFMON_EXTENDED, 2);
+
+		pmu->reloadable = reload.eax | (u64)reload.ebx << SEPIA_FIRST_FIXED;
+	}
 	if (extended.eax & BIT(1)) {
 		extended = read_leaf(LEAF_PERFMON_EXTENDED, 1);
 		general = extended.eax;
@@ -83,8 +82,8 @@ static void find_counters(struct sepia_pmu *pmu, struct leaf perfmon, enum sepia
 		general = 0xff;
 		fixed |= 0xf;
 	}
-	general &= BIT_ULL(pmu->version >= 6 ? MAX_GENERAL_COUNTERS : 8) - 1;
-	fixed &= BIT_ULL(pmu->version >= 6 ? MAX_FIXED_COUNTERS : 4) - 1;
+	general &= BIT_ULL(pmu->version >= 6 ? MAX_GENERAL_COUNTERS : MAX_LEGACY_COUNTERS) - 1;
+	fixed &= BIT_ULL(MAX_FIXED_COUNTERS) - 1;
 	pmu->counters = general | fixed << SEPIA_FIRST_FIXED;
 }
 
@@ -93,6 +92,7 @@ static void find_registers(struct sepia_pmu *pmu, u64 capabilities)
 	static const u32 extra_msrs[] = { MSR_OFFCORE_RSP_0, MSR_OFFCORE_RSP_1, MSR_PEBS_FRONTEND };
 	/* On Nehalem and Westmere, SMT siblings would overwrite each other's offcore filter. */
 	static const u8 shared_extras[] = { 0x1a, 0x1e, 0x1f, 0x2e, 0x25, 0x2c, 0x2f, 0 };
+	u32 tsx = read_leaf(7, 0).edx & (FEATURE_TSX_FORCE_ABORT | FEATURE_RTM_ALWAYS_ABORTS);
 
 	if (pmu->version >= 6) {
 		pmu->general = (struct sepia_bank){ 0x1900, 0x1901, 4 };
@@ -107,11 +107,17 @@ static void find_registers(struct sepia_pmu *pmu, u64 capabilities)
 	if (pmu->counters & FIXED_COUNTERS)
 		pmu->fixed_control_msr = MSR_CORE_PERF_FIXED_CTR_CTRL;
 	pmu->global_control_msr = MSR_CORE_PERF_GLOBAL_CTRL;
-	pmu->status_msr = MSR_CORE_PERF_GLOBAL_STATUS;
 	pmu->acknowledge_msr = MSR_CORE_PERF_GLOBAL_OVF_CTRL;
+	pmu->freeze_msr = MSR_IA32_DEBUGCTLMSR;
+	/* Some microcode of Skylake's line uses a counter to mend TSX; later it turns TSX off. */
+	if (tsx == FEATURE_TSX_FORCE_ABORT && msr_exists(MSR_TSX_FORCE_ABORT))
+		pmu->abort_msr = MSR_TSX_FORCE_ABORT;
 	for (int index = 0; index < EXTRA_REGISTERS; index++)
 		if (!model_is_among(shared_extras) && msr_exists(extra_msrs[index]))
 			pmu->extra_msr[index] = extra_msrs[index];
+	/* After family 6 the same event codes read four other registers. */
+	if (boot_cpu_data.x86 != 6)
+		pmu->extra_msr[EXTRA_OFFCORE_0] = pmu->extra_msr[EXTRA_OFFCORE_1] = 0;
 }
 
 static void find_metrics(struct sepia_pmu *pmu, u64 capabilities, enum sepia_core_type type)
@@ -146,84 +152,14 @@ static enum sepia_core_type intel_probe(struct sepia_pmu *pmu)
 	find_metrics(pmu, capabilities, type);
 	pmu->general.value_mask = GENMASK_ULL(min(general_width, 64U) - 1, 0);
 	pmu->fixed.value_mask = GENMASK_ULL(clamp(fixed_width, 32U, 64U) - 1, 0);
+	pmu->withdrawn_events = perfmon.ebx;
 	pmu->any_thread = pmu->version >= 3 && !(perfmon.edx & BIT(15));
-	pmu->masks_lvt = true;
 	return type;
-}
-
-static u64 counters_for(const struct sepia_event *event)
-{
-	bool plain = !event->cmask && !(event->flags & (SEPIA_EVENT_EDGE | SEPIA_EVENT_INVERT));
-
-	if (!event->select) {
-		if (plain && event->umask >= 1 && event->umask <= MAX_FIXED_COUNTERS)
-			return BIT_ULL(SEPIA_FIRST_FIXED + event->umask - 1);
-		if (plain && !event->period && (event->umask & ~7) == UMASK_FIRST_METRIC)
-			return BIT_ULL(SEPIA_FIRST_METRIC + event->umask - UMASK_FIRST_METRIC);
-		return 0;
-	}
-	if (plain && !event->umask && event->select == 0xc0) /* instructions */
-		return GENERAL_COUNTERS | BIT_ULL(SEPIA_FIRST_FIXED);
-	if (plain && !event->umask && event->select == 0x3c) /* cycles */
-		return GENERAL_COUNTERS | BIT_ULL(SEPIA_FIRST_FIXED + 1);
-	return GENERAL_COUNTERS;
-}
-
-static void offer_extra(const struct sepia_pmu *pmu, struct sepia_encoding *encoding,
-			enum sepia_extra index, u16 code)
-{
-	if (!pmu->extra_msr[index])
-		return;
-	encoding->choices[encoding->choice_count].index = index;
-	encoding->choices[encoding->choice_count++].code = code;
-}
-
-/* The fixed list of events that take an extra register. Offcore events have a twin. */
-static void offer_extras(const struct sepia_pmu *pmu, struct sepia_encoding *encoding)
-{
-	u16 code = encoding->select & CODE_MASK;
-
-	switch (code) {
-	case 0x01b7:
-	case 0x01bb:
-	case 0x02b7:
-		offer_extra(pmu, encoding, EXTRA_OFFCORE_0, 0x01b7);
-		offer_extra(pmu, encoding, EXTRA_OFFCORE_1, pmu->atom ? 0x02b7 : 0x01bb);
-		break;
-	case 0x012a:
-	case 0x012b:
-		offer_extra(pmu, encoding, EXTRA_OFFCORE_0, 0x012a);
-		offer_extra(pmu, encoding, EXTRA_OFFCORE_1, 0x012b);
-		break;
-	case 0x01c6:
-	case 0x02c6:
-	case 0x03c6:
-	case 0x40ad:
-	case 0x04c2:
-		offer_extra(pmu, encoding, EXTRA_FRONTEND, code);
-		break;
-	}
-}
-
-/* Process context, as are the three functions above. */
-static enum sepia_reason intel_encode(const struct sepia_pmu *pmu, const struct sepia_event *event,
-				      struct sepia_encoding *encoding)
-{
-	if (event->select > 0xff || (event->umask > 0xff && !pmu->wide_umask))
-		return SEPIA_REFUSED_EVENT;
-	encoding->select |= (u64)(event->umask >> 8) << 40;
-	encoding->counters = counters_for(event);
-	if (event->extra) {
-		offer_extras(pmu, encoding);
-		if (!encoding->choice_count)
-			return SEPIA_REFUSED_EXTRA;
-	}
-	return SEPIA_REFUSED_NOTHING;
 }
 
 const struct sepia_vendor sepia_intel = {
 	.id = SEPIA_VENDOR_INTEL,
 	.probe = intel_probe,
-	.encode = intel_encode,
+	.encode = sepia_intel_encode,
 	.reserved_as = { MSR_ARCH_PERFMON_PERFCTR0, MSR_ARCH_PERFMON_EVENTSEL0, 1 },
 };

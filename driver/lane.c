@@ -6,6 +6,7 @@
 #include "counters.h"
 #include "lane.h"
 #include "sample.h"
+#include "watch.h"
 
 /* A counter that raises no NMI must be read before it wraps, which 40 bits do in a minute. */
 #define WRAP_GUARD_NS (10 * NSEC_PER_SEC)
@@ -22,6 +23,7 @@ struct sepia_lane *sepia_lane_make(struct sepia_collection *collection, unsigned
 		return NULL;
 	}
 	lane->collection = collection;
+	lane->watch_ns = WATCH_NS;
 	lane->ring.page->core_type = per_cpu(sepia_core_type, cpu);
 	for (unsigned int i = 0; i < collection->event_count; i++) {
 		const struct sepia_event *event = &collection->events[i];
@@ -60,8 +62,10 @@ static void start_lane(struct sepia_cpu *cpu, struct sepia_lane *lane)
 	const struct sepia_turn *turn;
 
 	/* The first CPU of its type came online after the plans were made. */
-	if (!plan)
+	if (!plan) {
+		lane->ring.page->troubles |= SEPIA_TROUBLE_UNPLANNED;
 		return;
+	}
 	/* The timer's own latency must not cost a turn a second round. */
 	if (lane->turn_ns >= rotate_ns - rotate_ns / 8) {
 		lane->turn_index = (lane->turn_index + 1) % plan->turn_count;
@@ -71,7 +75,9 @@ static void start_lane(struct sepia_cpu *cpu, struct sepia_lane *lane)
 	lane->since = ktime_get_mono_fast_ns();
 	if (plan->turn_count > 1)
 		wake_by(&cpu->timer, lane->since + rotate_ns);
-	else if (turn->count > turn->sampled)
+	else if (turn->sampled)
+		wake_by(&cpu->timer, lane->since + lane->watch_ns);
+	else if (turn->count)
 		wake_by(&cpu->timer, lane->since + WRAP_GUARD_NS);
 	cpu->lane = lane;
 	sepia_counters_start(cpu, turn);
@@ -82,17 +88,22 @@ static void stop_lane(struct sepia_cpu *cpu)
 {
 	const struct sepia_turn *turn = cpu->turn;
 	struct sepia_lane *lane = cpu->lane;
+	bool overdue;
 	u64 elapsed;
 
 	if (!lane)
 		return;
-	sepia_counters_stop(cpu);
+	overdue = sepia_counters_stop(cpu);
 	elapsed = max_t(s64, ktime_get_mono_fast_ns() - lane->since, 0);
 	lane->enabled_ns += elapsed;
 	lane->turn_ns += elapsed;
 	for (unsigned int i = 0; i < turn->count; i++)
 		lane->tallies[turn->slots[i].event].running_ns += elapsed;
 	sepia_samples_flush();
+	if (unlikely(overdue))
+		sepia_watch_overflows(lane, turn);
+	if (unlikely(current->gtime))
+		lane->ring.page->troubles |= SEPIA_TROUBLE_GUEST;
 	cpu->lane = NULL;
 }
 
@@ -115,7 +126,15 @@ void sepia_lane_switch(struct task_struct *task)
 /* Hard interrupt. Stopping reads the counters, and starting moves to the next turn if it is due. */
 static enum hrtimer_restart on_timer(struct hrtimer *timer)
 {
-	stop_lane(container_of(timer, struct sepia_cpu, timer));
+	struct sepia_cpu *cpu = container_of(timer, struct sepia_cpu, timer);
+	u64 now = ktime_get_mono_fast_ns();
+
+	/* Turns are too short to do this at each. */
+	if (now - cpu->watched_ns > WATCH_NS / 2) {
+		cpu->watched_ns = now;
+		sepia_watch_controls(cpu);
+	}
+	stop_lane(cpu);
 	sepia_lane_switch(current);
 	return HRTIMER_NORESTART;
 }
@@ -132,6 +151,7 @@ void sepia_lane_leave_cpu(void)
 /* Interrupts off. */
 static void refresh_cpu(void *unused)
 {
+	sepia_watch_controls(this_cpu_ptr(&sepia_cpu));
 	sepia_lane_switch(current);
 }
 

@@ -12,18 +12,8 @@
 #include "sample.h"
 
 #define MIN_GAP_US 8
-#define MAX_PASSES 4
 
-static u64 min_gap_ticks __read_mostly;
-
-/* NMI. Unmasking before the overflow is acknowledged raises a spurious NMI on Haswell and later. */
-static __always_inline void acknowledge(const struct sepia_pmu *pmu, u64 counters)
-{
-	if (pmu->acknowledge_msr)
-		wrmsrq(pmu->acknowledge_msr, counters);
-	if (pmu->masks_lvt)
-		sepia_write_lvt(APIC_DM_NMI);
-}
+static u64 min_gap_ticks __read_mostly, latency_ticks __read_mostly;
 
 /*
  * NMI. Returns whether the counter had overflowed. It must be acknowledged before it is armed: a
@@ -68,35 +58,58 @@ static __always_inline bool serve(struct sepia_cpu *cpu, const struct sepia_slot
 	tally->armed = sepia_period_next(tally);
 	tally->left += tally->armed;
 	if (!acknowledged)
-		acknowledge(cpu->pmu, BIT_ULL(slot->counter));
+		sepia_counters_acknowledge(cpu->pmu, BIT_ULL(slot->counter));
 	/* Last, so that the event does not count the taking of its own sample. */
 	sepia_counter_arm(slot, tally);
 	return true;
 }
 
-/* NMI. An overflow while the LVT entry is masked raises no NMI, so look again after unmasking. */
-static noinline int serve_several(struct sepia_cpu *cpu, struct pt_regs *regs, u64 began)
+/*
+ * NMI. Asks the counters and not the status register, which perf's handler has cleared if it runs
+ * at all, as it does for Intel PT. Unmasking comes first: an overflow before that is seen here,
+ * and one after it raises an NMI.
+ */
+static int serve_all(struct sepia_cpu *cpu, const struct sepia_turn *turn, struct pt_regs *regs,
+		     u64 began)
 {
-	const struct sepia_turn *turn = cpu->turn;
-	const struct sepia_pmu *pmu = cpu->pmu;
-	int handled = 0;
+	int served = 0;
 
-	for (int pass = 0; pass < (pmu->masks_lvt ? MAX_PASSES : 1); pass++) {
-		u64 due = turn->sampled_counters;
+	sepia_counters_acknowledge(cpu->pmu, sepia_pmu_own_counters(cpu->pmu));
+	for (unsigned int i = 0; turn && i < turn->sampled; i++)
+		served += serve(cpu, &turn->slots[i], regs, began, true);
+	return served;
+}
 
-		if (pmu->status_msr)
-			due &= sepia_rdmsr(pmu->status_msr);
-		if (!due)
-			break;
-		acknowledge(pmu, due);
-		for (const struct sepia_slot *slot = turn->slots;
-		     slot < turn->slots + turn->sampled; slot++)
-			if (due & BIT_ULL(slot->counter))
-				handled += serve(cpu, slot, regs, began, true);
+/* NMI. */
+static __always_inline void note_cost(struct sepia_cpu *cpu, u64 began)
+{
+	cpu->nmi_ended = rdtsc();
+	cpu->nmi_cost = cpu->nmi_ended - began;
+}
+
+/*
+ * NMI, for several events or for no overflow at all. The kernel reports an NMI that nobody claims,
+ * or panics, so claim it if it came from the PMU. A masked LVT entry proves that it did.
+ */
+static noinline int handle_the_rest(struct sepia_cpu *cpu, const struct sepia_turn *turn,
+				    struct pt_regs *regs, u64 began)
+{
+	bool owed = cpu->nmi_owed, masked = false;
+	int served = 0;
+
+	if (cpu->pmu) {
+		masked = sepia_read_lvt() & APIC_LVT_MASKED;
+		served = serve_all(cpu, turn, regs, began);
 	}
-	if (handled > 1)
-		cpu->nmi_owed = true;
-	return handled;
+	if (served) {
+		cpu->nmi_owed |= served > 1;
+		note_cost(cpu, began);
+		return served;
+	}
+	cpu->nmi_owed = false;
+	if (masked || owed || began - max(cpu->nmi_ended, cpu->overflow_found) < latency_ticks)
+		return NMI_HANDLED;
+	return NMI_DONE;
 }
 
 /* NMI. */
@@ -105,22 +118,10 @@ static int sepia_nmi_handler(unsigned int type, struct pt_regs *regs)
 	struct sepia_cpu *cpu = this_cpu_ptr(&sepia_cpu);
 	const struct sepia_turn *turn = READ_ONCE(cpu->turn);
 	u64 began = rdtsc();
-	int handled = 0;
 
-	if (likely(turn && turn->sampled == 1))
-		handled = serve(cpu, turn->slots, regs, began, false);
-	else if (turn && turn->sampled)
-		handled = serve_several(cpu, regs, began);
-	if (likely(handled)) {
-		cpu->nmi_ended = rdtsc();
-		cpu->nmi_cost = cpu->nmi_ended - began;
-		return handled;
-	}
-	if (!cpu->nmi_owed)
-		return NMI_DONE;
-	cpu->nmi_owed = false;
-	if (cpu->pmu)
-		sepia_write_lvt(APIC_DM_NMI);
+	if (unlikely(!turn || turn->sampled != 1 || !serve(cpu, turn->slots, regs, began, false)))
+		return handle_the_rest(cpu, turn, regs, began);
+	note_cost(cpu, began);
 	return NMI_HANDLED;
 }
 
@@ -128,6 +129,7 @@ static int sepia_nmi_handler(unsigned int type, struct pt_regs *regs)
 int sepia_nmi_register(void)
 {
 	min_gap_ticks = (u64)tsc_khz * MIN_GAP_US / USEC_PER_MSEC;
+	latency_ticks = (u64)tsc_khz * sepia_vendor->nmi_latency_ms;
 	return register_nmi_handler(NMI_LOCAL, sepia_nmi_handler, 0, "sepia");
 }
 

@@ -11,6 +11,7 @@
 struct planner {
 	const struct sepia_pmu *pmu;
 	const struct sepia_event *events;
+	u64 usable; /* the counters */
 	struct sepia_encoding encodings[SEPIA_MAX_EVENTS];
 	/* The turn being tried: its events, and which of them holds each counter. */
 	unsigned int count;
@@ -37,7 +38,7 @@ static enum sepia_reason check_event(const struct sepia_event *event,
 		return SEPIA_REFUSED_PERIOD;
 	if (event->flags & SEPIA_EVENT_ANY_THREAD && !(rights & SEPIA_RIGHT_ALL_TASKS))
 		return SEPIA_REFUSED_RIGHTS;
-	if (event->core_type != SEPIA_CORE_ANY && !sepia_pmus[event->core_type].counters)
+	if (!sepia_pmu_has_core_type(event->core_type))
 		return SEPIA_REFUSED_UNSUPPORTED;
 	return SEPIA_REFUSED_NOTHING;
 }
@@ -58,13 +59,15 @@ enum sepia_reason sepia_events_check(const struct sepia_event *events, unsigned 
 	return SEPIA_REFUSED_NOTHING;
 }
 
-static enum sepia_reason encode(enum sepia_core_type type, const struct sepia_event *event,
-				struct sepia_encoding *encoding)
+static enum sepia_reason encode(enum sepia_core_type type, u64 usable,
+				const struct sepia_event *event, struct sepia_encoding *encoding)
 {
 	const struct sepia_pmu *pmu = &sepia_pmus[type];
 	enum sepia_reason reason;
 	unsigned int kept = 0;
 
+	/* Some CPUs miss the overflow of a counter that is set to -1. */
+	*encoding = (struct sepia_encoding){ .extra = event->extra, .shortest = 2, .step = 1 };
 	encoding->select = (event->select & 0xff) | (event->umask & 0xff) << 8 |
 			   (u64)event->cmask << 24 | (event->period ? SELECT_INTERRUPT : 0) |
 			   (event->flags & SEPIA_EVENT_USER ? SELECT_USER : 0) |
@@ -72,11 +75,10 @@ static enum sepia_reason encode(enum sepia_core_type type, const struct sepia_ev
 			   (event->flags & SEPIA_EVENT_EDGE ? SELECT_EDGE : 0) |
 			   (event->flags & SEPIA_EVENT_INVERT ? SELECT_INVERT : 0) |
 			   (event->flags & SEPIA_EVENT_ANY_THREAD ? SELECT_ANY_THREAD : 0);
-	encoding->extra = event->extra;
 	reason = sepia_vendor->encode(pmu, event, encoding);
 	if (reason)
 		return reason;
-	encoding->counters &= pmu->counters & (event->counters ?: U64_MAX);
+	encoding->counters &= usable & (event->counters ?: U64_MAX);
 	if (!encoding->counters || (encoding->select & SELECT_ANY_THREAD && !pmu->any_thread))
 		return SEPIA_REFUSED_UNSUPPORTED;
 	for (unsigned int i = 0; i < encoding->choice_count; i++)
@@ -127,34 +129,38 @@ static bool take_extra(struct sepia_turn *turn, const struct sepia_encoding *enc
 
 static u64 fixed_control_bits(u64 select)
 {
-	return (select & SELECT_KERNEL ? 1 : 0) | (select & SELECT_USER ? 2 : 0) |
-	       (select & SELECT_ANY_THREAD ? 4 : 0) | (select & SELECT_INTERRUPT ? 8 : 0);
+	return (select & SELECT_KERNEL ? FIXED_KERNEL : 0) |
+	       (select & SELECT_USER ? FIXED_USER : 0) |
+	       (select & SELECT_ANY_THREAD ? FIXED_ANY_THREAD : 0) |
+	       (select & SELECT_INTERRUPT ? FIXED_INTERRUPT : 0);
 }
 
 static bool add_slot(struct planner *planner, unsigned int counter, u8 event)
 {
 	const struct sepia_encoding *encoding = &planner->encodings[event];
-	const struct sepia_bank *general = &planner->pmu->general, *fixed = &planner->pmu->fixed;
+	const struct sepia_pmu *pmu = planner->pmu;
 	struct sepia_turn *turn = &planner->trial;
 	struct sepia_slot *slot = &turn->slots[turn->count++];
 
 	*slot = (struct sepia_slot){ .select = encoding->select,
+				     .shortest = encoding->shortest,
 				     .counter = counter,
 				     .event = event };
 	if (counter >= SEPIA_FIRST_METRIC) {
 		turn->metrics = true;
 	} else if (counter >= SEPIA_FIRST_FIXED) {
-		unsigned int index = counter - SEPIA_FIRST_FIXED;
-
-		slot->count_msr = fixed->count_msr + index * fixed->stride;
-		slot->value_mask = fixed->value_mask;
-		slot->rdpmc = BIT(30) | index;
-		turn->fixed_control |= fixed_control_bits(slot->select) << 4 * index;
+		slot->value_mask = pmu->fixed.value_mask;
+		turn->fixed_control |= fixed_control_bits(slot->select)
+				       << sepia_fixed_shift(counter);
 	} else {
-		slot->select_msr = general->select_msr + counter * general->stride;
-		slot->count_msr = general->count_msr + counter * general->stride;
-		slot->value_mask = general->value_mask;
-		slot->rdpmc = counter;
+		slot->select_msr = sepia_select_msr(pmu, counter);
+		slot->value_mask = pmu->general.value_mask;
+		turn->aborts_transactions |= pmu->abort_msr && counter == TSX_COUNTER;
+	}
+	if (counter < SEPIA_FIRST_METRIC) {
+		slot->count_msr = sepia_count_msr(pmu, counter);
+		slot->rdpmc = sepia_rdpmc_index(counter);
+		slot->arm_mask = round_down(slot->value_mask, encoding->step);
 	}
 	if (slot->select & SELECT_INTERRUPT) {
 		turn->sampled++;
@@ -244,11 +250,13 @@ static enum sepia_reason fill_plan(struct planner *planner, struct sepia_plan *p
 	enum sepia_reason reason;
 	unsigned int size;
 
+	plan->turn_count = 0;
+	memset(plan->turns, 0, sizeof(plan->turns[0]));
 	for (unsigned int i = 0; i < count; i++) {
 		if (!sepia_event_is_for(&events[i], type))
 			continue;
 		*culprit = i;
-		reason = encode(type, &events[i], &planner->encodings[i]);
+		reason = encode(type, planner->usable, &events[i], &planner->encodings[i]);
 		if (reason)
 			return reason;
 	}
@@ -268,6 +276,31 @@ static enum sepia_reason fill_plan(struct planner *planner, struct sepia_plan *p
 	return SEPIA_REFUSED_NOTHING;
 }
 
+/* Does without the counter that would abort the target's transactions, if the groups allow it. */
+static enum sepia_reason choose_counters(struct planner *planner, struct sepia_plan *plan,
+					 unsigned int count, enum sepia_core_type type,
+					 u32 *culprit)
+{
+	u64 free = planner->pmu->counters & ~sepia_held.counters;
+	enum sepia_reason reason;
+
+	planner->usable = free & ~BIT_ULL(TSX_COUNTER);
+	if (planner->pmu->abort_msr && !fill_plan(planner, plan, count, type, culprit))
+		return SEPIA_REFUSED_NOTHING;
+	planner->usable = free;
+	reason = fill_plan(planner, plan, count, type, culprit);
+	if (!reason || !sepia_held.counters)
+		return reason;
+
+	/* Refused in any case; this is to learn whether firmware is to blame. */
+	planner->usable = planner->pmu->counters;
+	reason = fill_plan(planner, plan, count, type, culprit);
+	if (reason)
+		return reason;
+	*culprit = sepia_held.cpu;
+	return SEPIA_REFUSED_ENABLED;
+}
+
 /* With the PMU claimed. Returns a plan to kvfree(), or NULL and the reason. */
 struct sepia_plan *sepia_plan_make(const struct sepia_event *events, unsigned int count,
 				   enum sepia_core_type type, struct sepia_refusal *refusal)
@@ -281,7 +314,7 @@ struct sepia_plan *sepia_plan_make(const struct sepia_event *events, unsigned in
 	if (planner && plan) {
 		planner->pmu = &sepia_pmus[type];
 		planner->events = events;
-		refusal->reason = fill_plan(planner, plan, count, type, &refusal->index);
+		refusal->reason = choose_counters(planner, plan, count, type, &refusal->index);
 	}
 	kvfree(planner);
 	if (!refusal->reason)

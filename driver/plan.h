@@ -15,10 +15,11 @@ enum sepia_reason sepia_events_check(const struct sepia_event *events, unsigned 
 struct sepia_plan *sepia_plan_make(const struct sepia_event *events, unsigned int count,
 				   enum sepia_core_type type, struct sepia_refusal *refusal);
 
-/* Any context. */
+/* Any context. A checked event suits a machine's only core type, whatever it calls that. */
 static inline bool sepia_event_is_for(const struct sepia_event *event, enum sepia_core_type type)
 {
-	return event->core_type == SEPIA_CORE_ANY || event->core_type == type;
+	return event->core_type == SEPIA_CORE_ANY || event->core_type == type ||
+	       type == SEPIA_CORE_ANY;
 }
 
 /* Any context. The number of events in the group that starts at @first. */

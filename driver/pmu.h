@@ -18,11 +18,19 @@
 #define SELECT_ENABLE BIT_ULL(22)
 #define SELECT_INVERT BIT_ULL(23)
 
+/* A fixed counter's four bits in their shared control register. */
+#define FIXED_KERNEL 0x1
+#define FIXED_USER 0x2
+#define FIXED_ANY_THREAD 0x4
+#define FIXED_INTERRUPT 0x8
+
 #define GENERAL_COUNTERS GENMASK_ULL(SEPIA_FIRST_FIXED - 1, 0)
 #define FIXED_COUNTERS GENMASK_ULL(SEPIA_FIRST_METRIC - 1, SEPIA_FIRST_FIXED)
 #define SLOTS_COUNTER (SEPIA_FIRST_FIXED + 3)
+#define TSX_COUNTER 3
+#define RELOAD_OFFSET 2 /* from a counter's own register */
 #define MAX_GENERAL_COUNTERS 16
-#define MAX_PMU_MSRS 56
+#define MAX_PMU_MSRS 80
 
 #define for_each_counter(counter, mask)                                          \
 	for (u64 rest__ = (mask); rest__ && ((counter) = __ffs64(rest__), true); \
@@ -45,12 +53,15 @@ struct sepia_bank {
 
 struct sepia_pmu {
 	u64 counters;
+	u64 reloadable; /* the counters that can be set to reload themselves, at RELOAD_OFFSET */
 	u32 version;
+	u32 withdrawn_events; /* a bit for each architectural event that does not work */
 	struct sepia_bank general, fixed;
-	u32 fixed_control_msr, global_control_msr, status_msr, acknowledge_msr; /* 0 if absent */
+	u32 fixed_control_msr, global_control_msr, acknowledge_msr; /* 0 if absent */
 	u32 extra_msr[EXTRA_REGISTERS]; /* 0 if absent */
 	u32 metrics_msr;
-	bool masks_lvt; /* an overflow masks its own interrupt */
+	u32 abort_msr; /* if not 0, TSX_COUNTER is right only while this makes transactions abort */
+	u32 freeze_msr; /* where someone may have asked that each NMI stop the counters; or 0 */
 	bool atom, any_thread, wide_umask;
 	bool unreservable; /* perf's reservations do not cover this PMU's MSRs */
 };
@@ -60,6 +71,7 @@ struct sepia_encoding {
 	u64 select;
 	u64 counters;
 	u64 extra;
+	u8 shortest, step; /* the counter's distance from overflow: at least, and a multiple of */
 	struct {
 		enum sepia_extra index;
 		u16 code; /* the umask and event that read this register */
@@ -71,9 +83,11 @@ struct sepia_encoding {
 struct sepia_slot {
 	u64 select;
 	u64 value_mask;
+	u64 arm_mask; /* value_mask, less the bits that must be zero when it is armed */
 	u32 select_msr; /* 0 unless the counter is a general one */
 	u32 count_msr; /* 0 for a metric */
 	u32 rdpmc;
+	u8 shortest;
 	u8 counter;
 	u8 event;
 };
@@ -84,7 +98,7 @@ struct sepia_turn {
 	u64 sampled_counters;
 	u64 fixed_control;
 	u64 extra[EXTRA_REGISTERS];
-	bool metrics;
+	bool metrics, aborts_transactions;
 	struct sepia_slot slots[SEPIA_MAX_GROUP];
 };
 
@@ -97,25 +111,56 @@ struct sepia_vendor {
 				    struct sepia_encoding *encoding);
 	/* The MSRs by which the kernel knows general counters when it reserves them. */
 	struct sepia_bank reserved_as;
+	/* For how long after an overflow an NMI with no cause is taken to be its own. */
+	unsigned int nmi_latency_ms;
+};
+
+/* The counters that firmware was running when the PMU was claimed, and a CPU on which it was. */
+struct sepia_held {
+	u64 counters;
+	u32 cpu;
 };
 
 extern const struct sepia_vendor sepia_intel, sepia_amd;
 extern const struct sepia_vendor *sepia_vendor;
 extern struct sepia_pmu sepia_pmus[SEPIA_CORE_TYPES];
+extern struct sepia_held sepia_held;
 DECLARE_PER_CPU(enum sepia_core_type, sepia_core_type);
 
 int sepia_pmu_choose_vendor(void);
 void sepia_pmu_probe_cpu(void);
 u64 sepia_pmu_all_counters(void);
 unsigned int sepia_pmu_list_msrs(const struct sepia_pmu *pmu, u32 *msrs);
-bool sepia_pmu_in_use(const struct sepia_pmu *pmu);
+bool sepia_pmu_has_core_type(enum sepia_core_type type);
+bool sepia_msr_takes(u32 msr, u64 value);
 bool sepia_pmu_takes_extra(enum sepia_core_type type, enum sepia_extra index, u64 value);
 
-/* Any context. The global control that lets each counter's own enable bit decide. */
-static inline u64 sepia_pmu_all_enabled(const struct sepia_pmu *pmu, bool metrics)
+/* Any context, as are those below. The general and fixed counters that the driver may use. */
+static inline u64 sepia_pmu_own_counters(const struct sepia_pmu *pmu)
 {
-	return (pmu->counters & (GENERAL_COUNTERS | FIXED_COUNTERS)) |
-	       (metrics ? BIT_ULL(SEPIA_FIRST_METRIC) : 0);
+	return pmu->counters & (GENERAL_COUNTERS | FIXED_COUNTERS) & ~sepia_held.counters;
+}
+
+static inline u32 sepia_select_msr(const struct sepia_pmu *pmu, unsigned int counter)
+{
+	return pmu->general.select_msr + counter * pmu->general.stride;
+}
+
+static inline u32 sepia_count_msr(const struct sepia_pmu *pmu, unsigned int counter)
+{
+	if (counter >= SEPIA_FIRST_FIXED)
+		return pmu->fixed.count_msr + (counter - SEPIA_FIRST_FIXED) * pmu->fixed.stride;
+	return pmu->general.count_msr + counter * pmu->general.stride;
+}
+
+static inline u32 sepia_rdpmc_index(unsigned int counter)
+{
+	return counter >= SEPIA_FIRST_FIXED ? BIT(30) | (counter - SEPIA_FIRST_FIXED) : counter;
+}
+
+static inline unsigned int sepia_fixed_shift(unsigned int counter)
+{
+	return 4 * (counter - SEPIA_FIRST_FIXED);
 }
 
 #endif

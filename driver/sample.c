@@ -179,6 +179,11 @@ static noinline void take_with_care(struct sepia_lane *lane, struct sepia_hit hi
 	struct sample_queue *queue = this_cpu_ptr(queues);
 	struct waiting_sample *waiting = &queue->samples[queue->head % QUEUE_LENGTH];
 
+	/* The counters run on in a KVM guest, whose NMIs arrive here once it has been left. */
+	if (current->flags & PF_VCPU) {
+		lane->ring.page->guest_samples++;
+		return;
+	}
 	/* An event of user mode gets here by skid, and belongs to the user's instruction. */
 	if (!user_mode(regs) && lane->tallies[hit.event].flags & SEPIA_EVENT_KERNEL)
 		hit.flags |= SEPIA_SAMPLE_IN_KERNEL;

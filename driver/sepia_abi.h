@@ -109,9 +109,12 @@ enum sepia_reason {
 	SEPIA_REFUSED_MEMORY, /* ENOMEM: the rings exceed the allowance */
 	SEPIA_REFUSED_HOOKS, /* a tracepoint or the kprobe could not be set */
 	SEPIA_REFUSED_PERF, /* EBUSY: perf, or the NMI watchdog through it, holds the PMU */
-	SEPIA_REFUSED_ENABLED, /* EBUSY: someone left a counter of CPU @index running */
+	SEPIA_REFUSED_ENABLED, /* EBUSY: someone else's counter on CPU @index is in the way */
 	SEPIA_REFUSED_SYSTEM_WIDE, /* EBUSY: the holder collects system-wide */
-	SEPIA_REFUSED_COLLECTION /* EBUSY: the holder's per-process collection is in the way */
+	SEPIA_REFUSED_COLLECTION, /* EBUSY: the holder's per-process collection is in the way */
+	SEPIA_REFUSED_DEAD_COUNTERS, /* EOPNOTSUPP: those of CPU @index do not keep what is written
+				      */
+	SEPIA_REFUSED_SIBLING_ERRATUM /* EOPNOTSUPP: event @index would corrupt the SMT sibling's */
 };
 
 /* Why CONFIGURE or ATTACH failed. */
@@ -187,13 +190,23 @@ struct sepia_read {
  */
 #define SEPIA_RING_PAGE 4096
 
+#define SEPIA_TROUBLE_REPROGRAMMED 0x1 /* someone else changed or stopped the counters */
+#define SEPIA_TROUBLE_UNPLANNED 0x2 /* nothing was counted: its core type came online too late */
+#define SEPIA_TROUBLE_GUEST 0x4 /* a target ran a KVM guest, whose work is in the counts */
+#define SEPIA_TROUBLE_TSX_ABORTED 0x8 /* transactions were made to abort, to free a counter */
+
 struct sepia_ring_page {
 	__u64 head; /* load with acquire */
 	__u64 lost_samples; /* these three are totals */
 	__u64 lost_records;
 	__u64 withheld_samples; /* overflows in a task that the collection may not see */
 	__u32 core_type;
-	__u32 reserved[7];
+	/* The first drivers of this version leave the next four at zero. */
+	__u32 revivals; /* times that a counter was found to count on and raise no NMI */
+	__u64 silent_samples; /* what that cost; a part of lost_samples */
+	__u64 guest_samples; /* overflows in a KVM guest, withheld besides those above */
+	__u32 troubles;
+	__u32 reserved;
 	__u64 tail; /* the reader's; store with release. A wrong one is POLLERR. */
 };
 

@@ -1,6 +1,6 @@
 # The guest's side of tests/vm/test_driver.py.
 file(GLOB cases CONFIGURE_DEPENDS *_cases.c)
-add_executable(driver_cases main.c client.c machine.c ${cases})
+add_executable(driver_cases main.c client.c machine.c quirks.c ${cases})
 add_library(driver_plugin MODULE plugin.c)
 add_library(driver_other_abi MODULE other_abi.c)
 target_link_libraries(driver_cases PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

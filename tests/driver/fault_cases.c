@@ -156,11 +156,11 @@ CASE(whichever_of_perf_and_the_driver_comes_second_is_refused) {
     check_perf_counts();
 }
 
-CASE(a_counter_that_firmware_left_running_is_not_taken) {
+CASE(a_pmu_whose_interrupt_another_driver_uses_is_not_taken) {
     const bool amd = pmu_model_is("amd");
     const uint32_t select = amd ? 0xc0010202 : 0x187;
     const struct registers before = read_registers();
-    write_register(1, select, 1 << 22);
+    write_register(1, select, 1 << 22 | 1 << 20);
     check_refused_for(SEPIA_REFUSED_ENABLED);
     write_register(1, select, before.values[1][amd ? 29 : 9]);
     check_driver_samples();

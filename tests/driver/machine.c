@@ -118,6 +118,14 @@ void check_registers_are(const struct registers* before) {
     CHECK_EQUAL(changed, 0);
 }
 
+uint64_t read_register(int cpu, uint32_t msr) {
+    const int file = open_registers(cpu);
+    uint64_t value = 0;
+    CHECK_EQUAL(pread(file, &value, sizeof value, msr), sizeof value);
+    close(file);
+    return value;
+}
+
 void write_register(int cpu, uint32_t msr, uint64_t value) {
     const int file = open_registers(cpu);
     CHECK_EQUAL(pwrite(file, &value, sizeof value, msr), sizeof value);

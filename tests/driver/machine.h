@@ -29,6 +29,7 @@ struct registers {
 };
 struct registers read_registers(void);
 void check_registers_are(const struct registers* before);
+uint64_t read_register(int cpu, uint32_t msr);
 void write_register(int cpu, uint32_t msr, uint64_t value);
 
 /* A perf counter of this thread's user instructions, or -1. */

@@ -6,6 +6,7 @@
 #include "check.h"
 #include "client.h"
 #include "machine.h"
+#include "tests/vm/machine/test_machine.h"
 
 static struct {
     const char* name;
@@ -31,6 +32,7 @@ static void run_case(const char* name, void (*run)(void)) {
     const struct registers before = read_registers();
     CHECK_EQUAL(load_module(), 0);
     const int status = wait_for(start(run));
+    test_machine_set_options("");
     CHECK_EQUAL(unload_module(), 0);
     if (!others_write) check_registers_are(&before);
     check_perf_counts();

@@ -46,11 +46,13 @@ class Machine:
                 "--append", self.append] + ["--icount"] * self.icount
 
 
+VERSION_6 = Machine("6.12", "intel-lunarlake", icount=True)
+
 # A test on any other machine runs only with SEPIA_SLOW_TESTS=1.
 EVERYDAY_MACHINES = {
     Machine("6.1", "intel"), Machine("6.1", "intel", cpus=1, icount=True),
     Machine("6.12", "amd"), Machine("6.12", "amd", cpus=1, icount=True),
-    Machine("6.12", "intel-hybrid", icount=True),
+    Machine("6.12", "intel-hybrid", icount=True), VERSION_6,
     Machine(pmu="none"),
     Machine(cpus=1, append="mitigations=off"),
 }

@@ -7,7 +7,7 @@ import pytest
 
 import driver_builds
 from driver_builds import MAIN, REAL_TIME, STEADY
-from guest import ROOT, Machine, in_guest
+from guest import ROOT, VERSION_6, Machine, in_guest
 
 CASES = [name for path in sorted((ROOT / "tests/driver").glob("*_cases.c"))
          for name in re.findall(r"^CASE\((\w+)\)", path.read_text(), re.MULTILINE)]
@@ -31,6 +31,14 @@ MACHINES = {
     "metrics_split": [ICE_LAKE, SAPPHIRE, HYBRID],
     "each_core_type": [HYBRID],
     "a_hundred_rounds": MAIN[:1],
+    "intel_": STEADY[:1],
+    "amd_": [STEADY[1], Machine("6.1", "amd-legacy", cpus=1, icount=True)],
+    "silence_": STEADY,
+    "counters_that_": STEADY,
+    "a_cpu_on_which_firmware": MAIN[:1],
+    "period_errata": [Machine("6.12", pmu, cpus=1, icount=True) for pmu in ("intel-haswell", "intel-broadwell")],
+    "version_6": [VERSION_6],
+    "leaf_23": [VERSION_6, Machine("6.12", "intel-arrowlake-h", icount=True)],
 }
 
 

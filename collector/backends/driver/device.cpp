@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "arch/cpu_identity.h"
 #include "collector/backends/backend.h"
 #include "collector/backends/driver/side_process.h"
 #include "common/os/capabilities.h"
@@ -92,7 +93,24 @@ Refusal refusal_to_open(int error) {
 
 void require_pmu() {
     if (!pmu::this_machine().cores.empty()) return;
+    const bool advertised = pmu::this_cpu_model().is_intel() ? arch::intel_counters().version != 0
+                                                             : arch::amd_counters().has_core_extension;
+    if (advertised && arch::is_virtual_machine()) {
+        throw Refusal("no PMU: the hypervisor advertises counters that Linux found not to work",
+                      "Turn on the virtual PMU in the hypervisor's settings.");
+    }
     throw Refusal("no PMU", fmt::format("The driver needs one, and {}.", pmu::no_pmu_explanation()));
+}
+
+void require_unshared_pmu() {
+    for (const char* module : {"kvm_intel", "kvm_amd"}) {
+        const auto setting =
+            os::read_file(fmt::format("/sys/module/{}/parameters/enable_mediated_pmu", module));
+        if (setting && setting->starts_with('Y')) {
+            throw Refusal("KVM hands the PMU to its guests",
+                          fmt::format("Use --backend perf, or load {} with enable_mediated_pmu=0.", module));
+        }
+    }
 }
 
 bool may_set_up_driver(const Plan& plan) {

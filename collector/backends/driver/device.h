@@ -27,6 +27,9 @@ Device open_device(const Plan& plan);
 // Throws Refusal where there is none.
 void require_pmu();
 
+// Throws Refusal where KVM's guests program the counters themselves, which it arranges with perf alone.
+void require_unshared_pmu();
+
 // Whether the collector may load the module and pause the NMI watchdog: SEPIA_AUTOLOAD, and CAP_SYS_MODULE.
 bool may_set_up_driver(const Plan& plan);
 

@@ -7,6 +7,7 @@
 #include "collector/backends/driver/decoder.h"
 #include "collector/backends/driver/device.h"
 #include "collector/backends/driver/refusals.h"
+#include "collector/backends/driver/troubles.h"
 #include "collector/backends/driver/watchdog_pause.h"
 
 namespace sepia::collector::driver {
@@ -27,11 +28,12 @@ public:
           list_(encode_events(plan.events)),
           device_(open_device(plan)),
           config_(configure_for(plan, device_.info)),
-          decoder_(list_.plan_index, config_.stack_bytes != 0) {
+          decoder_(list_.plan_index, config_.stack_bytes != 0),
+          only_counts_(plan.only_counts()) {
         if (target.scope == Scope::system) config_.flags |= SEPIA_SYSTEM_WIDE;
         if (target.scope == Scope::launched && !target.paused) config_.flags |= SEPIA_RESUME_ON_EXEC;
         configure(plan);
-        if (!plan.only_counts()) map_rings();
+        map_rings();
         if (target.scope == Scope::launched) attach(target.pid);
         for (const uint32_t pid : target.processes) attach(pid);
         if (target.scope != Scope::launched && !target.paused) control(SEPIA_RESUME);
@@ -41,16 +43,21 @@ public:
     const Setup& setup() const override { return setup_; }
 
     std::vector<int> descriptors() const override {
-        return rings_.empty() ? std::vector<int>() : std::vector<int>{device_.descriptor.get()};
+        return only_counts_ ? std::vector<int>() : std::vector<int>{device_.descriptor.get()};
     }
 
     void drain(RecordBatch& batch) override {
+        if (has_stopped_) append(batch.notes, troubles());
+        if (only_counts_) return;
         for (Ring& ring : rings_) drain_ring(ring, batch);
     }
 
     void pause() override { control(SEPIA_PAUSE); }
     void resume() override { control(SEPIA_RESUME); }
-    void stop() override { control(SEPIA_PAUSE); }
+    void stop() override {
+        control(SEPIA_PAUSE);
+        has_stopped_ = true;
+    }
 
     std::vector<result::Count> counts() override {
         std::vector<result::Count> totals(list_.events.size());
@@ -126,6 +133,14 @@ private:
         }
     }
 
+    Notes troubles() const {
+        std::vector<CpuReport> reports;
+        reports.reserve(rings_.size());
+        for (const Ring& ring : rings_)
+            reports.push_back({ring.cpu, *reinterpret_cast<const sepia_ring_page*>(ring.memory.data())});
+        return describe_troubles(reports);
+    }
+
     void drain_ring(Ring& ring, RecordBatch& batch) {
         auto& page = *reinterpret_cast<sepia_ring_page*>(ring.memory.data());
         const uint64_t head = std::atomic_ref(page.head).load(std::memory_order_acquire);
@@ -151,6 +166,8 @@ private:
     Device device_;
     sepia_config config_;
     Decoder decoder_;
+    bool only_counts_;
+    bool has_stopped_ = false;
     std::vector<Ring> rings_;
 };
 
@@ -164,6 +181,7 @@ std::unique_ptr<Backend> open(const Plan& plan, const Target& target) {
     // With no PMU a plan holds the kernel's clock, which is not the reason to give.
     if (!plan.events.front().event.registers) require_pmu();
     if (target.scope == Scope::cgroup) throw Refusal("it cannot follow a cgroup", "Use --backend perf.");
+    require_unshared_pmu();
     return std::make_unique<DriverBackend>(plan, target);
 }
 

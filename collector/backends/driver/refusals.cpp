@@ -50,6 +50,16 @@ Refusal explain(const sepia_refusal& refusal, int error, const std::string& even
             return {fmt::format("the PMU is busy: firmware or another driver has a counter of CPU {} running",
                                 refusal.index),
                     "Unload that driver, or turn off the firmware's use of the counters."};
+        case SEPIA_REFUSED_DEAD_COUNTERS:
+            return {fmt::format(
+                        "the hypervisor advertises counters that do not work: those of CPU {} ignore writes",
+                        refusal.index),
+                    "Turn on the virtual PMU in the hypervisor's settings."};
+        case SEPIA_REFUSED_SIBLING_ERRATUM:
+            return {
+                fmt::format("on this CPU {} corrupts the counts of the core's other thread (erratum HSD29)",
+                            event),
+                "Use --backend perf, which takes turns with that thread, or turn SMT off."};
         case SEPIA_REFUSED_SYSTEM_WIDE:
             return {fmt::format("the PMU is busy: {} is collecting system-wide", holder_of(refusal)),
                     "Wait for it to finish."};

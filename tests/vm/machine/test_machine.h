@@ -23,6 +23,7 @@ enum test_machine_request {
     TEST_MACHINE_OVERFLOWS,  /* overflows of counters that are set to interrupt */
     TEST_MACHINE_INTERRUPTS, /* interrupts that passed the LVT entry's mask */
     TEST_MACHINE_FAULTS,     /* accesses that were refused with #GP */
+    TEST_MACHINE_ERRATA,     /* overflows of counters that were armed against an erratum */
     TEST_MACHINE_DEFINE_PROFILE,
     TEST_MACHINE_SET_OPTIONS
 };

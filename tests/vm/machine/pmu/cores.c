@@ -23,8 +23,9 @@ static const struct core penryn = {
     .pipeline = {.width = 4}, .events = {architectural_events, haswell_events}
 
 /* Errata HSW11 and HSW143, and BDM11 and BDM55, of the specification updates. */
-static const struct core haswell = {HASWELL, .any_event = {.shortest = 32}};
-static const struct core broadwell = {HASWELL, .all_instructions = {.shortest = 128, .zero_bits = 0x3f}};
+static const struct core haswell = {HASWELL, .any_event = {.shortest = 32},
+                                    .all_instructions = {.shortest = 101}};
+static const struct core broadwell = {HASWELL, .all_instructions = {.shortest = 101, .zero_bits = 0x3f}};
 
 static const struct core skylake = {
     .vendor = VENDOR_INTEL,

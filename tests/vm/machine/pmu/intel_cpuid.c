@@ -11,6 +11,7 @@ static struct cpuid describe_counters(const struct core* core) {
     const uint32_t any_thread_deprecated = core->version >= 5 ? 1U << 15 : 0;
     return (struct cpuid){
         .eax = events << 24 | core->counter_bits << 16 | general << 8 | core->version,
+        .ebx = option_is_on(OPTION_HIDES_CACHE_MISSES) ? 1U << 4 : 0,
         .ecx = core->version >= 5 ? (uint32_t)low_bits(fixed) : 0,
         .edx = any_thread_deprecated | core->counter_bits << 5 | fixed,
     };

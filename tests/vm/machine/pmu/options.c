@@ -14,6 +14,7 @@ static const char* const option_names[OPTION_COUNT] = {
     [OPTION_IGNORES_WRITES] = "ignores-writes",
     [OPTION_FIRMWARE_COUNTER] = "firmware-counter",
     [OPTION_TSX_FORCE_ABORT] = "tsx-force-abort",
+    [OPTION_HIDES_CACHE_MISSES] = "hides-cache-misses",
 };
 
 static atomic_uint options_on;

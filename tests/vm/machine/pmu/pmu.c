@@ -57,6 +57,7 @@ unsigned pmu_count(struct pmu* pmu, enum ring ring, const uint64_t rates[SIGNAL_
         if (wire->counter->value > largest) {
             wire->counter->value &= largest;
             pmu->global_status |= 1ULL << wire->status_bit;
+            pmu->errata += wire->interrupts && meets_erratum(wire);
             overflows += wire->interrupts && !meets_erratum(wire);
         }
     }

@@ -53,6 +53,7 @@ struct pmu {
     uint64_t frontend;
     uint64_t load_latency;
     uint64_t force_abort;
+    unsigned errata;                  /* met, and not yet tallied */
     struct wiring wiring[RING_COUNT]; /* follows from the registers */
 };
 

@@ -179,6 +179,10 @@ static void settle(CPUState* cpu) {
         if (overflows) {
             qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
         }
+        if (processor->pmu.errata) {
+            qatomic_add(&tallies[TEST_MACHINE_ERRATA], processor->pmu.errata);
+            processor->pmu.errata = 0;
+        }
         if (delivery_advance(&processor->delivery, instructions, overflows,
                              processor->pmu.wiring[ring].samples)) {
             interrupt(cpu, &processor->pmu);
