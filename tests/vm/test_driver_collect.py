@@ -191,6 +191,7 @@ def test_a_collector_killed_at_random_moments_frees_the_pmu(guest):
     {shlex.quote(str(ROOT))}/scripts/check-driver"""), on=STEADY[1], timeout=600)
 def test_check_driver_agrees(guest):
     assert guest.output.count("  ok\n") == 7
+    assert re.search(r"(?ms)^CPU .*family 25, model 17.*^Counters .*general 0x3f.*^Problems +none$", guest.output)
 
 
 # How a program was linked is nothing to the driver, so one linker does. SEPIA_STACK_TESTS is another -k.

@@ -2,12 +2,13 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from pytest import approx
 
 from driver_builds import STEADY
-from guest import VERSION_6, Machine, in_guest
+from guest import ROOT, VERSION_6, Machine, in_guest
 from machine_workloads import workload
 from test_driver_collect import folded_count, preamble, script, summaries
 from test_machine_pmu import perf_counts, record, samples_by_function, stat
@@ -93,6 +94,13 @@ def test_the_summary_tells_of_a_cpu_that_was_revived(guest):
     [summary] = summaries(guest)
     [lost] = re.findall(r"counters of CPU 0 went on counting .* revived .*? cost (\d+) of the lost", str(summary))
     assert int(lost) == summary["lost_samples"] == approx(2000 - summary["samples"], abs=3)
+
+
+@pytest.mark.slow
+@in_guest(with_options("lost-interrupts", shlex.quote(str(ROOT / "scripts/check-driver"))), on=STEADY[1], timeout=600)
+def test_check_driver_reports_a_cpu_that_was_revived(guest):
+    assert guest.status == 1 and "DIFFERS" in guest.stdout
+    assert re.search("^Problems +The counters of CPU 0 went on counting", guest.stdout, re.M)
 
 
 @in_guest(with_options("ignores-writes", "$brief --backend driver -- echo ran"), on=STEADY[1])
