@@ -12,6 +12,7 @@
 #define MAX_STACK_DEPTH SZ_64M
 /* Each missing page costs a fault. */
 #define MAX_HOLE_BYTES SZ_256K
+#define MAX_STACK_SWITCHES 2
 
 static unsigned long nearer_top(unsigned long top, unsigned long candidate, unsigned long sp)
 {
@@ -100,10 +101,14 @@ unsigned int sepia_user_chain(u64 *out, struct pt_regs *user)
 	unsigned int word = user_64bit_mode(user) ? 8 : 4, depth = 0;
 	unsigned long mask = GENMASK(8 * word - 1, 0);
 	unsigned long frame = user->bp & mask, floor = user->sp & mask;
+	unsigned int switches = 0;
 
-	while (depth < SEPIA_MAX_CHAIN && frame >= floor && IS_ALIGNED(frame, word)) {
+	while (depth < SEPIA_MAX_CHAIN && IS_ALIGNED(frame, word)) {
 		u64 saved[2];
 
+		/* A caller may be on a lower stack, as a goroutine is below Go's system stack. */
+		if (frame < floor && (frame < SZ_1M || ++switches > MAX_STACK_SWITCHES))
+			break;
 		if (copy_from_user_nmi(saved, (const void __user *)frame, 2 * word))
 			break;
 		out[depth++] = word == 8 ? saved[1] : saved[0] >> 32;

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -218,6 +219,19 @@ def stack_tests(machine):
 @in_guest(stack_tests, on=STEADY, timeout=1800)
 def test_the_stack_tests_pass_on_the_driver(guest):
     assert " passed" in guest.output and guest.kernel_complaints == []
+
+
+def cgo_program(machine, tmp_path_factory):
+    program = tmp_path_factory.mktemp("cgo") / "cgo"
+    subprocess.run(["go", "build", "-o", program, ROOT / "tests/workloads/undescribed_code/calls_c.go"], check=True)
+    return preamble(machine) + f"load; ./sepia collect hotspots -q --backend driver -- {program}; ./sepia export folded"
+
+
+@pytest.mark.slow
+@in_guest(cgo_program, on=STEADY[1], timeout=300)
+def test_a_stack_leads_from_c_back_to_go(guest):
+    in_c = folded_count(guest.output, ".*;burn")
+    assert in_c > 50 and folded_count(guest.output, r"cgo;runtime\.goexit.*;main\.outer;main\.inner;.*;burn") == in_c
 
 
 def with_waits(text):

@@ -119,8 +119,8 @@ sepia_config configure_for(const Plan& plan, const sepia_info& info) {
     sepia_config config{.event_count = static_cast<uint32_t>(plan.events.size()),
                         .ring_bytes = ring_bytes_for(plan, stack_copy, info)};
     config.stack_bytes = std::min(stack_copy, config.ring_bytes / 4);
-    if (stack_copy != 0) config.flags |= SEPIA_KERNEL_CHAIN | SEPIA_USER_REGS;
-    if (stack_copy != 0 && plan.stacks == result::StackMode::frame_pointers) config.flags |= SEPIA_USER_CHAIN;
+    // Beside a full copy, the chain leads to callers on another stack, as in Go.
+    if (stack_copy != 0) config.flags |= SEPIA_KERNEL_CHAIN | SEPIA_USER_REGS | SEPIA_USER_CHAIN;
     if (plan.follows_waits) config.flags |= SEPIA_SWITCHES | SEPIA_WAKEUPS;
     return config;
 }
