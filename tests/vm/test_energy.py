@@ -27,21 +27,22 @@ def script(text):
 
 
 @in_guest(script("\n".join(f"""
-    {way}; near_wrap; ./sepia collect hotspots -q --stacks none -- ./spend_energy 1000; energy; unload"""
+    {way}; near_wrap; $brief -- ./spend_energy 1000; energy; unload"""
                            for way in WAYS.values())),
           on=[INTEL, AMD, Machine("6.12", "intel-sapphirerapids"), Machine("6.12", "intel-hybrid")], timeout=300)
 def test_each_way_gives_the_known_energy_through_a_wrap(guest, machine):
     reports = [json.loads(line) for line in guest.output.splitlines()]
     assert [report["source"] for report in reports] == list(WAYS)
     for report in reports:
-        assert report["energy_joules"] == pytest.approx(1000, abs=0.01)
+        within = 0.003 if report["source"] == "powercap" else 1e-5  # Linux rounds DRAM's unit there, to 15.3 uJ.
+        assert report["energy_joules"] == pytest.approx(1000, rel=within)
         assert report["mean_watts"] == pytest.approx(1000 / report["energy_seconds"], rel=1e-4)
-        assert sum(row["joules"] for row in report["rows"]) == pytest.approx(1000, abs=0.01)
+        assert sum(row["joules"] for row in report["rows"]) == pytest.approx(1000, rel=within)
         has_dram = machine.pmu not in ("amd", "intel-hybrid")
-        assert report["dram_energy_joules"] == (pytest.approx(100, abs=0.01) if has_dram else None)
+        assert report["dram_energy_joules"] == (pytest.approx(100, rel=within) if has_dram else None)
         # Of AMD's cores, perf has no counter before Linux 6.14, and powercap shows a single one.
         has_cores = machine.pmu != "amd" or report["source"] == "the driver"
-        assert report["core_energy_joules"] == (pytest.approx(600, abs=0.01) if has_cores else None)
+        assert report["core_energy_joules"] == (pytest.approx(600, rel=within) if has_cores else None)
     assert guest.kernel_complaints == []
 
 
@@ -55,9 +56,9 @@ def test_perf_counts_what_the_model_spends(guest):
 
 @in_guest(script("""
     load; modprobe rapl; modprobe intel_rapl_msr
-    member ./sepia collect hotspots -q --stacks none -- ./spend_energy 10; summary
+    member $brief -- ./spend_energy 10; summary
     echo 1 >/sys/module/sepia/parameters/allow_all_tasks
-    member ./sepia collect hotspots -q --stacks none -- ./spend_energy 10; summary; unload"""), on=AMD, timeout=300)
+    member $brief -- ./spend_energy 10; summary; unload"""), on=AMD, timeout=300)
 def test_only_those_who_may_see_all_tasks_get_it(guest):
     member, trusted = map(json.loads, guest.output.splitlines())
     assert member["energy_joules"] is None and member["mean_watts"] is None
@@ -65,7 +66,7 @@ def test_only_those_who_may_see_all_tasks_get_it(guest):
 
 
 @in_guest(script("""
-    load; ./sepia collect hotspots -q --stacks none --start-paused -r paused -- sh -c '
+    load; $brief --start-paused -r paused -- sh -c '
         ./spend_energy 500; ./sepia control resume -r paused; ./spend_energy 70
         ./sepia control pause -r paused; ./spend_energy 500' >&2
     ./sepia report summary -r paused --format json"""), on=AMD, timeout=300)
