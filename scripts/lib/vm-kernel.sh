@@ -4,7 +4,7 @@
 # A RELEASE is its `uname -r`. For the newest, _VERSION follows, as experimental uses one name for many builds.
 
 # The number changes with the layout of an entry, since checkouts of all ages share the cache.
-kernels='kernels-1'
+kernels='kernels-2'
 
 # Needed to mount the root. Which of them are built in differs between kernels.
 boot_modules=(virtio_pci 9pnet_virtio 9p overlay)
@@ -108,7 +108,8 @@ decompress_kernel() {
 
 # unpack_image UNAME: leaves vmlinuz, config and lib/modules. Recent images come in three packages.
 unpack_image() {
-    local parts package file modules=('*/kernel/*9p*' '*/kernel/*virtio*' '*/kernel/fs/*' '*/kernel/arch/x86/kernel/*')
+    local parts package file
+    local modules=('*/kernel/*9p*' '*/kernel/*virtio*' '*/kernel/fs/*' '*/kernel/arch/x86/*' '*/kernel/drivers/powercap/*')
     parts=$(dependencies "linux-image-$1" 'linux-(base|binary|modules)-[0-9].*')
     for package in ${parts:-"linux-image-$1"}; do
         case $package in
@@ -137,7 +138,7 @@ fetch_kernel() {
     decompress_kernel vmlinuz >vmlinux
 
     find "lib/modules/$release/kernel" -type f -regextype posix-extended ! -regex \
-        '.*/(9p|9pnet|9pnet_virtio|virtio|virtio_ring|virtio_pci.*|netfs|fscache|overlay|binfmt_misc|fuse|msr|cpuid)\.ko.*' \
+        '.*/(9p|9pnet|9pnet_virtio|virtio|virtio_ring|virtio_pci.*|netfs|fscache|overlay|binfmt_misc|fuse|msr|cpuid|rapl|intel_rapl_.*|iosf_mbi)\.ko.*' \
         -delete
     find lib -name '*.ko.xz' -exec xz -d {} +
     find lib -type d -empty -delete

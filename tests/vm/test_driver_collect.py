@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -200,6 +201,7 @@ def test_a_collector_killed_at_random_moments_frees_the_pmu(guest):
     {shlex.quote(str(ROOT))}/scripts/check-driver"""), on=STEADY[1], timeout=600)
 def test_check_driver_agrees(guest):
     assert guest.output.count("  ok\n") == 7
+    assert re.search(r"(?ms)^CPU .*family 25, model 17.*^Counters .*general 0x3f.*^Problems +none$", guest.output)
 
 
 # How a program was linked is nothing to the driver, so one linker does. SEPIA_STACK_TESTS is another -k.
@@ -219,6 +221,19 @@ def stack_tests(machine):
 @in_guest(stack_tests, on=STEADY, timeout=1800)
 def test_the_stack_tests_pass_on_the_driver(guest):
     assert " passed" in guest.output and guest.kernel_complaints == []
+
+
+def cgo_program(machine, tmp_path_factory):
+    program = tmp_path_factory.mktemp("cgo") / "cgo"
+    subprocess.run(["go", "build", "-o", program, ROOT / "tests/workloads/undescribed_code/calls_c.go"], check=True)
+    return preamble(machine) + f"load; ./sepia collect hotspots -q --backend driver -- {program}; ./sepia export folded"
+
+
+@pytest.mark.slow
+@in_guest(cgo_program, on=STEADY[1], timeout=300)
+def test_a_stack_leads_from_c_back_to_go(guest):
+    in_c = folded_count(guest.output, ".*;burn")
+    assert in_c > 50 and folded_count(guest.output, r"cgo;runtime\.goexit.*;main\.outer;main\.inner;.*;burn") == in_c
 
 
 def with_waits(text):
