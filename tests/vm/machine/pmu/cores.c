@@ -20,12 +20,14 @@ static const struct core penryn = {
 #define HASWELL                                                                                         \
     .vendor = VENDOR_INTEL, .version = 3, .general_counters = 4, .fixed_mask = 0x7, .counter_bits = 48, \
     .full_width_writes = true, .offcore_events = {0x01b7, 0x01bb}, .offcore_bits = 0x3fffff8fff,        \
-    .pipeline = {.width = 4}, .events = {architectural_events, haswell_events}
+    .pipeline = {.width = 4}
 
 /* Errata HSW11 and HSW143, and BDM11 and BDM55, of the specification updates. */
-static const struct core haswell = {HASWELL, .any_event = {.shortest = 32},
-                                    .all_instructions = {.shortest = 101}};
-static const struct core broadwell = {HASWELL, .all_instructions = {.shortest = 101, .zero_bits = 0x3f}};
+static const struct core haswell = {HASWELL, .events = {architectural_events, haswell_events},
+                                    .any_event = {.shortest = 32}, .all_instructions = {.shortest = 101}};
+static const struct core broadwell = {HASWELL,
+                                      .events = {architectural_events, broadwell_events, haswell_events},
+                                      .all_instructions = {.shortest = 101, .zero_bits = 0x3f}};
 
 static const struct core skylake = {
     .vendor = VENDOR_INTEL,

@@ -38,7 +38,12 @@ const struct event big_core_events[] = {
     {0},
 };
 
-/* Broadwell has these too. */
+/* Beside Haswell's. */
+const struct event broadwell_events[] = {
+    {0xc0, 0x01, 0, 0x0f, SIGNAL_INSTRUCTIONS},  // INST_RETIRED.ALL
+    {0},
+};
+
 const struct event haswell_events[] = {
     {0xc0, 0x01, 0, 0x02, SIGNAL_INSTRUCTIONS},  // INST_RETIRED.PREC_DIST
     {0x48, 0x01, 0, 0x04, SIGNAL_L1D_MISSES},    // L1D_PEND_MISS.PENDING, with each miss pending for a cycle

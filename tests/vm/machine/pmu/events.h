@@ -15,6 +15,7 @@ struct event {
 
 extern const struct event architectural_events[];
 extern const struct event big_core_events[];
+extern const struct event broadwell_events[];
 extern const struct event haswell_events[];
 extern const struct event skylake_events[];
 extern const struct event ice_lake_events[];
