@@ -124,7 +124,7 @@ def test_auto_falls_back_from_a_hypervisor_that_ignores_writes(guest):
     unshare -m sh -ec "mount -t tmpfs none /sys/module; mkdir -p /sys/module/kvm_amd/parameters
         echo {setting} >/sys/module/kvm_amd/parameters/enable_mediated_pmu; $brief -- true"
     summary""", on=STEADY[1])
-def test_auto_falls_back_where_kvm_hands_the_pmu_to_its_guests(guest, backend):
+def test_auto_falls_back_where_kvm_hands_the_pmu_to_its_guests(guest, setting, backend):
     [summary] = summaries(guest)
     assert summary["backend"] == backend
     assert ("KVM hands the PMU" in (summary["backend_reason"] or "")) == (backend == "perf")
