@@ -10,6 +10,7 @@ option(SEPIA_STATIC_BOOST "Link Boost statically, so that the programs do not de
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/bpf.cmake)
 include(cmake/targets.cmake)
 include(cmake/precompiled.cmake)
 

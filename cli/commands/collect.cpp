@@ -95,9 +95,10 @@ void CollectChoices::declare(Options& options) {
     options.choice("stacks", {"full", "fp", "none"},
                    "Default: full, which needs no frame pointers. fp follows them, and costs less.",
                    [this](size_t index) { chosen.stacks = static_cast<result::StackMode>(index); });
-    options.number("stack-size", "BYTES",
-                   "The most of a stack to copy for a sample. The perf backend stops at 64 KiB.", stack_size,
-                   256, kLargestStackCopy);
+    options.number(
+        "stack-size", "BYTES",
+        "The most of a stack to copy for a sample. The perf backend stops at 64 KiB, and bpf at 1 MiB.",
+        stack_size, 256, kLargestStackCopy);
     options.list("search-dir", Placeholder::directory(), "Look for debug files here too. Repeatable.",
                  request.search_directories);
     add_embed_option(options, request.embeds_sources);

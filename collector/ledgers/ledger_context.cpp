@@ -3,6 +3,11 @@
 #include "collector/unwind/unwinder.h"
 
 namespace sepia::collector {
+namespace {
+
+constexpr size_t kUsualFrames = 16;
+
+}  // namespace
 
 LedgerContext::LedgerContext(Stages& stages, std::span<const OpenLedger> ledgers) : stages_(stages) {
     for (const OpenLedger open : ledgers) ledgers_.push_back(open(*this));
@@ -19,7 +24,9 @@ const std::string* LedgerContext::name_if_known(TaskId task) {
 }
 
 KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
-    KeptStack stack{.frames = {state.instruction_pointer()}};
+    KeptStack stack;
+    stack.frames.reserve(kUsualFrames);
+    stack.frames.push_back(state.instruction_pointer());
     if (stages_.settings.stacks != result::StackMode::none)
         stack.root = unwind::unwind(state, thread(task).process->code, stack.frames).root;
     return stack;

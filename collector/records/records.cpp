@@ -58,6 +58,10 @@ SampleDetails* RecordBatch::new_details() {
     return new (allocate(sizeof(SampleDetails))) SampleDetails();
 }
 
+BlockedAt* RecordBatch::new_blocked_at() {
+    return new (allocate(sizeof(BlockedAt))) BlockedAt();
+}
+
 std::span<const SampleLabel> RecordBatch::copy(std::span<const SampleLabel> labels) {
     const auto keep = [this](std::string_view text) {
         const auto bytes = copy(std::as_bytes(std::span(text)));
@@ -105,6 +109,7 @@ void RecordBatch::drop_samples() {
     losses.samples += samples.size();
     losses.shortened_stacks = 0;
     samples = std::vector<SampleRecord>();
+    for (SwitchRecord& record : waits.switches) record.place = nullptr;
     blocks_.clear();
     block_ = filled_ = 0;
 }
@@ -114,6 +119,7 @@ void RecordBatch::clear() {
     tasks.clear();
     waits.switches.clear();
     waits.snapshots.clear();
+    waits.lost = 0;
     losses = {};
     notes.clear();
     traits = {};

@@ -178,6 +178,8 @@ public:
 
     SampleStacks* new_stacks();
     SampleDetails* new_details();
+    BlockedAt* new_blocked_at();
+    std::span<std::byte> new_bytes(size_t size) { return {allocate(size), size}; }
     std::span<const SampleLabel> copy(std::span<const SampleLabel> labels);
     std::span<const std::byte> copy(std::span<const std::byte> bytes);
     std::span<const RuntimeAddress> copy(std::span<const RuntimeAddress> addresses);
@@ -189,7 +191,7 @@ public:
     size_t memory() const;
     void sort_by_time();
 
-    // Counts them as lost, and frees their memory.
+    // Counts them as lost, and frees their memory. Switches stay, without their stacks.
     void drop_samples();
 
     // Keeps some memory for the next use.

@@ -9,6 +9,20 @@
 
 namespace sepia::collector {
 
+// What a descriptor refers to, as far as that tells what a read or a write of it waits for.
+enum class FileKind : uint8_t { other, pipe_or_socket, timer, counter, stored };
+
+// Where a thread blocked, from a backend that looks at the switch itself. It lives in its batch.
+struct BlockedAt {
+    unwind::UserState user;
+    int64_t call = -1;                // The system call, or a negative number outside one.
+    FileKind file = FileKind::other;  // Of the call's first argument, if that is a descriptor.
+    bool is_stopped = false;          // By a signal or a debugger.
+    // What it waits for, which is worked out from the above:
+    const char* kind = "";
+    RuntimeAddress lock = 0;  // The futex, or 0.
+};
+
 struct SwitchRecord {
     enum class Kind : uint8_t {
         // These three begin a thread's account, or take it up again after a pause.
@@ -33,6 +47,7 @@ struct SwitchRecord {
     uint32_t count = 1;  // The switches that it stands for, where they are polled.
     uint32_t waker_pid = 0;
     uint32_t waker_tid = 0;
+    BlockedAt* place = nullptr;  // Of one that blocks, where that is known.
 };
 
 // Where a blocked thread was found.
@@ -55,6 +70,7 @@ struct WaitRecords {
     Nanoseconds backlog =
         0;  // How long a thread waits for its snapshot, where rounds cannot keep up; else 0.
     bool names_wakers = false;
+    uint64_t lost = 0;  // Switches and wake-ups, where the backend counts those apart.
 };
 
 }  // namespace sepia::collector

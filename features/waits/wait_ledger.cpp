@@ -104,7 +104,9 @@ void WaitLedger::apply(const SwitchRecord& record) {
             return enter(account, ThreadState::runnable, record.time);
         case Kind::blocks:
             account.totals.waits += count;
-            [[fallthrough]];
+            enter(account, ThreadState::blocked, record.time);
+            if (record.place != nullptr) samples_.see_at_switch(account.samples, *record.place);
+            return;
         case Kind::found_blocked:
             return enter(account, ThreadState::blocked, record.time);
         case Kind::woken:
@@ -115,7 +117,7 @@ void WaitLedger::apply(const SwitchRecord& record) {
         case Kind::runs:
             // It was found runnable rather than running, or woken before it had left the CPU.
             if (account.state == ThreadState::running ||
-                (account.woken_early + kTimeToLeaveCpu > account.entered && !account.samples.place)) {
+                (account.woken_early + kTimeToLeaveCpu > account.entered && !account.samples.was_met())) {
                 account.state = ThreadState::runnable;
             }
             account.woken_early = 0;
@@ -149,6 +151,7 @@ void WaitLedger::catch_up(Nanoseconds before) {
 }
 
 void WaitLedger::see_task(const TaskRecord& record, Ending) {
+    samples_.forget_labels();
     if (std::holds_alternative<PauseRecord>(record.change)) {
         for (auto& [tid, account] : accounts_) settle(account, record.time);
     } else if (std::holds_alternative<ExecRecord>(record.change)) {

@@ -1,10 +1,6 @@
 #include "features/waits/wait_samples.h"
 
-#include <fmt/format.h>
-
-#include "common/os/files.h"
 #include "common/result/waits.h"
-#include "common/text/split.h"
 
 namespace sepia::collector::waits {
 namespace {
@@ -69,13 +65,8 @@ const result::Sample& WaitSamples::row_of(OfThread& thread, Place& place) {
     if (place.row) return *place.row;
     result::Sample row = context_.sample_at(thread.task, place.stack);
     row.cpu = thread.cpu;
-    row.labels = context_.timeline().label(kKindKey, place.kind, row.labels);
+    row.labels = labels_.of_wait(thread.task, place.kind, place.lock, row.labels);
     row.data_address = place.lock;
-    if (place.lock != 0) {
-        const std::string* name = context_.variable_at(thread.task, place.lock);
-        row.labels =
-            context_.timeline().label(kLockKey, name ? *name : fmt::format("{:#x}", place.lock), row.labels);
-    }
     return place.row.emplace(row);
 }
 
@@ -109,6 +100,26 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
     }
 }
 
+void WaitSamples::see_at_switch(OfThread& thread, const BlockedAt& blocked) {
+    Place& place = thread.place.emplace(Place{.stack = context_.unwind(thread.task, blocked.user),
+                                              .kind = blocked.kind,
+                                              .lock = blocked.lock,
+                                              .is_from_switch = true});
+    place.is_in_scope = context_.is_in_scope(thread.task, place.stack.frames);
+}
+
+void WaitSamples::write_brief_waits(OfThread& thread) {
+    thread.brief.take(
+        [this](const result::Sample& row, Nanoseconds from) { write(row, row.event, from, row.period); });
+}
+
+void WaitSamples::write_on_place(OfThread& thread, const result::Sample& row, result::EventId event,
+                                 Nanoseconds from, Nanoseconds to) {
+    if (thread.was_met() || to - from > BriefWaits::kLongest) return write(row, event, from, to - from);
+    if (thread.brief.is_due(to)) write_brief_waits(thread);
+    thread.brief.add(row, event, from, to);
+}
+
 void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) {
     if (!thread.place) {
         if (context_.is_in_scope(thread.task, {}))
@@ -124,15 +135,6 @@ void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) 
         row.labels = place.open_waker;
     }
     write(row, blocked_, from, to - from);
-}
-
-std::string WaitSamples::name_waker(const SwitchRecord& wakeup) {
-    if (wakeup.waker_tid == SwitchRecord::kInterrupt) return kInterrupt;
-    if (wakeup.waker_tid == SwitchRecord::kStranger) return kStranger;
-    const std::string* known = context_.name_if_known({wakeup.waker_pid, wakeup.waker_tid});
-    const std::string name =
-        known ? *known : os::read_file(fmt::format("/proc/{}/comm", wakeup.waker_tid)).value_or(kStranger);
-    return fmt::format("{} (tid {})", text::trim(name), wakeup.waker_tid);
 }
 
 void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, Nanoseconds length,
@@ -153,11 +155,12 @@ void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, N
     }
     thread.seen_at = {row.callers, row.leaf};
     if (place.is_in_scope && names_wakers_) {
-        const result::Label waker{kWakerKey, wakeup ? name_waker(*wakeup) : kUnknown, row.labels};
-        if (place.open_waker != result::kNoLabel) context_.timeline().change_label(place.open_waker, waker);
-        row.labels = context_.timeline().label(waker.key, waker.value, waker.outer);
+        if (place.open_waker != result::kNoLabel)
+            context_.timeline().change_label(place.open_waker,
+                                             {kWakerKey, labels_.name_waker(wakeup), row.labels});
+        row.labels = labels_.of_waker(wakeup, row.labels);
     }
-    if (place.is_in_scope) write(row, blocked_, from, to - from);
+    if (place.is_in_scope) write_on_place(thread, row, blocked_, from, to);
     if (backlog_ == 0 && length < place.unwatched) add_witness(thread, row, place.unwatched - length);
 }
 
@@ -208,7 +211,7 @@ void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before
 
 void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
     if (!thread.place) return add_to(thread.in_line, from, to);
-    if (thread.place->is_in_scope) write(row_of(thread, *thread.place), runnable_, from, to - from);
+    if (thread.place->is_in_scope) write_on_place(thread, row_of(thread, *thread.place), runnable_, from, to);
 }
 
 void WaitSamples::write_in_line(OfThread& thread) {
@@ -229,12 +232,14 @@ void WaitSamples::review(OfThread& thread, Nanoseconds now) {
     const Pool& pool = thread.short_waits;
     if (pool.time == 0 || !thread.witnesses.empty() || pool.since + kLongestWaitForWitness < now)
         share_out_short_waits(thread);
+    if (thread.brief.is_due(now)) write_brief_waits(thread);
     place_passed_over(thread, now - std::min(now, patience()));
     if (thread.in_line.since + kLongestSlice < now) write_in_line(thread);
 }
 
 void WaitSamples::flush(OfThread& thread) {
     share_out_short_waits(thread);
+    write_brief_waits(thread);
     place_passed_over(thread, UINT64_MAX);
     write_in_line(thread);
     thread.seen_at.reset();

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from collecting import PERF_RECORD, PERF_REPORT, SEPIA_COLLECT, SEPIA_REPORT, WORK, clear_results
-from measure import BUILT_TESTS, MIB, ROOT, SEPIA, Row, at_most, json_of, number, run, size_of, summary, versus
+from measure import BUILT_TESTS, MIB, ROOT, SEPIA, Row, at_most, json_of, number, run, size_of, spread, summary, versus
 
 sys.path.insert(0, str(ROOT / "tests/e2e"))
 
@@ -90,20 +90,35 @@ def importing(rounds: int, _seconds: float) -> list[Row]:
             Row("Importing: of perf's ten hottest named functions, among our twelve", str(len(set(theirs) & set(top))))]
 
 
+def share_on_true_stacks() -> float:
+    lines = run(SEPIA, "export", "folded", "-r", "result", "--weight", "wait").output.splitlines()
+    true = re.compile(r";(?:main;ask|start_thread;answer|libc[^;]*;answer);[^;]*(?:sem_wait|join)")
+    microseconds = sum(int(line.split()[-1]) for line in lines if true.search(line))
+    return microseconds / 1e6 / summary("result")["blocked_seconds"]
+
+
 def pingpong(rounds: int, _seconds: float) -> list[Row]:
     """How much longer two threads that wake each other take, as root."""
     work = [BUILT_TESTS / "workloads/waits", "pingpong", 100_000]
     in_tracefs = ["unshare", "--mount", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh"]
-    tools = {"bare": [], "sepia": [SEPIA, "collect", "threading", "-q", "-r", "result", "--"],
+    threading = [SEPIA, "collect", "threading", "-q", "-r", "result", "--backend"]
+    tools = {"bare": [], "bpf": [*threading, "bpf", "--"], "sepia": [*threading, "perf", "--"],
              "perf": [*in_tracefs, *PERF_RECORD[:-2], "-e", "sched:sched_switch", "--call-graph", "dwarf", "--"]}
     seconds: dict[str, list[float]] = {tool: [] for tool in tools}
+    placed = []
     for _ in range(2 * rounds + 1):
         for tool, command in tools.items():
             clear_results()
             seconds[tool].append(float(run(*command, *work).output))
+            if tool == "bpf":
+                placed.append(100 * share_on_true_stacks())
     bare = statistics.median(seconds["bare"])
-    ours, theirs = ([100 * (value / bare - 1) for value in seconds[tool]] for tool in ("sepia", "perf"))
-    return [versus(f"Slowdown of a ping-pong of {number(200_000 / bare)} switches a second", ours, theirs, "%", 3)]
+    on_bpf, ours, theirs = ([100 * (value / bare - 1) for value in seconds[tool]] for tool in ("bpf", "sepia", "perf"))
+    what = f"Slowdown of a ping-pong of {number(200_000 / bare)} switches a second"
+    return [versus(f"{what}, on bpf", on_bpf, theirs, "%", 2),
+            Row("Its blocked time that is on its true stacks", spread(placed, "%"), target="99%",
+                met=statistics.median(placed) >= 99),
+            versus(f"{what}, on the perf backend, which polls", ours, theirs, "%", 3)]
 
 
 def ranks(rounds: int, _seconds: float) -> list[Row]:

@@ -17,14 +17,15 @@ import tempfile
 
 import collecting
 import features
+import pauses
 import reporting
 import scaling
 from measure import ROOT, Row, Unavailable, print_table
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (collecting.cost, collecting.size, collecting.start, reporting.report, reporting.large_debug,
-                scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
+    for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, reporting.report,
+                reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
 
 
 def usage() -> str:

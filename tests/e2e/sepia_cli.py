@@ -26,7 +26,7 @@ THREAD = r"(?:_*clone3?|libc\.so\.6\+0x\w+);(?:start_thread|libc\.so\.6\+0x\w+)"
 
 
 def why_sampling_is_impossible():
-    if BACKEND != "perf":
+    if BACKEND not in ("perf", "bpf"):
         return None
     paranoid = Path("/proc/sys/kernel/perf_event_paranoid")
     if not paranoid.exists():
@@ -102,7 +102,9 @@ class Sepia:
         return done
 
     def collect_arguments(self, command, options, result, analysis="hotspots"):
-        return ["collect", analysis, "--backend", BACKEND, "-r", result, *options, "--", *command]
+        is_powerless = "--reuid=65534" in self.prefix and not any("+bpf" in str(word) for word in self.prefix)
+        backend = "perf" if BACKEND == "bpf" and is_powerless else BACKEND
+        return ["collect", analysis, "--backend", backend, "-r", result, *options, "--", *command]
 
     def collect(self, *command, options=(), result="result", analysis="hotspots", **run_options):
         """Profiles `command`. The result's `process` is the finished collector."""

@@ -50,8 +50,9 @@ def suite(request, tmp_path_factory):
     return command, sources or directory, outcomes(command, sources or directory)
 
 
-@pytest.mark.parametrize("backend, mechanism", [("timer", "auto"), ("timer", "agent"), ("perf", ""), ("driver", "")],
-                         ids=["timer", "agent", "perf", "driver"])
+@pytest.mark.parametrize("backend, mechanism",
+                         [("timer", "auto"), ("timer", "agent"), ("perf", ""), ("bpf", ""), ("driver", "")],
+                         ids=["timer", "agent", "perf", "bpf", "driver"])
 def test_the_outcomes_are_the_same_as_alone(sepia, suite, backend, mechanism):
     def collect(result, *command):
         return sepia.under("env", f"SEPIA_TIMER={mechanism}").command(

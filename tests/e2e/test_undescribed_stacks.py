@@ -91,7 +91,7 @@ def test_musl_has_whole_stacks_without_tables(sepia, linking):
         assert_true_and_whole(stacks, f"{chain};work;burn")
 
 
-@pytest.mark.skipif(sepia_cli.BACKEND != "perf", reason="only perf gives a chain beside the copy of the stack")
+@pytest.mark.skipif(sepia_cli.BACKEND not in ("perf", "bpf"), reason="the others give no chain beside the stack's copy")
 def test_c_has_the_callers_that_it_has_in_go(sepia):
     need("go")
     subprocess.run(["go", "build", "-o", sepia.directory / "cgo", SOURCES / "calls_c.go"], check=True,

@@ -1,4 +1,5 @@
-// Runs a command under a seccomp filter that denies perf_event_open, as container runtimes do.
+// Runs a command under a seccomp filter that denies perf_event_open, or another call, as container runtimes
+// do.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -8,10 +9,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef DENIED_CALL
+#define DENIED_CALL SYS_perf_event_open
+#endif
+
 int main(int argc, char** argv) {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DENIED_CALL, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/backends/bpf/bpf_backend.h"
 #include "collector/backends/driver/driver_backend.h"
 #include "collector/backends/perf/perf_backend.h"
 #include "collector/backends/timer/timer_backend.h"
@@ -28,6 +29,7 @@ struct Candidate {
 
 constexpr Candidate kCandidates[] = {
     {"driver", driver::open, waits::Switches::from_backend, {}},
+    {"bpf", bpf::open, waits::Switches::with_stacks, {Trait::perf_events}},
     {"perf", perf::open, waits::Switches::from_perf, {Trait::perf_events}},
     {"timer", timer::open, waits::Switches::polled, {Trait::fixed_rate, Trait::polled_states}},
 };

@@ -28,6 +28,19 @@ std::vector<int> cpus_for(const std::vector<PlannedEvent>& events, const Subject
     return subjects.are_threads() && !hybrid ? std::vector{-1} : pmu::online_cpus();
 }
 
+void connect_to_outlets(const os::Descriptor& event, uint16_t index, const perf_event_attr& attributes,
+                        int cpu, const Outlets& outlets) {
+    const uint64_t id = read_event(event).id;
+    const CpuRings& rings = outlets.rings.by_cpu.at(cpu);
+    outlets.decoder.add_event(id, index, attributes);
+    if (outlets.taker != nullptr) {
+        outlets.taker->take_over(event, id, index);
+        send_to(rings.tasks, event);  // The kernel still says when it throttles the event.
+    } else if (rings.samples) {
+        send_to(*rings.samples, event);
+    }
+}
+
 }  // namespace
 
 EventSet EventSet::for_tasks(const Subjects& subjects, const Rings& rings) {
@@ -44,8 +57,9 @@ EventSet EventSet::for_tasks(const Subjects& subjects, const Rings& rings) {
 }
 
 EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::StackMode stacks,
-                              const Subjects& subjects, bool starts_at_exec, const Rings& rings,
-                              Decoder& decoder) {
+                              const Subjects& subjects, bool starts_at_exec, const Outlets& outlets) {
+    const Rings& rings = outlets.rings;
+    if (outlets.taker != nullptr) stacks = result::StackMode::none;
     const auto open_place = [&](int id, int cpu) {
         Place place{.cpu = cpu};
         std::map<std::pair<uint32_t, std::string>, int> leaders;
@@ -60,10 +74,8 @@ EventSet EventSet::for_events(const std::vector<PlannedEvent>& events, result::S
                 event_attributes(planned, stacks, rings.layout.sizes.stack_copy);
             os::Descriptor event = subjects.open(attributes, id, cpu, starts_at_exec, leader);
             if (has_exited(event, planned, subjects)) break;
-            if (planned.is_sampled()) {
-                if (const std::optional<Ring>& ring = rings.by_cpu.at(cpu).samples) send_to(*ring, event);
-                decoder.add_event(read_event(event).id, static_cast<uint16_t>(index), attributes);
-            }
+            if (planned.is_sampled())
+                connect_to_outlets(event, static_cast<uint16_t>(index), attributes, cpu, outlets);
             if (!planned.samples_cpu_time() && !place.clock && cpu >= 0 && subjects.are_threads()) {
                 place.clock = subjects.open(idle_attributes(), id, cpu, starts_at_exec);
             }

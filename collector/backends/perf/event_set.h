@@ -3,20 +3,26 @@
 
 #include "collector/backends/perf/decoder.h"
 #include "collector/backends/perf/rings.h"
+#include "collector/backends/perf/sample_taker.h"
 #include "collector/backends/perf/subjects.h"
 
 namespace sepia::collector::perf {
+
+// Where the samples of events go.
+struct Outlets {
+    const Rings& rings;  // It has none where all are only counted.
+    Decoder& decoder;
+    SampleTaker* taker = nullptr;
+};
 
 // Both ways to make one throw Refusal, and pass over a thread that has exited meanwhile.
 class EventSet {
 public:
     static EventSet for_tasks(const Subjects& subjects, const Rings& rings);
 
-    // Tells `decoder` of the sampled ones. `rings` has none where all are only counted. Leaves
-    // out those that KernelEvents takes.
+    // Tells the decoder, and any taker, of the sampled ones. Leaves out those that KernelEvents takes.
     static EventSet for_events(const std::vector<PlannedEvent>& events, result::StackMode stacks,
-                               const Subjects& subjects, bool starts_at_exec, const Rings& rings,
-                               Decoder& decoder);
+                               const Subjects& subjects, bool starts_at_exec, const Outlets& outlets);
 
     // For a CPU that had no sample ring. Throws Refusal.
     void send_samples_to(const Ring& ring, int cpu) const;

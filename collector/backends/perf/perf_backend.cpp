@@ -1,6 +1,7 @@
 #include "collector/backends/perf/perf_backend.h"
 
 #include "collector/backends/perf/closed_programs.h"
+#include "collector/backends/perf/demand.h"
 #include "collector/backends/perf/event_set.h"
 #include "collector/backends/perf/kernel_events.h"
 #include "collector/backends/perf/negotiate.h"
@@ -11,43 +12,22 @@
 namespace sepia::collector::perf {
 namespace {
 
-// For a period of hardware events, whose rate is not known beforehand.
-constexpr uint64_t kAssumedEventsPerSecond = 4'000'000'000;
-
-bool uses_sample_ring(const PlannedEvent& planned) {
-    return planned.is_sampled() && !KernelEvents::takes(planned);
-}
-
-RingDemand demand_of(const Plan& plan, const Setup& setup) {
-    RingDemand demand;
-    for (const PlannedEvent& planned : setup.events) {
-        if (!uses_sample_ring(planned)) continue;
-        demand.samples_per_second +=
-            planned.frequency != 0 ? planned.frequency : kAssumedEventsPerSecond / planned.period + 1;
-    }
-    if (demand.samples_per_second == 0) return demand;
-    if (plan.stacks == result::StackMode::frame_pointers) demand.stack_copy = kInnermostFramesBytes;
-    if (plan.stacks == result::StackMode::full) {
-        const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kLargestStackCopy;
-        demand.stack_copy = std::min(asked, kLargestStackCopy) & ~7U;
-    }
-    return demand;
-}
-
 // In periods. It is wall time, so it allows for a busy machine.
 constexpr uint64_t kShortLife = 50;
 constexpr int kAttachAttempts = 4;
 
 class PerfBackend final : public Backend {
 public:
-    PerfBackend(const Plan& plan, const Target& target)
-        : target_(target), stacks_(plan.stacks), subjects_(target) {
+    PerfBackend(const Plan& plan, const Target& target, SampleTaker* taker)
+        : target_(target), stacks_(plan.stacks), taker_(taker), subjects_(target) {
         Granted granted = negotiate(plan, subjects_);
         setup_ = std::move(granted.setup);
         const bool has_kernel_events =
             std::any_of(setup_.events.begin(), setup_.events.end(), KernelEvents::takes);
-        if (!plan.only_counts() || has_kernel_events) {
-            const RingDemand demand = demand_of(plan, setup_);
+        if (taker_ != nullptr) {
+            rings_ = map_task_rings(ring_share_of(plan, target), demand_of(plan, setup_.events));
+        } else if (!plan.only_counts() || has_kernel_events) {
+            const RingDemand demand = demand_of(plan, setup_.events);
             rings_ = map_rings(ring_share_of(plan, target), demand);
             setup_.stack_copy_bytes = rings_.layout.sizes.stack_copy;
             if (std::string note = describe_shortfall(rings_.layout.sizes, demand); !note.empty())
@@ -58,7 +38,8 @@ public:
         counts_.resize(events_.size());
         samples_whole_cpus_ = granted.needs_whole_cpus;
         open_all();
-        if (std::ranges::any_of(rings_.by_cpu, [](const auto& entry) { return !entry.second.samples; }) &&
+        if (taker_ == nullptr &&
+            std::ranges::any_of(rings_.by_cpu, [](const auto& entry) { return !entry.second.samples; }) &&
             std::ranges::any_of(events_, uses_sample_ring))
             roaming_.emplace(rings_, subjects_, events_.front().event.kernel && !events_.front().event.trace);
         if (samples_whole_cpus_) {
@@ -108,6 +89,7 @@ public:
                 return decoder_.decode(bytes, batch, in_rings_.samples);
             });
         }
+        if (taker_ != nullptr) taker_->take_samples(batch, samples_whole_cpus_ ? &*processes_ : nullptr);
         if (processes_) processes_->forget_ended(batch.horizon);
         if (kernel_events_) kernel_events_->drain(batch);
         adapt(batch);
@@ -187,7 +169,7 @@ private:
         for (int attempt = 1;; ++attempt) {
             tasks_ = EventSet::for_tasks(subjects_, rings_);
             measuring_ = EventSet::for_events(events_, stacks_, samples_whole_cpus_ ? everyone : subjects_,
-                                              !target_.paused, rings_, decoder_);
+                                              !target_.paused, {rings_, decoder_, taker_});
             if (kernel_events_) kernel_events_->open(subjects_, target_.paused);
             if (target_.scope != Scope::processes) break;
             Subjects now(target_);
@@ -227,7 +209,7 @@ private:
     bool try_measuring(const Target& target) {
         try {
             EventSet opened =
-                EventSet::for_events(events_, stacks_, Subjects(target), false, rings_, decoder_);
+                EventSet::for_events(events_, stacks_, Subjects(target), false, {rings_, decoder_, taker_});
             close_measuring();
             measuring_ = std::move(opened);
         } catch (const Refusal&) {
@@ -264,6 +246,7 @@ private:
 
     Target target_;
     result::StackMode stacks_;
+    SampleTaker* taker_;  // Or null.
     Subjects subjects_;
     Setup setup_;
     std::vector<PlannedEvent> events_;  // At their present rate.
@@ -288,7 +271,11 @@ private:
 }  // namespace
 
 std::unique_ptr<Backend> open(const Plan& plan, const Target& target) {
-    return std::make_unique<PerfBackend>(plan, target);
+    return std::make_unique<PerfBackend>(plan, target, nullptr);
+}
+
+std::unique_ptr<Backend> open_with(SampleTaker& taker, const Plan& plan, const Target& target) {
+    return std::make_unique<PerfBackend>(plan, target, &taker);
 }
 
 }  // namespace sepia::collector::perf

@@ -36,7 +36,9 @@ Refusal denial(int error, const PlannedEvent& planned, bool on_threads, const Pr
                                                             : "",
                             paranoid),
                 fmt::format("{}Run: sudo sysctl kernel.perf_event_paranoid={}",
-                            privileges.has_perfmon ? "CAP_PERFMON does not lift that level. " : "",
+                            privileges.has_perfmon
+                                ? "CAP_PERFMON does not lift that level, but CAP_SYS_ADMIN does. "
+                                : "",
                             privileges.has_perfmon ? 2 : needed)};
     }
     if (filtered) {

@@ -35,12 +35,15 @@ Ring map_sample_ring(int cpu, uint32_t size, const RingSizes& largest) {
     return map_ring(cpu, size, size == largest.sample_ring ? largest.wake_at : size / 4);
 }
 
-Rings map_rings(const RingShare& share, const RingDemand& demand) {
+namespace {
+
+Rings map_largest_rings(const RingShare& share, const RingDemand& demand, bool with_samples) {
     const LockedMemory memory = locked_memory_here(share.cpus.size());
     for (std::optional sizes = first_shared_sizes(demand, memory, share); sizes;
          sizes = smaller_ring_sizes(*sizes, demand)) {
         Rings rings{.layout = lay_out_rings(*sizes, memory, share)};
-        for (const auto& [cpu, planned] : rings.layout.by_cpu) {
+        for (auto& [cpu, planned] : rings.layout.by_cpu) {
+            if (!with_samples) planned.sample_ring = 0;
             // A task record wakes us at once: a mapped file must be opened before it is deleted.
             CpuRings pair{map_ring(cpu, planned.task_ring, 1)};
             if (planned.sample_ring != 0) pair.samples = map_sample_ring(cpu, planned.sample_ring, *sizes);
@@ -50,6 +53,16 @@ Rings map_rings(const RingShare& share, const RingDemand& demand) {
         if (rings.by_cpu.size() == share.cpus.size()) return rings;
     }
     throw no_locked_memory();
+}
+
+}  // namespace
+
+Rings map_rings(const RingShare& share, const RingDemand& demand) {
+    return map_largest_rings(share, demand, true);
+}
+
+Rings map_task_rings(const RingShare& share, const RingDemand& demand) {
+    return map_largest_rings(share, demand, false);
 }
 
 }  // namespace sepia::collector::perf

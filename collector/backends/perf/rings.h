@@ -34,4 +34,7 @@ Refusal no_locked_memory();
 // As near to `demand` as locked memory allows. Throws Refusal.
 Rings map_rings(const RingShare& share, const RingDemand& demand);
 
+// The same without the sample rings, for a SampleTaker.
+Rings map_task_rings(const RingShare& share, const RingDemand& demand);
+
 }  // namespace sepia::collector::perf

@@ -22,6 +22,7 @@ constexpr Nanoseconds kLongestInterval = 25 * kMillisecond;
 constexpr Nanoseconds kLongestRound = 3 * kMillisecond;
 constexpr unsigned kRestAfterRound = 5;
 constexpr size_t kMostPolledThreads = 200;
+constexpr Nanoseconds kNoRound = UINT64_MAX;
 
 Nanoseconds interval_for(uint64_t frequency) {
     return std::clamp(kCpuSamplesPerRound * kSecond / std::max<uint64_t>(frequency, 1), kShortestInterval,
@@ -42,6 +43,7 @@ public:
     // Switches are opened first: their rings are the smaller, and the backend takes what memory is left.
     WaitBackend(OpenBackend open, Switches switches, const Plan& plan, const Target& target)
         : is_polled_(switches == Switches::polled),
+          switches_have_stacks_(switches == Switches::with_stacks),
           perf_(switches == Switches::from_perf ? std::make_unique<PerfSwitches>(plan, target) : nullptr),
           names_wakers_(perf_ ? perf_->why_no_wakeups().empty() : !is_polled_),
           backend_(open(plan, target)),
@@ -77,7 +79,7 @@ public:
         const bool is_round = !paused_ && batch.horizon >= next_round_;
         const Nanoseconds cpu_time = is_round ? os::read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
         backend_->drain(batch);
-        const uint64_t lost = perf_ ? perf_->drain(batch) : batch.losses.task_records;
+        const uint64_t lost = perf_ ? perf_->drain(batch) : batch.losses.task_records + batch.waits.lost;
         if (flood_) flood_->poll(batch);
         batch.waits.interval = interval_;
         batch.waits.backlog = threads_.backlog();
@@ -87,12 +89,17 @@ public:
         if (lost != 0 && !paused_ && !flood_) threads_.read_all_states();
         if (perf_ && !paused_) set_flooded(watch_.see(batch.waits.switches, batch.horizon));
         if (std::exchange(has_stopped_, false)) add_closing_notes(batch);
+        if (next_round_ == kNoRound && !paused_ && threads_.has_due()) plan_round(0);
         if (!is_round) return;
 
         threads_.take_snapshots(kLongestRound, batch.waits.snapshots);
         // Polled switches are laid out from the horizon on, and would otherwise end the wait before this.
         for (WaitSnapshot& snapshot : batch.waits.snapshots)
             snapshot.time = is_polled_ || flood_ ? batch.horizon : snapshot.time;
+        if (switches_have_stacks_ && !threads_.has_due()) {
+            next_round_ = kNoRound;
+            return set_timer(0);
+        }
         plan_round(os::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     }
 
@@ -173,8 +180,8 @@ private:
         if (lost_ != 0) {
             notes.push_back(fmt::format(
                 "{} records of context switches were lost to full buffers, so some time is under the wrong "
-                "state. Raise 'ulimit -l', or give the collector a CPU.",
-                lost_));
+                "state. Raise {}, or give the collector a CPU.",
+                lost_, switches_have_stacks_ ? "SEPIA_BPF_RING_KIB" : "'ulimit -l'"));
         }
         if (threads_.was_denied()) {
             notes.emplace_back(
@@ -185,6 +192,7 @@ private:
     }
 
     bool is_polled_;
+    bool switches_have_stacks_;
     std::unique_ptr<PerfSwitches> perf_;
     bool names_wakers_;
     std::unique_ptr<Backend> backend_;

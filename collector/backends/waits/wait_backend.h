@@ -8,6 +8,7 @@ namespace sepia::collector::waits {
 
 enum class Switches : uint8_t {
     from_backend,  // With the wake-ups.
+    with_stacks,  // The same, and where each thread blocked. Only those that were blocked before need a look.
     from_perf,
     polled,  // The backend makes them up from /proc.
 };

@@ -40,32 +40,45 @@ bool is_among(int64_t number, std::span<const int64_t> numbers) {
     return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
 }
 
-const char* kind_of_descriptor(ThreadId thread, uint64_t descriptor) {
+const char* kind_of_transfer(FileKind file) {
+    switch (file) {
+        case FileKind::pipe_or_socket:
+            return kPipe;
+        case FileKind::timer:
+            return kSleep;
+        case FileKind::counter:
+            return kLock;
+        case FileKind::stored:
+            return kFile;
+        case FileKind::other:
+            break;
+    }
+    return kOther;
+}
+
+FileKind kind_of_descriptor(ThreadId thread, uint64_t descriptor) {
     const std::string path =
         fmt::format("/proc/{}/task/{}/fd/{}", thread.pid, thread.tid, static_cast<int>(descriptor));
     char buffer[32];
     const std::string_view target(buffer,
                                   std::max<ssize_t>(::readlink(path.c_str(), buffer, sizeof buffer), 0));
-    if (target.starts_with("pipe:") || target.starts_with("socket:")) return kPipe;
-    if (target == "anon_inode:[timerfd]") return kSleep;
-    if (target == "anon_inode:[eventfd]") return kLock;
+    if (target.starts_with("pipe:") || target.starts_with("socket:")) return FileKind::pipe_or_socket;
+    if (target == "anon_inode:[timerfd]") return FileKind::timer;
+    if (target == "anon_inode:[eventfd]") return FileKind::counter;
     // The file's server may be the very thing that hangs, so it is not asked.
     struct statx status {};
     if (!target.starts_with('/') ||
         ::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0)
-        return kOther;
-    if (S_ISFIFO(status.stx_mode)) return kPipe;
-    return S_ISCHR(status.stx_mode) ? kOther : kFile;
+        return FileKind::other;
+    if (S_ISFIFO(status.stx_mode)) return FileKind::pipe_or_socket;
+    return S_ISCHR(status.stx_mode) ? FileKind::other : FileKind::stored;
 }
 
 // glibc joins a thread by waiting for the kernel to clear that thread's id, which is no private futex.
-WaitKind kind_of_futex(ThreadId thread, const BlockedCall& call) {
+WaitKind kind_of_futex(const BlockedCall& call, const WaitClues& clues) {
     const auto operation = static_cast<uint32_t>(call.arguments[1]);
     const auto expected = static_cast<uint32_t>(call.arguments[2]);
-    if ((operation & FUTEX_PRIVATE_FLAG) == 0 && expected > 2 && expected != thread.tid &&
-        os::exists(fmt::format("/proc/{}/task/{}", thread.pid, expected))) {
-        return {kJoin};
-    }
+    if ((operation & FUTEX_PRIVATE_FLAG) == 0 && expected > 2 && clues.is_sibling(expected)) return {kJoin};
     return {kLock, call.arguments[0]};
 }
 
@@ -97,24 +110,34 @@ std::optional<BlockedCall> parse_blocked_call(std::string_view line) {
     return call;
 }
 
-WaitKind kind_of_wait(ThreadId thread, const BlockedCall& call, bool is_32_bit) {
+WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, const WaitClues& clues) {
     int64_t number = arch::call_that_waits_alike(call.number, is_32_bit);
-    if (number == SYS_restart_syscall) number = restarted_call(thread);
-    if (number < 0) {
-        const char state = read_state(thread).letter;
-        return {state == 'T' || state == 't' ? kOther : kPageFault};
-    }
-    if (number == SYS_futex) return kind_of_futex(thread, call);
+    if (number == SYS_restart_syscall) number = clues.restarted_call();
+    if (number < 0) return {clues.is_stopped() ? kOther : kPageFault};
+    if (number == SYS_futex) return kind_of_futex(call, clues);
     if (number == arch::kFutexWaitCall) return {kLock, call.arguments[0]};
     // With no descriptors to watch, these are a way to sleep.
     if (number == SYS_ppoll) return {static_cast<int>(call.arguments[1]) == 0 ? kSleep : kPipe};
     if (number == SYS_pselect6) return {static_cast<int>(call.arguments[0]) == 0 ? kSleep : kPipe};
-    if (is_among(number, kOnDescriptor)) return {kind_of_descriptor(thread, call.arguments[0])};
+    if (is_among(number, kOnDescriptor)) return {kind_of_transfer(clues.file(call.arguments[0]))};
     if (is_among(number, kOnPipes)) return {kPipe};
     if (is_among(number, kOnFiles) || is_among(number, kNewerOnFiles)) return {kFile};
     if (is_among(number, kOnLocks)) return {kLock};
     if (is_among(number, kSleeps)) return {kSleep};
     return {is_among(number, kOnChildren) ? kChild : kOther};
+}
+
+WaitKind kind_of_wait(ThreadId thread, const BlockedCall& call, bool is_32_bit) {
+    const auto is_sibling = [thread](uint32_t tid) {
+        return tid != thread.tid && os::exists(fmt::format("/proc/{}/task/{}", thread.pid, tid));
+    };
+    const auto is_stopped = [thread] {
+        const char state = read_state(thread).letter;
+        return state == 'T' || state == 't';
+    };
+    return kind_of_wait(call, is_32_bit,
+                        {[thread](uint64_t descriptor) { return kind_of_descriptor(thread, descriptor); },
+                         is_sibling, [thread] { return restarted_call(thread); }, is_stopped});
 }
 
 }  // namespace sepia::collector::waits

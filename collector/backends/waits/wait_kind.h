@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string_view>
 
 #include "collector/backends/waits/thread_files.h"
+#include "collector/records/wait_records.h"
 
 namespace sepia::collector::waits {
 
@@ -25,7 +27,17 @@ struct WaitKind {
     uint64_t lock = 0;      // The address of its futex, or 0.
 };
 
-// Looks up in /proc what the call alone does not say, such as what a descriptor refers to.
+// What the call alone does not say. Each is asked only where it matters.
+struct WaitClues {
+    std::function<FileKind(uint64_t descriptor)> file;
+    std::function<bool(uint32_t tid)> is_sibling;  // Another thread of the same process.
+    std::function<int64_t()> restarted_call;       // As arch::call_that_waits_alike gives it.
+    std::function<bool()> is_stopped;
+};
+
+WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, const WaitClues& clues);
+
+// With the clues from /proc, for a thread that is still blocked.
 WaitKind kind_of_wait(ThreadId thread, const BlockedCall& call, bool is_32_bit);
 
 }  // namespace sepia::collector::waits

@@ -1,5 +1,8 @@
 #include "collector/backends/waits/watched_threads.h"
 
+#include <sys/syscall.h>
+
+#include "collector/backends/waits/wait_kind.h"
 #include "collector/target/scope.h"
 #include "common/os/processes.h"
 
@@ -89,6 +92,30 @@ void WatchedThreads::make_due(Thread& thread) {
     due_.push_back(thread.files.id().tid);
 }
 
+// Nothing is asked of /proc: the wait may be long over, and its process gone.
+void WatchedThreads::name_wait(Thread& thread, BlockedAt& place) const {
+    BlockedCall call{.number = place.call};
+    const auto passed_in = arch::system_call_arguments(place.user.is_32_bit);
+    for (size_t index = 0; index < passed_in.size(); ++index)
+        call.arguments[index] = place.user.registers[passed_in[index]];
+    const auto is_sibling = [this, &thread](uint32_t tid) {
+        const auto other = threads_.find(tid);
+        return other != threads_.end() && &other->second != &thread &&
+               other->second.files.id().pid == thread.files.id().pid;
+    };
+    const auto restarted_call = [&] {
+        return arch::call_that_waits_alike(thread.last_call, place.user.is_32_bit);
+    };
+    const WaitKind kind = kind_of_wait(call, place.user.is_32_bit,
+                                       {[&place](uint64_t) { return place.file; }, is_sibling, restarted_call,
+                                        [&place] { return place.is_stopped; }});
+    place.kind = kind.name;
+    place.lock = kind.lock;
+    if (place.call >= 0 &&
+        arch::call_that_waits_alike(place.call, place.user.is_32_bit) != SYS_restart_syscall)
+        thread.last_call = place.call;
+}
+
 void WatchedThreads::follow(const SwitchRecord& record) {
     Thread* thread = record.kind <= Kind::found_blocked ? &add(record) : find(record);
     if (thread == nullptr || thread->is_ignored) return;
@@ -104,7 +131,11 @@ void WatchedThreads::follow(const SwitchRecord& record) {
     }
     thread->last = record.kind;
     thread->since = record.time;
-    if ((is_blocked(record.kind) || is_flooded_) && record.time > thread->looked_at) make_due(*thread);
+    if (record.place != nullptr) {
+        name_wait(*thread, *record.place);
+    } else if ((is_blocked(record.kind) || is_flooded_) && record.time > thread->looked_at) {
+        make_due(*thread);
+    }
     if (record.kind != Kind::gone) return;
     thread->is_ignored = true;
     exits_.emplace_back(record.time, record.tid);

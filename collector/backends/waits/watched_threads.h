@@ -5,6 +5,7 @@
 #include <random>
 #include <unordered_map>
 
+#include "arch/system_calls.h"
 #include "collector/backends/backend.h"
 #include "collector/backends/waits/snapshots.h"
 
@@ -31,6 +32,8 @@ public:
     // Of the threads that blocked since the last round, for as long as `time_limit` allows.
     void take_snapshots(Nanoseconds time_limit, std::vector<WaitSnapshot>& into);
 
+    bool has_due() const { return !due_.empty(); }
+
     // As WaitRecords has it.
     Nanoseconds backlog() const { return backlog_; }
 
@@ -51,6 +54,8 @@ private:
         Nanoseconds looked_at = 0;
         Nanoseconds unwatched_since = 0;
 
+        int64_t last_call = arch::kUnknownCall;  // In which it blocked, where switches say so.
+
         int64_t in_line = 0;  // The part of its schedstat's total that records account for.
         std::vector<std::pair<Nanoseconds, Nanoseconds>> ended_waits;  // In this batch: length and end.
     };
@@ -59,6 +64,7 @@ private:
     Thread* find(const SwitchRecord& record);
     void follow(const TaskRecord& record);
     void follow(const SwitchRecord& record);
+    void name_wait(Thread& thread, BlockedAt& place) const;
     void make_due(Thread& thread);
     void infer_wakeups(Thread& thread);
     void rest(Thread& thread) const;

@@ -100,7 +100,8 @@ TEST(Refusals, DoNotTakeCapPerfmonToLiftDebiansLevel) {
     EXPECT_TRUE((Privileges{.paranoid = 2, .has_perfmon = true}.lift_paranoia()));
     EXPECT_TRUE((Privileges{.paranoid = 3, .has_sys_admin = true}.lift_paranoia()));
     EXPECT_EQ(refusal_for(EACCES, {}, true, perfmon).fix(),
-              "CAP_PERFMON does not lift that level. Run: sudo sysctl kernel.perf_event_paranoid=2");
+              "CAP_PERFMON does not lift that level, but CAP_SYS_ADMIN does. Run: sudo sysctl "
+              "kernel.perf_event_paranoid=2");
 }
 
 }  // namespace

@@ -86,6 +86,21 @@ TEST_P(Waited, AWaitAndItsTaskGoOnInTheNextPart) {
     EXPECT_EQ(blocked_in(run_.end_part(20)), (Times{{"/long/sleep", 5}}));
 }
 
+TEST_P(Waited, BriefWaitsWithTheirStacksAddUpExactlyInAFewRows) {
+    BlockedAt places[] = {{.kind = "sleep"}, {.kind = "other"}};
+    switches(0, Switch::found_running);
+    for (uint64_t round = 0; round < 10'000; ++round) {
+        places[round % 2].user.registers.fill(0x1000 + round % 2);
+        switches(10 * round + 1, Switch::blocks);
+        run_.batch.waits.switches.back().place = &places[round % 2];
+        switches(10 * round + 3 + round % 2, Switch::woken);
+        switches(10 * round + 5, Switch::runs);
+    }
+    const result::Part part = run_.end_part(100'000);
+    EXPECT_EQ(blocked_in(part), (Times{{"/sleep", 10'000}, {"/other", 15'000}}));
+    EXPECT_LE(test::samples_of(part).size(), 4 * 6);  // Two places and two states, in each 20 ms.
+}
+
 TEST_P(Waited, BehindWithSnapshotsAWaitTakesTheStackOfOneOfItsLengthInALikeThread) {
     constexpr RuntimeAddress kIdle = 0x1000, kBrief = 0x2000, kElsewhere = 0x3000;
     run_.batch.waits.backlog = kSecond;

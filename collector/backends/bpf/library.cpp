@@ -1,0 +1,137 @@
+#include "collector/backends/bpf/library.h"
+
+#include "collector/backends/bpf/refusals.h"
+
+#ifdef SEPIA_BUILT_WITHOUT
+
+namespace sepia::collector::bpf {
+
+void require_library() {
+    throw Refusal(
+        "this Sepia was built without " SEPIA_BUILT_WITHOUT,
+        "Install clang and libbpf 1.0 or later (Debian: libbpf-dev, Fedora: libbpf-devel), and build "
+        "Sepia again.");
+}
+
+LoadedPrograms load_programs(const sepia_bpf_settings&, WantedPrograms) {
+    require_library();
+    return {};
+}
+
+}  // namespace sepia::collector::bpf
+
+#else
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include <cerrno>
+
+// The library's function of that name, with its own prototype.
+#define LIBBPF(function) reinterpret_cast<decltype(&(function))>(find_in_libbpf(#function))
+
+extern "C" const char sepia_bpf_object[], sepia_bpf_object_end[];
+
+namespace sepia::collector::bpf {
+namespace {
+
+constexpr size_t kVerifierLogBytes = 16 << 20;
+
+void* find_in_libbpf(const char* name) {
+    static void* const library = ::dlopen("libbpf.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+    if (function == nullptr)
+        throw Refusal("libbpf.so.1 is not installed", "Install libbpf1 (Debian) or libbpf (Fedora).");
+    return function;
+}
+
+// libbpf returns a negative errno.
+int checked(int result, const char* step) {
+    if (result < 0) throw refusal_for(-result, step);
+    return result;
+}
+
+os::Descriptor own_copy(int descriptor) {
+    os::Descriptor copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    if (!copy) throw refusal_for(errno, "keep a descriptor");
+    return copy;
+}
+
+class Object {
+public:
+    Object() {
+        bpf_object_open_opts options{};
+        options.sz = sizeof options;
+        options.object_name = "sepia";
+        // libbpf asks the verifier for it only after a failure, so these pages are seldom touched.
+        options.kernel_log_buf = log_.get();
+        options.kernel_log_size = kVerifierLogBytes;
+        log_[0] = '\0';
+        object_.reset(LIBBPF(bpf_object__open_mem)(sepia_bpf_object, sepia_bpf_object_end - sepia_bpf_object,
+                                                   &options));
+        if (!object_) throw refusal_for(errno, "read its programs");
+    }
+
+    bpf_map* map(const char* name) const { return LIBBPF(bpf_object__find_map_by_name)(object_.get(), name); }
+    bpf_program* program(const char* name) const {
+        return LIBBPF(bpf_object__find_program_by_name)(object_.get(), name);
+    }
+    os::Descriptor keep_map(const char* name) const { return own_copy(LIBBPF(bpf_map__fd)(map(name))); }
+    int descriptor_of(const char* name) const { return LIBBPF(bpf_program__fd)(program(name)); }
+
+    void resize(const char* name, size_t entries, size_t bytes) const {
+        checked(LIBBPF(bpf_map__set_max_entries)(map(name), entries), "size its buffers");
+        checked(LIBBPF(bpf_map__set_value_size)(map(name), bytes), "size its buffers");
+    }
+
+    void load() const {
+        const int result = LIBBPF(bpf_object__load)(object_.get());
+        if (result < 0) throw refusal_for(-result, "load its programs", log_.get());
+    }
+
+private:
+    std::unique_ptr<char[]> log_ = std::make_unique_for_overwrite<char[]>(kVerifierLogBytes);
+    std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_{nullptr, LIBBPF(bpf_object__close)};
+};
+
+}  // namespace
+
+void require_library() {
+    // It would write to the terminal, which is the target's too.
+    const libbpf_print_fn_t own = LIBBPF(libbpf_set_print)(nullptr);
+    if (std::getenv("SEPIA_BPF_DEBUG") != nullptr) LIBBPF(libbpf_set_print)(own);
+}
+
+LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms wanted) {
+    require_library();
+    const Object object;
+    checked(LIBBPF(bpf_map__set_initial_value)(object.map(".rodata"), &settings, sizeof settings),
+            "configure its programs");
+    object.resize("lanes", settings.lanes, bytes_of_lane(settings));
+    object.resize("shadows", settings.lanes, settings.shadow_bytes + SEPIA_BPF_PAGE);
+    LIBBPF(bpf_map__set_autocreate)(object.map("watch"), wanted.switches);
+    LIBBPF(bpf_program__set_autoload)(object.program("sepia_sample"), wanted.samples);
+    const std::pair<const char*, bool> on_tracepoints[] = {
+        {"sepia_fork", wanted.switches && settings.scope == SEPIA_BPF_MEMBERS},
+        {"sepia_wakeup", wanted.switches},
+        {"sepia_switch", wanted.switches}};
+    for (const auto& [name, is_wanted] : on_tracepoints)
+        LIBBPF(bpf_program__set_autoload)(object.program(name), is_wanted);
+    object.load();
+
+    LoadedPrograms loaded{object.keep_map("lanes"), object.keep_map("doorbell")};
+    if (wanted.samples) loaded.sampler = own_copy(object.descriptor_of("sepia_sample"));
+    if (wanted.switches) loaded.watch = object.keep_map("watch");
+    for (const auto& [name, is_wanted] : on_tracepoints) {
+        if (!is_wanted) continue;
+        loaded.links.emplace_back(checked(
+            LIBBPF(bpf_raw_tracepoint_open)(nullptr, object.descriptor_of(name)), "attach to the scheduler"));
+    }
+    return loaded;
+}
+
+}  // namespace sepia::collector::bpf
+
+#endif

@@ -1,0 +1,35 @@
+// The BPF programs as the kernel holds them. This is the only code that knows libbpf, which it opens on first
+// use, and the only code that a build without clang or libbpf's headers leaves out.
+#pragma once
+
+#include <vector>
+
+#include "collector/backends/bpf/programs/layout.h"
+#include "common/os/descriptor.h"
+
+namespace sepia::collector::bpf {
+
+// Nothing is pinned: all of it ends with these descriptors, and with the perf events that hold a program.
+struct LoadedPrograms {
+    os::Descriptor lanes;
+    os::Descriptor doorbell;
+    os::Descriptor sampler;  // To give to perf events.
+    os::Descriptor watch;
+    std::vector<os::Descriptor> links;  // Of the scheduler's tracepoints.
+};
+
+struct WantedPrograms {
+    bool samples = false;
+    bool switches = false;
+};
+
+// Of one lane in its map.
+constexpr size_t bytes_of_lane(const sepia_bpf_settings& settings) {
+    return sizeof(sepia_bpf_lane) + settings.ring_bytes + SEPIA_BPF_OVERHANG;
+}
+
+// Both throw Refusal.
+void require_library();
+LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms wanted);
+
+}  // namespace sepia::collector::bpf

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+// What the BPF programs and the collector share. Both come from one build, so none of it is an ABI.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    SEPIA_BPF_PAGE = 4096,
+    SEPIA_BPF_BLOCK = 256,  // A stack is compared and sent in whole blocks.
+    SEPIA_BPF_LARGEST_STACK = 1 << 20,
+    SEPIA_BPF_LONGEST_CHAIN = 127,
+    // Nothing wraps around a ring's end: what starts before it runs on into so many spare bytes.
+    SEPIA_BPF_OVERHANG = SEPIA_BPF_PAGE + 64,
+    SEPIA_BPF_MOST_PIDS = 1 << 22,  // PID_MAX_LIMIT
+};
+
+enum sepia_bpf_scope { SEPIA_BPF_MEMBERS, SEPIA_BPF_CGROUP, SEPIA_BPF_EVERYONE };
+
+// Fixed before loading, so the verifier knows the bounds, and drops the code that is not needed.
+struct sepia_bpf_settings {
+    __u32 lanes;
+    __u32 ring_bytes;           // A power of two.
+    __u32 room_for_stacks;      // The rest of a ring is kept for switches, whose loss would spoil totals.
+    __u32 shadow_bytes;         // A power of two, and at least a page.
+    __u32 stack_bytes;          // The most to copy,
+    __u32 unknown_stack_bytes;  // and of a stack whose top is not known.
+    __u32 wait_stack_bytes;     // In place of both at a switch, if it is less.
+    __u32 pid_namespace;        // The collector's, as an inode; 0 for the first one.
+    __u32 scope;                // Of switches. For samples it is the perf events' business.
+};
+
+// Whose switches are recorded.
+struct sepia_bpf_watch {
+    __u64 is_on;
+    __u64 cgroup;                             // Its directory's inode.
+    __u64 members[SEPIA_BPF_MOST_PIDS / 64];  // A bit for each process.
+};
+
+// A ring, which follows this header, and which one program at a time writes to. Positions only grow.
+struct sepia_bpf_lane {
+    __u64 is_taken;
+    __u64 head;
+    __u64 work;  // Grows with what the records will cost the collector.
+    __u64 lost_samples;
+    __u64 lost_switches;
+    // The writer's own.
+    __u64 cursor;
+    __u64 copy_start;
+    __u64 copy_next;
+    __u64 copy_end;
+    __u64 copy_read;   // The end of the last page that could be read.
+    __u64 copy_floor;  // A page that ends above this, and cannot be read, ends the copy.
+    __u64 copy_shift;
+    __u64 has_overflowed;
+    __u64 unused[3];
+    // The collector's, in a cache line of their own.
+    __u64 tail;
+    __u64 wake_at;  // The `work` at which the doorbell rings, once.
+    __u64 unused_too[6];
+};
+
+enum sepia_bpf_record_kind {
+    SEPIA_BPF_SAMPLE,
+    SEPIA_BPF_SWITCH,  // The thread leaves the CPU to the other. One that is not watched has ids of 0.
+    SEPIA_BPF_WAKEUP,  // The other wakes the thread.
+};
+
+enum sepia_bpf_record_flags {
+    SEPIA_BPF_IN_KERNEL = 1 << 0,
+    SEPIA_BPF_IN_GUEST = 1 << 1,
+    SEPIA_BPF_IN_INTERRUPT = 1 << 2,
+    SEPIA_BPF_BLOCKS = 1 << 3,
+    SEPIA_BPF_STOPS = 1 << 4,
+    // The ring filled up in the middle of the stack. The record's changes to the shadow still count.
+    SEPIA_BPF_OVERFLOWED = 1 << 5,
+};
+
+// Parts follow it, and a reader passes over those that it does not know.
+struct sepia_bpf_record {
+    __u32 length;  // With its parts.
+    __u8 kind;
+    __u8 flags;
+    __u16 cpu;
+    __u64 time;
+    __u32 pid;
+    __u32 tid;
+    __u32 other_pid;
+    __u32 other_tid;
+};
+
+enum sepia_bpf_part_kind {
+    SEPIA_BPF_EVENT,      // sepia_bpf_event
+    SEPIA_BPF_REGISTERS,  // Of user mode, as in arch/saved_registers.h.
+    SEPIA_BPF_KERNEL_CHAIN,
+    SEPIA_BPF_USER_CHAIN,
+    SEPIA_BPF_FILE,     // sepia_bpf_file
+    SEPIA_BPF_STACK,    // sepia_bpf_stack. The next two follow it, in order of address.
+    SEPIA_BPF_CHANGED,  // The bytes at `offset`, within one page. They go into the shadow too.
+    SEPIA_BPF_ABSENT,   // From `offset` to the end of its page, nothing could be read.
+};
+
+// `size` bytes follow it, a multiple of 8.
+struct sepia_bpf_part {
+    __u16 kind;
+    __u16 size;
+    __u32 offset;  // From the block in which the stack starts.
+};
+
+struct sepia_bpf_event {
+    __u64 id;
+    __u64 period;
+    __u64 address;
+};
+
+// What a system call's first argument would refer to, were it a descriptor.
+struct sepia_bpf_file {
+    __u64 mode;
+    char anonymous_name[16];  // As "[eventfd]", or empty.
+};
+
+// The programs and the collector each keep a shadow for each lane, and make the same changes to it in the
+// same order. Whatever no part gives of the stack is in the shadow, at (address + shift) % shadow_bytes.
+struct sepia_bpf_stack {
+    __u64 start;
+    __u32 size;
+    __u32 shift;  // In whole pages.
+    __u64 was_cut;
+};

@@ -1,0 +1,41 @@
+#include "features/waits/wait_labels.h"
+
+#include <fmt/format.h>
+
+#include "common/os/files.h"
+#include "common/result/waits.h"
+#include "common/text/split.h"
+
+namespace sepia::collector::waits {
+
+using namespace result::waits;
+
+result::LabelId WaitLabels::of_wait(TaskId task, const char* kind, RuntimeAddress lock,
+                                    result::LabelId outer) {
+    const auto [entry, is_new] = waits_.try_emplace({lock, task.pid, outer, kind});
+    result::LabelId& label = entry->second;
+    if (!is_new) return label;
+    label = context_.timeline().label(kKindKey, kind, outer);
+    if (lock == 0) return label;
+    const std::string* name = context_.variable_at(task, lock);
+    return label = context_.timeline().label(kLockKey, name ? *name : fmt::format("{:#x}", lock), label);
+}
+
+result::LabelId WaitLabels::of_waker(const SwitchRecord* wakeup, result::LabelId outer) {
+    if (wakeup == nullptr) return context_.timeline().label(kWakerKey, name_waker(wakeup), outer);
+    const auto [entry, is_new] = wakers_.try_emplace({wakeup->waker_tid, outer});
+    if (is_new) entry->second = context_.timeline().label(kWakerKey, name_waker(wakeup), outer);
+    return entry->second;
+}
+
+std::string WaitLabels::name_waker(const SwitchRecord* wakeup) {
+    if (wakeup == nullptr) return kUnknown;
+    if (wakeup->waker_tid == SwitchRecord::kInterrupt) return kInterrupt;
+    if (wakeup->waker_tid == SwitchRecord::kStranger) return kStranger;
+    const std::string* known = context_.name_if_known({wakeup->waker_pid, wakeup->waker_tid});
+    const std::string name =
+        known ? *known : os::read_file(fmt::format("/proc/{}/comm", wakeup->waker_tid)).value_or(kStranger);
+    return fmt::format("{} (tid {})", text::trim(name), wakeup->waker_tid);
+}
+
+}  // namespace sepia::collector::waits

@@ -1,0 +1,60 @@
+"""What a sample costs the target, as gaps in its own readings of the clock, with the collector on another core."""
+
+import os
+import statistics
+
+from collecting import PERF_DWARF, SEPIA_COLLECT, clear_results
+from measure import BUILT_TESTS, Row, Unavailable, number, run, spread, summary, versus
+
+RATE = 1000
+# A longer gap is another program's turn, or the hypervisor's.
+LONGEST_MICROSECONDS = 200
+# The bare interrupt has no stack to copy, and so is the floor.
+TOOLS = {"bare": [], "floor": [*SEPIA_COLLECT, "--backend", "perf", "--stacks", "none", "--"],
+         "bpf": [*SEPIA_COLLECT, "--backend", "bpf", "--"], "perf backend": [*SEPIA_COLLECT, "--backend", "perf", "--"],
+         "perf": [*PERF_DWARF, "-z", "--"]}
+TIMED = '"$@" >gaps; times'
+
+
+def measure(tool: str, kibibytes: int, seconds: float) -> tuple[float, float, float]:
+    """The seconds that the target ran, the microseconds of its pauses, and the seconds of the collector."""
+    collectors_cpu, targets_cpu = sorted(os.sched_getaffinity(0))[-2:]
+    clear_results()
+    cost = run("taskset", "-c", collectors_cpu, *TOOLS[tool], "taskset", "-c", targets_cpu, "env", "LC_ALL=C", "bash",
+               "-c", TIMED, "bash", BUILT_TESTS / "workloads/deep-stacks", "pauses", seconds, kibibytes)
+    ran = sum(60 * int(minutes) + float(rest[:-1]) for minutes, rest in (time.split("m") for time in cost.output.split()))
+    with open("gaps") as gaps:
+        return ran, sum(gap for gap in map(float, gaps) if gap < LONGEST_MICROSECONDS), cost.cpu - ran
+
+
+def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
+    pauses, collecting, whole = ({tool: [] for tool in TOOLS} for _ in range(3))
+    for _ in range(rounds):
+        for tool in TOOLS:
+            ran, paused, collector = measure(tool, kibibytes, seconds)
+            pauses[tool].append(paused / ran / RATE)
+            collecting[tool].append(100 * collector / ran)
+            if tool in ("bpf", "perf backend"):
+                whole[tool].append(100 * summary("result")["complete_stacks"])
+    bare = statistics.median(pauses["bare"])
+    added = {tool: [value - bare for value in values] for tool, values in pauses.items()}
+    total = {tool: [pause * RATE / 1e4 + own for pause, own in zip(added[tool], collecting[tool])] for tool in TOOLS}
+
+    def others(figures: dict[str, list[float]], unit: str) -> str:
+        return ", ".join(f"{name} {number(statistics.median(figures[tool]))}{unit}"
+                         for tool, name in (("perf backend", "the perf backend"), ("floor", "without stacks")))
+
+    what = f"{kibibytes} KiB of stack, on bpf"
+    return [versus(f"{what}: the pause of a sample", added["bpf"], added["perf"], " µs", None, others(added, " µs")),
+            versus(f"{what}: pauses and the collector's CPU time", total["bpf"], total["perf"], "%",
+                   5 if kibibytes == 8 else None, others(total, "%")),
+            Row(f"{what}: complete stacks", spread(whole["bpf"], "%"),
+                others=f"the perf backend {number(statistics.median(whole['perf backend']))}%", target="99.9%",
+                met=statistics.median(whole["bpf"]) >= 99.9)]
+
+
+def pauses(rounds: int, seconds: float) -> list[Row]:
+    """The pause of a sample and the collector's CPU time, on 8, 56 and 500 KiB of stack, as root."""
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Unavailable("the pauses are measured with the collector on another CPU, and there is only one")
+    return [row for kibibytes in (8, 56, 500) for row in rows_of_depth(kibibytes, rounds, seconds)]

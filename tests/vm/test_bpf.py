@@ -1,0 +1,68 @@
+"""The BPF programs before older verifiers, and in the NMI of a PMU."""
+
+import json
+
+import chance
+from guest import UNTHROTTLED, Machine, in_guest
+from test_machine_pmu import HYBRID, SKYLAKE
+
+START = """
+PATH=$PWD/build/bin:$PWD/build/tests/workloads:$PATH
+cd "$(mktemp -d)"
+"""
+
+
+def weight_of(folded, frames):
+    return sum(int(line.split()[-1]) for line in folded.splitlines() if frames in line)
+
+
+@in_guest(UNTHROTTLED + START + """
+collect hotspots -q -F 500 --backend bpf -r result -- deep-stacks deep-thread 0.3 100
+sepia report summary -r result --format json >"$CASE_FILES/summary"
+sepia export folded -r result
+""", on=[SKYLAKE, HYBRID])
+def test_cycles_are_sampled_with_a_stack_that_perf_cannot_copy(guest):
+    """These are Linux 6.1 and 6.12, and their clocks count instructions."""
+    whole = weight_of(guest.output, ";deep" + ";descend" * 100 + ";at_bottom;burn")
+    assert whole == weight_of(guest.output, ";burn") == chance.cpu_time(0.3, 1 / 500, 0) * 500
+    assert json.loads((guest.files / "summary").read_text())["event"] == "cycles"
+    assert guest.kernel_complaints == []
+
+
+# In a cgroup and a pid namespace, so that the verifier meets all of the programs' code.
+@in_guest(UNTHROTTLED + START + """
+mkdir groups && mount -t cgroup2 none groups
+echo +pids >groups/cgroup.subtree_control
+mkdir -p groups/service/inner
+unshare --pid --fork --mount-proc collect threading -q -F 100 --backend bpf --cgroup groups/service -r cgroup -- \
+    sh -c 'sleep 0.2; echo $$ >groups/service/inner/cgroup.procs; exec waits known' >/dev/null
+rmdir groups/service/inner groups/service
+umount groups
+collect threading -q -F 100 --backend bpf -r launched -- sh -c 'waits known; true' >/dev/null
+for result in cgroup launched; do
+    sepia export folded -r $result --weight wait --group-by waker >"$CASE_FILES/$result"
+done
+""", on=[SKYLAKE, HYBRID])
+def test_waits_have_their_stacks_and_wakers(guest):
+    assert guest.status == 0 and guest.kernel_complaints == []
+    for result in ("cgroup", "launched"):
+        lines = (guest.files / result).read_text().splitlines()
+        for function, waker, least in ((";main;nap_300_ms;", "[timer or interrupt]", 0.29),
+                                       (";want_lock;", "waits (tid", 0.55), (";read_pipe;", "waits (tid", 0.35)):
+            assert weight_of("\n".join(line for line in lines if line.startswith(waker)), function) > least * 1e6
+
+
+@in_guest(START + """
+cp -r "$(dirname "$(command -v sepia)")"/../{bin,lib} . && chmod -R a+rwX .
+capable="setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"
+was=$(sysctl -n kernel.perf_event_paranoid)
+for level in 3 2; do
+    sysctl -q kernel.perf_event_paranoid=$level
+    $capable bin/sepia doctor --format json >"$CASE_FILES/$level"
+done
+sysctl -q kernel.perf_event_paranoid=$was
+""", on=Machine(pmu="none"))
+def test_at_debians_paranoid_level_the_doctor_asks_for_cap_sys_admin(guest):
+    at_3, at_2 = (json.loads((guest.files / level).read_text()) for level in "32")
+    assert at_2["auto"] == "bpf"
+    assert not at_3["rows"][1]["works"] and "CAP_SYS_ADMIN" in at_3["rows"][1]["fix"]
