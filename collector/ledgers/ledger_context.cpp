@@ -6,6 +6,8 @@ namespace sepia::collector {
 namespace {
 
 constexpr size_t kUsualFrames = 16;
+// For a thread whose registers are still those of the program that it has left.
+constexpr std::string_view kInExec = "[exec]";
 
 }  // namespace
 
@@ -27,8 +29,11 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     KeptStack stack;
     stack.frames.reserve(kUsualFrames);
     stack.frames.push_back(state.instruction_pointer());
-    if (stages_.settings.stacks != result::StackMode::none)
-        stack.root = unwind::unwind(state, thread(task).process->code, stack.frames).root;
+    if (stages_.settings.stacks == result::StackMode::none) return stack;
+    TrackedProcess& process = *thread(task).process;
+    stack.root = process.in_exec && process.code.find(state.instruction_pointer()) == nullptr
+                     ? result::StackRoot::kernel_only
+                     : unwind::unwind(state, process.code, stack.frames).root;
     return stack;
 }
 
@@ -38,6 +43,12 @@ bool LedgerContext::is_in_scope(TaskId task, std::span<const RuntimeAddress> fra
 
 result::Sample LedgerContext::sample_at(TaskId task, const KeptStack& stack) {
     const result::ThreadId row = row_of(task);
+    if (stack.root == result::StackRoot::kernel_only) {
+        return {.thread = row,
+                .callers = static_cast<result::StackId>(stack.root),
+                .leaf = stages_.stacks.location_of(stages_.frames.synthetic(kInExec)),
+                .labels = labels_of(task.tid)};
+    }
     const auto [callers, leaf] = stages_.stacks.intern(
         thread(task), {.root = stack.root, .leaf = stack.frames.front(), .user = stack.frames});
     return {.thread = row, .callers = callers, .leaf = leaf, .labels = labels_of(task.tid)};

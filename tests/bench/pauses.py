@@ -1,6 +1,7 @@
 """What a sample costs the target, as gaps in its own readings of the clock, with the collector on another core."""
 
 import os
+import re
 import statistics
 
 from collecting import PERF_DWARF, SEPIA_COLLECT, clear_results
@@ -22,7 +23,7 @@ def measure(tool: str, kibibytes: int, seconds: float) -> tuple[float, float, fl
     clear_results()
     cost = run("taskset", "-c", collectors_cpu, *TOOLS[tool], "taskset", "-c", targets_cpu, "env", "LC_ALL=C", "bash",
                "-c", TIMED, "bash", BUILT_TESTS / "workloads/deep-stacks", "pauses", seconds, kibibytes)
-    ran = sum(60 * int(minutes) + float(rest[:-1]) for minutes, rest in (time.split("m") for time in cost.output.split()))
+    ran = sum(60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", cost.output))
     with open("gaps") as gaps:
         return ran, sum(gap for gap in map(float, gaps) if gap < LONGEST_MICROSECONDS), cost.cpu - ran
 

@@ -7,10 +7,11 @@ import signal
 import pytest
 
 import chance
-from sepia_cli import MAIN, THREAD, WORKLOADS, Sepia
+from sepia_cli import BACKEND, MAIN, THREAD, WORKLOADS, Sepia
 
 KNOWN_WAITS = [(MAIN, "nap_300_ms", "sleep"), (THREAD, "want_lock", "lock or condition"),
                (THREAD, "read_pipe", "network or pipe"), (MAIN, "await_child", "waiting for a child")]
+with_estimates = pytest.mark.skipif(BACKEND == "bpf", reason="BPF has every wait's stack: see test_bpf.py")
 
 
 @pytest.fixture(params=["as it is", "nobody", "timer"])
@@ -103,6 +104,7 @@ def test_waits_that_end_well_are_no_deadlock(known_waits):
     assert report["still_blocked"] == [] and "deadlock" not in topics(report)
 
 
+@with_estimates
 def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
     result = collect(sepia, "short")
     brief, longer = map(float, result.process.stdout.split())
@@ -116,6 +118,7 @@ def test_short_waits_are_estimated_and_their_total_is_measured(sepia):
                for basis in ("seen", "estimated", "unseen")) == pytest.approx(summary["blocked_seconds"])
 
 
+@with_estimates
 def test_every_switch_of_a_ping_pong_is_counted_in_a_small_result(sepia):
     result = collect(sepia, "pingpong", 100_000)
     summary = result.summary()

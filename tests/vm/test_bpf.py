@@ -40,16 +40,16 @@ rmdir groups/service/inner groups/service
 umount groups
 collect threading -q -F 100 --backend bpf -r launched -- sh -c 'waits known; true' >/dev/null
 for result in cgroup launched; do
-    sepia export folded -r $result --weight wait --group-by waker >"$CASE_FILES/$result"
+    sepia export folded -r $result --weight wait --filter 'waker=*interrupt*' >"$CASE_FILES/$result-interrupt"
+    sepia export folded -r $result --weight wait --filter 'waker=waits*' >"$CASE_FILES/$result-thread"
 done
 """, on=[SKYLAKE, HYBRID])
 def test_waits_have_their_stacks_and_wakers(guest):
     assert guest.status == 0 and guest.kernel_complaints == []
     for result in ("cgroup", "launched"):
-        lines = (guest.files / result).read_text().splitlines()
-        for function, waker, least in ((";main;nap_300_ms;", "[timer or interrupt]", 0.29),
-                                       (";want_lock;", "waits (tid", 0.55), (";read_pipe;", "waits (tid", 0.35)):
-            assert weight_of("\n".join(line for line in lines if line.startswith(waker)), function) > least * 1e6
+        for function, waker, least in ((";main;nap_300_ms;", "interrupt", 0.29), (";want_lock;", "thread", 0.55),
+                                       (";read_pipe;", "thread", 0.35)):
+            assert weight_of((guest.files / f"{result}-{waker}").read_text(), function) > least * 1e6
 
 
 @in_guest(START + """
@@ -66,3 +66,14 @@ def test_at_debians_paranoid_level_the_doctor_asks_for_cap_sys_admin(guest):
     at_3, at_2 = (json.loads((guest.files / level).read_text()) for level in "32")
     assert at_2["auto"] == "bpf"
     assert not at_3["rows"][1]["works"] and "CAP_SYS_ADMIN" in at_3["rows"][1]["fix"]
+
+
+@in_guest(START + """
+sepia doctor --format json >"$CASE_FILES/mounted"
+unshare --mount sh -c 'umount /sys/kernel/security; sepia doctor --format json' >"$CASE_FILES/unmounted"
+""", on=Machine(pmu="none", append="lockdown=confidentiality"))
+def test_under_lockdown_auto_goes_on_and_the_doctor_says_why(guest):
+    """Where the state of lockdown cannot be read, it is the verifier that refuses."""
+    for name, reason in (("unmounted", "verifier refuses its programs"), ("mounted", "locked down")):
+        doctor = json.loads((guest.files / name).read_text())
+        assert reason in doctor["rows"][1]["reason"] and doctor["auto"] == "perf"
