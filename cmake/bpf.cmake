@@ -29,12 +29,12 @@ else()
     endif()
 endif()
 
-# sepia_add_bpf(TARGET SOURCE): SOURCE is the one that loads the programs.
-function(sepia_add_bpf target source)
+# sepia_add_bpf(TARGET SOURCE...): the sources are those that include libbpf's headers.
+function(sepia_add_bpf target)
     if(bpf_missing)
         message(NOTICE "The BPF backend is left out, for want of ${bpf_missing}. It takes clang, and libbpf "
                        "(Debian: libbpf-dev, Fedora: libbpf-devel).")
-        set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS "SEPIA_BUILT_WITHOUT=\"${bpf_missing}\"")
+        set_source_files_properties(${ARGN} PROPERTIES COMPILE_DEFINITIONS "SEPIA_BUILT_WITHOUT=\"${bpf_missing}\"")
         return()
     endif()
     set(object "${CMAKE_CURRENT_BINARY_DIR}/programs.bpf.o")

@@ -91,6 +91,19 @@ def test_a_tiny_ring_loses_whole_samples_and_counts_them_and_no_stack_has_stale_
         summary["cpu_seconds"], 1, chance.MOST_SKIPPED)
 
 
+def test_the_kernels_types_are_cached_and_a_damaged_entry_is_made_again(sepia):
+    cache = sepia.directory / "cache"
+    cache.mkdir(mode=0o700)
+    cached = sepia.under("env", f"SEPIA_CACHE={cache}")
+    cached.collect("true", result="cold")
+    entry, = cache.glob("btf-*")
+    good = entry.read_bytes()
+    for name, content in (("warm", good), ("damaged", good[:100] + bytes([good[100] ^ 8]) + good[101:])):
+        entry.write_bytes(content)
+        assert_complete(cached.collect(DEEP, "deep", 0.2, 100, result=name).stacks(), "burn", f"{MAIN};deep")
+        assert entry.read_bytes() == good
+
+
 def test_a_bad_ring_size_is_named(sepia):
     process = sepia.under("env", "SEPIA_BPF_RING_KIB=17").collect("true", status=125).process
     assert "SEPIA_BPF_RING_KIB is '17', and must be a power of two" in process.stderr

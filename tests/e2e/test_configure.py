@@ -35,7 +35,7 @@ def test_without_clang_the_bpf_backend_is_left_out_by_name(directory):
     process = configure(directory, "-DSEPIA_CLANG=OFF")
     assert process.returncode == 0 and "The BPF backend is left out, for want of clang" in process.stderr
     entry, = (entry for entry in json.loads((directory / "build/compile_commands.json").read_text())
-              if "SEPIA_BUILT_WITHOUT" in entry["command"])
+              if entry["file"].endswith("bpf/library.cpp"))
     subprocess.run(f"{entry['command']} -O0 -Werror", shell=True, cwd=entry["directory"], check=True)
     assert b"this Sepia was built without clang" in next(directory.rglob("library.cpp.o")).read_bytes()
 

@@ -98,6 +98,7 @@ void LaneReader::read(Contents& contents, size_t stack_limit, RecordBatch& batch
     const uint64_t end = position_ + record.length;
     Assembly stack;
     for (position_ += sizeof record; position_ < end;) {
+        position_ = SEPIA_BPF_PART_AT(position_);
         const sepia_bpf_part& part = *reinterpret_cast<const sepia_bpf_part*>(at(position_));
         position_ += sizeof part + part.size;
         require(part.size % 8 == 0 && part.size <= SEPIA_BPF_PAGE && position_ <= end);

@@ -22,15 +22,13 @@ LoadedPrograms load_programs(const sepia_bpf_settings&, WantedPrograms) {
 
 #else
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 
 #include <cerrno>
 
-// The library's function of that name, with its own prototype.
-#define LIBBPF(function) reinterpret_cast<decltype(&(function))>(find_in_libbpf(#function))
+#include "collector/backends/bpf/kernel_types.h"
+#include "collector/backends/bpf/libbpf.h"
+#include "common/os/files.h"
 
 extern "C" const char sepia_bpf_object[], sepia_bpf_object_end[];
 
@@ -38,14 +36,6 @@ namespace sepia::collector::bpf {
 namespace {
 
 constexpr size_t kVerifierLogBytes = 16 << 20;
-
-void* find_in_libbpf(const char* name) {
-    static void* const library = ::dlopen("libbpf.so.1", RTLD_LAZY | RTLD_LOCAL);
-    void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
-    if (function == nullptr)
-        throw Refusal("libbpf.so.1 is not installed", "Install libbpf1 (Debian) or libbpf (Fedora).");
-    return function;
-}
 
 // libbpf returns a negative errno.
 int checked(int result, const char* step) {
@@ -61,7 +51,11 @@ os::Descriptor own_copy(int descriptor) {
 
 class Object {
 public:
-    Object() {
+    // The programs on tracepoints need all of the kernel's types.
+    explicit Object(bool with_few_types) {
+        const std::string_view bytes(sepia_bpf_object, sepia_bpf_object_end - sepia_bpf_object);
+        if (with_few_types) types_ = os::Descriptor(::memfd_create("sepia-btf", MFD_CLOEXEC));
+        const std::string types_path = "/proc/self/fd/" + std::to_string(types_.get());
         bpf_object_open_opts options{};
         options.sz = sizeof options;
         options.object_name = "sepia";
@@ -69,9 +63,12 @@ public:
         options.kernel_log_buf = log_.get();
         options.kernel_log_size = kVerifierLogBytes;
         log_[0] = '\0';
-        object_.reset(LIBBPF(bpf_object__open_mem)(sepia_bpf_object, sepia_bpf_object_end - sepia_bpf_object,
-                                                   &options));
+        if (types_) options.btf_custom_path = types_path.c_str();  // It is read only when the programs load.
+        object_.reset(LIBBPF(bpf_object__open_mem)(bytes.data(), bytes.size(), &options));
         if (!object_) throw refusal_for(errno, "read its programs");
+        if (types_ &&
+            !os::write_all(types_.get(), kernel_types_for(*LIBBPF(bpf_object__btf)(object_.get()), bytes)))
+            throw refusal_for(errno, "keep the kernel's types");
     }
 
     bpf_map* map(const char* name) const { return LIBBPF(bpf_object__find_map_by_name)(object_.get(), name); }
@@ -92,6 +89,7 @@ public:
     }
 
 private:
+    os::Descriptor types_;
     std::unique_ptr<char[]> log_ = std::make_unique_for_overwrite<char[]>(kVerifierLogBytes);
     std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_{nullptr, LIBBPF(bpf_object__close)};
 };
@@ -106,7 +104,7 @@ void require_library() {
 
 LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms wanted) {
     require_library();
-    const Object object;
+    const Object object(!wanted.switches);
     checked(LIBBPF(bpf_map__set_initial_value)(object.map(".rodata"), &settings, sizeof settings),
             "configure its programs");
     object.resize("lanes", settings.lanes, bytes_of_lane(settings));

@@ -1,5 +1,4 @@
-// The BPF programs as the kernel holds them. This is the only code that knows libbpf, which it opens on first
-// use, and the only code that a build without clang or libbpf's headers leaves out.
+// The BPF programs as the kernel holds them. In a build without clang or libbpf's headers, this just refuses.
 #pragma once
 
 #include <vector>

@@ -29,6 +29,7 @@ public:
 
     void add(uint16_t kind, std::string_view bytes, uint32_t offset = 0) {
         const sepia_bpf_part part{kind, static_cast<uint16_t>(bytes.size()), offset};
+        cursor_ = SEPIA_BPF_PART_AT(cursor_);
         std::memcpy(at_cursor(), &part, sizeof part);
         std::copy(bytes.begin(), bytes.end(), at_cursor() + sizeof part);
         cursor_ += sizeof part + bytes.size();

@@ -36,12 +36,12 @@ struct writer {
     struct sepia_bpf_record* record;
 };
 
-static __always_inline void* at_cursor(struct sepia_bpf_lane* lane) {
-    return (char*)(lane + 1) + (lane->cursor & (settings.ring_bytes - 1) & ~7ULL);
+static __always_inline void* in_ring(struct sepia_bpf_lane* lane, __u64 position) {
+    return (char*)(lane + 1) + (position & (settings.ring_bytes - 1) & ~7ULL);
 }
 
 static __always_inline int has_room(struct sepia_bpf_lane* lane, __u64 bytes, __u64 room) {
-    return lane->cursor + bytes - *(volatile __u64*)&lane->tail <= room;
+    return SEPIA_BPF_PART_AT(lane->cursor) + bytes - *(volatile __u64*)&lane->tail <= room;
 }
 
 static __always_inline void count_loss(__u32 index, __u8 kind) {
@@ -84,7 +84,7 @@ static __always_inline int begin_record(struct writer* writer, __u8 kind) {
         count_loss(writer->index, kind);
         return 0;
     }
-    writer->record = at_cursor(lane);
+    writer->record = in_ring(lane, lane->cursor);
     *writer->record = (struct sepia_bpf_record){.kind = kind, .cpu = cpu, .time = bpf_ktime_get_ns()};
     lane->cursor += sizeof(struct sepia_bpf_record);
     return 1;
@@ -92,12 +92,13 @@ static __always_inline int begin_record(struct writer* writer, __u8 kind) {
 
 // Where the next part's bytes go. They count once `end_part` is called.
 static __always_inline void* next_part(struct sepia_bpf_lane* lane) {
-    return (struct sepia_bpf_part*)at_cursor(lane) + 1;
+    return (struct sepia_bpf_part*)in_ring(lane, SEPIA_BPF_PART_AT(lane->cursor)) + 1;
 }
 
 static __always_inline void end_part(struct sepia_bpf_lane* lane, __u16 kind, __u16 size, __u32 offset) {
-    *(struct sepia_bpf_part*)at_cursor(lane) = (struct sepia_bpf_part){kind, size, offset};
-    lane->cursor += sizeof(struct sepia_bpf_part) + size;
+    const __u64 position = SEPIA_BPF_PART_AT(lane->cursor);
+    *(struct sepia_bpf_part*)in_ring(lane, position) = (struct sepia_bpf_part){kind, size, offset};
+    lane->cursor = position + sizeof(struct sepia_bpf_part) + size;
 }
 
 static __always_inline void end_record(struct writer* writer) {

@@ -99,6 +99,10 @@ enum sepia_bpf_part_kind {
     SEPIA_BPF_ABSENT,   // From `offset` to the end of its page, nothing could be read.
 };
 
+// Where a part goes, if what came before it ends at `position`. Its bytes are then aligned to 32: AMD's Zen 3
+// copies a page 20 times more slowly to a place that is less than that ahead of its source, within a page.
+#define SEPIA_BPF_PART_AT(position) ((position) | 24)
+
 // `size` bytes follow it, a multiple of 8.
 struct sepia_bpf_part {
     __u16 kind;
