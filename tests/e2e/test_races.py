@@ -21,11 +21,13 @@ FORKS = ["sh", "-c", f"'{WORKLOADS}/many' threads 100 & '{WORKLOADS}/many' proce
 PHASES = [WORKLOADS / "waits", "phases"]
 # The second is out of the agent's reach.
 MIXED = ["sh", "-c", f"'{WORKLOADS}/lifetimes' threads 3 0.2 & '{WORKLOADS}/shares-bfd-static' 0.5; wait"]
+PERF = ["--backend", "perf"]
 TIMER = ["--backend", "timer"]
 COLLECTIONS = {
-    "forks": ("auto", ["hotspots", "-F", 4000], FORKS),
+    "forks": ("auto", ["hotspots", *PERF, "-F", 4000], FORKS),
     "continuous": ("auto", ["hotspots", "--continuous", "--interval", 0.2, "-F", 1000], PHASES),
-    "threading": ("auto", ["threading"], [WORKLOADS / "waits", "pingpong", 30_000]),
+    "threading": ("auto", ["threading", *PERF], [WORKLOADS / "waits", "pingpong", 30_000]),
+    "threading, on BPF as root": ("auto", ["threading"], PHASES),
     "agent": ("agent", ["hotspots", *TIMER], PHASES),
     "ptrace": ("ptrace", ["hotspots", *TIMER], PHASES),
     "agent, missing one": ("agent", ["hotspots", *TIMER], MIXED),
