@@ -85,7 +85,7 @@ def test_a_tiny_ring_loses_whole_samples_and_counts_them_and_no_stack_has_stale_
         ends = stacks.through(f"{side}_end")
         assert ends.total() == ends.count(f"{MAIN};sides;{side}_start(?:;descend){{40}};{side}_end") > 0, ends
     summary = result.summary()
-    assert summary["lost_samples"] > 20
+    assert summary["lost_samples"] > 20 and any("16 KiB each" in note for note in summary["notes"])
     each = summary["sampled_seconds"] / summary["samples"]
     assert (summary["samples"] + summary["lost_samples"]) * each == result.sampled(
         summary["cpu_seconds"], 1, chance.MOST_SKIPPED)

@@ -1,5 +1,6 @@
 #include "collector/backends/bpf/bpf_backend.h"
 
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -43,6 +44,7 @@ public:
     BpfBackend(const Plan& plan, const Target& target, const sepia_bpf_settings& settings,
                WantedPrograms wanted)
         : cgroup_(target.cgroup),
+          ring_bytes_(settings.ring_bytes),
           programs_(load_programs(settings, wanted)),
           doorbell_(programs_.doorbell),
           lane_memory_(
@@ -100,7 +102,14 @@ private:
     }
 
     void take_samples(RecordBatch& batch, const perf::TargetProcesses* only) override {
+        const uint64_t lost_before = batch.losses.samples;
         decoder_.drain(lanes_, only, batch);
+        if (batch.losses.samples == lost_before || std::exchange(has_lost_samples_, true)) return;
+        batch.notes.push_back(
+            fmt::format("The rings of the BPF backend filled up. They have {} KiB each, which "
+                        "SEPIA_BPF_RING_KIB sets, and "
+                        "not 'ulimit -l'.",
+                        ring_bytes_ / 1024));
     }
 
     sepia_bpf_watch& watch() const { return *reinterpret_cast<sepia_bpf_watch*>(watch_memory_.data()); }
@@ -127,6 +136,8 @@ private:
     }
 
     std::string cgroup_;
+    uint32_t ring_bytes_;
+    bool has_lost_samples_ = false;
     LoadedPrograms programs_;
     Doorbell doorbell_;
     os::MemoryMap lane_memory_;
