@@ -1,14 +1,21 @@
 """The BPF programs before older verifiers, and in the NMI of a PMU."""
 
 import json
+import re
+
+import pytest
 
 import chance
-from guest import UNTHROTTLED, Machine, in_guest
+from guest import Machine, in_guest
 from test_machine_pmu import HYBRID, SKYLAKE
 
 START = """
 PATH=$PWD/build/bin:$PWD/build/tests/workloads:$PATH
 cd "$(mktemp -d)"
+# Reading libc's debug files and the kernel's symbols would take most of the emulator's time.
+mkdir -p /usr/lib/debug; mount -t tmpfs none /usr/lib/debug
+sysctl -q kernel.kptr_restrict=2 kernel.perf_cpu_time_max_percent=0
+trap 'umount /usr/lib/debug; sysctl -q kernel.kptr_restrict=0 kernel.perf_cpu_time_max_percent=25' EXIT
 """
 
 
@@ -16,7 +23,7 @@ def weight_of(folded, frames):
     return sum(int(line.split()[-1]) for line in folded.splitlines() if frames in line)
 
 
-@in_guest(UNTHROTTLED + START + """
+@in_guest(START + """
 collect hotspots -q -F 500 --backend bpf -r result -- deep-stacks deep-thread 0.3 100
 sepia report summary -r result --format json >"$CASE_FILES/summary"
 sepia export folded -r result
@@ -30,7 +37,7 @@ def test_cycles_are_sampled_with_a_stack_that_perf_cannot_copy(guest):
 
 
 # In a cgroup and a pid namespace, so that the verifier meets all of the programs' code.
-@in_guest(UNTHROTTLED + START + """
+@in_guest(START + """
 mkdir groups && mount -t cgroup2 none groups
 echo +pids >groups/cgroup.subtree_control
 mkdir -p groups/service/inner
@@ -52,6 +59,21 @@ def test_waits_have_their_stacks_and_wakers(guest):
             assert weight_of((guest.files / f"{result}-{waker}").read_text(), function) > least * 1e6
 
 
+@in_guest(START + """
+SEPIA_AUTOLOAD=0 collect threading -q -F 50 -r result -- sleep 0.3
+sepia report summary -r result --format json
+""", on=[Machine("5.10", "intel"), Machine("newest", "amd")])
+def test_the_newest_kernel_runs_the_programs_and_the_oldest_says_why_not(guest, machine):
+    summary = json.loads(guest.output)
+    assert summary["blocked_seen_seconds"] > 0.25 and guest.kernel_complaints == []
+    if machine.kernel == "newest":
+        assert summary["backend"] == "bpf"
+    else:
+        assert summary["backend"] == "perf"
+        assert re.search(r"bpf: Linux 5\.10\.\d+ is too old", summary["backend_reason"])
+
+
+@pytest.mark.slow
 @in_guest(START + """
 cp -r "$(dirname "$(command -v sepia)")"/../{bin,lib} . && chmod -R a+rwX .
 capable="setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"

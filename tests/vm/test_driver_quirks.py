@@ -118,7 +118,7 @@ def test_auto_falls_back_from_a_hypervisor_that_ignores_writes(guest):
     assert re.search("driver: .*hypervisor advertises counters", summary["backend_reason"])
 
 
-@pytest.mark.parametrize("setting, backend", [("Y", "perf"), pytest.param("N", "driver", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("setting, backend", [("Y", "bpf"), pytest.param("N", "driver", marks=pytest.mark.slow)])
 @in_guest(lambda machine, setting: preamble(machine) + f"""
     load
     unshare -m sh -ec "mount -t tmpfs none /sys/module; mkdir -p /sys/module/kvm_amd/parameters
@@ -127,4 +127,4 @@ def test_auto_falls_back_from_a_hypervisor_that_ignores_writes(guest):
 def test_auto_falls_back_where_kvm_hands_the_pmu_to_its_guests(guest, backend):
     [summary] = summaries(guest)
     assert summary["backend"] == backend
-    assert ("KVM hands the PMU" in (summary["backend_reason"] or "")) == (backend == "perf")
+    assert ("KVM hands the PMU" in (summary["backend_reason"] or "")) == (backend != "driver")
