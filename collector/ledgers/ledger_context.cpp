@@ -8,6 +8,8 @@ namespace {
 constexpr size_t kUsualFrames = 16;
 // For a thread whose registers are still those of the program that it has left.
 constexpr std::string_view kInExec = "[exec]";
+// For one with no registers: it is exiting, or is a worker of the kernel's within the process.
+constexpr std::string_view kNoUserSide = "[no user code]";
 
 }  // namespace
 
@@ -29,7 +31,8 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     KeptStack stack;
     stack.frames.reserve(kUsualFrames);
     stack.frames.push_back(state.instruction_pointer());
-    if (stages_.settings.stacks == result::StackMode::none) return stack;
+    if (state.instruction_pointer() == 0) stack.root = result::StackRoot::kernel_only;
+    if (state.instruction_pointer() == 0 || stages_.settings.stacks == result::StackMode::none) return stack;
     TrackedProcess& process = *thread(task).process;
     stack.root = process.in_exec && process.code.find(state.instruction_pointer()) == nullptr
                      ? result::StackRoot::kernel_only
@@ -46,7 +49,8 @@ result::Sample LedgerContext::sample_at(TaskId task, const KeptStack& stack) {
     if (stack.root == result::StackRoot::kernel_only) {
         return {.thread = row,
                 .callers = static_cast<result::StackId>(stack.root),
-                .leaf = stages_.stacks.location_of(stages_.frames.synthetic(kInExec)),
+                .leaf = stages_.stacks.location_of(
+                    stages_.frames.synthetic(stack.frames.front() == 0 ? kNoUserSide : kInExec)),
                 .labels = labels_of(task.tid)};
     }
     const auto [callers, leaf] = stages_.stacks.intern(

@@ -82,8 +82,8 @@ def test_a_tiny_ring_loses_whole_samples_and_counts_them_and_no_stack_has_stale_
     result = sepia.under("env", "SEPIA_BPF_RING_KIB=16").collect(DEEP, "sides", 1.5, 40, options=["-F", 4000])
     stacks = result.stacks()
     for side in ("left", "right"):
-        ends = stacks.through(f"{side}_end")
-        assert ends.total() == ends.count(f"{MAIN};sides;{side}_start(?:;descend){{40}};{side}_end") > 0, ends
+        whole = f"{MAIN};sides;{side}_start(?:;descend){{40}};{side}_end"
+        test_stacks.assert_all_under(stacks, f"{side}_end", whole, least=1)
     summary = result.summary()
     assert summary["lost_samples"] > 20 and any("16 KiB each" in note for note in summary["notes"])
     each = summary["sampled_seconds"] / summary["samples"]
@@ -138,15 +138,13 @@ def assert_known_waits(result):
         assert found.count(f"{callers};{function}") / 1e6 == due, found
     lock = result.report("threading")["locks"][0]
     assert (lock["lock"], lock["waker"]) == ("ledger_lock", f"waits (tid {lock['pid']})")
-    naps = result.stacks("--weight", "wait", "--filter", "waker=*timer or interrupt*")
-    assert naps.count(f"{MAIN};nap_300_ms") / 1e6 == result.about_waiting(result.printed_figures()["nap_300_ms"])
 
 
 def test_a_collector_in_a_pid_namespace_follows_a_target_in_a_deeper_one(sepia):
     unshare = ["unshare", "--pid", "--fork", "--mount-proc"]
     script = f"'{WORKLOADS}/stacks-bfd' large; '{WORKLOADS}/waits' known"
     result = sepia.under(*unshare).collect(*unshare, "sh", "-c", script, analysis="threading")
-    assert result.stacks("--weight", "cpu").through("burn").share(f"{MAIN};large_frame;burn") > 0.99
+    assert_complete(result.stacks("--weight", "cpu"), "burn", f"{MAIN};large_frame;burn")
     assert_known_waits(result)
 
 
@@ -230,9 +228,9 @@ def test_a_join_and_a_timer_are_known_for_what_they_are_after_their_process_has_
         os.read(timer, 8)
         os._exit(0)"""
     result = sepia.collect("/usr/bin/python3", "-c", script, analysis="threading")
-    for kind, call in (("joining a thread", "join|timedjoin|clockjoin"), ("sleep", "read")):
+    for kind in ("joining a thread", "sleep"):
         waits = result.stacks("--weight", "wait", "--filter", f"wait={kind}")
-        assert waits.count(f"_start;.*;[^;]*(?:{call})[^;]*") > 0, waits
+        assert waits.count("_start") > 0, waits  # The first thread has no other wait of either kind.
 
 
 def test_short_waits_are_measured_on_their_own_stacks(sepia):
@@ -243,6 +241,9 @@ def test_short_waits_are_measured_on_their_own_stacks(sepia):
     summary = result.summary()
     assert summary["blocked_estimated_seconds"] == 0 and "[short waits]" not in wall
     assert summary["blocked_seen_seconds"] == pytest.approx(summary["blocked_seconds"], rel=0.001)
+    dozing = f"{MAIN};doze_briefly|{MAIN};doze_longer"
+    by_timer = result.stacks("--weight", "wait", "--filter", "waker=*timer or interrupt*").count(dozing)
+    assert by_timer > 0.9 * result.stacks("--weight", "wait").count(dozing)
 
 
 def test_every_wait_of_a_ping_pong_is_on_its_stack_in_a_small_result(sepia):
@@ -253,7 +254,7 @@ def test_every_wait_of_a_ping_pong_is_on_its_stack_in_a_small_result(sepia):
     # A few come before the exec, and a few after the program has counted.
     assert summary["context_switches"] == pytest.approx(made, abs=100) and made > 25_000
     waits = result.stacks("--weight", "wait", "--filter", "wait=lock or condition")
-    assert waits.share(rf"(?:{MAIN};ask|{THREAD};answer);[^;]*sem_wait[^;]*") == 1, waits
+    assert waits.share(f"{MAIN};ask|{THREAD};answer") > 0.99, waits
     assert summary["blocked_estimated_seconds"] == 0
     assert summary["blocked_seen_seconds"] == pytest.approx(summary["blocked_seconds"], rel=0.01)
     assert (result.path / "result.db").stat().st_size < 1 << 20

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "arch/system_calls.h"
 #include "common/symbols/other_systems.h"
 
 namespace sepia::collector::bpf {
@@ -31,7 +32,9 @@ void add_switch(const Contents& contents, RecordBatch& batch) {
     if (record.tid != 0) {
         const Kind kind = (record.flags & SEPIA_BPF_BLOCKS) != 0 ? Kind::blocks : Kind::preempted;
         switches.push_back({record.time, record.pid, record.tid, kind, record.cpu});
-        if (contents.has_user_state && (record.flags & SEPIA_BPF_OVERFLOWED) == 0) {
+        if ((record.flags & SEPIA_BPF_IN_KERNEL) != 0) {
+            *(switches.back().place = batch.new_blocked_at()) = {.call = arch::kUnknownCall};
+        } else if (contents.has_user_state && (record.flags & SEPIA_BPF_OVERFLOWED) == 0) {
             *(switches.back().place = batch.new_blocked_at()) = {
                 contents.user, contents.call,
                 contents.file != nullptr ? kind_of(*contents.file) : FileKind::other,

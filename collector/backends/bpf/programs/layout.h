@@ -66,7 +66,7 @@ enum sepia_bpf_record_kind {
 };
 
 enum sepia_bpf_record_flags {
-    SEPIA_BPF_IN_KERNEL = 1 << 0,
+    SEPIA_BPF_IN_KERNEL = 1 << 0,  // Of a switch: the thread that blocks has no user side.
     SEPIA_BPF_IN_GUEST = 1 << 1,
     SEPIA_BPF_IN_INTERRUPT = 1 << 2,
     SEPIA_BPF_BLOCKS = 1 << 3,

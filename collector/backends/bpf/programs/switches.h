@@ -78,6 +78,16 @@ static __always_inline void send_file(struct sepia_bpf_lane* lane, struct task_s
     end_part(lane, SEPIA_BPF_FILE, sizeof *sent, 0);
 }
 
+static __always_inline void send_place(struct writer* writer, struct task_struct* task) {
+    const __u64* saved = send_registers(writer->lane, task);
+    if (!saved) {
+        writer->record->flags |= SEPIA_BPF_IN_KERNEL;
+        return;
+    }
+    send_file(writer->lane, task, saved);
+    if (settings.wait_stack_bytes != 0) send_stack(writer, task, saved, settings.wait_stack_bytes);
+}
+
 struct switch_arguments {
     __u64 is_preempted;
     struct task_struct* leaving;
@@ -103,12 +113,7 @@ int sepia_switch(struct switch_arguments* arguments) {
     const __u32 state = task->__state;
     if (record->pid != 0 && (__u8)arguments->is_preempted == 0 && state != 0) {
         record->flags = SEPIA_BPF_BLOCKS | (state & STATE_STOPPED_OR_TRACED ? SEPIA_BPF_STOPS : 0);
-        const __u64* saved = has_room(writer.lane, ROOM_BEFORE_STACK, settings.room_for_stacks)
-                                 ? send_registers(writer.lane, task)
-                                 : NULL;
-        if (saved) send_file(writer.lane, task, saved);
-        if (saved && settings.wait_stack_bytes != 0)
-            send_stack(&writer, task, saved, settings.wait_stack_bytes);
+        if (has_room(writer.lane, ROOM_BEFORE_STACK, settings.room_for_stacks)) send_place(&writer, task);
     }
     end_record(&writer);
     return 0;
