@@ -37,7 +37,24 @@ public:
         return stack;
     }
 
+    // The location of a sampled instruction, which `locate()` gives unless it was sampled lately.
+    template <class Locate>
+    result::LocationId leaf(uint32_t tid, RuntimeAddress address, Locate locate) {
+        Leaf& known = leaves_[address % kLeaves];
+        if (known.address != address || known.generation != generation_ || known.tid != tid) [[unlikely]]
+            known = {address, generation_, tid, locate()};
+        return known.location;
+    }
+
 private:
+    static constexpr size_t kLeaves = 512;
+
+    struct Leaf {
+        RuntimeAddress address = 0;
+        uint64_t generation = 0;
+        uint32_t tid = 0;
+        result::LocationId location = 0;
+    };
     struct Call {
         RuntimeAddress address = 0;
         result::StackId stack = 0;
@@ -50,6 +67,7 @@ private:
     };
 
     std::vector<Recent> by_thread_ = std::vector<Recent>(256);
+    std::vector<Leaf> leaves_ = std::vector<Leaf>(kLeaves);
     uint64_t generation_ = 1;
 };
 

@@ -4,10 +4,11 @@
 
 namespace sepia::collector {
 
-InternedStack StackInterner::intern(const TrackedThread& thread, const CallStack& stack) {
-    result::StackId callers =
-        stack.user.empty() ? static_cast<result::StackId>(stack.root) : intern_user_calls(thread, stack);
-    if (!stack.in_kernel) return {callers, location_of(frames_.user(*thread.process, stack.leaf))};
+result::LocationId StackInterner::locate_leaf(const TrackedThread& thread, RuntimeAddress address) {
+    return location_of(frames_.user(*thread.process, address));
+}
+
+InternedStack StackInterner::intern_kernel_side(result::StackId callers, const CallStack& stack) {
     for (size_t frame = stack.kernel.size(); frame > 1; --frame)
         callers = push(callers, frames_.kernel(stack.kernel[frame - 1] - 1));
     return {callers, location_of(frames_.kernel(stack.leaf))};

@@ -21,7 +21,13 @@ public:
     StackInterner(Increment& output, const FrameMaker& frames, size_t most_stacks = 190'000)
         : output_(output), frames_(frames), most_stacks_(most_stacks) {}
 
-    InternedStack intern(const TrackedThread& thread, const CallStack& stack);
+    InternedStack intern(const TrackedThread& thread, const CallStack& stack) {
+        const result::StackId callers =
+            stack.user.empty() ? static_cast<result::StackId>(stack.root) : intern_user_calls(thread, stack);
+        if (stack.in_kernel) return intern_kernel_side(callers, stack);
+        return {callers,
+                recent_.leaf(thread.tid, stack.leaf, [&] { return locate_leaf(thread, stack.leaf); })};
+    }
 
     result::LocationId location_of(const Frame& frame) {
         // Each piece of named code has locations of its own, whatever was at its address before.
@@ -61,6 +67,8 @@ private:
     }
 
     result::StackId intern_user_calls(const TrackedThread& thread, const CallStack& stack);
+    InternedStack intern_kernel_side(result::StackId callers, const CallStack& stack);
+    result::LocationId locate_leaf(const TrackedThread& thread, RuntimeAddress address);
     result::LocationId add_location(const Frame& frame);
 
     Increment& output_;

@@ -327,7 +327,8 @@ def test_python_is_unharmed(each):
     assert summary["complete_stacks"] == chance.at_least(0.99, summary["samples"])
 
 
-@pytest.mark.parametrize("flags", [["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"], ["-fsanitize=leak"]],
+@pytest.mark.parametrize("flags",
+                         [["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"], ["-fsanitize=leak"]],
                          ids=["address", "static", "leak"])
 def test_a_leak_checker_keeps_ptrace_to_itself(timer, flags):
     subprocess.run(["cc", "-O2", *flags, "-o", timer.directory / "app", ROOT / "tests" / "workloads" / "shares.c"],

@@ -18,7 +18,7 @@ add_executable(sepia-tsan)
 target_link_libraries(sepia-tsan PRIVATE sepia_watched sepia_cli)
 
 add_executable(replay-tsan $<TARGET_OBJECTS:sepia_watched> ../collector/pipeline/replay_test.cpp)
-target_link_libraries(replay-tsan PRIVATE sepia_collector sepia_test_replay sepia_test_support GTest::gtest_main)
+target_link_libraries(replay-tsan PRIVATE sepia_features sepia_test_replay sepia_test_support GTest::gtest_main)
 target_compile_options(replay-tsan PRIVATE -O0 -fsanitize=thread)
 target_link_options(replay-tsan PRIVATE -fsanitize=thread)
 set_target_properties(sepia-tsan replay-tsan PROPERTIES EXPORT_COMPILE_COMMANDS OFF
