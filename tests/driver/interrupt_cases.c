@@ -58,7 +58,9 @@ CASE(amd_late_nmis_are_claimed_as_under_perf) {
     for (int events = 1; events <= 4; events += 3) check_driver_gets(judged_by_perf(events), events);
 }
 
-static void spin_three(void) {
+/* 3200 periods, and as many tenths of a millisecond. */
+static void spin_long(void) {
+    spin_large();
     spin_large();
     spin_medium();
     spin_small();
@@ -67,14 +69,14 @@ static void spin_three(void) {
 CASE(silence_is_noticed_and_ended_and_its_periods_go_to_no_sample) {
     struct client client = client_of(instructions(SEPIA_EVENT_USER, PERIOD), 0);
     behave("lost-interrupts");
-    profile(&client, spin_three);
+    profile(&client, spin_long);
     const struct sepia_ring_page* page = client.rings[0];
     const int samples = count_records(&client, SEPIA_RECORD_SAMPLE);
     /* The first silence lasts 100 ms at most, which is 1000 samples, and the others 2 ms. */
-    CHECK_RANGE(page->revivals, 1, 4);
-    CHECK_RANGE(page->silent_samples, 2, 1070);
+    CHECK_RANGE(page->revivals, 1, 7);
+    CHECK_RANGE(page->silent_samples, 2, 1150);
     CHECK_EQUAL(page->lost_samples, page->silent_samples);
-    CHECK_NEAR(samples + page->lost_samples, 2000, 3);
+    CHECK_NEAR(samples + page->lost_samples, 3200, 3);
     CHECK_EQUAL(samples + page->lost_samples, read_count(&client, 0).overflows);
     CHECK_RANGE(samples_in(&client, spin_small), SAMPLES - 25, SAMPLES + 1);
     FOR_EACH(&client, sepia_sample, SAMPLE, sample) CHECK_EQUAL(sample->period, PERIOD);
@@ -82,7 +84,7 @@ CASE(silence_is_noticed_and_ended_and_its_periods_go_to_no_sample) {
 
 static void switch_counters_off_then_spin(void) {
     write_register(0, pmu_model_is("amd") ? 0xc0000301 : 0x38f, 0);
-    spin_three();
+    spin_long();
 }
 
 CASE(silence_from_a_cleared_global_control_is_noticed_and_ended) {

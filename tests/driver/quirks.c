@@ -12,6 +12,8 @@
 #include "machine.h"
 #include "tests/vm/machine/test_machine.h"
 
+#define THROTTLE "/proc/sys/kernel/perf_cpu_time_max_percent"
+
 enum { PAGE = 4096, PERF_RING = 64 * PAGE, READ_AND_CLEAR_LOG = 4 };
 
 static int count_perf_samples(const struct perf_event_mmap_page* page) {
@@ -33,6 +35,7 @@ int samples_from_perf(uint16_t code, int events, uint32_t period, void (*work)(v
     struct perf_event_mmap_page* rings[MOST_EVENTS];
     int samples = 0;
     pin_to(0);
+    write_file(THROTTLE, "0"); /* or Linux lowers its highest rate, for every later test too */
     for (int i = 0; i < events; i++) {
         const int event = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
         rings[i] = mmap(NULL, PAGE + PERF_RING, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
@@ -44,6 +47,7 @@ int samples_from_perf(uint16_t code, int events, uint32_t period, void (*work)(v
         samples += count_perf_samples(rings[i]);
         munmap(rings[i], PAGE + PERF_RING);
     }
+    write_file(THROTTLE, "25");
     return samples;
 }
 

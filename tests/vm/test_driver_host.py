@@ -20,14 +20,14 @@ STAND_IN = r"""
 #include <linux/sched.h>
 #include <asm/msr.h>
 
-static int show_fixed_control(struct notifier_block *block, unsigned long action, void *unused)
+static int show_counter(struct notifier_block *block, unsigned long action, void *unused)
 {
-    pr_emerg("fixed control %llx\n", native_read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL));
+    pr_emerg("counter 0 is %s\n", native_read_msr(MSR_P6_EVNTSEL0) & BIT(22) ? "on" : "off");
     return NOTIFY_OK;
 }
 
-static struct notifier_block first = { show_fixed_control, .priority = 1 };
-static struct notifier_block last = { show_fixed_control, .priority = -1 };
+static struct notifier_block first = { show_counter, .priority = 1 };
+static struct notifier_block last = { show_counter, .priority = -1 };
 
 /* 20 million instructions, marked as KVM marks a guest's. */
 static int __init start(void)
@@ -85,4 +85,4 @@ def test_the_counters_stop_when_the_machine_goes_down(tmp_path):
             sh -c 'echo o >/proc/sysrq-trigger; sleep 30'"""
     console = tmp_path / "console"
     subprocess.run([VM, *MACHINE.options(), "--timeout", "120", "--console", console, "--", "bash", "-ec", script])
-    assert re.findall(r"fixed control (\w+)", console.read_text()) == ["b", "0"]
+    assert re.findall(r"counter 0 is (\w+)", console.read_text()) == ["on", "off"]

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from driver_builds import STEADY
-from guest import ROOT, VERSION_6, Machine, in_guest
+from guest import ROOT, UNTHROTTLED, VERSION_6, Machine, in_guest
 from machine_workloads import workload
 from test_driver_collect import folded_count, preamble, script, summaries
 from test_machine_pmu import perf_counts, record, samples_by_function, stat
@@ -23,7 +23,7 @@ def steady(pmu, cpus=1):
 def perf_then_driver(machine):
     """The NMI watchdog is on, as it is where nobody has run insmod-sep."""
     return preamble(machine) + f"""
-        taskset -c 0 {record("instructions:u", 100003, workload("three_functions"))} >&2
+        ({UNTHROTTLED} taskset -c 0 {record("instructions:u", 100003, workload("three_functions"))} >&2)
         dmesg --read-clear >$CASE_FILES/perf.log
         insmod "$module"
         taskset -c 0 ./sepia collect events -q -e instructions:u --period 100003 -- ./three_functions >&2
@@ -37,6 +37,7 @@ def perf_then_driver(machine):
 def test_the_driver_takes_the_samples_that_perf_takes(guest, machine):
     summary, folded = guest.output.split("\n", 1)
     assert json.loads(summary)["backend"] == "driver" and json.loads(summary)["lost_samples"] == 0
+    assert "The NMI watchdog was paused" in summary
     theirs = samples_by_function(guest.files / "perf.data")
     ours = {name: folded_count(folded, f"three_functions;_start;.*;main;{name}") for name in FUNCTIONS}
     assert ours == approx({name: theirs[name] for name in FUNCTIONS}, rel=0.02)
@@ -97,7 +98,8 @@ def test_the_summary_tells_of_a_cpu_that_was_revived(guest):
 
 
 @pytest.mark.slow
-@in_guest(with_options("lost-interrupts", shlex.quote(str(ROOT / "scripts/check-driver"))), on=STEADY[1], timeout=600)
+@in_guest(with_options("lost-interrupts", UNTHROTTLED + shlex.quote(str(ROOT / "scripts/check-driver"))),
+          on=STEADY[1], timeout=600)
 def test_check_driver_reports_a_cpu_that_was_revived(guest):
     assert guest.status == 1 and "DIFFERS" in guest.stdout
     assert re.search("^Problems +The counters of CPU 0 went on counting", guest.stdout, re.M)
