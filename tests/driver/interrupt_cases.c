@@ -113,12 +113,20 @@ static void check_samples_between_stops(uint16_t code) {
     close_client(&client);
 }
 
+/* An NMI comes a little late, so what is left of the next period is less than the shortest. */
+static void check_shortest_period(uint16_t code) {
+    const int events = 2; /* Haswell has INST_RETIRED.ALL on its second counter only. */
+    CHECK(samples_from_driver(code, events, SEPIA_MIN_PERIOD, spin_small) > 100);
+    CHECK_EQUAL(test_machine_tally(TEST_MACHINE_ERRATA), 0);
+}
+
 CASE(period_errata_are_kept_to_as_under_perf) {
     const int expected = samples_from_perf(ALL_INSTRUCTIONS, 1, PERIOD, spin_small);
     CHECK_NEAR(expected, SAMPLES, 2);
     CHECK_EQUAL(test_machine_tally(TEST_MACHINE_ERRATA), 0);
     check_samples_between_stops(ALL_INSTRUCTIONS);
-    check_samples_between_stops(INSTRUCTIONS);
+    check_shortest_period(ALL_INSTRUCTIONS);
+    check_shortest_period(INSTRUCTIONS);
 }
 
 static void hold_perf_event(void) {
