@@ -35,8 +35,8 @@ Truncation describe(StackRoot root, const result::Run& run) {
                                           : "Assembly or coroutines that switch stacks need CFI directives."};
         case StackRoot::below_stack:
             return {"below_stack", "a frame kept in the red zone",
-                    "perf_event_open cannot copy the red zone, which some assembly uses; the driver and "
-                    "the bpf backend can."};
+                    "perf_event_open cannot copy the red zone, which some assembly uses. Every other "
+                    "backend can, and --backend timer needs no privilege."};
         case StackRoot::bad_unwind_info:
             return {"bad_unwind_info", "unusable unwind tables",
                     "Hand-written assembly needs true CFI directives."};
