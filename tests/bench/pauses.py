@@ -17,15 +17,29 @@ TOOLS = {"bare": [], "floor": [*SEPIA_COLLECT, "--backend", "perf", "--stacks", 
 TIMED = '"$@" >gaps; times'
 
 
-def measure(tool: str, kibibytes: int, seconds: float) -> tuple[float, float, float]:
-    """The seconds that the target ran, the microseconds of its pauses, and the seconds of the collector."""
+def measure(tool: str, kibibytes: int, seconds: float) -> tuple[float, list[float], float]:
+    """The seconds that the target ran, the microseconds of each pause, and the seconds of the collector."""
     collectors_cpu, targets_cpu = sorted(os.sched_getaffinity(0))[-2:]
     clear_results()
     cost = run("taskset", "-c", collectors_cpu, *TOOLS[tool], "taskset", "-c", targets_cpu, "env", "LC_ALL=C", "bash",
                "-c", TIMED, "bash", BUILT_TESTS / "workloads/deep-stacks", "pauses", seconds, kibibytes)
     ran = sum(60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", cost.output))
     with open("gaps") as gaps:
-        return ran, sum(gap for gap in map(float, gaps) if gap < LONGEST_MICROSECONDS), cost.cpu - ran
+        return ran, [gap for gap in map(float, gaps) if gap < LONGEST_MICROSECONDS], cost.cpu - ran
+
+
+def typical_pause(kibibytes: int, rounds: int) -> Row:
+    """An interrupt's own cost drifts by more than a copy takes, so this compares many brief runs, turn by turn."""
+    medians: dict[str, list[float]] = {tool: [] for tool in TOOLS if tool != "bare"}
+    for _ in range(5 * rounds):
+        for tool, found in medians.items():
+            found.append(statistics.median(gap for gap in measure(tool, kibibytes, 0.2)[1] if gap > 3))
+    more = {tool: [statistics.median(one - floor for one, floor in zip(found, medians["floor"]))]
+            for tool, found in medians.items()}
+    return versus(f"{kibibytes} KiB of stack, on bpf: the median pause, beyond that of a sample without a stack",
+                  more["bpf"], more["perf"], " µs", None,
+                  f"the perf backend {spread(more['perf backend'], ' µs')}; a sample without a stack takes "
+                  f"{spread(medians['floor'], ' µs')}")
 
 
 def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
@@ -33,7 +47,7 @@ def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
     for _ in range(rounds):
         for tool in TOOLS:
             ran, paused, collector = measure(tool, kibibytes, seconds)
-            pauses[tool].append(paused / ran / RATE)
+            pauses[tool].append(sum(paused) / ran / RATE)
             collecting[tool].append(100 * collector / ran)
             if tool in ("bpf", "perf backend"):
                 whole[tool].append(100 * summary("result")["complete_stacks"])
@@ -46,7 +60,7 @@ def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
                          for tool, name in (("perf backend", "the perf backend"), ("floor", "without stacks")))
 
     what = f"{kibibytes} KiB of stack, on bpf"
-    return [versus(f"{what}: the pause of a sample", added["bpf"], added["perf"], " µs", None, others(added, " µs")),
+    return [typical_pause(kibibytes, rounds),
             versus(f"{what}: pauses and the collector's CPU time", total["bpf"], total["perf"], "%",
                    5 if kibibytes == 8 else None, others(total, "%")),
             Row(f"{what}: complete stacks", spread(whole["bpf"], "%"),
@@ -55,7 +69,7 @@ def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
 
 
 def pauses(rounds: int, seconds: float) -> list[Row]:
-    """The pause of a sample and the collector's CPU time, on 8, 56 and 500 KiB of stack, as root."""
+    """The pause of a sample and the collector's CPU time, on 8 and on 500 KiB of stack, as root."""
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("the pauses are measured with the collector on another CPU, and there is only one")
-    return [row for kibibytes in (8, 56, 500) for row in rows_of_depth(kibibytes, rounds, seconds)]
+    return [row for kibibytes in (8, 500) for row in rows_of_depth(kibibytes, rounds, seconds)]
