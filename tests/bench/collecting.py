@@ -67,10 +67,10 @@ def clear_results() -> None:
     Path("gperftools").mkdir()
 
 
-def profile(tool: str, command: list[str], repeats: int) -> Outcome:
-    collect, report, output = TOOLS[tool]
+def profile(tool: tuple[list, list, str], command: list[str], repeats: int) -> Outcome:
+    collect, report, output = tool
     clear_results()
-    if tool == "gperftools":  # Its timer outlives an exec and kills the new program, so it goes around the last one.
+    if output == "gperftools":  # Its timer outlives an exec and kills the new program, so it goes around the last.
         command = [*GPERFTOOLS, *command]
     steps = [run(*collect, "env", "LC_ALL=C", "bash", "-c", WATCHED, repeats, *command)]
     if report:
@@ -82,7 +82,7 @@ def profile(tool: str, command: list[str], repeats: int) -> Outcome:
 
 
 def repeats_for(command: list[str], seconds: float) -> int:
-    return max(1, round(seconds / profile("bare", command, 1).target_cpu))
+    return max(1, round(seconds / profile(TOOLS["bare"], command, 1).target_cpu))
 
 
 def rows_of_program(name: str, runs: dict[str, list[Outcome]]) -> list[Row]:
@@ -129,7 +129,7 @@ def cost(rounds: int, seconds: float) -> list[Row]:
         runs: dict[str, list[Outcome]] = {tool: [] for tool in TOOLS}
         for round_number in range(rounds):
             for tool in list(TOOLS)[::-1 if round_number % 2 else 1]:
-                runs[tool].append(profile(tool, command, repeats))
+                runs[tool].append(profile(TOOLS[tool], command, repeats))
         rows += rows_of_program(name, runs)
     return rows
 

@@ -16,6 +16,7 @@ import sys
 import tempfile
 
 import collecting
+import collector_time
 import features
 import pauses
 import reporting
@@ -24,14 +25,14 @@ from measure import ROOT, Row, Unavailable, print_table
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, reporting.report,
-                reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
+    for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
+                reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
 
 
 def usage() -> str:
     purposes = {name: run.__doc__ for name, run in BENCHMARKS.items()}
     purposes["accuracy"] = "Shares, stacks and coverage on programs with known answers."
-    return __doc__ + "".join(f"  {name:<12}{purpose}\n" for name, purpose in purposes.items())
+    return __doc__ + "".join(f"  {name:<14}{purpose}\n" for name, purpose in purposes.items())
 
 
 def main() -> int:
