@@ -12,8 +12,8 @@
 namespace sepia::collector::energy {
 namespace {
 
-std::string zone_name(const std::string& zone) {
-    return std::string(text::trim(os::read_file(zone + "/name").value_or("")));
+std::string zone_name(const std::string& directory, const std::string& zone) {
+    return std::string(text::trim(os::read_file(fmt::format("{}/{}/name", directory, zone)).value_or("")));
 }
 
 std::optional<Counter> open_zone(const std::string& zone) {
@@ -35,14 +35,13 @@ std::optional<Gauge> powercap_gauge(result::EnergyDomain domain, const std::stri
     const std::vector<std::string> zones = os::list_directory(directory);
     const auto find_part = [&](const std::string& package, std::string_view name) {
         const auto part = std::ranges::find_if(zones, [&](const std::string& zone) {
-            return zone.starts_with(package + ":") && zone_name(directory + "/" + zone) == name;
+            return zone.starts_with(package + ":") && zone_name(directory, zone) == name;
         });
         return part == zones.end() ? package + ":none" : *part;
     };
     Gauge gauge{domain, result::EnergySource::powercap};
     for (const std::string& package : zones) {
-        if (!package.starts_with("intel-rapl:") ||
-            !zone_name(directory + "/" + package).starts_with("package"))
+        if (!package.starts_with("intel-rapl:") || !zone_name(directory, package).starts_with("package"))
             continue;
         const std::string zone = domain == result::EnergyDomain::package ? package
                                  : domain == result::EnergyDomain::dram  ? find_part(package, "dram")
