@@ -60,7 +60,7 @@ def rows_of_depth(kibibytes: int, rounds: int, seconds: float) -> list[Row]:
                          for tool, name in (("perf backend", "the perf backend"), ("floor", "without stacks")))
 
     what = f"{kibibytes} KiB of stack, on bpf"
-    return [typical_pause(kibibytes, rounds),
+    return [versus(f"{what}: the mean pause", added["bpf"], added["perf"], " µs", None, others(added, " µs")),
             versus(f"{what}: pauses and the collector's CPU time", total["bpf"], total["perf"], "%",
                    5 if kibibytes == 8 else None, others(total, "%")),
             Row(f"{what}: complete stacks", spread(whole["bpf"], "%"),
@@ -72,4 +72,4 @@ def pauses(rounds: int, seconds: float) -> list[Row]:
     """The pause of a sample and the collector's CPU time, on 8 and on 500 KiB of stack, as root."""
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("the pauses are measured with the collector on another CPU, and there is only one")
-    return [row for kibibytes in (8, 500) for row in rows_of_depth(kibibytes, rounds, seconds)]
+    return [typical_pause(8, rounds), *rows_of_depth(8, rounds, seconds), *rows_of_depth(500, rounds, seconds)]
