@@ -49,7 +49,11 @@ EnergyUse EnergySum::total() const {
             total.watts += longest.joules / longest.seconds;
             total.seconds = std::min(total.seconds, longest.seconds);
         }
-        if (total.joules > 0 && total.seconds > 0) use.domains[domain] = total;
+        // One that missed readings would pass for a share of all the package's energy. Some come once a
+        // second.
+        constexpr double kLongestReading = 1.1;
+        const double due = use.domains.front() ? use.domains.front()->seconds - kLongestReading : 0;
+        if (total.joules > 0 && total.seconds > std::max(due, 0.0)) use.domains[domain] = total;
     }
     return use;
 }

@@ -18,7 +18,7 @@ struct DomainEnergy {
     double seconds = 0;  // That time, on the host where it is shortest.
 };
 
-// A domain is there only if every host has it, and its counters moved.
+// A domain is there only if every host has it, for as long as the package, and its counters moved.
 struct EnergyUse {
     std::array<std::optional<DomainEnergy>, result::kEnergyDomains> domains;
     size_t hosts = 0;

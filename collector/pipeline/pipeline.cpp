@@ -50,7 +50,8 @@ void Pipeline::submit(RecordBatch batch) {
 // A task record cannot: its file must be opened before the process ends.
 bool Pipeline::can_wait(const RecordBatch& batch) const {
     return batch.has_only_readings() && batch.samples.size() < kSamplesWorthWaking &&
-           batch.filled_bytes() < kBytesWorthWaking && batch.horizon < next_commit_;
+           batch.filled_bytes() < kBytesWorthWaking && batch.horizon < next_commit_ && backlog_bytes_ == 0 &&
+           batch.horizon > urgent_until_;
 }
 
 void Pipeline::finish() {
@@ -86,6 +87,7 @@ void Pipeline::resolve_batches() {
             next_commit_ = batch->horizon + kCommitInterval;
             if (!increments_.send(resolver_.take_increment())) return;
         }
+        urgent_until_ = resolver_.urgent_until();
         backlog_bytes_ -= batch->memory();
         batch->clear();
         if (spare_batches_.size() < kSpareBatches) spare_batches_.send(std::move(*batch));

@@ -52,6 +52,7 @@ private:
     Channel<RecordBatch> batches_;  // Bounded through `backlog_bytes_`, since sending must not wait.
     std::atomic<size_t> backlog_bytes_ = 0;
     std::atomic<Nanoseconds> next_commit_;
+    std::atomic<Nanoseconds> urgent_until_ = 0;
     Channel<RecordBatch> spare_batches_;
     Channel<Increment> increments_{16};
     Channel<finalize::Namer::SourceId> stale_sources_;

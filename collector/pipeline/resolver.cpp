@@ -12,6 +12,9 @@ namespace {
 // Untouched pages cost nothing, and growing by doubling would touch twice the memory.
 constexpr size_t kRowsReserved = 1 << 16;
 
+// A new thread or program may bring a stack that the kernel cannot copy without help.
+constexpr Nanoseconds kUrgentAfterChange = kSecond;
+
 }  // namespace
 
 Resolver::Resolver(StageSettings settings, std::span<const OpenLedger> ledgers)
@@ -57,6 +60,10 @@ void Resolver::pass(const TaskRecord& record) {
     stages_.threads.apply(record);
     stages_.timeline.apply(record);
     stages_.stacks.forget_addresses();
+    // Generated code has no file, and is read from the process.
+    const bool is_generated = std::holds_alternative<MappingRecord>(record.change) &&
+                              stages_.tasks.thread(record.pid, record.tid).process->jit != nullptr;
+    urgent_until_ = is_generated ? UINT64_MAX : std::max(urgent_until_, record.time + kUrgentAfterChange);
 }
 
 void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
@@ -66,6 +73,8 @@ void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
     if (stages_.timeline.is_paused()) return leave_out(record, cpu_time, false);
 
     const CallStack stack = stages_.unwinder.unwind(record, thread, unwound);
+    if (thread.process->jit != nullptr || stack.root == result::StackRoot::stack_unreadable)
+        urgent_until_ = std::max(urgent_until_, record.time + kUrgentAfterChange);
     if (stages_.regions.is_active() && !stages_.regions.holds_any(thread.process->code, stack.user_or_leaf()))
         return leave_out(record, cpu_time, is_truncated(stack.root));
 

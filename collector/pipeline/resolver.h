@@ -19,6 +19,9 @@ public:
     Increment take_increment();
     size_t pending_rows() const;
 
+    // Until when samples must come at once, since resolving them may look into the living target.
+    Nanoseconds urgent_until() const { return urgent_until_; }
+
     void forget_locations(finalize::Namer::SourceId source) { stages_.stacks.forget_locations(source); }
 
 private:
@@ -29,6 +32,7 @@ private:
     void add_details(const SampleDetails& details, const AddressSpace& code, result::Sample& sample);
     void end_batch(const RecordBatch& batch);
 
+    Nanoseconds urgent_until_ = 0;
     Stages stages_;
     LedgerContext context_;
     ParallelUnwinder parallel_unwinder_;

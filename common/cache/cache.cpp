@@ -46,8 +46,23 @@ bool is_on_local_disk(int directory) {
            std::ranges::count(kTypes, static_cast<uint32_t>(system.f_type)) != 0;
 }
 
-// Under sudo, HOME may still be the user's: root must neither trust that cache nor leave files in it.
+// Under sudo, HOME may still be the user's: root must neither trust that cache, nor follow its links.
+bool leads_through_strangers(const std::string& path) {
+    const auto is_strangers = [](const struct stat& status) {
+        return status.st_uid != 0 && status.st_uid != ::geteuid();
+    };
+    for (size_t end = 0; end != std::string::npos;) {
+        end = path.find('/', end + 1);
+        const std::string step = path.substr(0, end);
+        struct stat status {};
+        if (::lstat(step.c_str(), &status) != 0) return false;
+        if (is_strangers(status) || ::stat(step.c_str(), &status) != 0 || is_strangers(status)) return true;
+    }
+    return false;
+}
+
 os::Descriptor open_own_directory(const std::string& path, bool creates) {
+    if (leads_through_strangers(path)) return {};
     os::Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!directory && errno == ENOENT && creates && path.starts_with('/')) {
         const os::Descriptor parent = open_own_directory(os::directory_name(path), true);

@@ -32,7 +32,7 @@ std::string key_of_running_kernel() {
     const auto notes = os::read_file("/sys/kernel/notes");
     const auto version = os::read_file("/proc/version");
     if (!notes || notes->empty() || !version) return {};
-    return fmt::format("kernel-1-{:016x}", std::hash<std::string>{}(*notes + *version));
+    return fmt::format("kernel-2-{:016x}", std::hash<std::string>{}(*notes + *version));
 }
 
 // Each module's name, size, address and build id, in this boot. Its count of users does not matter.
@@ -49,7 +49,7 @@ std::string key_of_loaded_modules() {
             *layout +=
                 os::read_file(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", fields[0])).value_or("");
     }
-    return fmt::format("modules-1-{:016x}", std::hash<std::string>{}(*layout));
+    return fmt::format("modules-2-{:016x}", std::hash<std::string>{}(*layout));
 }
 
 bool is_generated(std::string_view module) {
@@ -88,7 +88,10 @@ std::optional<KernelPlace> KernelSymbols::look_up(uint64_t address) {
         table = candidate;
         match = *found;
     }
-    if (table == nullptr) return std::nullopt;
+    // The cache does not know the generated code that may follow a module.
+    if (table == nullptr ||
+        (table == &modules_ && stage_ == Stage::modules_recalled && match.may_be_past_end))
+        return std::nullopt;
     const auto& [module, base] =
         *bases_
              .try_emplace(std::string(match.module.empty() ? kKernelName : match.module), match.module_start)

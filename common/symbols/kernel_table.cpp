@@ -70,6 +70,7 @@ void KernelTable::Builder::set_sizes() {
         const uint64_t gap = next == rows_.end() ? UINT64_MAX : next->offset - row.offset;
         const bool is_inside_vmlinux =
             row.module_size == 0 && next != rows_.end() && next->module == row.module;
+        row.ends_module = next == rows_.end() || next->module != row.module || gap > kLongestModuleFunction;
         row.size = std::min<uint64_t>(gap, is_inside_vmlinux ? UINT32_MAX : kLongestModuleFunction);
     }
 }
@@ -131,7 +132,8 @@ std::optional<KernelTable::Match> KernelTable::covering(uint64_t address) const 
     if (next == rows_.begin() || offset - next[-1].offset >= next[-1].size) return std::nullopt;
     const Row& row = next[-1];
     return Match{texts_.substr(row.module, row.module_size),
-                 origin_ + word_at(texts_.data() + row.module + row.module_size), origin_ + row.offset};
+                 origin_ + word_at(texts_.data() + row.module + row.module_size), origin_ + row.offset,
+                 row.ends_module != 0};
 }
 
 Function KernelTable::function_at(uint64_t start) const {

@@ -33,7 +33,7 @@ public:
         uint16_t name_size = 0;
         uint8_t module_size = 0;
         uint8_t is_local = 0;
-        uint32_t unused = 0;
+        uint32_t ends_module = 0;  // So its size is a guess.
     };
 
     class Builder {
@@ -58,6 +58,7 @@ public:
         std::string_view module;
         uint64_t module_start = 0;
         uint64_t start = 0;
+        bool may_be_past_end = false;
     };
 
     KernelTable() = default;

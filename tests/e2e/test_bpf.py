@@ -1,9 +1,11 @@
 """The BPF backend: what it sees that perf_event_open cannot, and how it fails."""
 
+import ctypes
 import json
 import os
 import re
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -17,6 +19,7 @@ import test_threading
 from sepia_cli import MAIN, THREAD, TIMEOUT, WORKLOADS, Result, wait_until
 
 DEEP = WORKLOADS / "deep-stacks"
+SYS_BPF = 321
 COMPLETE = 0.999
 CAPABILITIES = "+bpf,+perfmon"
 
@@ -28,8 +31,18 @@ def why_bpf_cannot_run():
     status = Path("/proc/self/status").read_text()
     if int(re.search(r"CapEff:\t(\w+)", status)[1], 16) >> 21 & 1 == 0 or "Seccomp:\t0" not in status:
         return "this root lacks CAP_SYS_ADMIN, or is under a seccomp filter"
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 1):
-        return "this kernel is older than Linux 6.1"
+    # Debian gives the patch level only in its version.
+    described = os.uname().version.partition(" Debian ")[2] or os.uname().release
+    version = tuple(map(int, re.findall(r"\d+", described)[:3]))
+    if version < (6, 1, 36) or (6, 2) <= version < (6, 3, 10):
+        return "this kernel is older than Linux 6.1.36, or has the deadlock of early 6.2 and 6.3"
+    lockdown = Path("/sys/kernel/security/lockdown")
+    if lockdown.exists() and "[confidentiality]" in lockdown.read_text():
+        return "this kernel is locked down"
+    one_word_array = struct.pack("4I", 2, 4, 4, 1)
+    if (array := ctypes.CDLL(None).syscall(SYS_BPF, 0, one_word_array, len(one_word_array))) < 0:
+        return "this kernel, or its security module, lets root make no BPF map"
+    os.close(array)
     return None if Path("/sys/kernel/btf/vmlinux").exists() else "this kernel has no BTF"
 
 
@@ -169,6 +182,7 @@ HIDDEN = ["unshare", "--mount", "sh", "-c"]
 OBSTACLES = {
     "it needs CAP_BPF": ["setpriv", "--bounding-set=-bpf,-sys_admin"],
     "the bpf system call is denied by a seccomp filter": [WORKLOADS / "deny-bpf"],
+    "the bpf system call is denied": [WORKLOADS / "kill-for-bpf"],
     "this kernel has no BTF": [*HIDDEN, 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"],
     "libbpf.so.1 is not installed":
         [*HIDDEN, 'mount --bind /dev/null "$(cc -print-file-name=libbpf.so.1)" && exec "$@"', "sh"],

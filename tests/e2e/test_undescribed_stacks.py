@@ -68,6 +68,25 @@ def test_generated_code_that_sets_no_frame_pointer_never_skips_its_caller(sepia,
     assert stacks.count(true_or_marked) == stacks.total(), stacks
 
 
+LATE_STUB = """
+import ctypes, mmap, time
+page = mmap.mmap(-1, 4096, flags=mmap.MAP_PRIVATE, prot=7)
+# sub rsp, 40; mov ecx, 10,000,000; dec ecx; jnz back; add rsp, 40; ret
+page.write(bytes.fromhex("4883ec28 b980969800 ffc9 75fc 4883c428 c3"))
+stub = ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
+time.sleep(1.7)
+until = time.process_time() + 0.4
+while time.process_time() < until: stub()
+"""
+
+
+def test_generated_code_is_read_before_its_process_ends(sepia):
+    stacks = sepia.collect("/usr/bin/python3", "-c", LATE_STUB).stacks()
+    in_stub = stacks.count(r".*;\[jit\]")
+    # It is read once, at its first sample.
+    assert in_stub > 200 and stacks.count(r"_start;.*;\[jit\]") > 0.9 * in_stub, stacks
+
+
 def test_a_fiber_starts_at_its_entry(sepia, program):
     stacks = sepia.collect(program, "fiber").stacks().through("burn")
     assert_true_and_whole(stacks, r"(?:__start_context|libc\.so\.6\+0x\w+);work;burn")

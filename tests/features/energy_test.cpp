@@ -87,6 +87,13 @@ TEST(Energy, AGapIsNamedAndNotFilledIn) {
     EXPECT_PRED2(analyzer::contains, text_of(summary), "in the 2.000 s that were read");
 }
 
+TEST(Energy, ADomainThatMissedReadingsIsNull) {
+    analyzer::EnergySum sum;
+    sum.add({}, {{0, 5'000'000, 500, EnergyDomain::package}, {0, 3'000'000, 30, EnergyDomain::dram}});
+    EXPECT_TRUE(sum.total().of(EnergyDomain::package));
+    EXPECT_FALSE(sum.total().of(EnergyDomain::dram));
+}
+
 TEST(Energy, HostsAddUpAndRanksOfOneHostDoNot) {
     const auto summary =
         json_of(summary_of({drawing({100}, "a", 0), drawing({100, 100}, "a", 1), drawing({30, 30}, "b", 2)}));

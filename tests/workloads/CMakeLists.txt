@@ -16,6 +16,7 @@ sepia_workload(lifetimes lifetimes.c -pthread)
 sepia_workload(many many.c -pthread)
 sepia_workload(deny-perf deny_perf.c)
 sepia_workload(deny-bpf deny_perf.c -DDENIED_CALL=SYS_bpf)
+sepia_workload(kill-for-bpf deny_perf.c -DDENIED_CALL=SYS_bpf -DDENIAL=SECCOMP_RET_KILL_PROCESS)
 sepia_workload(deny-locks deny_locks.c)
 sepia_workload(freestanding-32 freestanding.c -m32 -ffreestanding -nostdlib -static)
 

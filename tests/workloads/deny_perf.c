@@ -12,12 +12,15 @@
 #ifndef DENIED_CALL
 #define DENIED_CALL SYS_perf_event_open
 #endif
+#ifndef DENIAL
+#define DENIAL (SECCOMP_RET_ERRNO | EPERM)
+#endif
 
 int main(int argc, char** argv) {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DENIED_CALL, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, DENIAL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const struct sock_fprog program = {sizeof filter / sizeof filter[0], filter};

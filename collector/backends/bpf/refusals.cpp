@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -37,6 +40,19 @@ bool may_deadlock(const KernelVersion& version) {
            (version >= KernelVersion{6, 2, 0} && version < KernelVersion{6, 3, 10});
 }
 
+// systemd's SystemCallFilter ends a process for a call that it denies, so a child goes first.
+bool is_killed_for_bpf() {
+    if (::prctl(PR_GET_SECCOMP) <= 0) return false;
+    const pid_t child = ::fork();
+    if (child == 0) {
+        ::prctl(PR_SET_DUMPABLE, 0);
+        ::syscall(SYS_bpf, -1, nullptr, 0);
+        ::_exit(0);
+    }
+    int status = 0;
+    return child > 0 && ::waitpid(child, &status, 0) == child && WIFSIGNALED(status);
+}
+
 // The verifier ends with its reason, and then with statistics.
 std::string_view reason_in(std::string_view log) {
     std::string_view reason;
@@ -58,7 +74,8 @@ Conditions conditions_here() {
             .has_btf = os::exists("/sys/kernel/btf/vmlinux"),
             .has_bpf_capability = is_admin || os::has_capability(kBpfCapability),
             .has_perfmon_capability = is_admin || os::has_capability(CAP_PERFMON),
-            .is_locked_down = lockdown.find("[confidentiality]") != std::string::npos};
+            .is_locked_down = lockdown.find("[confidentiality]") != std::string::npos,
+            .is_killed_for_it = is_killed_for_bpf()};
 }
 
 std::optional<Refusal> find_obstacle(const Conditions& conditions) {
@@ -79,6 +96,7 @@ std::optional<Refusal> find_obstacle(const Conditions& conditions) {
             "Run as root, or with both capabilities; for Docker, add --cap-add BPF --cap-add PERFMON. "
             "At perf_event_paranoid=3, Debian and Ubuntu also ask for CAP_SYS_ADMIN.");
     }
+    if (conditions.is_killed_for_it) return refusal_for(EPERM, "call bpf");
     if (!conditions.has_btf) {
         return Refusal("this kernel has no BTF at /sys/kernel/btf/vmlinux",
                        "Use one built with CONFIG_DEBUG_INFO_BTF; in a container, mount /sys.");

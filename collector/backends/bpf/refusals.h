@@ -15,7 +15,8 @@ struct Conditions {
     bool has_btf = false;
     bool has_bpf_capability = false;  // Either may be implied by CAP_SYS_ADMIN.
     bool has_perfmon_capability = false;
-    bool is_locked_down = false;  // For confidentiality. The milder kind allows all that is needed.
+    bool is_locked_down = false;    // For confidentiality. The milder kind allows all that is needed.
+    bool is_killed_for_it = false;  // By a seccomp filter.
 };
 
 Conditions conditions_here();

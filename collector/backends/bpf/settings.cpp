@@ -20,6 +20,11 @@ constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
 constexpr uint64_t kHostsRings = 512 << 20;
 constexpr uint64_t kHostsShadows = 128 << 20;
 
+// A low rate is for running all the time, where memory counts for more than the deepest stacks.
+constexpr uint64_t kLowRate = 100;
+constexpr uint64_t kRingsAtLowRate = 16 << 20;
+constexpr uint64_t kSmallestRingAtLowRate = 256 << 10;
+
 constexpr uint64_t kSmallestRing = 16 << 10;
 constexpr uint64_t kLargestRing = 64 << 20;
 constexpr uint64_t kUsualRing = 2 * SEPIA_BPF_LARGEST_STACK;
@@ -70,9 +75,13 @@ sepia_bpf_settings settings_for(const Plan& plan, Scope scope, const Host& host)
     const uint64_t lanes_on_host = uint64_t{settings.lanes} * collectors;
 
     // Half of it lasts a sixteenth of a second, in case the collector has to wait for a CPU.
-    const uint64_t for_rate = perf::demand_of(plan, plan.events).samples_per_second * kBytesOfSample / 8;
-    const uint64_t wanted =
-        std::max(std::bit_ceil(for_rate), plan.follows_waits ? kRingForSwitches : kUsualRing);
+    const uint64_t rate = perf::demand_of(plan, plan.events).samples_per_second;
+    const bool is_frugal =
+        rate < kLowRate && !plan.follows_waits && plan.stack_copy_bytes == 0 && host.ring_bytes == 0;
+    const uint64_t wanted = is_frugal ? std::clamp(std::bit_floor(kRingsAtLowRate / settings.lanes),
+                                                   kSmallestRingAtLowRate, kUsualRing)
+                                      : std::max(std::bit_ceil(rate * kBytesOfSample / 8),
+                                                 plan.follows_waits ? kRingForSwitches : kUsualRing);
     const uint64_t affordable = std::bit_floor(kHostsRings / lanes_on_host);
     settings.ring_bytes = host.ring_bytes != 0
                               ? host.ring_bytes
@@ -80,7 +89,9 @@ sepia_bpf_settings settings_for(const Plan& plan, Scope scope, const Host& host)
     settings.room_for_stacks = plan.follows_waits ? settings.ring_bytes / 4 * 3 : settings.ring_bytes;
 
     const uint32_t asked = std::min<uint32_t>(plan.stack_copy_bytes, SEPIA_BPF_LARGEST_STACK) & ~7U;
-    const uint32_t whole = asked != 0 ? asked : uint32_t{SEPIA_BPF_LARGEST_STACK};
+    const uint32_t whole = asked != 0  ? asked
+                           : is_frugal ? settings.ring_bytes / 2
+                                       : uint32_t{SEPIA_BPF_LARGEST_STACK};
     settings.unknown_stack_bytes = asked != 0 ? asked : kUnknownStackBytes;
     settings.stack_bytes =
         plan.stacks == result::StackMode::full ? whole : kInnermostFramesBytes + arch::kRedZoneBytes;

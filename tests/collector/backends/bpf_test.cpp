@@ -131,6 +131,13 @@ TEST(BpfSettings, AHostsMemoryIsBoundedWhateverItsCpusAndRanks) {
     }
 }
 
+TEST(BpfSettings, AlwaysOnTakesLittleMemoryOnALargeMachineAndCutsWhatARingCannotHold) {
+    const sepia_bpf_settings settings =
+        settings_for({.events = {{.frequency = 49}}}, Scope::system, {.cpus = 64});
+    EXPECT_LE((bytes_of_lane(settings) + settings.shadow_bytes) * settings.lanes, 26U << 20);
+    EXPECT_EQ(settings.stack_bytes, 128U << 10);
+}
+
 TEST(BpfSettings, PerfKeepsTheSamplesThatHaveNoStackOrMoreThanOne) {
     const auto takes = [](const PlannedEvent& event, result::StackMode stacks = result::StackMode::full) {
         return programs_for({.events = {event}, .stacks = stacks}).samples;

@@ -94,6 +94,10 @@ TEST_F(ACache, MakesNothingInTheHomeOfAnotherUser) {
         GTEST_SKIP() << "only root can give a directory away";
     Cache(home_ / "c/d").store("key", "bytes");
     EXPECT_FALSE(os::exists(home_ / "c"));
+    const os::TemporaryDirectory own;
+    fs::create_directory_symlink(own / "", home_ / "link");
+    Cache(home_ / "link").store("key", "bytes");
+    EXPECT_FALSE(os::exists(own / "key.entry"));
 }
 
 TEST_F(ACache, GivesWholeEntriesToRunsThatShareIt) {
