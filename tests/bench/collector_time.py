@@ -44,17 +44,18 @@ def first_report(rounds: int, _seconds: float) -> list[Row]:
     return [versus("From the exit of one g++ run to a printed report", list(our_waits), list(their_waits), " s", 20)]
 
 
-def always_on(_rounds: int, seconds: float) -> list[Row]:
-    """--continuous --system-wide at its defaults, while g++ and python3 keep two CPUs busy."""
-    load = [subprocess.Popen(["timeout", str(7 * seconds), "sh", "-c", 'while :; do "$@"; done', "sh",
-                              *WORK[name](Path.cwd())]) for name in ("g++", "python3")]
+def always_on(_rounds: int, _seconds: float) -> list[Row]:
+    """Two minutes of --continuous --system-wide at its defaults, while g++ and python3 keep two CPUs busy."""
+    load = [subprocess.Popen(["timeout", "122", "sh", "-c", 'while :; do "$@"; done', "sh", *WORK[name](Path.cwd())])
+            for name in ("g++", "python3")]
     clear_results()
-    cost = run(*SEPIA_COLLECT, "--continuous", "--system-wide", "--duration", 6.5 * seconds)
+    cost = run(*SEPIA_COLLECT, "--continuous", "--system-wide", "--duration", 120)
     for process in load:
         process.wait()
-    found = summary("result")
-    return [at_most(f"Always on, on {found['backend']}: of the machine's CPU time",
-                    [100 * cost.cpu / found["cpu_seconds"]], "%", 0.2),
+    minutes = [summary(str(part)) for part in sorted(Path("result").glob("*.db"))]
+    return [*(at_most(f"Always on, on {found['backend']}: of the machine's CPU time, in the {which} minute",
+                      [100 * found["collector_cpu_seconds"] / found["cpu_seconds"]], "%", 0.2)
+              for which, found in zip(("first", "second"), minutes)),
             at_most("Always on: peak memory", [cost.peak_bytes / MIB], " MiB", 50)]
 
 

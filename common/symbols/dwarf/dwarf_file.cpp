@@ -70,7 +70,10 @@ std::string cache_key(const elf::ElfFile& file, const elf::Section& section) {
 }  // namespace
 
 elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
-    return image.size() > kLargestCopiedFile ? elf::ElfFile::Access::map : elf::ElfFile::Access::copy;
+    // A package's file is replaced, and never cut short.
+    const bool is_packaged = image.path().starts_with("/usr/lib/debug/");
+    return is_packaged || image.size() > kLargestCopiedFile ? elf::ElfFile::Access::map
+                                                            : elf::ElfFile::Access::copy;
 }
 
 // libelf could do this, but with zlib, which is slower, and before version 0.189 not for zstd.
