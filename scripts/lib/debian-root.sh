@@ -25,7 +25,10 @@ make_debian_root() {
     need_packages "make a Debian root" debootstrap
     debootstrap --variant=minbase "$suite" "$directory" "$(debian_mirror)" >/dev/null
     [[ $# -gt 0 ]] || return 0
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Options::=--force-unsafe-io)
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Options::=--force-unsafe-io) checks_dates=true
+    # The mirror is the host's, and so is the judgement on its age.
+    eval "$(apt-config shell checks_dates Acquire::Check-Valid-Until/b)"
+    apt+=(-o "Acquire::Check-Valid-Until=$checks_dates")
     in_debian_root "$directory" 0 "$directory/mnt" "${apt[@]}" update
     in_debian_root "$directory" 0 "$directory/mnt" "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
 }
