@@ -26,12 +26,14 @@ int32_t take_operand(std::string_view& code) {
 
 }  // namespace
 
-// A short stub is one jump, padded with a no-op.
+// A short stub is one jump, padded with a no-op, or by newer versions of mold with two breakpoints.
 size_t plt_stub_size(std::string_view code) {
     using namespace opcode;
     const bool is_bounded = code.starts_with(kBoundsPrefix);
     const bool jumps =
         is_bounded || code.starts_with(kJumpThroughMemory) || code.starts_with(kJumpThroughEbx);
+    if (jumps && code.size() >= 8 && code.substr(6, 2) == "\xcc\xcc")
+        return code.size() == 8 || code.substr(8, 2) == code.substr(0, 2) ? 8 : 16;
     return jumps && code.size() >= 8 && code[7] == '\x90' && (code[6] == '\x66' || is_bounded) ? 8 : 16;
 }
 
