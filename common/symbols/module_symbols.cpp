@@ -166,6 +166,9 @@ const Function& ModuleSymbols::of_stub(uint64_t address) {
         const Symbol* target = table_.at(stub.resolver, SymbolKind::resolver);
         const Symbol* moved = table_.at(stub.start);
         if (moved != nullptr && (target == nullptr || target->kind != SymbolKind::resolver)) target = moved;
+        // mold does too, and leaves the private aliases behind.
+        if (moved != nullptr && target->name.starts_with("__") && target->name.substr(2) == moved->name)
+            target = moved;
         if (target != nullptr) stub.symbol = target->name;
     }
     Function function = unnamed({stub.start, stub.start + stub.size});
