@@ -13,6 +13,7 @@ namespace {
 // Locations are told apart by 31 bits of serial and 32 of offset. Announced code has the lower serials.
 constexpr uint64_t kFirstJitSerial = uint64_t{1} << 30;
 constexpr uint64_t kLargestJitEntry = UINT32_MAX;
+constexpr Nanoseconds kStillInUse = UINT64_MAX;
 
 // Files are stamped by a clock that lags by up to a tick, and the tick itself may come late.
 Nanoseconds lag_of_file_times() {
@@ -35,13 +36,18 @@ JitNames::JitNames(const finalize::CodeSource& source, std::shared_ptr<Notes> no
 symbols::SharedJitEntry JitNames::find(RuntimeAddress address) {
     symbols::SharedJitEntry entry = code_.find(address);
     if (!entry) return nullptr;
-    last_sampled_[entry->serial - kFirstJitSerial] = now_;
+    const size_t index = entry->serial - kFirstJitSerial;
+    if (std::exchange(last_sampled_[index], kStillInUse) != kStillInUse) found_since_look_.push_back(index);
     has_named_ = true;
     return entry;
 }
 
-bool JitNames::catch_up() {
+bool JitNames::catch_up(Nanoseconds last_sample) {
     if (now_ >= looked_at_) {
+        // The caller remembers a name, and may have given it to any sample since it asked.
+        for (const size_t index : found_since_look_) last_sampled_[index] = last_sample;
+        has_changed_ |= !found_since_look_.empty();
+        found_since_look_.clear();
         apply_until(UINT64_MAX);
         const Nanoseconds start = os::now();
         schedule(dump_ ? read_dump() : read_map());

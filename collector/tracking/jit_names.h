@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "collector/records/records.h"
 #include "common/finalize/namer.h"
@@ -19,10 +20,11 @@ public:
     // `notes` gets a warning if a name turns out to have been wrong.
     JitNames(const finalize::CodeSource& source, std::shared_ptr<Notes> notes);
 
-    // True if any name has changed. Samples come in batches, so this reads the file about once for each.
+    // True if the caller must forget the names that it has found. Samples come in batches, so this reads the
+    // file about once for each.
     bool advance_to(Nanoseconds time) {
-        now_ = time;
-        return time >= next_event_ && catch_up();
+        const Nanoseconds last_sample = std::exchange(now_, time);
+        return time >= next_event_ && catch_up(last_sample);
     }
 
     // Null where the file has named nothing yet.
@@ -45,7 +47,7 @@ private:
         Nanoseconds latest = 0;
     };
 
-    bool catch_up();
+    bool catch_up(Nanoseconds last_sample);
     void apply_until(Nanoseconds time);
     std::vector<Arrival> read_dump();
     std::vector<Arrival> read_map();
@@ -64,7 +66,8 @@ private:
     Nanoseconds next_event_ = 0;
     std::deque<Change> changes_;             // In order of time.
     symbols::JitCode code_;                  // As at `now_`.
-    std::vector<Nanoseconds> last_sampled_;  // By the entries' serials.
+    std::vector<Nanoseconds> last_sampled_;  // At the latest, by the entries' serials.
+    std::vector<size_t> found_since_look_;   // Indexes into that.
     bool has_changed_ = false;
     bool has_named_ = false;
     bool has_warned_ = false;

@@ -63,6 +63,20 @@ TEST_F(JitNamesOfAMap, AreWarnedOfWhereABufferHeldTheNewOneBack) {
     EXPECT_NE(notes_->front().text.find("'first' for 'second'"), std::string::npos);
 }
 
+TEST_F(JitNamesOfAMap, AreWarnedOfWhereTheCallerRememberedTheOldOne) {
+    const auto [before, after] = write("1000 10 first\n2000 10 else");
+    EXPECT_EQ(name_at(before), "first");
+    EXPECT_FALSE(names_.advance_to(after));
+    EXPECT_TRUE(names_.advance_to(write("where\n1000 10 second\n").second));
+    EXPECT_EQ(notes_->size(), 1U);
+}
+
+TEST_F(JitNamesOfAMap, AreAskedForAgainAfterEachLookAtTheFile) {
+    EXPECT_EQ(name_at(write("1000 10 first\n").second), "first");
+    EXPECT_TRUE(names_.advance_to(os::now()));
+    EXPECT_FALSE(names_.advance_to(os::now()));
+}
+
 TEST(MovedCode, OfAProcessThatHasGoneIsAssumedOnlyInTheProgramItself) {
     constexpr uint32_t kGone = 5'000'000;
     constexpr uint64_t kHuge = 2 << 20;
