@@ -24,7 +24,8 @@ def weight_of(folded, frames):
 
 
 @in_guest(START + """
-collect hotspots -q -F 500 --backend bpf -r result -- deep-stacks deep-thread 0.3 100
+# The CPUs share one clock, which would charge the target for what the collector does on another.
+taskset -c $(($(nproc) - 1)) collect hotspots -q -F 500 --backend bpf -r result -- deep-stacks deep-thread 0.3 100
 sepia report summary -r result --format json >"$CASE_FILES/summary"
 sepia export folded -r result
 """, on=[SKYLAKE, HYBRID])
