@@ -19,3 +19,14 @@ static inline long system_call(long number, long a, long b, long c, long d, long
 static inline void copy_bytes(void* to, const void* from, uint64_t count) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 }
+
+static inline void clear_bytes(void* to, uint64_t count) {
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
+}
+
+// What pthread_self gives. The ABI has a thread's control block start with its own address.
+static inline uint64_t own_thread_pointer(void) {
+    uint64_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}

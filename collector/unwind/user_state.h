@@ -18,6 +18,8 @@ struct UserState {
     bool stack_was_cut = false;  // By a limit on the copy's size, not by the end of readable memory.
     // A bit for each register. A thread seen from outside shows only a few.
     uint32_t known = arch::kAllRegisters;
+    // Its Python frames at the same moment, as in runtime/python/items.h. Aligned to 8.
+    std::span<const std::byte> python;
 
     RuntimeAddress instruction_pointer() const { return registers[arch::kInstructionPointer]; }
     RuntimeAddress stack_pointer() const { return registers[arch::kStackPointer]; }

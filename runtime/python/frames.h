@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+// Finds the sampled thread among CPython's, and follows its frames outwards. Each function is one step, and
+// returns the next.
+#pragma once
+
+#include "runtime/python/walk.h"
+
+enum { PYTHON_MOST_THREADS = 2048, PYTHON_MOST_FRAMES = 1200 };
+
+PYTHON_INLINE int python_end(struct SepiaPythonWalk* walk, int is_cut) {
+    python_say(walk, SEPIA_PYTHON_END, is_cut, 0, 0);
+    return PYTHON_DONE;
+}
+
+PYTHON_INLINE int python_found(struct SepiaPythonWalk* walk) {
+    if (!python_say(walk, SEPIA_PYTHON_START, walk->process.is.version, 0, walk->process.is.runtime) ||
+        walk->process.is.version == 0)
+        return PYTHON_DONE;
+    if (!python_load(walk, walk->process.is.runtime + PYTHON_OFFSET(FIRST_INTERPRETER), 8))
+        return PYTHON_DONE;
+    walk->next_interpreter = walk->words[0];
+    walk->count = walk->frames = walk->code = 0;
+    return PYTHON_READ_INTERPRETER;
+}
+
+// The newest comes first, so a subinterpreter is met before the one that called it.
+PYTHON_INLINE int python_read_interpreter(struct SepiaPythonWalk* walk) {
+    const __u64 interpreter = walk->next_interpreter;
+    if (interpreter == 0) return python_end(walk, 0);  // The thread runs no Python.
+    if (++walk->count > PYTHON_MOST_THREADS ||
+        !python_load(walk, interpreter + PYTHON_OFFSET(NEXT_INTERPRETER), 8))
+        return PYTHON_DONE;
+    walk->next_interpreter = walk->words[0];
+    if (!python_load(walk, interpreter + PYTHON_OFFSET(FIRST_THREAD), 8)) return PYTHON_DONE;
+    walk->cursor = walk->words[0];
+    return PYTHON_READ_THREAD;
+}
+
+// A state with no frames is passed over: until a new thread runs, its state has its parent's id.
+PYTHON_INLINE int python_read_thread(struct SepiaPythonWalk* walk) {
+    if (walk->cursor == 0) return PYTHON_READ_INTERPRETER;
+    if (++walk->count > PYTHON_MOST_THREADS ||
+        !python_load_fields(walk, walk->cursor, PYTHON_OFFSET(THREAD_ID), PYTHON_OFFSET(THREAD_FRAME)))
+        return PYTHON_DONE;
+    walk->cursor = python_field(walk, PYTHON_OFFSET(NEXT_THREAD));
+    walk->frame = walk->cframe = python_field(walk, PYTHON_OFFSET(THREAD_FRAME));
+    if (!python_is_sampled_thread(walk, python_field(walk, PYTHON_OFFSET(THREAD_ID))))
+        return PYTHON_READ_THREAD;
+    const __u64 version = walk->process.is.version;
+    if (version == 11 || version == 12) {
+        const __u64 offset = version == 11 ? PYTHON_311_CFRAME_FRAME : PYTHON_312_CFRAME_FRAME;
+        if (!python_load(walk, walk->cframe + offset, 8)) return PYTHON_DONE;
+        walk->frame = walk->words[0];
+    }
+    if (walk->frame == 0) return PYTHON_READ_THREAD;
+    return version == 11 ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;
+}
+
+// Python 3.11 has one on the C stack for each loop, and a last one that stands for none.
+PYTHON_INLINE int python_read_cframe(struct SepiaPythonWalk* walk) {
+    if (walk->frame == 0) return python_end(walk, 0);
+    if (!python_load(walk, walk->cframe + PYTHON_311_CFRAME_OUTER, 8)) return PYTHON_DONE;
+    walk->outer_cframe = walk->words[0];
+    if (!python_load(walk, walk->outer_cframe + PYTHON_311_CFRAME_FRAME, 8)) return PYTHON_DONE;
+    walk->outer_frame = walk->words[0];
+    return PYTHON_READ_FRAME;
+}
+
+PYTHON_INLINE int python_read_frame(struct SepiaPythonWalk* walk) {
+    if (walk->frame == 0) return python_end(walk, 0);
+    if (++walk->frames > PYTHON_MOST_FRAMES || walk->room < 3 * sizeof(struct SepiaPythonItem))
+        return python_end(walk, 1);
+    if (!python_load_fields(walk, walk->frame, PYTHON_OFFSET(FRAME_INSTRUCTION), PYTHON_OFFSET(FRAME_OWNER)))
+        return PYTHON_DONE;
+    walk->caller = python_field(walk, PYTHON_OFFSET(FRAME_CALLER));
+    if (PYTHON_OFFSET(FRAME_OWNER) != 0 &&
+        (__u8)python_field(walk, PYTHON_OFFSET(FRAME_OWNER)) >= PYTHON_OWNED_BY_LOOP) {
+        if (!python_say(walk, SEPIA_PYTHON_LOOP, 0, 0, walk->frame)) return PYTHON_DONE;
+        walk->frame = walk->caller;
+        return PYTHON_READ_FRAME;
+    }
+    walk->instruction = python_field(walk, PYTHON_OFFSET(FRAME_INSTRUCTION));
+    walk->copy = PYTHON_OFFSET(FRAME_COPY) != 0 ? (__u32)python_field(walk, PYTHON_OFFSET(FRAME_COPY)) : 0;
+    const __u64 code = python_field(walk, PYTHON_OFFSET(FRAME_CODE)) & ~(__u64)PYTHON_POINTER_TAGS;
+    if (code == 0) return PYTHON_DONE;
+    if (code == walk->code) return PYTHON_SEND_FRAME;
+    walk->code = code;
+    return PYTHON_READ_CODE;
+}
+
+PYTHON_INLINE int python_leave_frame(struct SepiaPythonWalk* walk) {
+    const __u64 version = walk->process.is.version;
+    walk->frame = walk->caller;
+    if (version >= 12 || (version == 11 && walk->caller != walk->outer_frame)) return PYTHON_READ_FRAME;
+    if (!python_say(walk, SEPIA_PYTHON_LOOP, 0, 0, version == 11 ? walk->cframe : 0)) return PYTHON_DONE;
+    walk->cframe = walk->outer_cframe;
+    return version == 11 ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;
+}
