@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "collector/describe_run.h"
+#include "collector/launch/environment.h"
 #include "collector/launch/inherited.h"
 #include "collector/pipeline/part_series.h"
 #include "collector/ranks.h"
@@ -148,15 +149,17 @@ private:
             [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);
-        std::vector<std::string> environment = setup.environment;
-        environment.insert(environment.end(), inbox.environment().begin(), inbox.environment().end());
+        Environment environment;
+        environment.set(setup.environment);
+        environment.set(inbox.environment());
+        arrange_runtimes(request_.plan, environment);
         energy::Meter energy(measures_host(request_) ? energy::open_gauges() : std::vector<energy::Gauge>(),
                              request_.schedule.continuous.has_value());
         Session session(request_.schedule, part_path,
                         {*chosen.backend, pipeline, *supervisor_, meter, control, inbox, energy});
 
         const Nanoseconds start = os::now();
-        if (child != nullptr) child->release(environment);
+        if (child != nullptr) child->release(environment.entries());
         has_begun_ = true;
         if (child != nullptr && repetition + 1 == request_.repetitions) inherited_.let_go();
         session.run();

@@ -77,6 +77,7 @@ struct CollectChoices {
     collector::AnalysisOptions chosen;
     uint64_t stack_size = 0;
     bool spares_whole_cpus = false;
+    bool follows_runtimes = true;
     analyzer::Perfmon perfmon;
     std::optional<ScopeOptions> scope;
 
@@ -99,6 +100,9 @@ void CollectChoices::declare(Options& options) {
         "stack-size", "BYTES",
         "The most of a stack to copy for a sample. The perf backend stops at 64 KiB, and bpf at 1 MiB.",
         stack_size, 256, kLargestStackCopy);
+    options.choice("runtimes", {"auto", "off"},
+                   "Whether to follow Python, Java and Node.js into their own frames. Default: auto.",
+                   [this](size_t index) { follows_runtimes = index == 0; });
     options.list("search-dir", Placeholder::directory(), "Look for debug files here too. Repeatable.",
                  request.search_directories);
     add_embed_option(options, request.embeds_sources);
@@ -162,6 +166,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
     request.ledgers = features::ledgers_of(*request.analysis);
+    request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.may_load_driver = !request.schedule.continuous;
     request.plan.may_sample_whole_cpus = !choices.spares_whole_cpus;
     if (request.rank)
