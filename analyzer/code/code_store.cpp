@@ -76,6 +76,8 @@ std::string CodeStore::why_missing(const SampledFunction& sampled, uint64_t addr
     if (module.kind == ModuleKind::kernel)
         return "A result holds no code of the kernel, as that would give away the kernel's addresses.";
     if (module.kind == ModuleKind::unknown) return "These addresses were in no known mapping.";
+    if (module.kind == ModuleKind::script)
+        return "A script has no instructions. --frames native shows those of the code that ran it.";
     if (module.kind == ModuleKind::jit) {
         return "Generated code is kept only for hot functions, and only where the JIT writes a jitdump file "
                "(node --perf-prof). A perf map has names alone.";

@@ -75,6 +75,8 @@ std::string why_no_lines(const SampledFunction& sampled) {
                 name, module.name);
         case result::ModuleKind::jit:
             return name + " is generated code, which has no source lines in a result.";
+        case result::ModuleKind::script:
+            return name + " has no source lines, as its runtime gave none.";
         case result::ModuleKind::unknown:
             return "These addresses were in no known mapping, so they have no source lines.";
         default:

@@ -82,8 +82,9 @@ std::map<size_t, result::ModuleId> add_sampled_addresses(const result::Part& par
             const uint32_t index = wanted[frame.function];
             if (index == kNone) continue;
             SampledFunction& sampled = all_sampled[index];
-            if (found.emplace(index, location.module).second) {
-                sampled.module = part.modules[location.module];
+            const result::ModuleId module = part.module_of(location, frame.function);
+            if (found.emplace(index, module).second) {
+                sampled.module = part.modules[module];
                 sampled.function = part.functions[frame.function];
             }
             SeenChain& seen = sampled.addresses[location.address];
@@ -111,8 +112,9 @@ std::vector<CodePlace> find_places(const Listing& listing, const result::Part& p
     std::vector<result::SourceFrame> chain;
     for (result::LocationId id = 0; id < part.locations.size(); ++id) {
         const result::Location& location = part.locations[id];
-        if (!is_its_module[location.module]) continue;
-        CodePlace place{id, instructions.holding(location.address)};
+        // A script's function may be inlined into another file's.
+        if (!is_its_module[location.module] && !part.is_script(id)) continue;
+        CodePlace place{id, part.is_script(id) ? kNone : instructions.holding(location.address)};
         read_chain(part, location, chain);
         const auto frames = std::span(chain).last(listing.inlined ? chain.size() : 1);
         for (size_t depth = 0; depth < frames.size(); ++depth) {

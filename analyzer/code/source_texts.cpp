@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/render/characters.h"
+#include "common/os/files.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -18,6 +19,7 @@ constexpr const char* kEmbedded = "the result";
 std::string problem_of(const finalize::WantedSource& wanted, const finalize::FoundSource& found,
                        const std::string& module) {
     const std::string name = found.path == kEmbedded ? "The embedded " + wanted.path : found.path;
+    const bool is_script = os::base_name(wanted.path) == module;  // It is its own module.
     switch (found.state) {
         case SourceState::missing:
             return fmt::format(
@@ -28,6 +30,8 @@ std::string problem_of(const finalize::WantedSource& wanted, const finalize::Fou
             return fmt::format("{} is not shown: the limits are {} MiB for a source file and {} MiB for all.",
                                name, result::kLargestSourceFile >> 20, kMostBytes >> 20);
         case SourceState::newer:
+            if (is_script)
+                return name + " was saved after it was profiled. If it has changed, its lines do not match.";
             return fmt::format(
                 "{} is newer than {}. If it has changed since the build, its lines do not match.", name,
                 module);

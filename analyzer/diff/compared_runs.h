@@ -28,6 +28,7 @@ struct ComparedRun {
 struct ComparedRuns {
     std::vector<ComparedRun> all;  // The base's first.
     size_t base_runs = 0;
+    Notes notes;  // On how they were read.
 
     std::span<const ComparedRun> before() const { return std::span(all).first(base_runs); }
     std::span<const ComparedRun> after() const { return std::span(all).subspan(base_runs); }

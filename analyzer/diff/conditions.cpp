@@ -189,7 +189,7 @@ void require_comparable(const ComparedRuns& runs) {
 }
 
 Notes differing_conditions(const ComparedRuns& runs) {
-    Notes notes;
+    Notes notes = runs.notes;
     on_settings(runs, notes);
     on_shares(runs, notes);
     const auto is_partial = [&runs](Run run) {

@@ -152,7 +152,7 @@ private:
     uint64_t code_location(result::LocationId id) {
         if (part_locations_[id] != 0) return part_locations_[id];
         const result::Location& place = part_->locations[id];
-        std::vector<uint64_t> fields = {mapping(place.module), place.address};
+        std::vector<uint64_t> fields = {mapping(place.module), part_->is_script(id) ? 0 : place.address};
         for (auto next = place.source; next != result::kNoSourceFrame;) {
             const result::SourceFrame& frame = part_->source_frames[next];
             next = frame.inlined_at;

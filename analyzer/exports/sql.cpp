@@ -118,12 +118,19 @@ public:
         }
     }
 
+    // For a script, that of the instruction that ran it, where the view knows that.
+    uint64_t address_of(result::LocationId id) const {
+        const result::Location& leaf = part_->locations[id];
+        if (!part_->is_script(id)) return leaf.address;
+        return leaf.replaced == 0 ? 0 : part_->locations[leaf.replaced - 1].address;
+    }
+
     void add(const WalkedSample& sample) {
         const result::Sample& row = sample.row;
         has_samples_[row.thread] = true;
         is_label_used_[row.labels] = true;
         rows_.add("samples", row.microseconds, threads_ + row.thread, row.cpu, events_ + row.event,
-                  sample.weight, sample.node, part_->locations[row.leaf].address,
+                  sample.weight, sample.node, address_of(row.leaf),
                   unless_zero(row.labels == result::kNoLabel ? 0 : labels_ + row.labels),
                   unless_zero(row.latency), unless_zero(row.data_address), unless_zero(row.data_source));
     }

@@ -20,6 +20,8 @@ Colour colour_of(const Profile& profile, const Frame& frame, const std::string& 
     };
     if (profile.modules[frame.module].row.kind == result::ModuleKind::kernel)
         return {channel(135, 35, 0), channel(185, 25, 1), channel(190, 35, 2)};
+    if (profile.modules[frame.module].row.kind == result::ModuleKind::script)
+        return {channel(150, 40, 0), channel(195, 25, 1), channel(110, 40, 2)};
     return {channel(232, 23, 0), channel(140, 75, 1), channel(70, 50, 2)};
 }
 

@@ -67,8 +67,10 @@ size_t first_choice(const Parts& parts, const Query& asked, const std::vector<Ch
 
 void write_tree(const Profile& profile, Payload& payload) {
     payload.add_member("modules", json_array(profile.modules, [](const ProfileModule& module) {
-                           return fmt::format(R"({{"name":{},"isKernel":{}}})", json_name(module.label),
-                                              module.row.kind == result::ModuleKind::kernel);
+                           return fmt::format(R"({{"name":{},"isKernel":{},"isScript":{}}})",
+                                              json_name(module.label),
+                                              module.row.kind == result::ModuleKind::kernel,
+                                              module.row.kind == result::ModuleKind::script);
                        }));
     payload.add_member("names", json_array(profile.frames, [&profile](const Frame& frame) {
                            return json_name(frame.kind == FrameKind::group

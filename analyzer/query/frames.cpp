@@ -182,7 +182,7 @@ Chain Frames::make_chain(const result::Location& location) {
             links_.push_back(chain);
             chain.rest = links_.size() - 1;
         }
-        chain.frame = code_frame(location.module, source);
+        chain.frame = code_frame(part_->module_of(location, source.function), source);
         if (profile_.query.callers == Callers::none) break;
     }
     return chain;

@@ -29,8 +29,8 @@ bool is_absent_interval(const std::string& path) {
 
 }  // namespace
 
-Parts::Parts(const std::string& result, bool shows_progress, ClockRange range)
-    : name_(result), range_(range), shows_progress_(shows_progress) {
+Parts::Parts(const std::string& result, bool shows_progress, ClockRange range, FrameView view)
+    : name_(result), range_(range), view_(view), shows_progress_(shows_progress) {
     const std::vector<std::string> all = result::find_parts(result);
     if (name_.empty()) name_ = os::directory_name(all.at(0));
     if (name_.starts_with("./") && name_.size() > 2) name_.erase(0, 2);
@@ -63,6 +63,7 @@ std::optional<result::Part> Parts::read(const std::string& path) const {
     result::Part part;
     try {
         part = result::read_part(path);
+        show_frames(view_, part);
     } catch (const Error& error) {
         if (!is_absent_interval(path)) left_out_[path] = error.what();
         return std::nullopt;
@@ -91,6 +92,8 @@ void Parts::for_each(const std::function<void(const result::Part&)>& visit) cons
         progress.update("Reading parts", index, paths_.size());
         DecodedPart* decoded = ahead.next();
         if (left_out_.contains(paths_[index])) continue;  // So that all passes agree.
+        // Only `read` gives another view.
+        if (decoded != nullptr && changes_frames(view_, decoded->part)) decoded = nullptr;
         std::optional<result::Part> part;
         if (decoded == nullptr) part = read(paths_[index]);
         if (decoded == nullptr ? !part : !cut_to_range(decoded->part.run)) continue;

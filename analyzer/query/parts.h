@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyzer/query/clock_range.h"
+#include "analyzer/query/frame_view.h"
 #include "common/result/part.h"
 
 namespace sepia::analyzer {
@@ -16,7 +17,8 @@ struct DecodedPart;
 class Parts {
 public:
     // `result` is what -r takes. Throws Error where there is none.
-    explicit Parts(const std::string& result, bool shows_progress = true, ClockRange range = {});
+    explicit Parts(const std::string& result, bool shows_progress = true, ClockRange range = {},
+                   FrameView view = FrameView::mixed);
     Parts(std::string name, std::vector<result::Part> parts);
 
     void for_each(const std::function<void(const result::Part&)>& visit) const;
@@ -61,6 +63,7 @@ private:
 
     std::string name_;
     ClockRange range_;
+    FrameView view_ = FrameView::mixed;
     Nanoseconds origin_ = 0;
     std::vector<std::string> paths_;
     // A lone part is read once, so that all passes see the same while it is still being collected.

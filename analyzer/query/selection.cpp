@@ -148,24 +148,31 @@ void Selection::match_code(const result::Part& part) {
             query_.inlined || frame.inlined_at == result::kNoSourceFrame ? id : shown[frame.inlined_at];
         if (query_.inlined) chains[id] = on_stack[frame.function] | chains[frame.inlined_at];
     }
-    const auto stack_bits = [&](const result::Location& location) {
-        return on_stack[location.function] | chains[location.source];
-    };
 
+    // A frame matches what it replaces too.
+    std::vector<FilterBits> stack_bits;
     for (const result::Location& location : part.locations) {
         const result::SourceFrameId source = shown[location.source];
         const result::SourceFrame& frame = part.source_frames[source];
         const bool has_source = source != result::kNoSourceFrame;
         const result::FunctionId function = has_source ? frame.function : location.function;
-        by_location_.push_back(functions[function] | modules[location.module] | files[frame.file] |
-                               lines[source] | stack_bits(location));
+        stack_bits.push_back(on_stack[location.function] | chains[location.source] |
+                             (location.replaced == 0 ? 0 : stack_bits[location.replaced - 1]));
+        by_location_.push_back(functions[function] | modules[part.module_of(location, function)] |
+                               files[frame.file] | lines[source]);
     }
-    if (!filters_on(query_, Key::stack)) return;
-    by_stack_.resize(part.stacks.size());
-    for (result::StackId id = result::kStackRoots; id < part.stacks.size(); ++id) {
-        by_stack_[id] =
-            by_stack_[part.stacks[id].caller] | stack_bits(part.locations[part.stacks[id].location]);
+    for (size_t id = by_location_.size(); id-- > 0;) {
+        const uint32_t replaced = part.locations[id].replaced;
+        by_location_[id] |= stack_bits[id] | (replaced == 0 ? 0 : by_location_[replaced - 1]);
     }
+    if (filters_on(query_, Key::stack)) by_stack_.resize(part.stacks.size());
+    for (result::StackId id = result::kStackRoots; id < by_stack_.size(); ++id)
+        by_stack_[id] = by_stack_[part.stacks[id].caller] | stack_bits[part.stacks[id].location];
+
+    // Filters also see the frames that --frames leaves out.
+    auto leaf = by_location_.end() - static_cast<ptrdiff_t>(part.stored_stacks.size());
+    for (const auto [callers, location] : part.stored_stacks)
+        *leaf++ |= by_location_[location] | (by_stack_.empty() ? 0 : by_stack_[callers]);
 }
 
 bool Selection::passes_filters(const result::Sample& sample) {

@@ -25,6 +25,7 @@ struct ReportEntry {
     const char* follows = nullptr;  // The analysis after which `collect` prints it too.
     Joining joining = Joining::at_end;
     PageMaker make_page;  // In place of `make`, for HTML. It needs a file, and takes no --format.
+    FrameView frames = FrameView::mixed;  // Without --frames.
 };
 
 }  // namespace sepia::analyzer

@@ -41,7 +41,10 @@ int closeness(const std::string& pattern, const ProfileFunction& function) {
         return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
     };
     if (fits(row.name) || fits(row.full_name)) return 2;
-    return row.name.ends_with("::" + pattern) || last_name(row.name) == pattern ? 1 : 0;
+    return row.name.ends_with("::" + pattern) || row.name.ends_with("." + pattern) ||
+                   last_name(row.name) == pattern
+               ? 1
+               : 0;
 }
 
 [[noreturn]] void throw_no_match(const Profile& profile, const std::string& pattern) {
@@ -51,13 +54,17 @@ int closeness(const std::string& pattern, const ProfileFunction& function) {
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     const std::vector<std::string> near = text::nearest(pattern, names);
+    const bool has_scripts = std::ranges::any_of(profile.modules, [](const ProfileModule& module) {
+        return module.row.kind == result::ModuleKind::script;
+    });
     throw Error(
-        fmt::format("--function: no {}sample is in a function that matches '{}'. {}{}",
+        fmt::format("--function: no {}sample is in a function that matches '{}'. {}{}{}",
                     profile.query.filters.empty() && profile.query.time.is_everything() ? "" : "selected ",
                     printable(pattern),
                     near.empty() ? "See 'sepia report hotspots' for those that there are."
                                  : "Did you mean '" + printable(text::join(near, "', '")) + "'?",
-                    profile.query.inlined ? "" : " With --inline off, inlined ones do not count."));
+                    profile.query.inlined ? "" : " With --inline off, inlined ones do not count.",
+                    has_scripts ? " With --frames native, an interpreter's own functions count too." : ""));
 }
 
 }  // namespace

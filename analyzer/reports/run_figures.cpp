@@ -146,6 +146,7 @@ void RunMeter::add(const result::Part& part) {
     } else {
         add_run(part.run, figures_.run);
     }
+    figures_.has_script_frames |= has_script_frames(part);
     for (const Note& note : part.notes) {
         if (notes_.insert(note.text).second) figures_.notes.push_back(note);
     }

@@ -61,6 +61,7 @@ struct RunFigures {
     std::array<std::array<uint64_t, kStackEnds>, result::kStackRoots>
         ends{};                            // The truncated ones, also by StackEnd.
     std::set<const JitRuntime*> runtimes;  // That the target may have run on.
+    bool has_script_frames = false;
 
     // The first event whose samples carry time, or null.
     const SampledEvent* timed_event() const;

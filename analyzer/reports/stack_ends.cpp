@@ -35,8 +35,9 @@ StackEnd StackEnds::of(const result::Sample& sample) {
             outermost_[id] = node.caller < result::kStackRoots ? node.location : outermost_[node.caller];
         }
     }
-    const result::Location& place =
+    const result::Location& shown =
         part_.locations[sample.callers < result::kStackRoots ? sample.leaf : outermost_[sample.callers]];
+    const result::Location& place = shown.replaced == 0 ? shown : part_.locations[shown.replaced - 1];
     std::optional<StackEnd>& end = by_function_[place.function];
     if (!end) end = end_in(part_.modules[place.module], part_.functions[place.function]);
     return *end;

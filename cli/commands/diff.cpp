@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <set>
 
 #include "analyzer/diff/conditions.h"
@@ -92,7 +93,7 @@ void DiffChoices::declare(Options& options) {
 }
 
 // A result that is named twice on a side would pass for two runs without any noise.
-std::vector<analyzer::Parts> open_side(const Arguments& names, const analyzer::ClockRange& range) {
+std::vector<analyzer::Parts> open_side(const Arguments& names, const Paths& paths) {
     std::vector<analyzer::Parts> side;
     std::set<std::pair<dev_t, ino_t>> seen;
     for (const std::string& name : names) {
@@ -100,15 +101,34 @@ std::vector<analyzer::Parts> open_side(const Arguments& names, const analyzer::C
         struct stat status {};
         if (::stat(name.c_str(), &status) == 0 && !seen.emplace(status.st_dev, status.st_ino).second)
             throw Error(name + " is named twice on one side. Name each run once.");
-        side.emplace_back(name, true, range);
+        side.push_back(paths.open(name));
     }
     return side;
 }
 
+// Script frames on one side alone would make every function look new.
+analyzer::ComparedRuns read_sides(const DiffChoices& choices) {
+    Paths paths = choices.paths;
+    const auto read = [&] {
+        return read_runs(open_side(choices.base, paths), open_side(choices.next, paths),
+                         choices.request.query);
+    };
+    analyzer::ComparedRuns runs = read();
+    const auto has_scripts = [](const analyzer::ComparedRun& run) { return run.figures.has_script_frames; };
+    const auto without = std::ranges::find_if_not(runs.all, has_scripts);
+    if (without == runs.all.end() || paths.frames == analyzer::FrameView::native) return runs;
+    if (paths.frames == analyzer::FrameView::script)
+        throw Error(without->name + " has no script frames. Leave out --frames, to compare native ones.");
+    if (std::ranges::none_of(runs.all, has_scripts)) return runs;
+    const std::string note = without->name + " has no script frames, so native frames are compared.";
+    paths.frames = analyzer::FrameView::native;
+    runs = read();
+    runs.notes.emplace_back(note);
+    return runs;
+}
+
 int compare_sides(const DiffChoices& choices) {
-    const analyzer::ComparedRuns runs =
-        read_runs(open_side(choices.base, choices.paths.range), open_side(choices.next, choices.paths.range),
-                  choices.request.query);
+    const analyzer::ComparedRuns runs = read_sides(choices);
     require_comparable(runs);
     const analyzer::Comparison comparison = compare(runs);
     analyzer::Output output(choices.paths.output);

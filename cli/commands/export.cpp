@@ -37,7 +37,7 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     const analyzer::ExportEntry& format = choices.entries[kind];
     if (format.is_binary && paths.output.empty() && ::isatty(STDOUT_FILENO) != 0)
         throw Error(fmt::format("{} is a binary format. Name a file with -o FILE.", format.name));
-    const analyzer::Parts parts(paths.result, true, paths.range);
+    const analyzer::Parts parts = paths.open(paths.result);
     const analyzer::Query query = format.query == nullptr ? choices.query : format.query(choices.query);
     const analyzer::Profile profile = parts.despite_damage([&] { return run_query(parts, query); });
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);

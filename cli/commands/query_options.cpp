@@ -44,6 +44,10 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
     options.choice("inline", {"on", "off"},
                    "Show inlined functions (default), or count them in their callers.",
                    [&query](size_t choice) { query.inlined = choice == 0; });
+    options.choice("frames", {"mixed", "script", "native"},
+                   "Show the functions of Python, Java and JavaScript in place of the interpreter's loop "
+                   "(default), those alone, or what the CPU saw.",
+                   [&paths](size_t choice) { paths.frames = static_cast<analyzer::FrameView>(choice); });
 }
 
 Placeholder grouping_keys() {

@@ -1,9 +1,10 @@
 // The options that every command which reads a result shares.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "analyzer/query/clock_range.h"
+#include "analyzer/query/parts.h"
 #include "analyzer/query/query.h"
 #include "cli/parsing/command.h"
 
@@ -13,6 +14,13 @@ struct Paths {
     std::string result;
     analyzer::ClockRange range;
     std::string output;
+    std::optional<analyzer::FrameView> frames;
+
+    // `usual` is the view where none was asked for.
+    analyzer::Parts open(const std::string& name,
+                         analyzer::FrameView usual = analyzer::FrameView::mixed) const {
+        return analyzer::Parts(name, true, range, frames.value_or(usual));
+    }
 };
 
 // -r, -o, and the options that select and weigh samples.

@@ -57,7 +57,7 @@ int run_report(const Operands& operands, ReportChoices& choices) {
     if (choices.limit != UINT64_MAX) choices.request.limit = choices.limit;
     const size_t kind = choose_kind(operands, "report", words_of(choices.entries), paths);
     const ReportChoices::Bound& bound = choices.bound[kind];
-    const analyzer::Parts parts(paths.result, true, paths.range);
+    const analyzer::Parts parts = paths.open(paths.result, choices.entries[kind].frames);
     if (bound.make_page) {
         check_page_options(choices.entries[kind].name, choices);
         const std::string page =

@@ -189,7 +189,7 @@ int print_sheet(const Invocation& invocation, const Kind& kind, bool is_csv,
 
     std::vector<Sheet> sheets;
     for (const std::string& result : results) {
-        const analyzer::Parts parts(result, true, paths.range);
+        const analyzer::Parts parts = paths.open(result);
         const analyzer::Report report = parts.despite_damage([&] { return maker_of(kind)(parts, request); });
         if (is_text_summary) {
             refuse_flags(invocation, {"column", "sort-asc", "sort-desc"}, "for summary");

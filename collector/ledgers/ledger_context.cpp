@@ -40,8 +40,9 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     return stack;
 }
 
-bool LedgerContext::is_in_scope(TaskId task, std::span<const RuntimeAddress> frames) {
-    return !stages_.regions.is_active() || stages_.regions.holds_any(thread(task).process->code, frames);
+bool LedgerContext::is_in_scope(TaskId task, const KeptStack& stack) {
+    return !stages_.regions.is_active() ||
+           stages_.regions.holds_any(thread(task).process->code, stack.frames, stack.scripts);
 }
 
 result::Sample LedgerContext::sample_at(TaskId task, const KeptStack& stack) {
@@ -54,7 +55,8 @@ result::Sample LedgerContext::sample_at(TaskId task, const KeptStack& stack) {
                 .labels = labels_of(task.tid)};
     }
     const auto [callers, leaf] = stages_.stacks.intern(
-        thread(task), {.root = stack.root, .leaf = stack.frames.front(), .user = stack.frames});
+        thread(task),
+        {.root = stack.root, .leaf = stack.frames.front(), .user = stack.frames, .scripts = stack.scripts});
     return {.thread = row, .callers = callers, .leaf = leaf, .labels = labels_of(task.tid)};
 }
 

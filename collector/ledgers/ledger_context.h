@@ -18,6 +18,7 @@ struct TaskId {
 struct KeptStack {
     result::StackRoot root = result::StackRoot::not_collected;
     std::vector<RuntimeAddress> frames;  // As CallStack::user, and never empty.
+    std::vector<ScriptFrame> scripts;
 };
 
 // Owns the ledgers, and outlives them.
@@ -43,7 +44,7 @@ public:
     KeptStack unwind(TaskId task, const unwind::UserState& state);
 
     // Of --region. A stack that is not known has no frames.
-    bool is_in_scope(TaskId task, std::span<const RuntimeAddress> frames);
+    bool is_in_scope(TaskId task, const KeptStack& stack);
 
     // A sample of the thread with its stack and labels, and with no event, time or weight yet.
     result::Sample sample_at(TaskId task, const KeptStack& stack);

@@ -48,8 +48,10 @@ std::vector<finalize::Namer::SourceId> Recorder::commit(Increment increment) {
     auto stale_sources = namer_.refresh_jit_names();
     std::vector<result::Location> locations;
     locations.reserve(increment.locations.size());
-    for (const auto& [source, address, announced] : increment.locations)
-        locations.push_back(namer_.locate(source, address, announced.get()));
+    for (const auto& [source, address, announced, script, replaced] : increment.locations) {
+        locations.push_back(script ? namer_.locate(script) : namer_.locate(source, address, announced.get()));
+        locations.back().replaced = replaced;
+    }
     for (const auto source : increment.spent_sources) namer_.let_go(source);
 
     run_.elapsed = std::max(increment.horizon, run_.start_monotonic) - run_.start_monotonic;

@@ -75,7 +75,8 @@ void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
     const CallStack stack = stages_.unwinder.unwind(record, thread, unwound);
     if (thread.process->jit != nullptr || stack.root == result::StackRoot::stack_unreadable)
         urgent_until_ = std::max(urgent_until_, record.time + kUrgentAfterChange);
-    if (stages_.regions.is_active() && !stages_.regions.holds_any(thread.process->code, stack.user_or_leaf()))
+    if (stages_.regions.is_active() &&
+        !stages_.regions.holds_any(thread.process->code, stack.user_or_leaf(), stack.scripts))
         return leave_out(record, cpu_time, is_truncated(stack.root));
 
     const auto [callers, leaf] = stages_.stacks.intern(thread, stack);

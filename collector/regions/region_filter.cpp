@@ -52,8 +52,9 @@ std::string hosts_of(const RegionName& name, const std::vector<CodeSource>& sour
 
 }  // namespace
 
-RegionFilter::RegionFilter(const std::vector<std::string>& names, Directories search_directories)
-    : search_directories_(std::move(search_directories)) {
+RegionFilter::RegionFilter(const std::vector<std::string>& names, Directories search_directories,
+                           const ScriptPlaces& scripts)
+    : search_directories_(std::move(search_directories)), scripts_(scripts) {
     for (const std::string& name : names) regions_.push_back({RegionName(name)});
 }
 
@@ -89,8 +90,22 @@ void RegionFilter::study_program(const std::string& path) {
     study(program);
 }
 
-bool RegionFilter::holds_any(AddressSpace& code, std::span<const RuntimeAddress> frames) {
+bool RegionFilter::is_in_region(ScriptPlaceId id) {
+    return script_verdicts_.find_or_make(static_cast<uint64_t>(id), [&]() -> uint8_t {
+        bool is_named = false;
+        for (const auto* place = scripts_[id].get(); place != nullptr; place = place->inlined_at.get()) {
+            for (Region& region : regions_) {
+                if (region.name.matches(*place->function)) is_named = region.is_in_script = true;
+            }
+        }
+        return is_named ? 1 : 0;
+    }) != 0;
+}
+
+bool RegionFilter::holds_any(AddressSpace& code, std::span<const RuntimeAddress> frames,
+                             std::span<const ScriptFrame> scripts) {
     bool holds = false;
+    for (const ScriptFrame& frame : scripts) holds |= is_in_region(frame.place);
     for (const RuntimeAddress address : frames) {
         const Mapping* mapping = code.find(address);
         if (mapping == nullptr || !mapping->module->regions) continue;
@@ -104,7 +119,8 @@ bool RegionFilter::holds_any(AddressSpace& code, std::span<const RuntimeAddress>
 }
 
 void RegionFilter::conclude(Notes& notes) const {
-    for (const auto& [name, found_in, was_sampled] : regions_) {
+    for (const auto& [name, found_in, was_sampled, is_in_script] : regions_) {
+        if (is_in_script) continue;
         if (found_in.empty()) {
             notes.emplace_back(explain_absence(name), Severity::failure);
         } else if (const std::string hosts = hosts_of(name, found_in, search_directories_); !hosts.empty()) {
@@ -150,6 +166,9 @@ std::string RegionFilter::explain_absence(const RegionName& name) const {
             continue;
         }
     }
+    // The first is a stand-in.
+    const auto scripts = std::span(scripts_.functions()).subspan(1);
+    for (const auto& function : scripts) candidates.push_back(function->name);
     std::vector<std::string> nearest = text::nearest(name.typed(), candidates, kMostNamesShown);
     if (nearest.empty()) nearest = text::nearest(name.identifier(), candidates, kMostNamesShown);
 
@@ -158,6 +177,7 @@ std::string RegionFilter::explain_absence(const RegionName& name) const {
     if (!nearest.empty()) text += fmt::format(" The nearest names are: {}.", text::join(nearest, "; "));
     text += files_studied_ > 1 ? " It may have been inlined, or be in a library that was never loaded."
                                : " The target was never sampled, so its libraries and children are unknown.";
+    if (!scripts.empty()) text += " A script's function is known only once a sample has met it.";
     if (!stripped.empty()) {
         text += fmt::format(" Only exported names are known in {}: --search-dir DIR finds debug files.",
                             first_few(stripped));

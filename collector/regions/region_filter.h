@@ -4,6 +4,7 @@
 #include <span>
 
 #include "collector/regions/region_name.h"
+#include "collector/stacks/call_stack.h"
 #include "collector/tracking/address_space.h"
 #include "common/text/note.h"
 
@@ -12,7 +13,8 @@ namespace sepia::collector {
 // Belongs to the resolving thread.
 class RegionFilter {
 public:
-    RegionFilter(const std::vector<std::string>& names, std::vector<std::string> search_directories);
+    RegionFilter(const std::vector<std::string>& names, std::vector<std::string> search_directories,
+                 const ScriptPlaces& scripts);
 
     bool is_active() const { return !regions_.empty(); }
 
@@ -22,7 +24,8 @@ public:
     // The timer backend reports no mappings of a process that it never samples, so this is read in any case.
     void study_program(const std::string& path);
 
-    bool holds_any(AddressSpace& code, std::span<const RuntimeAddress> frames);
+    bool holds_any(AddressSpace& code, std::span<const RuntimeAddress> frames,
+                   std::span<const ScriptFrame> scripts);
 
     // At the end: a note for each function that was found but not seen everywhere that it ran, and a failure
     // for each that was never found.
@@ -33,12 +36,16 @@ private:
         RegionName name;
         std::vector<finalize::CodeSource> found_in;  // The first few files.
         bool was_sampled = false;
+        bool is_in_script = false;
     };
 
+    bool is_in_region(ScriptPlaceId id);
     std::string explain_absence(const RegionName& name) const;
 
     std::vector<Region> regions_;
     std::vector<std::string> search_directories_;
+    const ScriptPlaces& scripts_;
+    FlatMap<uint8_t> script_verdicts_;  // By place.
     size_t files_studied_ = 0;
     std::vector<finalize::CodeSource> studied_;  // The first few files, while a function is still not found.
 };

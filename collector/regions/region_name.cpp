@@ -71,6 +71,11 @@ bool RegionName::matches_symbol(std::string_view symbol) const {
     return origin == wanted_ || matches(symbols::demangle(origin));
 }
 
+bool RegionName::matches(const symbols::ScriptFunction& function) const {
+    const std::string name = without_spaces(has_parameters_ ? function.full_name : function.name);
+    return name == wanted_ || (!is_anchored_ && name.ends_with("." + wanted_));
+}
+
 bool RegionName::matches(const symbols::Function& function) const {
     if (!has_parameters_) {
         const std::string name = without_spaces(function.name);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/symbols/function.h"
+#include "common/symbols/script_place.h"
 
 namespace sepia::collector {
 
@@ -23,6 +24,7 @@ public:
     // Also for the compiler's clones of it, and the parallel parts that OpenMP takes out of it.
     bool matches_symbol(std::string_view symbol) const;
     bool matches(const symbols::Function& function) const;
+    bool matches(const symbols::ScriptFunction& function) const;  // Whose scopes end in a dot.
 
 private:
     bool ends(std::string_view name) const;

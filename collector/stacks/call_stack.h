@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "collector/stacks/script_places.h"
 #include "common/elf/addresses.h"
 #include "common/result/ids.h"
 
@@ -15,6 +16,17 @@ struct KnownCallers {
     uint32_t frames = 0;
 };
 
+// A frame of Python, Java or JavaScript, and where it belongs among the native ones.
+struct ScriptFrame {
+    ScriptPlaceId place = ScriptPlaceId::none;
+    // The index in CallStack::user_or_leaf of the native frame that runs it: the interpreter's loop, or its
+    // own compiled code. The number of native frames, where those end before that one.
+    uint32_t runs_in = 0;
+    // How many native frames, from that one outwards, are shown only under --frames native. Of the frames
+    // that run in the same one, the innermost says so.
+    uint32_t replaces = 1;
+};
+
 struct CallStack {
     result::StackRoot root = result::StackRoot::not_collected;
     bool in_kernel = false;
@@ -23,6 +35,7 @@ struct CallStack {
     std::span<const RuntimeAddress> user;
     std::span<const RuntimeAddress> kernel;  // The leaf, and then return addresses. Likewise.
     const KnownCallers* known = nullptr;     // Where another thread has looked them up.
+    std::span<const ScriptFrame> scripts;    // Innermost first, so `runs_in` never falls.
 
     // All that is known of the user side.
     std::span<const RuntimeAddress> user_or_leaf() const {

@@ -2,7 +2,15 @@
 
 #include <numeric>
 
+#include "common/result/limits.h"
+
 namespace sepia::collector {
+namespace {
+
+// With the deepest native and kernel stacks, this stays within what a reader accepts.
+constexpr size_t kMostScriptFrames = 3000;
+
+}  // namespace
 
 result::LocationId StackInterner::locate_leaf(const TrackedThread& thread, RuntimeAddress address) {
     return location_of(frames_.user(*thread.process, address));
@@ -24,6 +32,50 @@ result::StackId StackInterner::intern_user_calls(const TrackedThread& thread, co
     return std::accumulate(calls.rbegin() + stack.known->frames, calls.rend(), stack.known->stack, add);
 }
 
+result::LocationId StackInterner::location_of(const Frame& frame, uint32_t replaced) {
+    const result::LocationId plain = location_of(frame);
+    if (replaced == 0) return plain;
+    return hiding_locations_.find_or_make(pair_key(plain, replaced),
+                                          [&] { return add_location(frame, replaced); });
+}
+
+result::LocationId StackInterner::location_of(ScriptPlaceId place, uint32_t replaced) {
+    return script_locations_.find_or_make(pair_key(static_cast<uint32_t>(place), replaced), [&] {
+        output_.locations.push_back({.script = scripts_[place], .replaced = replaced});
+        return next_location_++;
+    });
+}
+
+InternedStack StackInterner::intern_with_scripts(const TrackedThread& thread, const CallStack& stack) {
+    const auto natives = stack.user_or_leaf();
+    const auto native_at = [&](size_t index) {
+        return frames_.user(*thread.process, index == 0 && !stack.in_kernel ? stack.leaf : natives[index]);
+    };
+    const auto scripts = stack.scripts.first(std::min(stack.scripts.size(), kMostScriptFrames));
+    mixed_.clear();
+    size_t left = natives.size();  // Those from here on are done.
+    for (size_t index = scripts.size(); index-- > 0;) {
+        const ScriptFrame& script = scripts[index];
+        const size_t inner = std::min<size_t>(script.runs_in, left);
+        // The native frames are hidden by the innermost of those that run in them, which may be the leaf.
+        size_t innermost = index;
+        while (innermost > 0 && scripts[innermost - 1].runs_in == script.runs_in) --innermost;
+        const size_t hidden =
+            std::clamp<size_t>(scripts[innermost].replaces, inner == 0 ? 1 : 0, result::kMostReplacedFrames);
+        while (left > inner + hidden) mixed_.push_back(location_of(native_at(--left)));
+        uint32_t replaced = 0;
+        while (left > inner) replaced = location_of(native_at(--left), replaced) + 1;
+        for (; index > innermost; --index) mixed_.push_back(location_of(scripts[index].place, 0));
+        mixed_.push_back(location_of(scripts[index].place, replaced));
+    }
+    while (left > 0) mixed_.push_back(location_of(native_at(--left)));
+
+    auto callers = static_cast<result::StackId>(stack.root);
+    for (const result::LocationId call : std::span(mixed_).first(mixed_.size() - (stack.in_kernel ? 0 : 1)))
+        callers = push(callers, call);
+    return stack.in_kernel ? intern_kernel_side(callers, stack) : InternedStack{callers, mixed_.back()};
+}
+
 KnownCallers StackInterner::look_up(result::StackRoot root, std::span<const RuntimeAddress> user,
                                     const AddressSpace& code) const {
     KnownCallers known{static_cast<result::StackId>(root)};
@@ -41,7 +93,7 @@ KnownCallers StackInterner::look_up(result::StackRoot root, std::span<const Runt
     return known;
 }
 
-result::LocationId StackInterner::add_location(const Frame& frame) {
+result::LocationId StackInterner::add_location(const Frame& frame, uint32_t replaced) {
     CodeModule& code = *frame.code;
     const uint64_t address = code.stored_address(frame.offset);  // First, as it may find a problem.
     if (!code.source_id) {
@@ -49,7 +101,7 @@ result::LocationId StackInterner::add_location(const Frame& frame) {
         sources_.push_back(code.weak_from_this());
         output_.sources.push_back(code.source());
     }
-    output_.locations.push_back({*code.source_id, address, frame.name});
+    output_.locations.push_back({*code.source_id, address, frame.name, nullptr, replaced});
     return next_location_++;
 }
 
@@ -67,6 +119,8 @@ void StackInterner::start_afresh() {
         }
     }
     stacks_.clear();
+    script_locations_ = {};
+    hiding_locations_ = {};
     recent_.forget();
     next_location_ = 0;
     next_stack_ = result::kStackRoots;

@@ -18,10 +18,13 @@ class StackInterner {
 public:
     // The table of stacks starts afresh at `most_stacks`, so memory stays flat. A stack seen again after that
     // merely gets a second id.
-    StackInterner(Increment& output, const FrameMaker& frames, size_t most_stacks = 190'000)
-        : output_(output), frames_(frames), most_stacks_(most_stacks) {}
+    StackInterner(Increment& output, const FrameMaker& frames, const ScriptPlaces& scripts,
+                  size_t most_stacks = 190'000)
+        : output_(output), frames_(frames), scripts_(scripts), most_stacks_(most_stacks) {}
 
     InternedStack intern(const TrackedThread& thread, const CallStack& stack) {
+        if (!stack.scripts.empty()) [[unlikely]]
+            return intern_with_scripts(thread, stack);
         const result::StackId callers =
             stack.user.empty() ? static_cast<result::StackId>(stack.root) : intern_user_calls(thread, stack);
         if (stack.in_kernel) return intern_kernel_side(callers, stack);
@@ -39,7 +42,9 @@ public:
 
     // The stack `callers`, and one more call.
     result::StackId push(result::StackId callers, const Frame& call) {
-        const result::LocationId location = location_of(call);
+        return push(callers, location_of(call));
+    }
+    result::StackId push(result::StackId callers, result::LocationId location) {
         if (stacks_.size() == most_stacks_) stacks_.clear();
         return stacks_.find_or_make(key_of(callers, location), [&] {
             output_.stacks.push_back({callers, location});
@@ -69,13 +74,22 @@ private:
     result::StackId intern_user_calls(const TrackedThread& thread, const CallStack& stack);
     InternedStack intern_kernel_side(result::StackId callers, const CallStack& stack);
     result::LocationId locate_leaf(const TrackedThread& thread, RuntimeAddress address);
-    result::LocationId add_location(const Frame& frame);
+    result::LocationId add_location(const Frame& frame, uint32_t replaced = 0);
+
+    // `replaced` is as in result::Location.
+    InternedStack intern_with_scripts(const TrackedThread& thread, const CallStack& stack);
+    result::LocationId location_of(const Frame& frame, uint32_t replaced);
+    result::LocationId location_of(ScriptPlaceId place, uint32_t replaced);
 
     Increment& output_;
     const FrameMaker& frames_;
+    const ScriptPlaces& scripts_;
     size_t most_stacks_;
     std::vector<std::weak_ptr<CodeModule>> sources_;
     FlatMap<result::StackId> stacks_;
+    FlatMap<result::LocationId> script_locations_;  // By place, and what it replaces.
+    FlatMap<result::LocationId> hiding_locations_;  // By native location, likewise.
+    std::vector<result::LocationId> mixed_;         // The stack in hand, outermost first.
     RecentStacks recent_;
     result::LocationId next_location_ = 0;
     result::StackId next_stack_ = result::kStackRoots;

@@ -39,10 +39,11 @@ struct Stages {
     Timeline timeline{output, settings.start};
     CpuTimes cpu_times{settings.events};
     SampleUnwinder unwinder{settings.stacks, settings.stack_copy_bytes};
-    RegionFilter regions{settings.regions, settings.search_directories};
+    ScriptPlaces scripts;
+    RegionFilter regions{settings.regions, settings.search_directories, scripts};
     FrameMaker frames{tasks.announced(),
                       settings.recorded != nullptr ? settings.recorded->kernel() : nullptr};
-    StackInterner stacks{output, frames};
+    StackInterner stacks{output, frames, scripts};
     GlobalVariables variables{settings.search_directories};
 };
 

@@ -14,6 +14,8 @@ struct UnnamedLocation {
     finalize::Namer::SourceId source = 0;
     uint64_t address = 0;
     symbols::SharedJitEntry announced;  // What the target itself said is there, or null.
+    symbols::SharedScriptPlace script;  // In place of the three above.
+    uint32_t replaced = 0;              // As in result::Location.
 };
 
 // As in result::Run.

@@ -32,7 +32,8 @@ std::vector<Heat> hottest_first(const Part& part, const SampleSums& sums) {
         std::vector<double> weights(part.functions.size());
         double all = 0;
         for (const auto& [key, amount] : sums[event].by_stack) {
-            const Location& leaf = part.locations[static_cast<LocationId>(key)];
+            const Location& shown = part.locations[static_cast<LocationId>(key)];
+            const Location& leaf = shown.replaced == 0 ? shown : part.locations[shown.replaced - 1];
             const ModuleKind kind = part.modules[leaf.module].kind;
             if (kind == ModuleKind::kernel || kind == ModuleKind::unknown) continue;
             weights[leaf.function] += amount.weight;

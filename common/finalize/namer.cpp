@@ -10,6 +10,7 @@
 
 #include "common/finalize/finalize.h"
 #include "common/finalize/function_table.h"
+#include "common/finalize/script_names.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/symbols/debug_files.h"
@@ -75,6 +76,7 @@ struct Namer::State {
 
     std::vector<result::Module> modules;
     FunctionTable table;
+    ScriptNames scripts{table, [this](result::Module module) { return add_module(std::move(module)); }};
     FunctionIds kernel_function_ids;
     // A program that is copied or built again and again is one module. By path, build id and size.
     std::map<std::tuple<std::string, std::string, uint64_t>, ModuleId> same_programs;
@@ -243,6 +245,10 @@ Location Namer::locate(SourceId id, uint64_t address, const symbols::JitEntry* a
     return {.module = *source.module, .address = address, .function = function};
 }
 
+Location Namer::locate(const symbols::SharedScriptPlace& place) {
+    return state_->scripts.locate(place);
+}
+
 std::vector<Namer::SourceId> Namer::refresh_jit_names() {
     std::vector<SourceId> changed;
     for (const SourceId id : state_->jit_sources) {
@@ -282,6 +288,7 @@ void Namer::flush(result::PartWriter& writer) {
     for (size_t& id = state.functions_written; id < state.table.functions().size(); ++id) {
         writer.put(id, state.table.functions()[id]);
     }
+    writer.append(state.scripts.take_source_frames());
 }
 
 void Namer::finalize(const std::string& part_path, os::Progress& progress) {

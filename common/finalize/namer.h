@@ -10,6 +10,7 @@
 #include "common/os/progress.h"
 #include "common/result/part_writer.h"
 #include "common/symbols/jit_code.h"
+#include "common/symbols/script_place.h"
 
 namespace sepia::symbols {
 class KernelNames;
@@ -43,6 +44,7 @@ public:
     // `address` is what ModuleKind describes, except that a kernel address is given as it was sampled.
     // Never throws for a damaged module. `announced` is JIT code whose name is known already.
     result::Location locate(SourceId source, uint64_t address, const symbols::JitEntry* announced = nullptr);
+    result::Location locate(const symbols::SharedScriptPlace& place);
 
     // Reads what JITs have added to their maps. Returns the sources in which an address has a new meaning, so
     // that their earlier locations must not be reused.

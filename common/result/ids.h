@@ -33,6 +33,7 @@ enum class ModuleKind : uint8_t {
     kernel,   // Offsets from the module's first symbol, so that a result gives away no kernel address.
     jit,      // One process's anonymous executable memory, by runtime address.
     unknown,  // Runtime addresses that no mapping covers.
+    script,   // One source file of Python, Java or JavaScript. Its addresses only tell its places apart.
 };
 
 // The best source of function names that was found.

@@ -15,6 +15,9 @@ inline constexpr uint64_t kMostRowsInMemory = 500'000'000;
 // Of a stack, of a chain of inlined calls, and of a set of labels.
 inline constexpr uint32_t kDeepestChain = 20'000;
 
+// The native frames that one frame of a script may stand for.
+inline constexpr uint32_t kMostReplacedFrames = 16;
+
 constexpr uint64_t most_rows_in(uint64_t file_size) {
     return std::min(kMostRowsInMemory, file_size * kMostRowsPerFileByte);
 }

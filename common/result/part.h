@@ -39,6 +39,17 @@ struct Part {
     std::map<std::string, std::vector<Chunk>, std::less<>> feature_chunks;  // By kind; see feature_table.h.
     // Read only from a finalized part with so many samples that they save time.
     std::vector<FunctionTotal> function_totals;
+    // Only in memory, where a reader shows other frames than those stored: each of the last locations is then
+    // the leaf of the samples that had this stack.
+    std::vector<StackNode> stored_stacks;
+
+    bool is_script(LocationId id) const { return modules[locations[id].module].kind == ModuleKind::script; }
+
+    // Of a function that is at that location, perhaps inlined. A script's stays in its own file.
+    ModuleId module_of(const Location& location, FunctionId function) const {
+        return modules[location.module].kind == ModuleKind::script ? functions[function].module
+                                                                   : location.module;
+    }
 };
 
 // The tables of SQL that every read loads, but for the run.

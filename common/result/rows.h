@@ -161,12 +161,15 @@ struct SourceFrame {
     SourceFrameId inlined_at = kNoSourceFrame;
 };
 
-// A sampled instruction, or the last byte of a call instruction on a stack.
+// A sampled instruction, the last byte of a call instruction on a stack, or a line of a script.
 struct Location {
     ModuleId module = 0;
     uint64_t address = 0;
     FunctionId function = 0;                // The one whose machine code holds it.
     SourceFrameId source = kNoSourceFrame;  // The innermost. Its chain ends in a frame of `function`.
+    // 0, or 1 more than the id of the native location that this one is shown in place of, such as an
+    // interpreter's loop. That has a lower id, and may in turn hide its caller.
+    uint32_t replaced = 0;
 };
 
 // The stack `caller`, which has a lower id, and one more call. Equal stacks may have several ids.

@@ -218,6 +218,7 @@ struct Schema<Location> {
         visit("address", &Location::address, Coding::plain);
         visit("function", &Location::function, Coding::fresh);
         visit("source", &Location::source, Coding::plain);
+        visit("replaced", &Location::replaced, Coding::plain);
     }
     static constexpr const char* kChunkKind = "locations";
 };
@@ -276,7 +277,7 @@ constexpr auto stored_names(ThreadState) {
 }
 
 constexpr auto stored_names(ModuleKind) {
-    return std::to_array<std::string_view>({"file", "vdso", "kernel", "jit", "unknown"});
+    return std::to_array<std::string_view>({"file", "vdso", "kernel", "jit", "unknown", "script"});
 }
 
 constexpr auto stored_names(SymbolSource) {

@@ -52,9 +52,9 @@ void check_references(const Part& part) {
     require_all("source frames", part.source_frames, 1, [&](const SourceFrame& row, size_t id) {
         return row.function < part.functions.size() && row.file < part.files.size() && row.inlined_at < id;
     });
-    require_all("locations", part.locations, 0, [&](const Location& row, size_t) {
+    require_all("locations", part.locations, 0, [&](const Location& row, size_t id) {
         return row.module < part.modules.size() && row.function < part.functions.size() &&
-               row.source < part.source_frames.size();
+               row.source < part.source_frames.size() && row.replaced <= id;
     });
     require_all("stacks", part.stacks, kStackRoots, [&](const StackNode& row, size_t id) {
         return is_stack_id(row.caller, id) && row.location < part.locations.size();
@@ -67,7 +67,14 @@ void check_depths(const Part& part, uint64_t most_rows) {
     const std::vector<uint16_t> inlined =
         depths_of("inlined calls", part.source_frames, 1, &SourceFrame::inlined_at);
     uint64_t frames = 0;
-    for (const Location& location : part.locations) frames += inlined[location.source];
+    for (const Location& location : part.locations) {
+        frames += inlined[location.source];
+        uint32_t hidden = 0;
+        for (uint32_t next = location.replaced; next != 0; next = part.locations[next - 1].replaced) {
+            if (++hidden > kMostReplacedFrames)
+                throw Error(fmt::format("a frame replaces more than {} others", kMostReplacedFrames));
+        }
+    }
     if (frames > most_rows) throw Error(fmt::format("it claims more than {} inlined frames", most_rows));
 }
 

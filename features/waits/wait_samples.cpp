@@ -90,7 +90,7 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
                 .kind = snapshot.kind,
                 .lock = snapshot.lock,
                 .unwatched = snapshot.unwatched};
-    place.is_in_scope = context_.is_in_scope(thread.task, place.stack.frames);
+    place.is_in_scope = context_.is_in_scope(thread.task, place.stack);
     if (is_present_wait) {
         thread.place = std::move(place);
     } else if (backlog_ == 0) {
@@ -105,7 +105,7 @@ void WaitSamples::see_at_switch(OfThread& thread, const BlockedAt& blocked) {
                                               .kind = blocked.kind,
                                               .lock = blocked.lock,
                                               .is_from_switch = true});
-    place.is_in_scope = context_.is_in_scope(thread.task, place.stack.frames);
+    place.is_in_scope = context_.is_in_scope(thread.task, place.stack);
 }
 
 void WaitSamples::write_brief_waits(OfThread& thread) {

@@ -21,6 +21,7 @@ function flameColour(profile, frame) {
     if (module.name === "") return "#cfc8bb";
     let hash = 0;
     for (const letter of profile.names[frame].slice(0, 60)) hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
+    if (module.isScript) return `hsl(${75 + (hash % 35)} 45% ${62 + (hash % 11)}%)`;
     return module.isKernel
         ? `hsl(${165 + (hash % 30)} 35% ${66 + (hash % 9)}%)`
         : `hsl(${16 + (hash % 29)} 82% ${64 + (hash % 13)}%)`;

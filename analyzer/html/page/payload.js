@@ -23,7 +23,8 @@
  *           | "statePercent"} ColumnName
  * @typedef {{title: string, filter: string, summary: Sheet, threading: Sheet | null, ranks: Sheet | null,
  *            uarch: Uarch | null, choices: Choice[], firstChoice: number, names: string[],
- *            modules: {name: string, isKernel: boolean}[], threads: string[], spans: Span[], bins: number,
+ *            modules: {name: string, isKernel: boolean, isScript?: boolean}[],
+ *            threads: string[], spans: Span[], bins: number,
  *            binMicroseconds: number, listings: Listing[]} & Record<ColumnName, Float64Array>} Profile
  */
 

@@ -69,7 +69,8 @@ TEST(StackInterner, StacksStayRightWhenItStartsAfresh) {
     Increment output;
     const Announcements announced;
     const FrameMaker frames(announced, nullptr);
-    StackInterner interner(output, frames, 5);
+    const ScriptPlaces scripts;
+    StackInterner interner(output, frames, scripts, 5);
     std::mt19937 random(1);
     for (int round = 0; round < 200; ++round) {
         std::vector<RuntimeAddress> calls(1 + random() % 8);
@@ -88,7 +89,8 @@ TEST(StackInterner, FramesOfDifferentKindsAtOneOffsetAreDifferentLocations) {
     Increment output;
     const Announcements announced;
     FrameMaker frames(announced, nullptr);
-    StackInterner interner(output, frames);
+    const ScriptPlaces scripts;
+    StackInterner interner(output, frames, scripts);
     TrackedProcess process;
     const Frame all[] = {frames.kernel(0), frames.user(process, 0), frames.synthetic("a"),
                          frames.synthetic("b")};
