@@ -145,7 +145,8 @@ private:
             {setup.events, request_.plan.stacks, setup.stack_copy_bytes, origin, request_.search_directories,
              target_.scope != Scope::launched,
              request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
-             request_.regions, target_.scope == Scope::launched ? program_ : ""},
+             request_.regions, target_.scope == Scope::launched ? program_ : "", nullptr,
+             request_.plan.reads_script_frames()},
             [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);

@@ -33,6 +33,7 @@ struct StoppedThread {
     RegisterValues registers{};
     bool is_32_bit = false;
     std::optional<StoppedCall> call;  // Which it is in.
+    uint64_t thread_pointer = 0;
 };
 
 // For its tracer. Nothing where it was killed.
@@ -44,7 +45,8 @@ inline std::optional<StoppedThread> read_stopped_thread(pid_t tid) {
     if (::ptrace(PTRACE_GETREGS, tid, 0, &r) != 0) return std::nullopt;
     StoppedThread thread{.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
                                        r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                         .is_32_bit = r.cs == kCodeSegment32};
+                         .is_32_bit = r.cs == kCodeSegment32,
+                         .thread_pointer = r.fs_base};
     if (static_cast<int32_t>(r.orig_rax) < 0) return thread;
     thread.call =
         StoppedCall{.number = r.orig_rax,

@@ -34,9 +34,17 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     if (state.instruction_pointer() == 0) stack.root = result::StackRoot::kernel_only;
     if (state.instruction_pointer() == 0 || stages_.settings.stacks == result::StackMode::none) return stack;
     TrackedProcess& process = *thread(task).process;
+    std::vector<RuntimeAddress> stack_pointers;
     stack.root = process.in_exec && process.code.find(state.instruction_pointer()) == nullptr
                      ? result::StackRoot::kernel_only
-                     : unwind::unwind(state, process.code, stack.frames).root;
+                     : unwind::unwind(state, process.code, stack.frames, {},
+                                      state.python.empty() ? nullptr : &stack_pointers)
+                           .root;
+    if (!stack_pointers.empty()) {
+        const auto scripts = stages_.python.merge(thread(task), state.python,
+                                                  {.root = stack.root, .user = stack.frames}, stack_pointers);
+        stack.scripts.assign(scripts.begin(), scripts.end());
+    }
     return stack;
 }
 

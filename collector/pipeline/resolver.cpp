@@ -33,7 +33,10 @@ void Resolver::meet_target() {
     StageSettings& settings = stages_.settings;
     if (stages_.regions.is_active() && !settings.program.empty())
         stages_.regions.study_program(std::exchange(settings.program, {}));
-    for (const uint32_t pid : std::exchange(settings.running_processes, {})) stages_.tasks.adopt(pid);
+    for (const uint32_t pid : std::exchange(settings.running_processes, {})) {
+        stages_.tasks.adopt(pid);
+        if (const TrackedThread* first = stages_.tasks.known_thread(pid, pid)) stages_.python.meet(*first);
+    }
 }
 
 void Resolver::resolve(RecordBatch& batch, unsigned threads) {
@@ -42,6 +45,7 @@ void Resolver::resolve(RecordBatch& batch, unsigned threads) {
     if (stages_.output.samples.empty()) stages_.output.samples.reserve(kRowsReserved);
     parallel_unwinder_.unwind(batch, stages_.tasks, stages_.stacks,
                               stages_.settings.stacks == result::StackMode::full ? threads : 1);
+    stages_.python.begin_batch(batch);
     for (const auto& ledger : context_.ledgers()) ledger->begin_batch(batch);
     auto task = batch.tasks.begin();
     for (const SampleRecord& sample : batch.samples) {
@@ -72,7 +76,13 @@ void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
     const Nanoseconds cpu_time = stages_.cpu_times.of(record, thread);
     if (stages_.timeline.is_paused()) return leave_out(record, cpu_time, false);
 
-    const CallStack stack = stages_.unwinder.unwind(record, thread, unwound);
+    CallStack stack = stages_.unwinder.unwind(record, thread, unwound);
+    if (record.stacks != nullptr && !record.stacks->user.python.empty()) {
+        stack.scripts = stages_.python.merge(thread, record.stacks->user.python, stack,
+                                             stages_.unwinder.stack_pointers());
+    } else {
+        stages_.python.pass_over(thread, stack);
+    }
     if (thread.process->jit != nullptr || stack.root == result::StackRoot::stack_unreadable)
         urgent_until_ = std::max(urgent_until_, record.time + kUrgentAfterChange);
     if (stages_.regions.is_active() &&
@@ -129,6 +139,7 @@ void Resolver::end_batch(const RecordBatch& batch) {
     if (!batch.part_end) return;
 
     if (stages_.regions.is_active() && batch.part_end->is_last) stages_.regions.conclude(output.notes);
+    stages_.python.conclude(output.notes);
     stages_.timeline.end_part(batch.horizon);
     stages_.stacks.start_afresh();
     stages_.threads.start_afresh();

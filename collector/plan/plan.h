@@ -40,6 +40,8 @@ struct Plan {
     bool may_sample_whole_cpus = true;  // And pick out the target's samples, where its threads will not do.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.
 
+    bool reads_script_frames() const { return follows_runtimes && stacks != result::StackMode::none; }
+
     bool only_counts() const {
         return std::none_of(events.begin(), events.end(),
                             [](const auto& event) { return event.is_sampled(); });

@@ -59,8 +59,9 @@ struct WaitSnapshot {
     const char* kind = "";
     RuntimeAddress lock = 0;  // The futex, or 0.
     bool is_whole = false;    // Or else the thread ran before its stack was copied, and `stack` is empty.
-    unwind::UserState user;   // Without its stack's bytes,
+    unwind::UserState user;   // Without its stack's bytes and Python's frames,
     std::string stack;        // which are here.
+    std::string python;
 };
 
 struct WaitRecords {

@@ -82,6 +82,7 @@ void ParallelUnwinder::unwind(const RecordBatch& batch, TaskTable& tasks, const 
     const auto changes = first_changes(batch);
     const auto code_of = [&](const SampleRecord& sample) -> const AddressSpace* {
         if (sample.stacks == nullptr || !sample.stacks->has_user_state) return nullptr;
+        if (!sample.stacks->user.python.empty()) return nullptr;  // It needs its frames' stack pointers too.
         const auto change = changes.find(sample.pid);
         if (change != changes.end() && change->second <= sample.time) return nullptr;
         const TrackedThread* thread = tasks.known_thread(sample.pid, sample.tid);

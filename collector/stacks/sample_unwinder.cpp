@@ -58,11 +58,13 @@ void SampleUnwinder::find_callers(const SampleRecord& record, TrackedThread& thr
     process.in_exec = false;
     process.code.set_time(record.time);
 
+    auto* pointers = user.python.empty() ? nullptr : &stack_pointers_;
     const unwind::Outcome outcome =
         unwound != nullptr ? unwound->outcome
         : mode_ == result::StackMode::full
-            ? unwind::unwind(user, process.code, user_frames_, record.stacks->user_chain)
-            : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_);
+            ? unwind::unwind(user, process.code, user_frames_, record.stacks->user_chain, pointers)
+            : unwind::unwind_with_chain(user, record.stacks->user_chain, process.code, user_frames_,
+                                        pointers);
     stack.root = outcome.root;
     stack.user = unwound != nullptr ? unwound->frames : user_frames_;
     stack.known = unwound != nullptr ? &unwound->known : nullptr;

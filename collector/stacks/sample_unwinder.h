@@ -21,6 +21,9 @@ public:
         return stack;
     }
 
+    // Of the last stack's frames, if its sample came with Python's.
+    std::span<const RuntimeAddress> stack_pointers() const { return stack_pointers_; }
+
 private:
     void find_callers(const SampleRecord& record, TrackedThread& thread, const Unwound* unwound,
                       CallStack& stack);
@@ -30,6 +33,7 @@ private:
     result::StackMode mode_;
     uint32_t stack_copy_bytes_;
     std::vector<RuntimeAddress> user_frames_;
+    std::vector<RuntimeAddress> stack_pointers_;
 };
 
 }  // namespace sepia::collector

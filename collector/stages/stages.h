@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/plan/plan.h"
+#include "collector/python/merger.h"
 #include "collector/regions/region_filter.h"
 #include "collector/stacks/sample_unwinder.h"
 #include "collector/stacks/stack_interner.h"
@@ -23,6 +24,7 @@ struct StageSettings {
     std::vector<std::string> regions;
     std::string program;               // The launched one, or empty.
     RecordedCode* recorded = nullptr;  // For records from another time or machine: /proc is then never read.
+    bool follows_runtimes = false;
 };
 
 // Belongs to the resolving thread. A stage uses only those above it.
@@ -40,6 +42,7 @@ struct Stages {
     CpuTimes cpu_times{settings.events};
     SampleUnwinder unwinder{settings.stacks, settings.stack_copy_bytes};
     ScriptPlaces scripts;
+    python::Merger python{scripts, settings.follows_runtimes};
     RegionFilter regions{settings.regions, settings.search_directories, scripts};
     FrameMaker frames{tasks.announced(),
                       settings.recorded != nullptr ? settings.recorded->kernel() : nullptr};

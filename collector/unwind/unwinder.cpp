@@ -53,12 +53,15 @@ StackRoot cross_stacks(Walk& walk, const FrameRule& rule, std::span<const Runtim
 // Walks until `takes_over(rule)` gives a root, or a step cannot be taken.
 template <class TakesOver>
 Outcome walk_outwards(Walk& walk, std::span<const RuntimeAddress> chain, RuleSource& rules,
-                      std::vector<RuntimeAddress>& frames, TakesOver takes_over) {
+                      std::vector<RuntimeAddress>& frames, std::vector<RuntimeAddress>* stack_pointers,
+                      TakesOver takes_over) {
     frames.clear();
+    if (stack_pointers != nullptr) stack_pointers->clear();
     while (frames.size() < kMostFrames) {
         const FrameRule rule = rules.rule_at(walk.address());
         if (rule.kind == Kind::unmapped && !frames.empty()) return {StackRoot::unmapped_code};
         frames.push_back(rule.is_trampoline() ? walk.instruction() : walk.address());
+        if (stack_pointers != nullptr) stack_pointers->push_back(walk.stack_pointer());
         if (const Walk::Stop stop = takes_over(rule)) return {*stop};
         if (const Walk::Stop stop = walk.step(rule)) {
             if (rule.kind == Kind::links_stacks) return {cross_stacks(walk, rule, chain, rules, frames)};
@@ -71,17 +74,18 @@ Outcome walk_outwards(Walk& walk, std::span<const RuntimeAddress> chain, RuleSou
 }  // namespace
 
 Outcome unwind(const UserState& state, RuleSource& rules, std::vector<RuntimeAddress>& frames,
-               std::span<const RuntimeAddress> chain) {
+               std::span<const RuntimeAddress> chain, std::vector<RuntimeAddress>* stack_pointers) {
     Walk walk(state, rules);
-    return walk_outwards(walk, chain, rules, frames, [](const FrameRule&) { return Walk::Stop(); });
+    return walk_outwards(walk, chain, rules, frames, stack_pointers,
+                         [](const FrameRule&) { return Walk::Stop(); });
 }
 
 Outcome unwind_with_chain(const UserState& state, std::span<const RuntimeAddress> chain, RuleSource& rules,
-                          std::vector<RuntimeAddress>& frames) {
+                          std::vector<RuntimeAddress>& frames, std::vector<RuntimeAddress>* stack_pointers) {
     Walk walk(state, rules);
     const auto chain_start = walk.frame_pointer();
     const Outcome outcome =
-        walk_outwards(walk, chain, rules, frames, [&](const FrameRule& rule) -> Walk::Stop {
+        walk_outwards(walk, chain, rules, frames, stack_pointers, [&](const FrameRule& rule) -> Walk::Stop {
             if (chain.empty() || walk.frame_pointer() != chain_start || !walk.is_at_frame_record(rule))
                 return std::nullopt;
             return follow_chain(rule, chain.subspan(1), rules, frames);

@@ -21,13 +21,16 @@ struct Outcome {
 
 // Replaces `frames` with the interrupted instruction and then, for each caller, the last byte of its call.
 // A `chain` that was found through frame pointers serves only where Go's runtime has changed stacks.
+// `stack_pointers`, unless it is null, gets those of the frames that were not taken from a chain.
 Outcome unwind(const UserState& state, RuleSource& rules, std::vector<RuntimeAddress>& frames,
-               std::span<const RuntimeAddress> chain = {});
+               std::span<const RuntimeAddress> chain = {},
+               std::vector<RuntimeAddress>* stack_pointers = nullptr);
 
 // The same from a `chain` that was found through frame pointers, and a copy of just the stack's top. The
 // chain skips the caller of a function that keeps no frame pointer, so it is followed only while the rules
 // say that it is right.
 Outcome unwind_with_chain(const UserState& state, std::span<const RuntimeAddress> chain, RuleSource& rules,
-                          std::vector<RuntimeAddress>& frames);
+                          std::vector<RuntimeAddress>& frames,
+                          std::vector<RuntimeAddress>* stack_pointers = nullptr);
 
 }  // namespace sepia::unwind

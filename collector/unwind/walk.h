@@ -20,6 +20,8 @@ public:
     // A return address may lie past the end of its function, so a caller is known by the byte before it.
     RuntimeAddress address() const { return instruction() - (interrupted_ ? 0 : 1); }
 
+    uint64_t stack_pointer() const { return registers_.values[abi_.stack_pointer]; }
+
     std::optional<uint64_t> frame_pointer() const {
         if (!registers_.has(abi_.frame_pointer)) return std::nullopt;
         return registers_.values[abi_.frame_pointer];
@@ -64,8 +66,6 @@ public:
 private:
     // An address further than this from the stack pointer is taken to be on another stack.
     static constexpr uint64_t kLargestFrameBytes = 64 << 20;
-
-    uint64_t stack_pointer() const { return registers_.values[abi_.stack_pointer]; }
 
     static bool may_need_frame_pointer(const FrameRule& rule) {
         return rule.kind == FrameRule::Kind::simple

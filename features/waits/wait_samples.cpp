@@ -85,6 +85,7 @@ void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked)
     if (is_present_wait ? thread.place.has_value() : context_.timeline().is_paused()) return;
     if (snapshot.user.stack_pointer() == 0) return;  // It is exiting, and has no user side any more.
     snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
+    snapshot.user.python = std::as_bytes(std::span(snapshot.python));
     Place place{.stack = snapshot.is_whole ? context_.unwind(thread.task, snapshot.user)
                                            : KeptStack{.frames = {snapshot.user.instruction_pointer()}},
                 .kind = snapshot.kind,

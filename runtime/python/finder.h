@@ -13,7 +13,9 @@ enum {
     PYTHON_OBJECTS_IN_A_WALK = 32,  // The next walk goes on from there.
     // In between, a program with no Python costs one read, to see whether it has loaded another object.
     PYTHON_RESTART_NANOSECONDS = 2000000000,
-    PYTHON_RETRY_NANOSECONDS = 50000000,  // Where a page was not in memory.
+    // A page that is not in memory may be one that the loader is just about to touch.
+    PYTHON_LEAST_PATIENCE = 100000,
+    PYTHON_MOST_PATIENCE = 64000000,
 
     // From the ELF specification and <link.h>.
     PYTHON_PT_DYNAMIC = 2,
@@ -52,7 +54,7 @@ PYTHON_INLINE int python_remember(struct SepiaPythonWalk* walk) {
 }
 
 PYTHON_INLINE int python_retry_soon(struct SepiaPythonWalk* walk, int next) {
-    const __u64 soon = walk->now + PYTHON_RETRY_NANOSECONDS;
+    const __u64 soon = walk->now + walk->process.is.patience;
     if (walk->process.is.restart_at > soon) walk->process.is.restart_at = soon;
     walk->process.is.runtime = 0;
     return next;
@@ -68,6 +70,9 @@ PYTHON_INLINE int python_recall(struct SepiaPythonWalk* walk) {
         if (walk->process.is.runtime != 0) return PYTHON_FOUND;
         if (walk->now < walk->process.is.restart_at)
             return walk->process.is.last_object != 0 ? PYTHON_NEXT_OBJECT : PYTHON_DONE;
+        if (walk->process.is.patience < PYTHON_MOST_PATIENCE) walk->process.is.patience *= 2;
+    } else {
+        walk->process.is.patience = PYTHON_LEAST_PATIENCE;
     }
     walk->process.is.runtime = walk->process.is.last_object = 0;
     walk->process.is.restart_at = walk->now + PYTHON_RESTART_NANOSECONDS;

@@ -5,7 +5,7 @@
 
 #include "runtime/python/walk.h"
 
-enum { PYTHON_MOST_THREADS = 2048, PYTHON_MOST_FRAMES = 1200 };
+enum { PYTHON_FEW_THREADS = 8, PYTHON_MOST_THREADS = 2048, PYTHON_MOST_FRAMES = 1200 };
 
 PYTHON_INLINE int python_end(struct SepiaPythonWalk* walk, int is_cut) {
     python_say(walk, SEPIA_PYTHON_END, is_cut, 0, 0);
@@ -13,7 +13,8 @@ PYTHON_INLINE int python_end(struct SepiaPythonWalk* walk, int is_cut) {
 }
 
 PYTHON_INLINE int python_found(struct SepiaPythonWalk* walk) {
-    if (!python_say(walk, SEPIA_PYTHON_START, walk->process.is.version, 0, walk->process.is.runtime) ||
+    if (!python_say(walk, SEPIA_PYTHON_START, walk->process.is.version, walk->image,
+                    walk->process.is.runtime) ||
         walk->process.is.version == 0)
         return PYTHON_DONE;
     if (!python_load(walk, walk->process.is.runtime + PYTHON_OFFSET(FIRST_INTERPRETER), 8))
@@ -33,6 +34,19 @@ PYTHON_INLINE int python_read_interpreter(struct SepiaPythonWalk* walk) {
     walk->next_interpreter = walk->words[0];
     if (!python_load(walk, interpreter + PYTHON_OFFSET(FIRST_THREAD), 8)) return PYTHON_DONE;
     walk->cursor = walk->words[0];
+    walk->first_thread = 0;
+    return walk->count == 1 && walk->next_interpreter == 0 ? PYTHON_TRY_HINT : PYTHON_READ_THREAD;
+}
+
+// Where a thread was found far down the list, its state is tried first, as long as that is still in a list.
+PYTHON_INLINE int python_try_hint(struct SepiaPythonWalk* walk) {
+    const __u64* place = python_place_of_thread(walk);
+    const __u64 hint = place ? *place : 0;
+    if (hint != 0 && python_load(walk, hint + PYTHON_PREVIOUS_THREAD, 8) && walk->words[0] != 0 &&
+        python_load(walk, walk->words[0] + PYTHON_OFFSET(NEXT_THREAD), 8) && walk->words[0] == hint) {
+        walk->first_thread = walk->cursor;
+        walk->cursor = hint;
+    }
     return PYTHON_READ_THREAD;
 }
 
@@ -42,7 +56,10 @@ PYTHON_INLINE int python_read_thread(struct SepiaPythonWalk* walk) {
     if (++walk->count > PYTHON_MOST_THREADS ||
         !python_load_fields(walk, walk->cursor, PYTHON_OFFSET(THREAD_ID), PYTHON_OFFSET(THREAD_FRAME)))
         return PYTHON_DONE;
-    walk->cursor = python_field(walk, PYTHON_OFFSET(NEXT_THREAD));
+    const __u64 state = walk->cursor;
+    const int is_hint = walk->first_thread != 0;
+    walk->cursor = is_hint ? walk->first_thread : python_field(walk, PYTHON_OFFSET(NEXT_THREAD));
+    walk->first_thread = 0;
     walk->frame = walk->cframe = python_field(walk, PYTHON_OFFSET(THREAD_FRAME));
     if (!python_is_sampled_thread(walk, python_field(walk, PYTHON_OFFSET(THREAD_ID))))
         return PYTHON_READ_THREAD;
@@ -53,6 +70,8 @@ PYTHON_INLINE int python_read_thread(struct SepiaPythonWalk* walk) {
         walk->frame = walk->words[0];
     }
     if (walk->frame == 0) return PYTHON_READ_THREAD;
+    __u64* hint = python_place_of_thread(walk);
+    if (hint && !is_hint) *hint = walk->count > PYTHON_FEW_THREADS ? state : 0;
     return version == 11 ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;
 }
 

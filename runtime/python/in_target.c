@@ -7,7 +7,7 @@
 #include "runtime/python/walker.h"
 #include "runtime/transport/system.h"
 
-enum { MARKS = 2048, CHECKED_PAGES = 64 };
+enum { MARKS = 2048, HINTS = 509, CHECKED_PAGES = 64 };
 
 struct Host {
     char* next_item;
@@ -19,6 +19,7 @@ static uint64_t program_headers;
 static uint64_t image;
 static union SepiaPythonProcess known_process;
 static __u64 marks[MARKS];
+static __u64 hints[HINTS];
 
 static struct Host* host_of(const struct SepiaPythonWalk* walk) {
     return (struct Host*)walk->host;
@@ -67,6 +68,10 @@ PYTHON_INLINE union SepiaPythonProcess* python_place_of_image(struct SepiaPython
 
 PYTHON_INLINE __u64* python_place_of_id(struct SepiaPythonWalk* walk) {
     return &marks[walk->id % MARKS];
+}
+
+PYTHON_INLINE __u64* python_place_of_thread(struct SepiaPythonWalk* walk) {
+    return &hints[(uint64_t)host_of(walk)->tid % HINTS];
 }
 
 PYTHON_INLINE struct SepiaPythonItem* python_next_item(struct SepiaPythonWalk* walk, __u64 bytes) {

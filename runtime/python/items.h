@@ -15,7 +15,7 @@ enum {
 
 enum SepiaPythonItemKind {
     // The first item. `number` is 9 for Python 3.9 and so on, or 0 for a version that the walker does not
-    // know. `address` is that of _PyRuntime.
+    // know. `address` is that of _PyRuntime, and `id` is what the ids of code start from.
     SEPIA_PYTHON_START,
     // Innermost first. It runs the code object `id` at `address`, `number` bytes into its instructions.
     SEPIA_PYTHON_FRAME,

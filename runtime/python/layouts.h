@@ -41,6 +41,7 @@ enum {
     PYTHON_ASK = 0x8000,
     PYTHON_FIRST_CANDIDATE = 0xc0,  // In a version's last byte. Layouts may change until then.
 
+    PYTHON_PREVIOUS_THREAD = 0,
     PYTHON_311_CFRAME_FRAME = 8,
     PYTHON_311_CFRAME_OUTER = 16,
     PYTHON_312_CFRAME_FRAME = 0,

@@ -27,6 +27,7 @@ enum SepiaPythonStep {
     // frames.h
     PYTHON_FOUND,
     PYTHON_READ_INTERPRETER,
+    PYTHON_TRY_HINT,
     PYTHON_READ_THREAD,
     // From here on it reads only what the thread itself keeps alive.
     PYTHON_READ_CFRAME,
@@ -48,7 +49,8 @@ union SepiaPythonProcess {
         __u64 last_object;  // The last of the loader's list that was searched for it,
         __u64 restart_at;   // and when the search starts afresh.
         __u64 version;      // As in SEPIA_PYTHON_START.
-        __u16 layout[28];
+        __u64 patience;     // How long it waits after a page that was not in memory.
+        __u16 layout[24];
     } is;
     __u64 words[PYTHON_PROCESS_WORDS];
 };
@@ -77,6 +79,7 @@ struct SepiaPythonWalk {
     __u64 symbol;
 
     __u64 next_interpreter;
+    __u64 first_thread;  // Where the search goes on if the hint is wrong; else 0.
     __u64 frames;
     __u64 frame;
     __u64 caller;
@@ -101,9 +104,10 @@ PYTHON_INLINE int python_read(struct SepiaPythonWalk* walk, void* to, __u64 addr
                               __u64 bytes);                                // All or none.
 PYTHON_INLINE __u64 python_program_headers(struct SepiaPythonWalk* walk);  // AT_PHDR
 PYTHON_INLINE int python_is_sampled_thread(struct SepiaPythonWalk* walk, __u64 pthread);
-// Zero at first, and kept between walks. Other images, and other ids, may have the same place.
+// Zero at first, and kept between walks. Other images, ids and threads may have the same places.
 PYTHON_INLINE union SepiaPythonProcess* python_place_of_image(struct SepiaPythonWalk* walk);
 PYTHON_INLINE __u64* python_place_of_id(struct SepiaPythonWalk* walk);
+PYTHON_INLINE __u64* python_place_of_thread(struct SepiaPythonWalk* walk);
 // Where the next item goes, or null. It counts once it is kept.
 PYTHON_INLINE struct SepiaPythonItem* python_next_item(struct SepiaPythonWalk* walk, __u64 bytes);
 PYTHON_INLINE void python_keep_item(struct SepiaPythonWalk* walk, __u64 bytes);

@@ -32,6 +32,8 @@ PYTHON_INLINE int python_next_step(struct SepiaPythonWalk* walk) {
             return python_found(walk);
         case PYTHON_READ_INTERPRETER:
             return python_read_interpreter(walk);
+        case PYTHON_TRY_HINT:
+            return python_try_hint(walk);
         case PYTHON_READ_THREAD:
             return python_read_thread(walk);
         case PYTHON_READ_CFRAME:

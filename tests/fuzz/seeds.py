@@ -143,9 +143,36 @@ def line_table() -> Iterator[bytes]:
     yield counted(b"\5\0\x08\0" + counted(settings + entries) + program)
 
 
+def python() -> Iterator[bytes]:
+    """A process at 0x10000 that runs one function, in each of the three ways that frames are laid out."""
+    def process(version_hash: int, *more: tuple[int, bytes], text_at: int, code: tuple[int, int, int, int]) -> bytes:
+        memory = bytearray(0x1000)
+        name, file, lines, first_line = code
+        for offset, content in (
+                (0, words(6, 0, 0x10000, 0, 0, 0, 0, 2, 0, 0x10080)),  # Program headers,
+                (0x80, words(21, 0x10100, 6, 0x10180, 0x6ffffef5, 0x10140)),  # the dynamic section,
+                (0x100, words(1, 0x10110, 0, 0, 0x10080)),  # the loader's list,
+                (0x140, struct.pack("<7I", 1, 1, 0, 0, 1, 0x88b5a110, version_hash | 1)),  # and two symbols.
+                (0x1a0, words(0x10200)), (0x220, words(0x10280, 0x10280)),
+                (0x288, words(0x10300, 0x10300)), (0x2c8, words(0x10300)),
+                (0x800 + name, words(0x10900)), (0x800 + file, words(0x10900)), (0x800 + lines, words(0x10980)),
+                (0x800 + first_line, b"\7"), (0x900, words(1, 0x10a00, 4, 0, 0x64)), (0x900 + text_at, b"main"),
+                (0x980, words(1, 0x10a08, 6, 0) + b"\xd8\1\2\xe9\x44\1"), (0xaa8, words(1 << 28, 1 << 27)), *more):
+            memory[offset:offset + len(content)] = content
+        return bytes(memory)
+
+    yield process(0xceefe27b, (0x3b0, words(0x7000)), (0x318, words(0x10500)), (0x520, words(0x10800)),
+                  text_at=48, code=(112, 104, 120, 40))
+    yield process(0x0433d953, (0x398, words(0x7000)), (0x338, words(0x10400)), (0x408, words(0x10500, 0x10440)),
+                  (0x520, words(0x10800, 0, 0, 0x108ba)), text_at=48, code=(128, 112, 136, 72))
+    yield process(0x67236a20, (0x388, words(0x7000)), (0x338, words(0x10400)), (0x400, words(0x10500)),
+                  (0x500, words(0x10800, 0x10700)), (0x538, words(0x108c2)), (0x746, b"\3"),
+                  text_at=40, code=(128, 112, 136, 68))
+
+
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table):
+                 stored_code, line_table, perf_data, go_table, python):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):

@@ -97,6 +97,7 @@ void LaneReader::read(Contents& contents, size_t stack_limit, RecordBatch& batch
     if ((record.flags & SEPIA_BPF_OVERFLOWED) != 0) stack_limit = 0;
     const uint64_t end = position_ + record.length;
     Assembly stack;
+    python_.clear();
     for (position_ += sizeof record; position_ < end;) {
         position_ = SEPIA_BPF_PART_AT(position_);
         const sepia_bpf_part& part = *reinterpret_cast<const sepia_bpf_part*>(at(position_));
@@ -131,11 +132,17 @@ void LaneReader::read(Contents& contents, size_t stack_limit, RecordBatch& batch
             case SEPIA_BPF_ABSENT:
                 apply(part, stack);
                 break;
+            case SEPIA_BPF_PYTHON: {
+                const auto* item = reinterpret_cast<const std::byte*>(&part + 1);
+                python_.insert(python_.end(), item, item + part.size);
+                break;
+            }
             default:
                 break;
         }
     }
     fill_from_shadow(stack, SIZE_MAX);
+    if (stack_limit != 0) contents.user.python = batch.copy(python_);
 }
 
 void LaneReader::release() {

@@ -9,7 +9,8 @@
 
 namespace sepia::collector::bpf {
 
-// What one record holds. It points into the ring, but for the stack's bytes, which are in the batch.
+// What one record holds. It points into the ring, but for the stack's bytes and Python's frames, which are in
+// the batch.
 struct Contents {
     const sepia_bpf_record* record = nullptr;
     const sepia_bpf_event* event = nullptr;
@@ -59,7 +60,8 @@ private:
     const std::byte* ring_;
     uint32_t ring_bytes_;
     uint32_t work_to_wake_;
-    os::MemoryMap shadow_;  // Most of it is never touched.
+    os::MemoryMap shadow_;           // Most of it is never touched.
+    std::vector<std::byte> python_;  // The items of the record in hand.
     uint64_t position_ = 0;
     uint64_t head_ = 0;
 };

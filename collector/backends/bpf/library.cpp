@@ -109,6 +109,7 @@ LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms 
             "configure its programs");
     object.resize("lanes", settings.lanes, bytes_of_lane(settings));
     object.resize("shadows", settings.lanes, settings.shadow_bytes + SEPIA_BPF_PAGE);
+    checked(LIBBPF(bpf_map__set_max_entries)(object.map("python_walks"), settings.lanes), "size its buffers");
     LIBBPF(bpf_map__set_autocreate)(object.map("watch"), wanted.switches);
     LIBBPF(bpf_program__set_autoload)(object.program("sepia_sample"), wanted.samples);
     const std::pair<const char*, bool> on_tracepoints[] = {

@@ -64,7 +64,7 @@ Host this_host() {
 }
 
 sepia_bpf_settings settings_for(const Plan& plan, Scope scope, const Host& host) {
-    sepia_bpf_settings settings{.pid_namespace = host.pid_namespace};
+    sepia_bpf_settings settings{.pid_namespace = host.pid_namespace, .follows_python = plan.follows_runtimes};
     settings.scope = scope == Scope::system   ? SEPIA_BPF_EVERYONE
                      : scope == Scope::cgroup ? SEPIA_BPF_CGROUP
                                               : SEPIA_BPF_MEMBERS;

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+
 #include "collector/backends/bpf/bpf_backend.h"
 #include "collector/backends/driver/driver_backend.h"
 #include "collector/backends/perf/perf_backend.h"
 #include "collector/backends/timer/timer_backend.h"
 #include "collector/backends/waits/wait_backend.h"
+#include "collector/python/programs.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
@@ -19,6 +22,7 @@ struct Candidate {
     waits::OpenBackend open_alone;
     waits::Switches switches;
     result::Traits traits;
+    bool reads_python = true;
 
     // Throws Refusal.
     std::unique_ptr<Backend> open(const Plan& plan, const Target& target) const {
@@ -28,11 +32,22 @@ struct Candidate {
 };
 
 constexpr Candidate kCandidates[] = {
-    {"driver", driver::open, waits::Switches::from_backend, {}},
+    {"driver", driver::open, waits::Switches::from_backend, {}, false},
     {"bpf", bpf::open, waits::Switches::with_stacks, {Trait::perf_events}},
     {"perf", perf::open, waits::Switches::from_perf, {Trait::perf_events}},
     {"timer", timer::open, waits::Switches::polled, {Trait::fixed_rate, Trait::polled_states}},
 };
+
+bool wants_python_frames(const Plan& plan, const Target& target) {
+    const auto runs_python = [](uint32_t pid) {
+        return python::is_plainly_python(fmt::format("/proc/{}/exe", pid));
+    };
+    // Hardware events are what a user has come to the driver for.
+    const bool samples_only_time = std::ranges::all_of(plan.events, &PlannedEvent::samples_cpu_time);
+    if (!plan.reads_script_frames() || !samples_only_time) return false;
+    return target.scope == Scope::launched ? python::is_plainly_python(target.program)
+                                           : std::ranges::any_of(target.processes, runs_python);
+}
 
 }  // namespace
 
@@ -52,7 +67,12 @@ std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan&
 ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target) {
     std::vector<std::string> reasons;
     std::string fixes;
-    for (const Candidate& candidate : kCandidates) {
+    std::vector<Candidate> candidates(std::begin(kCandidates), std::end(kCandidates));
+    if (choice == "auto" && wants_python_frames(plan, target)) {
+        std::stable_partition(candidates.begin(), candidates.end(), std::mem_fn(&Candidate::reads_python));
+        reasons.push_back(fmt::format("{}: it cannot read Python's frames", candidates.back().name));
+    }
+    for (const Candidate& candidate : candidates) {
         if (choice != "auto" && choice != candidate.name) continue;
         try {
             const std::string reason = choice != "auto"  ? "chosen with --backend"

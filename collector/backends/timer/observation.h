@@ -21,6 +21,7 @@ struct Observation {
     Mechanism mechanism = Mechanism::agent;
     bool is_32_bit = false;
     Nanoseconds least_weight = 0;  // For ptrace's first sample of a thread.
+    std::string python;            // As in UserState.
 };
 
 }  // namespace sepia::collector::timer

@@ -79,7 +79,7 @@ void PtraceSampler::run(SamplerLink link, bool may_linger) {
     link_.emplace(std::move(link));
     try {
         if (settings_.agents == nullptr) {
-            tracer_.emplace(settings_.stack_bytes);
+            tracer_.emplace(settings_.stack_bytes, settings_.follows_python);
             os::ask_for_prompt_wakeups();   // A stopped thread waits for this one.
             ::prctl(PR_SET_TIMERSLACK, 1);  // Or it would wake together with a paced thread.
         }

@@ -17,6 +17,7 @@ public:
         bool is_launched = false;
         const AgentChannel* agents = nullptr;
         uint32_t stack_bytes = 0;
+        bool follows_python = false;
     };
 
     // In the collector.

@@ -146,6 +146,7 @@ SampleStacks* RecordBuilder::copy_stacks(const Observation& seen, RecordBatch& b
         bytes = bytes.first(std::min(bytes.size(), kFramePointerStackCopy));
     }
     batch.copy_stack(bytes, user);
+    user.python = batch.copy(std::as_bytes(std::span(seen.python)));
     return stacks;
 }
 

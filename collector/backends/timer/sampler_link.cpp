@@ -19,10 +19,22 @@ struct ObservedFacts {
           time(seen.time),
           state(seen.state),
           is_32_bit(seen.is_32_bit),
-          least_weight(seen.least_weight) {}
+          least_weight(seen.least_weight),
+          python_bytes(seen.python.size()) {}
 
     Observation with(std::string payload) const {
-        return {kind, pid, tid, time, state, std::move(payload), Mechanism::ptrace, is_32_bit, least_weight};
+        std::string python = payload.substr(payload.size() - python_bytes);
+        payload.resize(payload.size() - python_bytes);
+        return {kind,
+                pid,
+                tid,
+                time,
+                state,
+                std::move(payload),
+                Mechanism::ptrace,
+                is_32_bit,
+                least_weight,
+                std::move(python)};
     }
 
     SepiaAgentKind kind;
@@ -32,6 +44,7 @@ struct ObservedFacts {
     SepiaThreadState state;
     bool is_32_bit;
     Nanoseconds least_weight;
+    size_t python_bytes;  // At the end of the payload.
 };
 
 // Both ends are the same program, so values travel as they lie in memory. An observation's payload follows.
@@ -45,7 +58,7 @@ static_assert(std::is_trivially_copyable_v<MessageHead>);
 
 void SamplerLink::queue(const Message& message) {
     const auto* seen = std::get_if<Observation>(&message);
-    MessageHead head{.payload_bytes = seen != nullptr ? seen->payload.size() : 0};
+    MessageHead head{.payload_bytes = seen != nullptr ? seen->payload.size() + seen->python.size() : 0};
     std::visit(
         [&]<class Facts>(const Facts& facts) {
             head.facts.emplace<std::conditional_t<std::is_same_v<Facts, Observation>, ObservedFacts, Facts>>(
@@ -53,7 +66,7 @@ void SamplerLink::queue(const Message& message) {
         },
         message);
     unsent_.append(reinterpret_cast<const char*>(&head), sizeof head);
-    if (seen != nullptr) unsent_ += seen->payload;
+    if (seen != nullptr) unsent_.append(seen->payload).append(seen->python);
 }
 
 void SamplerLink::flush() {

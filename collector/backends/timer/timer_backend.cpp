@@ -75,7 +75,8 @@ public:
         sampler_.emplace(PtraceSampler::Settings{.roots = roots,
                                                  .is_launched = is_launched,
                                                  .agents = agents_ ? &*agents_ : nullptr,
-                                                 .stack_bytes = stack_bytes},
+                                                 .stack_bytes = stack_bytes,
+                                                 .follows_python = plan.reads_script_frames()},
                          SamplerOrders{ptrace_interval(), target.paused});
         if (plan.follows_waits) poll_.emplace(roots, is_launched);
         if (target.paused) set_mode(SEPIA_AGENT_PAUSED);

@@ -79,7 +79,8 @@ int probe_ptrace(pid_t pid) {
     return error;
 }
 
-Tracer::Tracer(uint32_t stack_bytes) : stack_(stack_bytes, '\0') {
+Tracer::Tracer(uint32_t stack_bytes, bool follows_python) : stack_(stack_bytes, '\0') {
+    if (follows_python) python_.emplace();
     // Only a signal ends a wait early.
     sigevent event{};
     event.sigev_notify = SIGEV_THREAD_ID;
@@ -235,6 +236,8 @@ Observation Tracer::take_sample(ThreadId id, const arch::StoppedThread& stopped)
         state.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;
         break;
     }
+    if (python_ && !stopped.is_32_bit)
+        sample.python = python_->frames_of(id.pid, id.tid, stopped.thread_pointer);
     return sample;
 }
 

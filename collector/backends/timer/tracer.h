@@ -10,6 +10,7 @@
 
 #include "collector/backends/timer/observation.h"
 #include "collector/backends/timer/transfers.h"
+#include "collector/python/live_reader.h"
 
 namespace sepia::collector::timer {
 
@@ -33,7 +34,7 @@ public:
         std::optional<Observation> sample;  // With its ids, time, registers and stack.
     };
 
-    explicit Tracer(uint32_t stack_bytes);
+    Tracer(uint32_t stack_bytes, bool follows_python);
     Tracer(const Tracer&) = delete;
     Tracer& operator=(const Tracer&) = delete;
     ~Tracer();
@@ -67,6 +68,7 @@ private:
     std::map<uint32_t, Resumed> resumed_;
     bool resumes_transfers_ = true;
     std::string stack_;
+    std::optional<python::LiveReader> python_;
     timer_t alarm_{};
     struct sigaction former_alarm_action_ {};
 };

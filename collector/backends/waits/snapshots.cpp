@@ -53,6 +53,7 @@ std::optional<WaitSnapshot> Snapshots::take(ThreadFiles& thread, bool& is_denied
 
     WaitSnapshot snapshot{.time = os::now(), .pid = id.pid, .tid = id.tid};
     const size_t copied = copy_stack(id.tid, call->stack_pointer);
+    if (python_) snapshot.python = python_->frames_of(id.pid, id.tid, std::nullopt);
     // The copy is of one moment only if the thread got no turn on a CPU meanwhile.
     const auto after = thread.clock();
     snapshot.is_whole = before && after ? before->turns == after->turns : thread.system_call() == line;

@@ -3,13 +3,16 @@
 #pragma once
 
 #include "collector/backends/waits/thread_files.h"
+#include "collector/python/live_reader.h"
 #include "collector/records/wait_records.h"
 
 namespace sepia::collector::waits {
 
 class Snapshots {
 public:
-    explicit Snapshots(uint32_t stack_bytes) : buffer_(stack_bytes, '\0') {}
+    Snapshots(uint32_t stack_bytes, bool follows_python) : buffer_(stack_bytes, '\0') {
+        if (follows_python) python_.emplace();
+    }
 
     // Nothing for a thread that is not blocked, or may not be read; `is_denied` tells the two apart.
     std::optional<WaitSnapshot> take(ThreadFiles& thread, bool& is_denied);
@@ -18,6 +21,7 @@ private:
     size_t copy_stack(uint32_t tid, RuntimeAddress start);
 
     std::string buffer_;
+    std::optional<python::LiveReader> python_;
 };
 
 }  // namespace sepia::collector::waits

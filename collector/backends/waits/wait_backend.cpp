@@ -48,7 +48,8 @@ public:
           names_wakers_(perf_ ? perf_->why_no_wakeups().empty() : !is_polled_),
           backend_(open(plan, target)),
           setup_(backend_->setup()),
-          threads_({target, is_polled_, names_wakers_ || is_polled_, stack_copy_for(plan)}),
+          threads_({target, is_polled_, names_wakers_ || is_polled_, stack_copy_for(plan),
+                    plan.reads_script_frames()}),
           interval_(interval_for(plan.events.front().frequency)),
           paused_(target.paused) {
         if (!timer_)

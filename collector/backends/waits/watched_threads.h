@@ -18,10 +18,11 @@ public:
         bool is_polled = false;    // The switch records are made up from /proc, with births and exits.
         bool has_wakeups = false;  // Or else they are worked out from each thread's time in line.
         uint32_t stack_bytes = 0;
+        bool follows_python = false;
     };
 
     explicit WatchedThreads(const Settings& settings)
-        : settings_(settings), snapshots_(settings.stack_bytes) {}
+        : settings_(settings), snapshots_(settings.stack_bytes, settings.follows_python) {}
 
     // Asks /proc what each thread is doing: on attaching, and whenever switch records were missed.
     void read_all_states();

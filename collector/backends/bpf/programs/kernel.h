@@ -41,7 +41,10 @@ struct thread_struct {
 };
 
 struct mm_struct {
+    unsigned long start_code;
+    unsigned long end_data;
     unsigned long start_stack;
+    unsigned long saved_auxv[1];
 };
 
 struct task_struct {

@@ -27,6 +27,7 @@ struct sepia_bpf_settings {
     __u32 wait_stack_bytes;     // In place of both at a switch, if it is less.
     __u32 pid_namespace;        // The collector's, as an inode; 0 for the first one.
     __u32 scope;                // Of switches. For samples it is the perf events' business.
+    __u32 follows_python;
 };
 
 // Whose switches are recorded.
@@ -97,6 +98,7 @@ enum sepia_bpf_part_kind {
     SEPIA_BPF_STACK,    // sepia_bpf_stack. The next two follow it, in order of address.
     SEPIA_BPF_CHANGED,  // The bytes at `offset`, within one page. They go into the shadow too.
     SEPIA_BPF_ABSENT,   // From `offset` to the end of its page, nothing could be read.
+    SEPIA_BPF_PYTHON,   // One item of runtime/python/items.h.
 };
 
 // Where a part goes, if what came before it ends at `position`. Its bytes are then aligned to 32: AMD's Zen 3

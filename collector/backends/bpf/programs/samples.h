@@ -2,6 +2,7 @@
 // The program that takes a sample when a perf event overflows. It runs in an interrupt or an NMI.
 #pragma once
 
+#include "collector/backends/bpf/programs/python.h"
 #include "collector/backends/bpf/programs/stack_copy.h"
 #include "collector/backends/bpf/programs/thread_ids.h"
 
@@ -49,6 +50,7 @@ int sepia_sample(struct overflow* context) {
         // Only the chain leads off Go's system stack. To follow what is no frame pointer costs a page fault.
         const __s64 frame = saved[SEPIA_SAVED_FRAME_POINTER];
         if (frame >= LOWEST_MAPPING && (frame & 3) == 0) send_chain(lane, context, SEPIA_BPF_USER_CHAIN);
+        send_python(&writer, task, saved);
         send_stack(&writer, task, saved, settings.stack_bytes);
     }
     end_record(&writer);

@@ -5,6 +5,7 @@
 
 #include <linux/magic.h>
 
+#include "collector/backends/bpf/programs/python.h"
 #include "collector/backends/bpf/programs/stack_copy.h"
 #include "collector/backends/bpf/programs/thread_ids.h"
 
@@ -85,7 +86,9 @@ static __always_inline void send_place(struct writer* writer, struct task_struct
         return;
     }
     send_file(writer->lane, task, saved);
-    if (settings.wait_stack_bytes != 0) send_stack(writer, task, saved, settings.wait_stack_bytes);
+    if (settings.wait_stack_bytes == 0) return;
+    send_python(writer, task, saved);
+    send_stack(writer, task, saved, settings.wait_stack_bytes);
 }
 
 struct switch_arguments {
