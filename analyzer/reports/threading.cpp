@@ -121,7 +121,7 @@ Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, N
         const Group& group = lives.group_of(place.node);
         section.table->rows.push_back(
             {{to_seconds(place.time), percent_of(place.time, blocked), uint64_t{place.tids.size()},
-              of_locks ? lock_type(lives.profile, place.node) : group.labels[kKindLabel],
+              of_locks ? lock_type(lives, place.node) : group.labels[kKindLabel],
               label_or_null(group.labels[kLockLabel]), uint64_t{group.pid},
               label_or_null(place.chief_waker()), stack_names(lives.profile, place.node),
               call_site(lives.profile, place.node)}});

@@ -27,7 +27,7 @@ std::vector<const ThreadLife*> stuck_on_locks(const ThreadLives& lives,
         return !life->ended_well && ended_blocked(*life) &&
                life->last_wait_start + kShortestDeadlock <= life->last_wait_end &&
                lives.group_of(life->last_wait).labels[kKindLabel] == result::waits::kLock &&
-               lock_type(lives.profile, life->last_wait) != "condition";
+               lock_type(lives, life->last_wait) != "condition";
     });
     return stuck;
 }
@@ -50,7 +50,7 @@ void on_deadlock(const ThreadLives& lives, Findings& findings) {
         Nanoseconds since = 0;
         for (const ThreadLife* life : stuck) {
             since = std::max(since, life->last_wait_start);
-            if (lock_type(lives.profile, life->last_wait) == "mutex")
+            if (lock_type(lives, life->last_wait) == "mutex")
                 mutexes.insert(lives.group_of(life->last_wait).labels[kLockLabel]);
         }
         if (stuck.empty() ||
@@ -185,7 +185,18 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
     for (const WaitPlace& lock : locks) {
         if (lock.time < kTimeThatMatters || percent_of(lock.time, running + lock.time) < kPercentThatMatters)
             return;
-        const std::string type = lock_type(lives.profile, lock.node);
+        const std::string type = lock_type(lives, lock.node);
+        if (type == result::waits::kGil) {
+            findings.push_back(
+                {"GIL contention",
+                 fmt::format("{} waited {} for Python's global interpreter lock, mostly in {}.",
+                             counted(lock.tids.size(), "thread"), format_duration(lock.time),
+                             call_site(lives.profile, lock.node)),
+                 "Only one thread runs Python at a time. Use processes or a free-threaded Python, or move "
+                 "the "
+                 "work into native code that releases the lock."});
+            return;
+        }
         if (type != "mutex" && type != "rwlock") continue;
         findings.push_back(
             {"lock contention",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/result/waits.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -87,17 +88,27 @@ std::string call_site(const Profile& profile, NodeId node) {
     size_t call = 0;
     while (call + 1 < frames.size() && is_plumbing(profile, frames[call + 1])) ++call;
     if (call + 1 == frames.size()) call = 0;  // It is plumbing throughout.
+    // Under a script, the interpreter's own functions say little.
+    const auto is_script = [&profile](FrameId id) {
+        const uint32_t module = profile.frames[id].module;
+        return module != kNone && profile.modules[module].row.kind == result::ModuleKind::script;
+    };
+    const bool has_scripts = std::ranges::any_of(frames, is_script);
     std::vector<std::string> names;
     for (size_t index = call; index < frames.size() && names.size() <= kCallersShown; ++index) {
         const Frame& frame = profile.frames[frames[index]];
-        if (index == call || (frame.kind == FrameKind::code && !is_plumbing(profile, frames[index])))
-            names.push_back(frame_label(profile, frames[index]));
+        const bool is_shown = has_scripts
+                                  ? is_script(frames[index])
+                                  : frame.kind == FrameKind::code && !is_plumbing(profile, frames[index]);
+        if (index == call || is_shown) names.push_back(frame_label(profile, frames[index]));
         if (names.back() == "main") break;
     }
     return text::join(names, " < ");
 }
 
-std::string lock_type(const Profile& profile, NodeId node) {
+std::string lock_type(const ThreadLives& lives, NodeId node) {
+    if (lives.group_of(node).labels[kKindLabel] == result::waits::kGil) return result::waits::kGil;
+    const Profile& profile = lives.profile;
     constexpr std::pair<std::string_view, const char*> kHints[] = {
         {"pthread_cond", "condition"},  {"condvar", "condition"},       {"condition_variable", "condition"},
         {"barrier", "barrier"},         {"rwlock", "rwlock"},           {"sem_wait", "semaphore"},

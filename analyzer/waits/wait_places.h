@@ -28,7 +28,7 @@ std::vector<std::string> stack_names(const Profile& profile, NodeId node);
 std::string call_site(const Profile& profile, NodeId node);
 
 // "mutex", "condition", "semaphore", "barrier", "rwlock" or "futex", by the calls that lead to the wait.
-std::string lock_type(const Profile& profile, NodeId node);
+std::string lock_type(const ThreadLives& lives, NodeId node);
 
 // Of the C library, the kernel or the dynamic linker.
 bool is_system_code(const Profile& profile, const Frame& frame);

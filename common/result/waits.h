@@ -11,6 +11,7 @@ inline constexpr const char* kBasisKey = "basis";
 
 // Kinds.
 inline constexpr const char* kLock = "lock or condition";
+inline constexpr const char* kGil = "GIL";  // Python's. It is also the name of that lock.
 inline constexpr const char* kSleep = "sleep";
 inline constexpr const char* kFile = "file I/O";
 inline constexpr const char* kPipe = "network or pipe";

@@ -10,6 +10,18 @@ namespace sepia::collector::waits {
 
 using namespace result::waits;
 
+// The GIL's mutexes and conditions are the only futexes in CPython's _PyRuntime. Its other locks are on the
+// heap.
+const char* WaitLabels::kind_of(TaskId task, const char* kind, RuntimeAddress lock) {
+    if (lock == 0) return kind;
+    const auto [entry, is_new] = is_gil_.try_emplace({lock, task.pid});
+    if (is_new) {
+        const std::string* name = context_.variable_at(task, lock);
+        entry->second = name != nullptr && *name == "_PyRuntime";
+    }
+    return entry->second ? kGil : kind;
+}
+
 result::LabelId WaitLabels::of_wait(TaskId task, const char* kind, RuntimeAddress lock,
                                     result::LabelId outer) {
     const auto [entry, is_new] = waits_.try_emplace({lock, task.pid, outer, kind});
@@ -17,6 +29,7 @@ result::LabelId WaitLabels::of_wait(TaskId task, const char* kind, RuntimeAddres
     if (!is_new) return label;
     label = context_.timeline().label(kKindKey, kind, outer);
     if (lock == 0) return label;
+    if (std::string_view(kind) == kGil) return label = context_.timeline().label(kLockKey, kGil, label);
     const std::string* name = context_.variable_at(task, lock);
     return label = context_.timeline().label(kLockKey, name ? *name : fmt::format("{:#x}", lock), label);
 }

@@ -13,7 +13,8 @@ class WaitLabels {
 public:
     explicit WaitLabels(LedgerContext& context) : context_(context) {}
 
-    // `lock` may be 0.
+    // `lock` may be 0. The first tells the GIL from other locks.
+    const char* kind_of(TaskId task, const char* kind, RuntimeAddress lock);
     result::LabelId of_wait(TaskId task, const char* kind, RuntimeAddress lock, result::LabelId outer);
 
     // `wakeup` may be null.
@@ -21,12 +22,14 @@ public:
     std::string name_waker(const SwitchRecord* wakeup);
 
     void forget() {
+        is_gil_.clear();
         waits_.clear();
         wakers_.clear();
     }
 
 private:
     LedgerContext& context_;
+    std::map<std::pair<RuntimeAddress, uint32_t>, bool> is_gil_;
     std::map<std::tuple<RuntimeAddress, uint32_t, result::LabelId, const char*>, result::LabelId> waits_;
     std::map<std::pair<uint32_t, result::LabelId>, result::LabelId> wakers_;
 };

@@ -65,6 +65,7 @@ const result::Sample& WaitSamples::row_of(OfThread& thread, Place& place) {
     if (place.row) return *place.row;
     result::Sample row = context_.sample_at(thread.task, place.stack);
     row.cpu = thread.cpu;
+    place.kind = labels_.kind_of(thread.task, place.kind, place.lock);
     row.labels = labels_.of_wait(thread.task, place.kind, place.lock, row.labels);
     row.data_address = place.lock;
     return place.row.emplace(row);
