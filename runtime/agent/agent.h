@@ -12,12 +12,21 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define AGENT_SIGNAL_BIT (1ULL << (SEPIA_AGENT_SIGNAL - 1))
 
+// The function that the agent stands in front of.
+#define NEXT(name)      \
+    static void* known; \
+    __typeof__(name)* next = (__typeof__(name)*)find_next(&known, #name)
+void* find_next(void** known, const char* name);
+
 struct KernelAction;
 
 struct Process {
     struct SepiaAgentSettings* settings;  // Null where nothing is collected.
     uint32_t pid;                         // As the collector knows it; 0 where that cannot be found out.
     bool in_other_namespace;
+    bool has_python;
+    bool is_beside_perf;  // Its threads are then signalled by perf events, and perf reports the mappings.
+    bool is_sandboxed;    // It has set a seccomp filter, which any call of ours might offend.
     uint64_t image;
     char name[SEPIA_AGENT_NAME];
     struct SepiaChannel channel;
@@ -27,6 +36,8 @@ struct Thread {
     uint32_t tid;  // As the collector knows it; 0 while it has no timer.
     long own_tid;
     int timer;
+    void* event_page;   // Beside perf, in place of the timer.
+    uint64_t rest_end;  // Signals are ignored until then.
     uint64_t interval;
     uint64_t stack_top;
     uint64_t cpu_time;  // At the previous signal.
@@ -44,6 +55,14 @@ extern __thread struct Thread thread;
 bool start_process(void);
 uint32_t id_from_link(const char* path);  // The number that ends a link such as /proc/thread-self, or 0.
 
+void join_if_python_was_loaded(void);
+
+// perf_ticks.c
+bool may_be_signalled(const char* address);  // Of a process that has not joined yet.
+bool start_perf_ticks(void);                 // At the thread's interval.
+void stop_perf_ticks(void);
+void retreat_from_sandbox(void);
+
 // timers.c
 void prepare_timers(void);
 void start_timer(uint64_t stack_top);
@@ -51,6 +70,9 @@ void set_timer(void);  // To the collector's interval.
 void stop_timer(void);
 void claim_signal(void);  // Installs the handler, in front of whichever is there.
 long change_action(const struct KernelAction* wanted, struct KernelAction* former);  // As rt_sigaction.
+
+// raw_calls.c
+void find_libc_calls(void);
 
 // signal_stack.c
 bool take_signal_stack(void);  // False where the thread cannot be sampled safely.
@@ -64,6 +86,7 @@ long change_signal_stack(const stack_t* wanted, stack_t* former);  // As the sys
 struct SepiaThreadState* begin_record(struct SepiaDraft* draft, enum SepiaAgentKind kind,
                                       uint32_t most_bytes);
 void end_record(const struct SepiaDraft* draft, uint32_t bytes);
+void send_word(enum SepiaAgentKind kind);  // A record that is just its kind.
 
 // sample.c
 bool is_readable(uint64_t address);  // Eight bytes there.

@@ -17,15 +17,11 @@ struct Start {
 // A thread's first free() makes glibc reserve an arena for it, so malloc is only the last resort.
 static struct Start starts[256];
 
-static void* find_next(void** known, const char* name) {
+void* find_next(void** known, const char* name) {
     void* function = __atomic_load_n(known, __ATOMIC_RELAXED);
     if (function == NULL) __atomic_store_n(known, function = dlsym(RTLD_NEXT, name), __ATOMIC_RELAXED);
     return function;
 }
-
-#define NEXT(name)      \
-    static void* known; \
-    __typeof__(name)* next = (__typeof__(name)*)find_next(&known, #name)
 
 static struct Start* new_start(Routine routine, void* argument) {
     if (!start_process()) return NULL;
@@ -92,6 +88,7 @@ EXPORTED int pthread_cancel(pthread_t cancelled) {
 
 EXPORTED int dlclose(void* library) {
     NEXT(dlclose);
+    if (process.is_beside_perf) return next(library);
     const int error = next(library);
     mark_mappings_stale();
     return error;
@@ -101,4 +98,5 @@ EXPORTED int dlclose(void* library) {
 // the run path of its caller.
 EXPORTED void __gmon_start__(void) {
     mark_mappings_stale();
+    join_if_python_was_loaded();
 }

@@ -7,6 +7,14 @@
 
 // Holds the channel's address.
 #define SEPIA_AGENT_VARIABLE "SEPIA_AGENT"
+// Or this one does, beside the perf backend. The agent then joins only in a process that has Python in it.
+#define SEPIA_PYTHON_AGENT_VARIABLE "SEPIA_PYTHON_AGENT"
+// Ends that address where the collector itself runs under a seccomp filter, which evidently allows perf
+// events.
+#define SEPIA_AGENT_IS_FILTERED ":filtered"
+
+// perf_event_attr's remove_on_exec, of Linux 5.13, in the word of flags after read_format.
+#define SEPIA_REMOVE_ON_EXEC (1ULL << 36)
 
 enum {
     // glibc keeps this signal for pthread_cancel, so a program cannot block, catch or wait for it.
@@ -21,16 +29,20 @@ enum SepiaAgentMode { SEPIA_AGENT_SAMPLING, SEPIA_AGENT_PAUSED, SEPIA_AGENT_ENDE
 
 struct SepiaAgentSettings {
     uint32_t mode;
-    uint32_t stack_bytes;                         // The most to copy, red zone included.
-    uint64_t interval;                            // Of CPU time between samples.
-    uint64_t tick;                                // The scheduler's, on which alone CPU timers fire.
+    uint32_t stack_bytes;  // The most to copy, red zone included.
+    uint64_t interval;     // Of CPU time between samples.
+    uint64_t tick;         // The scheduler's, on which alone CPU timers fire.
+    uint64_t reads_python;
     uint32_t timed_threads[SEPIA_AGENT_THREADS];  // Each that has a timer, at its id modulo the size.
 };
 
 // Each record is a SepiaThreadState, and then:
 enum SepiaAgentKind {
-    SEPIA_AGENT_SAMPLE = 1,   // a copy of the stack;
-    SEPIA_AGENT_MAPPINGS = 2  // whole lines of /proc/PID/maps.
+    SEPIA_AGENT_SAMPLE = 1,    // the items of Python's frames, and a copy of the stack;
+    SEPIA_AGENT_MAPPINGS = 2,  // whole lines of /proc/PID/maps;
+    // or nothing. Beside the perf backend, the agent samples a thread's user side between these two.
+    SEPIA_AGENT_TAKES_OVER = 3,
+    SEPIA_AGENT_HANDS_BACK = 4,
 };
 
 struct SepiaThreadState {
@@ -46,6 +58,8 @@ struct SepiaThreadState {
     uint64_t registers[SEPIA_REGISTERS];
     uint64_t stack_start;
     uint64_t stack_was_cut;
+    uint64_t python_bytes;
+    uint64_t interval;  // At which the thread was being signalled.
 };
 
 // Changes at an exec. The arguments are the values of AT_ENTRY, AT_BASE and AT_RANDOM, all addresses.

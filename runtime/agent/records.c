@@ -20,3 +20,8 @@ struct SepiaThreadState* begin_record(struct SepiaDraft* draft, enum SepiaAgentK
 void end_record(const struct SepiaDraft* draft, uint32_t bytes) {
     sepia_commit(&process.channel, draft, sizeof(struct SepiaThreadState) + bytes);
 }
+
+void send_word(enum SepiaAgentKind kind) {
+    struct SepiaDraft draft;
+    if (begin_record(&draft, kind, 0) != NULL) end_record(&draft, 0);
+}

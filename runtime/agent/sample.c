@@ -4,6 +4,7 @@
 
 #include "arch/raw_signals.h"
 #include "runtime/agent/agent.h"
+#include "runtime/python/in_target.h"
 
 enum { PAGE = SEPIA_SMALLEST_PAGE, USUAL_STACK_BYTES = 8 << 20 };
 
@@ -36,9 +37,14 @@ static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, b
     const uint64_t live = thread.stack_top - start;
     const uint32_t wanted = live < limit ? (uint32_t)live : limit;
 
+    const bool reads_python = process.has_python && process.settings->reads_python != 0;
     struct SepiaDraft draft;
-    struct SepiaThreadState* state = begin_record(&draft, SEPIA_AGENT_SAMPLE, wanted);
+    struct SepiaThreadState* state =
+        begin_record(&draft, SEPIA_AGENT_SAMPLE, wanted + (reads_python ? SEPIA_PYTHON_MOST_BYTES : 0));
     if (state == NULL) return;
+    const uint32_t python_bytes = reads_python ? sepia_read_python(state + 1, thread.writer.last_time) : 0;
+    state->python_bytes = python_bytes;
+    state->interval = thread.interval;
     state->cpu_time = thread.cpu_time;
     state->previous_cpu_time = previous_cpu_time;
     state->is_first = is_first;
@@ -46,15 +52,31 @@ static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, b
     SYSTEM(getcpu, &state->cpu);
     for (int number = 0; number < SEPIA_REGISTERS; ++number)
         state->registers[number] = interrupted_register(context, number);
-    const uint32_t copied = (uint32_t)copy_memory(state + 1, start, wanted, live < USUAL_STACK_BYTES);
+    const uint32_t copied =
+        (uint32_t)copy_memory((char*)(state + 1) + python_bytes, start, wanted, live < USUAL_STACK_BYTES);
     state->stack_start = start;
     state->stack_was_cut = copied == limit;
-    end_record(&draft, copied);
+    end_record(&draft, python_bytes + copied);
+}
+
+// However slow a sample is, the program gets on in between.
+static void sample_beside_perf(const ucontext_t* context) {
+    const uint64_t start = read_clock(CLOCK_MONOTONIC);
+    if (start < thread.rest_end) return;
+    send_sample(context, 0, false);
+    const uint64_t end = read_clock(CLOCK_MONOTONIC);
+    thread.rest_end = end + (end - start < thread.interval ? end - start : thread.interval) / 2;
+    if (thread.interval != process.settings->interval) set_timer();
 }
 
 void take_sample(const ucontext_t* context) {
     const uint32_t mode = __atomic_load_n(&process.settings->mode, __ATOMIC_RELAXED);
-    if (mode == SEPIA_AGENT_ENDED || !is_fit_for_samples(&context->uc_stack)) stop_timer();
+    if (mode == SEPIA_AGENT_ENDED || !is_fit_for_samples(&context->uc_stack) || process.is_sandboxed)
+        stop_timer();
+    if (process.is_beside_perf) {
+        if (mode == SEPIA_AGENT_SAMPLING && thread.tid != 0) sample_beside_perf(context);
+        return;
+    }
 
     const uint64_t previous_cpu_time = thread.cpu_time;
     const bool is_first = !thread.was_signalled;

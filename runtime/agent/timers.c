@@ -16,7 +16,7 @@ static bool has_exit_key;
 DEFINE_RETURN_FROM_SIGNAL;
 
 static void on_signal(int number, siginfo_t* info, void* context) {
-    if (info->si_code == SI_TIMER) {
+    if (info->si_code == (process.is_beside_perf ? POLL_IN : SI_TIMER)) {
         if (thread.tid != 0) take_sample(context);
         return;
     }
@@ -75,6 +75,11 @@ static struct itimerspec schedule(uint64_t interval, uint64_t tick) {
 
 void set_timer(void) {
     thread.interval = __atomic_load_n(&process.settings->interval, __ATOMIC_RELAXED);
+    if (process.is_beside_perf) {
+        stop_perf_ticks();
+        if (!start_perf_ticks()) stop_timer();
+        return;
+    }
     const struct itimerspec times = schedule(thread.interval, process.settings->tick);
     SYSTEM(timer_settime, thread.timer, 0, &times, NULL);
 }
@@ -82,30 +87,39 @@ void set_timer(void) {
 void start_timer(uint64_t stack_top) {
     struct SepiaAgentSettings* settings = process.settings;
     thread.stack_top = stack_top;
-    if (process.pid == 0 || !has_exit_key || settings->mode == SEPIA_AGENT_ENDED) return;
+    if (process.pid == 0 || !has_exit_key || settings->mode == SEPIA_AGENT_ENDED || process.is_sandboxed)
+        return;
     thread.own_tid = SYSTEM(gettid, 0);
     const uint32_t tid = process.in_other_namespace ? id_from_link("/proc/thread-self") : thread.own_tid;
     struct sigevent event = {.sigev_signo = SEPIA_AGENT_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = (pid_t)thread.own_tid;
     pthread_setspecific(exit_key, &thread);
     thread.awaits_signal_stack = !take_signal_stack();
+    thread.interval = __atomic_load_n(&settings->interval, __ATOMIC_RELAXED);
     if (tid == 0 || thread.awaits_signal_stack ||
-        SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0)
+        (process.is_beside_perf ? !start_perf_ticks()
+                                : SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0))
         return;
 
     thread.writer = (struct SepiaWriter){.pid = process.pid, .tid = tid};
+    if (process.is_beside_perf) send_word(SEPIA_AGENT_TAKES_OVER);
     thread.tid = tid;
     thread.was_signalled = false;
     thread.cpu_time = read_clock(CLOCK_THREAD_CPUTIME_ID);
     __atomic_store_n(&settings->timed_threads[tid % SEPIA_AGENT_THREADS], tid, __ATOMIC_RELAXED);
-    set_timer();
+    if (!process.is_beside_perf) set_timer();
 }
 
 void stop_timer(void) {
     // After a fork that bypassed libc, the timer's id is the parent's.
     uint32_t tid = __atomic_exchange_n(&thread.tid, 0, __ATOMIC_SEQ_CST);
     if (tid == 0 || SYSTEM(gettid, 0) != thread.own_tid) return;
-    SYSTEM(timer_delete, thread.timer);
+    if (process.is_beside_perf) {
+        stop_perf_ticks();
+        if (!process.is_sandboxed) send_word(SEPIA_AGENT_HANDS_BACK);
+    } else {
+        SYSTEM(timer_delete, thread.timer);
+    }
     __atomic_compare_exchange_n(&process.settings->timed_threads[tid % SEPIA_AGENT_THREADS], &tid, 0, false,
                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }

@@ -7,6 +7,7 @@
 #include "collector/backends/bpf/bpf_backend.h"
 #include "collector/backends/driver/driver_backend.h"
 #include "collector/backends/perf/perf_backend.h"
+#include "collector/backends/python_agent/python_agent.h"
 #include "collector/backends/timer/timer_backend.h"
 #include "collector/backends/waits/wait_backend.h"
 #include "collector/python/programs.h"
@@ -31,10 +32,14 @@ struct Candidate {
     }
 };
 
+std::unique_ptr<Backend> open_perf(const Plan& plan, const Target& target) {
+    return python_agent::add_to(perf::open(plan, target), plan, target);
+}
+
 constexpr Candidate kCandidates[] = {
     {"driver", driver::open, waits::Switches::from_backend, {}, false},
     {"bpf", bpf::open, waits::Switches::with_stacks, {Trait::perf_events}},
-    {"perf", perf::open, waits::Switches::from_perf, {Trait::perf_events}},
+    {"perf", open_perf, waits::Switches::from_perf, {Trait::perf_events}},
     {"timer", timer::open, waits::Switches::polled, {Trait::fixed_rate, Trait::polled_states}},
 };
 

@@ -16,6 +16,7 @@ public:
         Nanoseconds tick = 0;
         uint32_t stack_bytes = 0;
         uint32_t samples = 0;  // Of the largest size, that it must hold.
+        bool reads_python = false;
     };
 
     explicit AgentChannel(const Settings& settings);  // Throws Error.
@@ -25,6 +26,7 @@ public:
 
     // NAME=VALUE, by which an agent finds it.
     std::string variable() const { return SEPIA_AGENT_VARIABLE "=" + channel_.address(); }
+    const std::string& address() const { return channel_.address(); }
 
     void set_mode(SepiaAgentMode mode);
     void set_interval(Nanoseconds interval);

@@ -62,7 +62,7 @@ void RecordBuilder::add(const Observation& seen, RecordBatch& batch) {
     }
     if (seen.kind == SEPIA_AGENT_MAPPINGS) {
         add_mappings(seen, process, batch);
-    } else {
+    } else if (seen.kind == SEPIA_AGENT_SAMPLE) {
         add_sample(seen, thread, batch);
     }
 }
@@ -122,14 +122,14 @@ void RecordBuilder::add_sample(const Observation& seen, Thread& thread, RecordBa
     batch.samples.push_back({.time = seen.time,
                              .period = weight,
                              .address = seen.state.registers[arch::kInstructionPointer],
-                             .stacks = copy_stacks(seen, batch),
+                             .stacks = copy_stacks(seen, stacks_, batch),
                              .pid = seen.pid,
                              .tid = seen.tid,
                              .cpu = seen.state.cpu});
 }
 
-SampleStacks* RecordBuilder::copy_stacks(const Observation& seen, RecordBatch& batch) const {
-    if (stacks_ == result::StackMode::none) return nullptr;
+SampleStacks* copy_stacks(const Observation& seen, result::StackMode mode, RecordBatch& batch) {
+    if (mode == result::StackMode::none) return nullptr;
     SampleStacks* stacks = batch.new_stacks();
     stacks->has_user_state = true;
     unwind::UserState& user = stacks->user;
@@ -139,7 +139,7 @@ SampleStacks* RecordBuilder::copy_stacks(const Observation& seen, RecordBatch& b
     user.stack_was_cut = seen.state.stack_was_cut != 0;
 
     auto bytes = std::as_bytes(std::span(seen.payload));
-    if (stacks_ == result::StackMode::frame_pointers) {
+    if (mode == result::StackMode::frame_pointers) {
         const std::vector<RuntimeAddress> chain = follow_frame_pointers(seen);
         stacks->user_chain = batch.copy(std::span(chain));
         user.stack_was_cut |= bytes.size() > kFramePointerStackCopy;

@@ -12,6 +12,9 @@
 
 namespace sepia::collector::timer {
 
+// Null under StackMode::none.
+SampleStacks* copy_stacks(const Observation& seen, result::StackMode mode, RecordBatch& batch);
+
 class RecordBuilder {
 public:
     // `period` is the mean CPU time between a thread's timer signals.
@@ -48,7 +51,6 @@ private:
     Process& find_process(const Observation& seen, RecordBatch& batch);
     static void add_mappings(const Observation& seen, Process& process, RecordBatch& batch);
     void add_sample(const Observation& seen, Thread& thread, RecordBatch& batch);
-    SampleStacks* copy_stacks(const Observation& seen, RecordBatch& batch) const;
 
     result::StackMode stacks_;
     Nanoseconds period_;

@@ -68,7 +68,9 @@ public:
         if (no_ptrace_ && (!is_launched || forced == Mechanism::ptrace)) throw Refusal(*no_ptrace_);
 
         if (no_ptrace_) {
-            if (const std::string no_agent = offer_agent(target.program, stack_bytes); !no_agent.empty())
+            if (const std::string no_agent =
+                    offer_agent(target.program, stack_bytes, plan.reads_script_frames());
+                !no_agent.empty())
                 throw Refusal(fmt::format("{}, and {}", no_agent, no_ptrace_->what()), no_ptrace_->fix());
         }
         describe_mechanism();
@@ -158,7 +160,7 @@ private:
     }
 
     // Returns why it will not reach the program itself, if it won't.
-    std::string offer_agent(const std::string& program, uint32_t stack_bytes) {
+    std::string offer_agent(const std::string& program, uint32_t stack_bytes, bool reads_python) {
         if (const std::string why = why_it_cannot_load_the_agent(program); !why.empty())
             return fmt::format("{} {}, so it cannot load the agent", program, why);
         try {
@@ -166,7 +168,7 @@ private:
             const auto samples =
                 static_cast<uint32_t>(std::thread::hardware_concurrency() * kBufferedTime / period());
             agents_.emplace(AgentChannel::Settings{interval_, scheduler_tick(), stack_bytes,
-                                                   std::max(samples, kLeastBufferedSamples)});
+                                                   std::max(samples, kLeastBufferedSamples), reads_python});
             environment.push_back(agents_->variable());
             setup_.environment = std::move(environment);
             return "";

@@ -1,0 +1,110 @@
+"""Python on the perf backend, where the agent reads the frames inside the target, and must not be noticed there."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import chance
+from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, interpreter
+from sepia_cli import WORKLOADS
+
+ANY = r"(?:[^;]+;)*"
+PERF = ["--backend", "perf"]
+AGENT_SIGNAL_BIT = 1 << 31
+
+
+@pytest.fixture(params=PYTHONS)
+def python(request):
+    return interpreter(request.param)
+
+
+@pytest.fixture
+def user(ordinary_user):
+    if tuple(map(int, re.findall(r"\d+", Path("/proc/sys/kernel/osrelease").read_text())[:2])) < (5, 13):
+        pytest.skip("the agent's perf events need Linux 5.13")
+    shutil.copytree(PROGRAMS, ordinary_user.directory, dirs_exist_ok=True)
+    ordinary_user.directory.chmod(0o777)
+    return ordinary_user
+
+
+def scripts(result):
+    return result.stacks("--weight", "samples", "--frames", "script")
+
+
+def test_shares_are_right_behind_wrappers_and_no_time_counts_twice(user, python):
+    result = user.collect("sh", "-c", f"nice {python} shares.py 0.6; true", options=PERF)
+    stacks = result.stacks("--frames", "script").through("main")
+    for name, share in result.printed_figures().items():
+        assert stacks.share(rf"{ANY}<module>;main;(?:Worker\.)?{name}") == chance.share(share, stacks.samples)
+    assert stacks.total() == result.about_ms(600)
+
+
+def test_the_timers_agent_reads_frames_too(user, python):
+    result = user.under("env", "SEPIA_TIMER=agent").collect(python, "shares.py", 0.3, options=["--backend", "timer"])
+    assert scripts(result).count(f"{ANY}<module>;main;sixty") > 0
+
+
+def test_functions_that_take_turns_keep_their_own_callees(user, python):
+    stacks = user.collect(python, "turns.py", 0.3, options=PERF).stacks("--weight", "samples")
+    assert not re.search("b2a_qp|binascii", "".join(stacks.through("adds")))
+    assert stacks.through("encodes").total() > 0 and stacks.through("adds").total() > 0
+
+
+def test_threads_forks_and_subprocesses_have_their_frames(user, python):
+    stacks = scripts(user.collect(python, "callbacks.py", 0.05, "by_thread", "by_fork", "by_subprocess", options=PERF))
+    for function in ("in_thread", "in_fork", "in_subprocess"):
+        assert stacks.count(f"{ANY}{function};burn") > 0, stacks
+
+
+def test_a_library_that_is_loaded_later_is_found(user):
+    library = Path(*(ask(SYSTEM, f"sysconfig.get_config_var('{name}')") for name in ("LIBDIR", "INSTSONAME")))
+    result = user.collect(user.copy_workload("embed-python"), library, "callbacks.py", 0.1, "by_sorted", options=PERF)
+    assert scripts(result).count(f"{ANY}by_sorted;key;burn") > 0
+
+
+def run_wary(user, python, *deeds):
+    command = [python, "wary.py", *deeds]
+    alone = subprocess.run([*user.prefix, *command], cwd=user.directory, capture_output=True, text=True, check=True)
+    result = user.collect(*command, options=[*PERF, "-q", "-F", 4000])
+    assert (result.process.stdout, result.process.stderr) == (alone.stdout, alone.stderr)
+    return result
+
+
+def test_a_wary_program_notices_nothing_and_keeps_its_frames(user, python):
+    deeds = ["looks_around", "makes_calls_that_nothing_restarts", "blocks_everything", "catches_and_resets_everything",
+             "goes_round_libc", "closes_descriptors", "has_small_stacks", "forks", "execs"]
+    stacks = scripts(run_wary(user, python, *deeds))
+    assert [deed for deed in deeds if stacks.through(deed).total() == 0] == []
+
+
+def test_perf_takes_over_again_where_a_program_sandboxes_itself(user, python):
+    stacks = run_wary(user, python, "sandboxes_itself").stacks()
+    assert stacks.through("sandboxes_itself").total() > 0
+    assert stacks.through("_PyEval_EvalFrameDefault").total() > stacks.through("work").total()
+
+
+def test_only_python_gets_a_handler_and_not_under_a_debugger(user):
+    trace_me = "import ctypes, os, signal, sys\nif os.fork() == 0:\n ctypes.CDLL(None).ptrace(0, 0, 0, 0)\n" \
+               " os.execv(sys.executable, ['python3', '-c', sys.argv[1]])\n" \
+               "while os.WIFSTOPPED((found := os.wait())[1]): ctypes.CDLL(None).ptrace(7, found[0], 0, 0)"
+    show = "print(open('/proc/self/status').read())"
+    script = 'cat /proc/self/status; "$0" -c "$1"; "$0" -c "$2" "$1"'
+    printed = user.collect("sh", "-c", script, SYSTEM, show, trace_me, options=PERF).process.stdout
+    caught = [int(mask, 16) & AGENT_SIGNAL_BIT != 0 for mask in re.findall(r"SigCgt:\s*(\w+)", printed)]
+    assert caught == [False, True, False]
+
+
+def test_nothing_is_preloaded_where_no_python_can_follow(user):
+    for index, (command, options, is_preloaded) in enumerate(((["env"], [], True), (["printenv"], [], False),
+                                                              (["env"], ["--runtimes", "off"], False))):
+        printed = user.collect(*command, options=[*PERF, *options], result=str(index)).process.stdout
+        assert ("libsepia-agent" in printed) == is_preloaded
+
+
+def test_the_agent_is_on_no_stack_of_another_program(sepia):
+    result = sepia.collect("env", WORKLOADS / "waits", "known", options=PERF, analysis="threading")
+    modules = {row["module"] for row in result.report("hotspots", "--weight", "wait", "--sort", "total")["rows"]}
+    assert "libc.so.6" in modules and "libsepia-agent.so" not in modules
