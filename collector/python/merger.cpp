@@ -80,6 +80,11 @@ bool Merger::read_loops(const TrackedThread& thread, Items items, const SepiaPyt
     };
     for_each_item(items, [&](const SepiaPythonItem& item, std::string_view) {
         if (item.kind == SEPIA_PYTHON_LOOP) close_loop(item.address);
+        if (item.kind == SEPIA_PYTHON_FALSE_START && loops_.empty()) {
+            places_of_walk_.clear();
+            is_open = false;
+            is_named = true;
+        }
         if (item.kind == SEPIA_PYTHON_END) {
             has_ended = true;
             is_cut_ = item.number != 0;

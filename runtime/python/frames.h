@@ -8,6 +8,7 @@
 enum { PYTHON_FEW_THREADS = 8, PYTHON_MOST_THREADS = 2048, PYTHON_MOST_FRAMES = 1200 };
 
 PYTHON_INLINE int python_end(struct SepiaPythonWalk* walk, int is_cut) {
+    walk->is_doubtful = 0;
     python_say(walk, SEPIA_PYTHON_END, is_cut, 0, 0);
     return PYTHON_DONE;
 }
@@ -64,29 +65,43 @@ PYTHON_INLINE int python_read_thread(struct SepiaPythonWalk* walk) {
     if (!python_is_sampled_thread(walk, python_field(walk, PYTHON_OFFSET(THREAD_ID))))
         return PYTHON_READ_THREAD;
     const __u64 version = walk->process.is.version;
-    if (version == 11 || version == 12) {
-        const __u64 offset = version == 11 ? PYTHON_311_CFRAME_FRAME : PYTHON_312_CFRAME_FRAME;
-        if (!python_load(walk, walk->cframe + offset, 8)) return PYTHON_DONE;
+    const int has_cframes = version == 11 || version == 12;
+    if (has_cframes) {
+        if (!python_load(walk, walk->cframe + PYTHON_CFRAME_FRAME(version), 16)) return PYTHON_DONE;
         walk->frame = walk->words[0];
     }
-    if (walk->frame == 0) return PYTHON_READ_THREAD;
+    if ((has_cframes ? walk->words[1] : walk->frame) == 0) return PYTHON_READ_THREAD;
     __u64* hint = python_place_of_thread(walk);
     if (hint && !is_hint) *hint = walk->count > PYTHON_FEW_THREADS ? state : 0;
-    return version == 11 ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;
+    walk->is_doubtful = has_cframes;
+    return has_cframes ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;
 }
 
-// Python 3.11 has one on the C stack for each loop, and a last one that stands for none.
+// Python 3.11 and 3.12 have one on the C stack for each loop, and a last one that stands for none.
 PYTHON_INLINE int python_read_cframe(struct SepiaPythonWalk* walk) {
-    if (walk->frame == 0) return python_end(walk, 0);
-    if (!python_load(walk, walk->cframe + PYTHON_311_CFRAME_OUTER, 8)) return PYTHON_DONE;
+    const __u64 offset = PYTHON_CFRAME_FRAME(walk->process.is.version);
+    if (walk->frame == 0 && !walk->is_doubtful) return python_end(walk, 0);
+    const __u64 is_doubtful = walk->is_doubtful;
+    walk->is_doubtful = 0;
+    if (!python_load(walk, walk->cframe + offset + 8, 8)) return PYTHON_DONE;
     walk->outer_cframe = walk->words[0];
-    if (!python_load(walk, walk->outer_cframe + PYTHON_311_CFRAME_FRAME, 8)) return PYTHON_DONE;
+    if (!python_load(walk, walk->outer_cframe + offset, 8)) return PYTHON_DONE;
     walk->outer_frame = walk->words[0];
+    walk->is_doubtful = is_doubtful;
     return PYTHON_READ_FRAME;
 }
 
+// A loop links its cframe some instructions before it puts a frame there. Frames that do not lead to the
+// outer loop's are what an earlier call left on the stack.
+PYTHON_INLINE int python_skip_loop(struct SepiaPythonWalk* walk) {
+    walk->is_doubtful = walk->code = 0;
+    walk->frame = walk->outer_frame;
+    walk->cframe = walk->outer_cframe;
+    return python_say(walk, SEPIA_PYTHON_FALSE_START, 0, 0, 0) ? PYTHON_READ_CFRAME : PYTHON_DONE;
+}
+
 PYTHON_INLINE int python_read_frame(struct SepiaPythonWalk* walk) {
-    if (walk->frame == 0) return python_end(walk, 0);
+    if (walk->frame == 0) return walk->is_doubtful ? PYTHON_DONE : python_end(walk, 0);
     if (++walk->frames > PYTHON_MOST_FRAMES || walk->room < 3 * sizeof(struct SepiaPythonItem))
         return python_end(walk, 1);
     if (!python_load_fields(walk, walk->frame, PYTHON_OFFSET(FRAME_INSTRUCTION), PYTHON_OFFSET(FRAME_OWNER)))
@@ -94,6 +109,8 @@ PYTHON_INLINE int python_read_frame(struct SepiaPythonWalk* walk) {
     walk->caller = python_field(walk, PYTHON_OFFSET(FRAME_CALLER));
     if (PYTHON_OFFSET(FRAME_OWNER) != 0 &&
         (__u8)python_field(walk, PYTHON_OFFSET(FRAME_OWNER)) >= PYTHON_OWNED_BY_LOOP) {
+        if (walk->is_doubtful && walk->caller != walk->outer_frame) return PYTHON_DONE;
+        walk->is_doubtful = 0;
         if (!python_say(walk, SEPIA_PYTHON_LOOP, 0, 0, walk->frame)) return PYTHON_DONE;
         walk->frame = walk->caller;
         return PYTHON_READ_FRAME;
@@ -111,6 +128,7 @@ PYTHON_INLINE int python_leave_frame(struct SepiaPythonWalk* walk) {
     const __u64 version = walk->process.is.version;
     walk->frame = walk->caller;
     if (version >= 12 || (version == 11 && walk->caller != walk->outer_frame)) return PYTHON_READ_FRAME;
+    walk->is_doubtful = 0;
     if (!python_say(walk, SEPIA_PYTHON_LOOP, 0, 0, version == 11 ? walk->cframe : 0)) return PYTHON_DONE;
     walk->cframe = walk->outer_cframe;
     return version == 11 ? PYTHON_READ_CFRAME : PYTHON_READ_FRAME;

@@ -22,6 +22,7 @@ enum SepiaPythonItemKind {
     // The frames since the last such item are run by one call of the interpreter's loop. `address` lies in
     // that call's native frame, or is 0 before Python 3.11.
     SEPIA_PYTHON_LOOP,
+    SEPIA_PYTHON_FALSE_START,  // The frames so far were left over from another call, and do not count.
     // These describe the code object `id`, in this order. `number` is the size of a character,
     SEPIA_PYTHON_NAME,
     SEPIA_PYTHON_FILE,

@@ -42,9 +42,7 @@ enum {
     PYTHON_FIRST_CANDIDATE = 0xc0,  // In a version's last byte. Layouts may change until then.
 
     PYTHON_PREVIOUS_THREAD = 0,
-    PYTHON_311_CFRAME_FRAME = 8,
-    PYTHON_311_CFRAME_OUTER = 16,
-    PYTHON_312_CFRAME_FRAME = 0,
+
     PYTHON_OWNED_BY_LOOP = 3,  // This owner or a later one marks the frame that a loop puts on the C stack.
     PYTHON_POINTER_TAGS = 3,
     PYTHON_COPIES_DATA = 8,
@@ -57,7 +55,8 @@ enum {
     PYTHON_IS_ASCII = 16,
 };
 
-#define PYTHON_COOKIE 0x7970677562656478ULL  // "xdebugpy"
+#define PYTHON_COOKIE 0x7970677562656478ULL                     // "xdebugpy"
+#define PYTHON_CFRAME_FRAME(version) ((version) == 11 ? 8 : 0)  // The outer one follows it.
 #define PYTHON_STATE_SHIFT(has_copies) ((has_copies) ? 8 : 2)
 // How much later the characters of a str start if they are not ASCII.
 #define PYTHON_WIDE_EXTRA(version) ((version) >= 12 ? 16 : 24)

@@ -83,7 +83,8 @@ struct SepiaPythonWalk {
     __u64 frames;
     __u64 frame;
     __u64 caller;
-    __u64 cframe;  // Of Python 3.11, where `outer_frame` is the first that another loop runs.
+    __u64 is_doubtful;  // The innermost loop has yet to show that it has begun.
+    __u64 cframe;       // Of Python 3.11 and 3.12, where `outer_frame` is the first that another loop runs.
     __u64 outer_cframe;
     __u64 outer_frame;
     __u64 instruction;

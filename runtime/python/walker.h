@@ -10,7 +10,7 @@
 // More than any walk takes, since each list and text has a bound of its own.
 enum { PYTHON_MOST_STEPS = 1 << 16 };
 
-PYTHON_INLINE int python_next_step(struct SepiaPythonWalk* walk) {
+PYTHON_INLINE int python_take_step(struct SepiaPythonWalk* walk) {
     switch (walk->step) {
         case PYTHON_RECALL:
             return python_recall(walk);
@@ -55,4 +55,9 @@ PYTHON_INLINE int python_next_step(struct SepiaPythonWalk* walk) {
         default:
             return PYTHON_DONE;
     }
+}
+
+PYTHON_INLINE int python_next_step(struct SepiaPythonWalk* walk) {
+    const int next = python_take_step(walk);
+    return next == PYTHON_DONE && walk->is_doubtful ? python_skip_loop(walk) : next;
 }

@@ -19,6 +19,7 @@ import collecting
 import collector_time
 import features
 import pauses
+import python_frames
 import reporting
 import scaling
 from measure import ROOT, Row, Unavailable, print_table
@@ -26,7 +27,8 @@ from measure import ROOT, Row, Unavailable, print_table
 BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
-                reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS)}
+                reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
+                *python_frames.BENCHMARKS)}
 
 
 def usage() -> str:

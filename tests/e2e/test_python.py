@@ -47,6 +47,13 @@ def script_stacks(result, *options):
     return samples(result, "--frames", "script", *options)
 
 
+def assert_nearly_all_have_frames(result):
+    """Each stack of Python has a <module> in it, or a function of a <frozen> one."""
+    in_loop = samples(result, "--frames", "native").through(LOOP).total()
+    bare = sum(count for stack, count in samples(result).items() if LOOP in stack and "<" not in stack)
+    assert 1 - bare / in_loop == chance.at_least(FITTING, in_loop)
+
+
 def notes(result):
     return result.sepia.run("report", "summary", "-r", result.path).stdout.replace("\n", " ")
 
@@ -106,6 +113,16 @@ def test_frames_are_in_their_true_order_through_every_kind_of_call(sepia, python
         assert through.share(f"_start;{ANY}{order}") == 1, through
 
 
+def test_no_stack_is_impossible_while_loops_begin_and_end(sepia, python, bpf):
+    result = sepia.collect(python, PROGRAMS / "entries.py", 0.4, options=[*bpf, "-F", 10000])
+    own = {"drive", "sorts", "key", "sums", "generate", "constructs", "__init__", "fib"}
+    chains = {";".join(name for frame in stack.split(";") if (name := frame.split(".")[-1]) in own)
+              for stack in script_stacks(result).through("drive")}
+    possible = r"drive(;sorts(;key)?|;sums(;generate)?|;constructs(;__init__)?|(;fib){1,15})?"
+    assert len(chains) > 10 and [chain for chain in chains if not re.fullmatch(possible, chain)] == []
+    assert_nearly_all_have_frames(result)
+
+
 def test_frames_that_do_not_fit_are_said_to_be_missing(sepia, python, bpf):
     result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.1, "by_endless_recursion", options=bpf)
     stacks = script_stacks(result).through("burn")
@@ -130,10 +147,8 @@ def test_processes_that_live_for_milliseconds_have_their_frames(sepia, python, b
     program = "def brief():\n for _ in range(300_000): pass\nbrief()"
     result = sepia.collect("sh", "-c", 'for i in 1 2 3 4 5 6 7 8 9 10; do "$0" -I -S -c "$1"; done', python, program,
                            options=[*bpf, "-F", 4000])
-    in_loop = samples(result, "--frames", "native").through(LOOP).total()
-    stacks = samples(result)
-    assert stacks.through("brief").total() > 0
-    assert 1 - stacks.through(LOOP).total() / in_loop == chance.at_least(FITTING, in_loop)
+    assert samples(result).through("brief").total() > 0
+    assert_nearly_all_have_frames(result)
 
 
 def test_a_library_that_is_loaded_later_is_found(sepia, backend):

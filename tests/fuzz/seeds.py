@@ -165,7 +165,7 @@ def python() -> Iterator[bytes]:
                   text_at=48, code=(112, 104, 120, 40))
     yield process(0x0433d953, (0x398, words(0x7000)), (0x338, words(0x10400)), (0x408, words(0x10500, 0x10440)),
                   (0x520, words(0x10800, 0, 0, 0x108ba)), text_at=48, code=(128, 112, 136, 72))
-    yield process(0x67236a20, (0x388, words(0x7000)), (0x338, words(0x10400)), (0x400, words(0x10500)),
+    yield process(0x67236a20, (0x388, words(0x7000)), (0x338, words(0x10400)), (0x400, words(0x10500, 0x10440)),
                   (0x500, words(0x10800, 0x10700)), (0x538, words(0x108c2)), (0x746, b"\3"),
                   text_at=40, code=(128, 112, 136, 68))
 

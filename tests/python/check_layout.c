@@ -78,6 +78,8 @@ static void check_frames(void) {
     AT(FRAME_CALLER, _PyInterpreterFrame, previous);
     AT(FRAME_CODE, _PyInterpreterFrame, f_code);
     AT(FRAME_INSTRUCTION, _PyInterpreterFrame, prev_instr);
+    SAME(PYTHON_CFRAME_FRAME(PY_MINOR_VERSION), offsetof(_PyCFrame, current_frame));
+    SAME(PYTHON_CFRAME_FRAME(PY_MINOR_VERSION) + 8, offsetof(_PyCFrame, previous));
     AT(CODE_NAME, PyCodeObject, co_qualname);
     AT(CODE_HEADER, PyCodeObject, co_code_adaptive);
 #endif
@@ -88,11 +90,7 @@ static void check_frames(void) {
     AT(CODE_LINES, PyCodeObject, co_linetable);
 #endif
 
-#if PY_MINOR_VERSION == 11
-    SAME(PYTHON_311_CFRAME_FRAME, offsetof(_PyCFrame, current_frame));
-    SAME(PYTHON_311_CFRAME_OUTER, offsetof(_PyCFrame, previous));
-#elif PY_MINOR_VERSION == 12
-    SAME(PYTHON_312_CFRAME_FRAME, offsetof(_PyCFrame, current_frame));
+#if PY_MINOR_VERSION == 12
     AT(FRAME_OWNER, _PyInterpreterFrame, owner);
 #endif
 

@@ -37,6 +37,21 @@ def test_cycles_are_sampled_with_a_stack_that_perf_cannot_copy(guest):
     assert guest.kernel_complaints == []
 
 
+@in_guest(START + """
+taskset -c $(($(nproc) - 1)) collect hotspots -q -F 500 -r result -- python3 -I -S -c '
+def key(_):
+    for _ in range(400_000): pass
+sorted([1], key=key)'
+sepia report summary -r result --format json >"$CASE_FILES/summary"
+sepia export folded -r result --frames script
+""", on=[SKYLAKE, HYBRID])
+def test_pythons_frames_are_read_in_an_nmi(guest):
+    summary = json.loads((guest.files / "summary").read_text())
+    assert (summary["backend"], summary["event"]) == ("bpf", "cycles")
+    assert weight_of(guest.output, ";<module>;key") == weight_of(guest.output, ";key") > 0
+    assert guest.kernel_complaints == []
+
+
 # In a cgroup and a pid namespace, so that the verifier meets all of the programs' code.
 @in_guest(START + """
 mkdir groups && mount -t cgroup2 none groups

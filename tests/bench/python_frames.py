@@ -1,0 +1,128 @@
+"""Python's frames: their accuracy, and what reading them costs. py-spy is the peer, and must be on PATH."""
+
+import os
+import re
+import shutil
+import statistics
+import sys
+from collections import Counter
+from pathlib import Path
+
+from measure import ROOT, SEPIA, Row, Unavailable, at_most, json_of, number, run, spread, summary
+
+sys.path.insert(0, str(ROOT / "tests/e2e"))
+
+from pythons import PROGRAMS, PYTHONS, SYSTEM, interpreter  # noqa: E402
+
+REAL = ("unparse", "diff", "document")
+
+
+def on_cpu(index: int) -> list[object]:
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        raise Unavailable("Python is measured with the collector on another CPU, and there is only one")
+    return ["taskset", "-c", cpus[index]]
+
+
+def figures(output: str) -> dict[str, float]:
+    return {name: float(figure) for name, figure in re.findall(r"^(\w+) ([\d.]+)$", output, re.MULTILINE)}
+
+
+def collect(options: list[object], *command: object) -> dict[str, float]:
+    shutil.rmtree("result", ignore_errors=True)
+    return figures(run(*on_cpu(0), SEPIA, "collect", "hotspots", "-q", "-r", "result", *options, "--", *on_cpu(1),
+                       *command).output)
+
+
+def folded(text: str) -> Counter[str]:
+    stacks: Counter[str] = Counter()
+    for line in text.splitlines():
+        stack, count = line.rsplit(" ", 1)
+        stacks[stack] += int(count)
+    return stacks
+
+
+def weight(stacks: Counter[str], pattern: str) -> int:
+    return sum(count for stack, count in stacks.items() if re.search(pattern, stack))
+
+
+def own_stacks(*options: object) -> Counter[str]:
+    return folded(run(SEPIA, "export", "folded", "-r", "result", *options).output)
+
+
+def python_shares(_rounds: int, seconds: float) -> list[Row]:
+    """60/30/10 and functions that take turns, on bpf and timer. SEPIA_SLOW_TESTS=1 adds conda-forge's Pythons."""
+    rows = []
+    for backend in ("bpf", "timer"):
+        errors, complete, crossed = [], [], []
+        for python in map(interpreter, PYTHONS):
+            true = collect(["--backend", backend], python, PROGRAMS / "shares.py", seconds / 3)
+            stacks = own_stacks("--frames", "script")
+            found = {name: weight(stacks, rf";<module>;main;(Worker\.)?{name}(;|$)") for name in true}
+            errors.append(100 * max(abs(found[name] / sum(found.values()) - true[name]) for name in true))
+            complete.append(100 * summary("result")["complete_stacks"])
+            collect(["--backend", backend], python, PROGRAMS / "turns.py", seconds / 6)
+            stacks = own_stacks()
+            crossed.append(100 * weight(stacks, r";encodes;.*fsum|;adds;.*(b2a_qp|binascii)") / stacks.total())
+        rows += [Row(f"Python on {backend}: {what}", spread(values, unit), target=target, met=met)
+                 for what, values, unit, target, met in (
+                     ("the worst error in 60/30/10", errors, " points", "3 points", max(errors) <= 3),
+                     ("complete stacks", complete, "%", "99%", min(complete) >= 99),
+                     ("samples with the other function's callee", crossed, "%", "1%", max(crossed) < 1))]
+    return rows
+
+
+def spy(*options: object, command: list[object]) -> dict[str, float]:
+    if not shutil.which("py-spy"):
+        raise Unavailable("py-spy is not on PATH. conda-forge has it.")
+    # It may report a failure when its target exits, after it has written the profile.
+    return figures(run(*on_cpu(0), "sh", "-c", '"$@"; test -s spied', "sh", "py-spy", "record", "-f", "raw", "-o", "spied",
+                       "--nolineno", *options, "--", *on_cpu(1), *command).output)
+
+
+def real_program(name: str, seconds: float) -> list[object]:
+    each = figures(run(SYSTEM, PROGRAMS / "real.py", name, 5).output)["seconds"] / 5
+    return [SYSTEM, PROGRAMS / "real.py", name, max(round(seconds / each), 1)]
+
+
+def python_spy(_rounds: int, seconds: float) -> list[Row]:
+    """Self time by function in three programs of Python's library, against py-spy."""
+    rows = []
+    for name in REAL:
+        command = real_program(name, seconds)
+        collect(["--backend", "bpf"], *command)
+        ours: Counter[str] = Counter()
+        report = json_of(SEPIA, "report", "hotspots", "-r", "result", "--frames", "script", "--limit", 1000, "--format", "json")
+        for row in report["rows"]:
+            ours[f"{row['function'].split('.')[-1]} ({row['module']})"] += row["self_percent"]
+        spy("--rate", 500, command=command)
+        spied = folded(Path("spied").read_text())
+        theirs: Counter[str] = Counter()
+        for stack, count in spied.items():
+            theirs[re.sub(r"\(.*/", "(", stack.split(";")[-1])] += 100 * count / spied.total()
+        top = {function for shares in (ours, theirs) for function, _ in shares.most_common(10)}
+        rows.append(at_most(f"Python's {name}: the widest gap to py-spy in either's top ten",
+                            [max(abs(ours[function] - theirs[function]) for function in top)], " points", 3))
+    return rows
+
+
+def python_cost(rounds: int, seconds: float) -> list[Row]:
+    """What Python's frames add to a sample's pause on bpf, and the slowdown at 1 kHz beside py-spy --native."""
+    native, mixed = ["--backend", "bpf", "--runtimes", "off"], ["--backend", "bpf"]
+    rows = []
+    for depth in (10, 100):
+        command = [SYSTEM, PROGRAMS / "pauses.py", depth]
+        added = [collect(mixed, *command)["pause"] - collect(native, *command)["pause"] for _ in range(rounds)]
+        rows.append(Row(f"{depth} frames of Python add to the median pause", spread(added, " µs")))
+    command = real_program("unparse", seconds / 5)
+    ways = {"alone": lambda: figures(run(*on_cpu(1), *command).output), "native": lambda: collect(native, *command),
+            "mixed": lambda: collect(mixed, *command), "py-spy": lambda: spy("--rate", 1000, "--native", command=command)}
+    taken = [{name: way()["seconds"] for name, way in ways.items()} for _ in range(rounds)]
+    slowdown = {name: [100 * (one[name] / one["alone"] - 1) for one in taken] for name in ways}
+    return [*rows, at_most("Python's slowdown at 1 kHz, beyond a native profile's",
+                           [100 * (one["mixed"] - one["native"]) / one["alone"] for one in taken], "%", 2),
+            at_most("Python's whole slowdown", slowdown["mixed"], "%", round(statistics.median(slowdown["py-spy"]) / 10),
+                    others=f"py-spy --native {number(statistics.median(slowdown['py-spy']))}%")]
+
+
+BENCHMARKS = (python_shares, python_spy, python_cost)
