@@ -7,6 +7,9 @@ namespace {
 
 constexpr Nanoseconds kKeptUnused = Nanoseconds{4} << SEPIA_PYTHON_REPEAT_SHIFT;
 
+// Of descriptions, beyond which a target that makes up code without end has it forgotten sooner.
+constexpr size_t kMostBytesBetweenSweeps = 16 << 20;
+
 void append_utf8(std::string& text, uint32_t point) {
     // Python holds a byte of a file's name that is not UTF-8 as a lone surrogate.
     if (point < 0x80 || (point >= 0xdc80 && point <= 0xdcff)) return text.push_back(static_cast<char>(point));
@@ -53,6 +56,7 @@ void CodeTable::learn(Items items) {
         if (item.kind == SEPIA_PYTHON_LINES) lines += text;
         if (item.kind != SEPIA_PYTHON_CODE) return;
 
+        bytes_since_sweep_ += sizeof(Code) + lines.size();
         Code& code = by_id_[id] = {.lines = LineTable(version, lines, item.number), .last_used = now_};
         function.line = static_cast<uint32_t>(std::max(item.number, 0));
         if (may_repeat(function.name, version))
@@ -73,9 +77,10 @@ const Code* CodeTable::find(uint64_t id) {
 
 void CodeTable::advance_to(Nanoseconds now) {
     now_ = std::max(now_, now);
-    if (now_ - swept_at_ < kKeptUnused) return;
+    if (now_ - swept_at_ < kKeptUnused && bytes_since_sweep_ < kMostBytesBetweenSweeps) return;
     std::erase_if(by_id_, [this](const auto& entry) { return entry.second.last_used < swept_at_; });
     swept_at_ = now_;
+    bytes_since_sweep_ = 0;
 }
 
 }  // namespace sepia::collector::python

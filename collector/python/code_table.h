@@ -35,6 +35,7 @@ private:
     std::unordered_map<uint64_t, Code> by_id_;
     Nanoseconds now_ = 0;
     Nanoseconds swept_at_ = 0;
+    size_t bytes_since_sweep_ = 0;
 };
 
 }  // namespace sepia::collector::python

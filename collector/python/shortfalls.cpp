@@ -23,9 +23,9 @@ void Shortfalls::explain(Notes& notes) const {
         "The interpreter's own frames were not as its version lays them out, or did not match the native "
         "ones.");
     say(not_walked, kFewestSamples,
-        "Its own frames are read by --backend bpf, which takes root, by --backend timer, and by --backend "
-        "perf for a "
-        "program that Sepia launches.");
+        "'collect hotspots' reads Python's own frames with --backend bpf, which takes root; with --backend "
+        "perf "
+        "for a program that it launches; and with --backend timer.");
     say(not_found, kFewestSamples,
         "Sepia found no interpreter in their process. It reads a 64-bit CPython that is dynamically linked, "
         "and "

@@ -26,6 +26,7 @@ enum {
     PYTHON_DT_GNU_HASH = 0x6ffffef5,
     PYTHON_SYMBOL_BYTES = 24,
     PYTHON_R_MAP = 8,
+    PYTHON_L_LD = 16,
     PYTHON_L_NEXT = 24,
 };
 
@@ -98,8 +99,11 @@ PYTHON_INLINE int python_read_program_header(struct SepiaPythonWalk* walk) {
 
 // `debug` is the loader's r_debug. Until the loader has begun, nothing is worth remembering.
 PYTHON_INLINE int python_open_list(struct SepiaPythonWalk* walk, __u64 debug) {
-    if (debug == 0 || !python_load(walk, debug + PYTHON_R_MAP, 8) || walk->words[0] == 0) return PYTHON_DONE;
-    walk->process.is.last_object = debug + PYTHON_R_MAP - PYTHON_L_NEXT;  // As if it came before the first.
+    const __u64 head = debug + PYTHON_R_MAP - PYTHON_L_NEXT;  // As if it were an object before the first.
+    if (debug == 0 || !python_load(walk, head, PYTHON_L_NEXT + 8) || python_field(walk, PYTHON_L_NEXT) == 0)
+        return PYTHON_DONE;
+    walk->process.is.last_object = head;
+    walk->process.is.its_dynamic = python_field(walk, PYTHON_L_LD);
     return PYTHON_NEXT_OBJECT;
 }
 
@@ -129,14 +133,15 @@ PYTHON_INLINE int python_read_dynamic(struct SepiaPythonWalk* walk) {
 PYTHON_INLINE int python_next_object(struct SepiaPythonWalk* walk) {
     const int finished = walk->objects == 0 ? PYTHON_DONE : PYTHON_REMEMBER;
     if (walk->objects++ == PYTHON_OBJECTS_IN_A_WALK) return PYTHON_REMEMBER;
-    if (!python_load(walk, walk->process.is.last_object + PYTHON_L_NEXT, 8))
+    if (!python_load(walk, walk->process.is.last_object, PYTHON_L_NEXT + 8) ||
+        python_field(walk, PYTHON_L_LD) != walk->process.is.its_dynamic)
         return python_retry_soon(walk, PYTHON_REMEMBER);
-    const __u64 object = walk->words[0];
+    const __u64 object = python_field(walk, PYTHON_L_NEXT);
     if (object == 0) return finished;
-    if (!python_load(walk, object, 24)) return python_retry_soon(walk, PYTHON_REMEMBER);
+    if (!python_load(walk, object, PYTHON_L_NEXT)) return python_retry_soon(walk, PYTHON_REMEMBER);
     walk->process.is.last_object = object;
     walk->load_bias = walk->words[0];
-    walk->dynamic = walk->words[2];
+    walk->dynamic = walk->process.is.its_dynamic = python_field(walk, PYTHON_L_LD);
     walk->count = walk->hash_table = walk->symbol_table = 0;
     return PYTHON_READ_DYNAMIC;
 }

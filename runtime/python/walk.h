@@ -11,7 +11,7 @@
 // Makes the compiler forget what it knows of a value, so that it keeps a check which the verifier needs.
 #define PYTHON_OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
-enum { PYTHON_WORDS = 32, PYTHON_PAGE = 4096, PYTHON_PROCESS_WORDS = 12 };
+enum { PYTHON_WORDS = 32, PYTHON_PAGE = 4096, PYTHON_PROCESS_WORDS = 13 };
 
 enum SepiaPythonStep {
     PYTHON_DONE,
@@ -47,6 +47,7 @@ union SepiaPythonProcess {
         __u64 check;
         __u64 runtime;      // The address of _PyRuntime, or 0.
         __u64 last_object;  // The last of the loader's list that was searched for it,
+        __u64 its_dynamic;  // what shows that it has not been unloaded,
         __u64 restart_at;   // and when the search starts afresh.
         __u64 version;      // As in SEPIA_PYTHON_START.
         __u64 patience;     // How long it waits after a page that was not in memory.
