@@ -12,7 +12,7 @@ Items items_in(const std::string& bytes) {
 }
 
 bool is_in_python(const Mapping& mapping) {
-    return is_named_as_python(mapping.module->source().path);
+    return belongs_to_python(mapping.module->source().path);
 }
 
 }  // namespace

@@ -12,10 +12,15 @@ namespace sepia::collector::python {
 
 bool is_named_as_python(std::string_view path) {
     std::string_view name = path.substr(path.rfind('/') + 1);
+    name = name.substr(0, name.find(" (deleted)"));
     if (name.starts_with("libpython")) return true;
     if (!name.starts_with("python")) return false;
     name.remove_prefix(std::string_view("python").size());
     return name.find_first_not_of("0123456789.dt") == std::string_view::npos;
+}
+
+bool belongs_to_python(std::string_view path) {
+    return is_named_as_python(path) || path.find(".cpython-3") != std::string_view::npos;
 }
 
 bool is_plainly_python(const std::string& program) {

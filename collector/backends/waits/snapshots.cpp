@@ -8,6 +8,7 @@
 
 #include "arch/system_calls.h"
 #include "collector/backends/waits/wait_kind.h"
+#include "collector/python/programs.h"
 #include "common/os/files.h"
 
 namespace sepia::collector::waits {
@@ -36,6 +37,14 @@ unwind::UserState registers_of(const BlockedCall& call, bool is_32_bit) {
 
 }  // namespace
 
+void Snapshots::follow(const TaskRecord& record) {
+    if (std::holds_alternative<ExecRecord>(record.change)) without_python_.insert(record.pid);
+    const auto* mapping = std::get_if<MappingRecord>(&record.change);
+    const bool has_ended = std::holds_alternative<ExitRecord>(record.change) && record.tid == record.pid;
+    if (has_ended || (mapping != nullptr && python::belongs_to_python(mapping->path)))
+        without_python_.erase(record.pid);
+}
+
 // The copy ends early at the first page that is not mapped.
 size_t Snapshots::copy_stack(uint32_t tid, RuntimeAddress start) {
     const iovec local{buffer_.data(), buffer_.size()};
@@ -53,7 +62,8 @@ std::optional<WaitSnapshot> Snapshots::take(ThreadFiles& thread, bool& is_denied
 
     WaitSnapshot snapshot{.time = os::now(), .pid = id.pid, .tid = id.tid};
     const size_t copied = copy_stack(id.tid, call->stack_pointer);
-    if (python_) snapshot.python = python_->frames_of(id.pid, id.tid, std::nullopt);
+    if (python_ && !without_python_.contains(id.pid))
+        snapshot.python = python_->frames_of(id.pid, id.tid, std::nullopt);
     // The copy is of one moment only if the thread got no turn on a CPU meanwhile.
     const auto after = thread.clock();
     snapshot.is_whole = before && after ? before->turns == after->turns : thread.system_call() == line;

@@ -2,9 +2,11 @@
 // goes on undisturbed; in return, most of its registers stay unknown.
 #pragma once
 
+#include <unordered_set>
+
 #include "collector/backends/waits/thread_files.h"
 #include "collector/python/live_reader.h"
-#include "collector/records/wait_records.h"
+#include "collector/records/records.h"
 
 namespace sepia::collector::waits {
 
@@ -14,6 +16,9 @@ public:
         if (follows_python) python_.emplace();
     }
 
+    // In order of time.
+    void follow(const TaskRecord& record);
+
     // Nothing for a thread that is not blocked, or may not be read; `is_denied` tells the two apart.
     std::optional<WaitSnapshot> take(ThreadFiles& thread, bool& is_denied);
 
@@ -22,6 +27,9 @@ private:
 
     std::string buffer_;
     std::optional<python::LiveReader> python_;
+    // Processes that have mapped nothing of Python's since their exec. A search in them would only delay the
+    // next round.
+    std::unordered_set<uint32_t> without_python_;
 };
 
 }  // namespace sepia::collector::waits

@@ -186,6 +186,7 @@ void WatchedThreads::follow(RecordBatch& batch) {
     switches.insert(switches.end(), found_.begin(), found_.end());
     found_.clear();
     batch.sort_by_time();
+    for (const TaskRecord& record : batch.tasks) snapshots_.follow(record);
     kept_.clear();
     auto task = settings_.is_polled ? batch.tasks.end() : batch.tasks.begin();
     for (const SwitchRecord& record : switches) {
