@@ -63,7 +63,7 @@ def python_shares(_rounds: int, seconds: float) -> list[Row]:
             complete.append(100 * summary("result")["complete_stacks"])
             collect(["--backend", backend], python, PROGRAMS / "turns.py", seconds / 6)
             stacks = own_stacks()
-            crossed.append(100 * weight(stacks, r";encodes;.*fsum|;adds;.*(b2a_qp|binascii)") / stacks.total())
+            crossed.append(100 * weight(stacks, r";divides;.*adler32|;adds;.*crc32") / weight(stacks, "adler32|crc32"))
         rows += [Row(f"Python on {backend}: {what}", spread(values, unit), target=target, met=met)
                  for what, values, unit, target, met in (
                      ("the worst error in 60/30/10", errors, " points", "3 points", max(errors) <= 3),
@@ -72,12 +72,12 @@ def python_shares(_rounds: int, seconds: float) -> list[Row]:
     return rows
 
 
-def spy(*options: object, command: list[object]) -> dict[str, float]:
+def under_spy(*options: object, command: list[object]) -> list[object]:
     if not shutil.which("py-spy"):
         raise Unavailable("py-spy is not on PATH. conda-forge has it.")
     # It may report a failure when its target exits, after it has written the profile.
-    return figures(run(*on_cpu(0), "sh", "-c", '"$@"; test -s spied', "sh", "py-spy", "record", "-f", "raw", "-o", "spied",
-                       "--nolineno", *options, "--", *on_cpu(1), *command).output)
+    return [*on_cpu(0), "sh", "-c", 'rm -f spied; "$@"; test -s spied', "sh", "py-spy", "record", "-f", "raw", "-o",
+            "spied", "--nolineno", *options, "--", *on_cpu(1), *command]
 
 
 def real_program(name: str, seconds: float) -> list[object]:
@@ -86,16 +86,16 @@ def real_program(name: str, seconds: float) -> list[object]:
 
 
 def python_spy(_rounds: int, seconds: float) -> list[Row]:
-    """Self time by function in three programs of Python's library, against py-spy."""
+    """Self time by function in three programs of Python's library, against py-spy in the same run."""
     rows = []
     for name in REAL:
-        command = real_program(name, seconds)
-        collect(["--backend", "bpf"], *command)
+        collect(["--backend", "bpf"], *under_spy("--rate", 200, command=real_program(name, 2 * seconds)))
         ours: Counter[str] = Counter()
-        report = json_of(SEPIA, "report", "hotspots", "-r", "result", "--frames", "script", "--limit", 1000, "--format", "json")
+        report = json_of(SEPIA, "report", "hotspots", "-r", "result", "--frames", "script", "--limit", 1000,
+                         "--filter", "process=python3", "--format", "json")
         for row in report["rows"]:
-            ours[f"{row['function'].split('.')[-1]} ({row['module']})"] += row["self_percent"]
-        spy("--rate", 500, command=command)
+            function = f"{row['function'].split('.')[-1]} ({row['module']})"
+            ours[function] += 100 * row["self_seconds"] / report["total_seconds"]
         spied = folded(Path("spied").read_text())
         theirs: Counter[str] = Counter()
         for stack, count in spied.items():
@@ -114,15 +114,20 @@ def python_cost(rounds: int, seconds: float) -> list[Row]:
         command = [SYSTEM, PROGRAMS / "pauses.py", depth]
         added = [collect(mixed, *command)["pause"] - collect(native, *command)["pause"] for _ in range(rounds)]
         rows.append(Row(f"{depth} frames of Python add to the median pause", spread(added, " µs")))
-    command = real_program("unparse", seconds / 5)
-    ways = {"alone": lambda: figures(run(*on_cpu(1), *command).output), "native": lambda: collect(native, *command),
-            "mixed": lambda: collect(mixed, *command), "py-spy": lambda: spy("--rate", 1000, "--native", command=command)}
+    command = real_program("unparse", seconds / 20)
+    # The quickest of each, as others on the machine only add time. A difference shows better at ten times the rate.
+    ways = {"alone": lambda: figures(run(*on_cpu(1), *command).output),
+            "mixed": lambda: collect(mixed, *command),
+            "native, often": lambda: collect([*native, "-F", 10_000], *command),
+            "mixed, often": lambda: collect([*mixed, "-F", 10_000], *command),
+            "py-spy": lambda: figures(run(*under_spy("--rate", 1000, "--native", command=command)).output)}
     taken = [{name: way()["seconds"] for name, way in ways.items()} for _ in range(rounds)]
-    slowdown = {name: [100 * (one[name] / one["alone"] - 1) for one in taken] for name in ways}
-    return [*rows, at_most("Python's slowdown at 1 kHz, beyond a native profile's",
-                           [100 * (one["mixed"] - one["native"]) / one["alone"] for one in taken], "%", 2),
-            at_most("Python's whole slowdown", slowdown["mixed"], "%", round(statistics.median(slowdown["py-spy"]) / 10),
-                    others=f"py-spy --native {number(statistics.median(slowdown['py-spy']))}%")]
+    least = {name: min(one[name] for one in taken) for name in ways}
+    slowdown = {name: 100 * (least[name] / least["alone"] - 1) for name in ways}
+    beyond = 100 * (least["mixed, often"] / least["native, often"] - 1) / 10
+    return [*rows, at_most("Python's slowdown beyond a native profile's, for each kHz", [beyond], "%", 2),
+            at_most("Python's whole slowdown at 1 kHz", [slowdown["mixed"]], "%", round(slowdown["py-spy"] / 10),
+                    others=f"py-spy --native {number(slowdown['py-spy'])}%")]
 
 
 BENCHMARKS = (python_shares, python_spy, python_cost)

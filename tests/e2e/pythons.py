@@ -43,5 +43,12 @@ def qualified(python, name):
     return name if int(ask(python, "sys.version_info.minor")) >= 11 else name.split(".")[-1]
 
 
+def assert_turns_are_kept(stacks):
+    """Of turns.py."""
+    pairs = {(function, callee) for stack in stacks for function in ("divides", "adds")
+             for callee in ("crc32", "adler32") if f";{function};" in stack and callee in stack}
+    assert pairs == {("divides", "crc32"), ("adds", "adler32")}
+
+
 def line_of(program, text):
     return 1 + next(index for index, line in enumerate((PROGRAMS / program).read_text().splitlines()) if text in line)

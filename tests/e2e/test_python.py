@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import chance
-from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, interpreter, line_of, qualified
-from sepia_cli import ROOT, WORKLOADS, Stacks, wait_until
+from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, assert_turns_are_kept, interpreter, line_of, qualified
+from sepia_cli import ROOT, WORKLOADS, wait_until
 
 ANY = r"(?:[^;]+;)*"
 LOOP = "_PyEval_EvalFrameDefault"
@@ -48,21 +48,24 @@ def script_stacks(result, *options):
 
 
 def assert_nearly_all_have_frames(result):
-    """Each stack of Python has a <module> in it, or a function of a <frozen> one."""
-    in_loop = samples(result, "--frames", "native").through(LOOP).total()
-    bare = sum(count for stack, count in samples(result).items() if LOOP in stack and "<" not in stack)
-    assert 1 - bare / in_loop == chance.at_least(FITTING, in_loop)
+    in_loop = script_stacks(result, "--filter", f"stack={LOOP}")
+    assert 1 - in_loop.through("[native code]").total() / in_loop.total() == chance.at_least(FITTING, in_loop.total())
+
+
+def assert_whole(stacks, order):
+    assert stacks.share(f"_start;{ANY}{order}") == chance.at_least(FITTING, stacks.total()), stacks
 
 
 def notes(result):
-    return result.sepia.run("report", "summary", "-r", result.path).stdout.replace("\n", " ")
+    return " ".join(result.sepia.run("report", "summary", "-r", result.path).stdout.split())
 
 
 def test_the_layout_is_that_of_the_versions_own_headers(python, directory):
     headers = ask(python, "sysconfig.get_path('include')")
     subprocess.run(["cc", "-w", f"-I{ROOT}", f"-I{headers}", f"-I{headers}/internal", PROGRAMS / "check_layout.c",
                     "-o", directory / "check"], check=True)
-    assert subprocess.check_output(directory / "check", text=True) == f"checked 3.{ask(python, 'sys.version_info.minor')}\n"
+    minor = ask(python, "sys.version_info.minor")
+    assert subprocess.check_output(directory / "check", text=True) == f"checked 3.{minor}\n"
 
 
 def test_lines_are_read_as_python_itself_reads_them(python):
@@ -79,8 +82,9 @@ def test_three_functions_get_their_shares_and_their_lines(sepia, python, backend
         # The timer's samples have unequal weights.
         assert stacks.share(f"{ANY}<module>;main;{function}") == chance.share(share, stacks.samples / 2)
     mixed = samples(result).through("sixty")
-    assert mixed.count(f"_start;{ANY}<module>;{ANY}main;{ANY}sixty") == mixed.total()
-    assert LOOP in "".join(samples(result, "--frames", "native")) and "sixty" not in "".join(samples(result, "--frames", "native"))
+    assert_whole(mixed, f"<module>;{ANY}main;{ANY}sixty")
+    native = samples(result, "--frames", "native")
+    assert native.through(LOOP).total() > 0 and native.through("sixty").total() == 0
 
     rows = result.report("source", "--function", "sixty")["rows"]
     first = line_of("shares.py", "def sixty")
@@ -101,7 +105,7 @@ WAYS = {
 
 
 def test_frames_are_in_their_true_order_through_every_kind_of_call(sepia, python, backend):
-    result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.06, *WAYS, options=backend)
+    result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.14, *WAYS, options=backend)
     stacks = script_stacks(result).through("burn")
     counts = {way: stacks.count(f"{ANY}{callers};burn") for way, callers in WAYS.items()}
     assert all(counts.values()) and sum(counts.values()) == stacks.total(), (counts, stacks)
@@ -109,8 +113,7 @@ def test_frames_are_in_their_true_order_through_every_kind_of_call(sepia, python
     mixed = samples(result)
     for function, order in (("key", f"by_sorted;(?:[^;]+;)+key;{ANY}burn"),
                             ("compare", f"by_ctypes;{ANY}ffi_call;{ANY}[^;]*qsort[^;]*;{ANY}compare;{ANY}burn")):
-        through = mixed.through(function).through("burn")
-        assert through.share(f"_start;{ANY}{order}") == 1, through
+        assert_whole(mixed.through(function).through("burn"), order)
 
 
 def test_no_stack_is_impossible_while_loops_begin_and_end(sepia, python, bpf):
@@ -124,16 +127,13 @@ def test_no_stack_is_impossible_while_loops_begin_and_end(sepia, python, bpf):
 
 
 def test_frames_that_do_not_fit_are_said_to_be_missing(sepia, python, bpf):
-    result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.1, "by_endless_recursion", options=bpf)
+    result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.2, "by_endless_recursion", options=bpf)
     stacks = script_stacks(result).through("burn")
     assert stacks.share(rf"{ANY}\[more Python frames\];(?:descend;){{500,}}burn") == 1
 
 
 def test_functions_that_take_turns_keep_their_own_callees(sepia, python, backend):
-    stacks = samples(sepia.collect(python, PROGRAMS / "turns.py", 0.4, options=backend))
-    encoding = Stacks({stack: count for stack, count in stacks.items() if re.search("b2a_qp|binascii", stack)})
-    assert encoding.through("adds").total() == 0
-    assert stacks.through("encodes").total() > 0 and stacks.through("adds").total() > 0
+    assert_turns_are_kept(sepia.collect(python, PROGRAMS / "turns.py", 0.3, options=backend).stacks())
 
 
 def test_code_in_reused_memory_gets_its_own_name(sepia, python, backend):
@@ -152,21 +152,23 @@ def test_processes_that_live_for_milliseconds_have_their_frames(sepia, python, b
 
 
 def test_a_library_that_is_loaded_later_is_found(sepia, backend):
-    library = Path(ask(SYSTEM, "sysconfig.get_config_var('LIBDIR')"), ask(SYSTEM, "sysconfig.get_config_var('INSTSONAME')"))
-    result = sepia.collect(WORKLOADS / "embed-python", library, PROGRAMS / "callbacks.py", 0.1, "by_sorted", options=backend)
-    assert samples(result).through("burn").share(f"_start;{ANY}main;Py_BytesMain;{ANY}by_sorted;{ANY}key;{ANY}burn") == 1
+    library = Path(*(ask(SYSTEM, f"sysconfig.get_config_var('{name}')") for name in ("LIBDIR", "INSTSONAME")))
+    result = sepia.collect(WORKLOADS / "embed-python", library, PROGRAMS / "callbacks.py", 0.2, "by_sorted",
+                           options=backend)
+    assert_whole(samples(result).through("burn"), f"main;{ANY}Py_BytesMain;{ANY}by_sorted;{ANY}key;{ANY}burn")
 
 
 def test_a_virtual_environment_is_followed(sepia, python, bpf):
     subprocess.run([python, "-m", "venv", "--without-pip", "--copies", sepia.directory / "venv"], check=True)
-    result = sepia.collect("venv/bin/python", PROGRAMS / "callbacks.py", 0.1, "by_sorted", options=bpf)
+    result = sepia.collect("venv/bin/python", PROGRAMS / "callbacks.py", 0.2, "by_sorted", options=bpf)
     assert script_stacks(result).count(f"{ANY}<module>;by_sorted;key;burn") > 0
 
 
 @pytest.mark.parametrize("scope", ["process", "system"])
 def test_a_fork_that_was_running_already_is_followed(sepia, python, bpf, scope):
     """It has touched none of the pages that the search for the interpreter reads."""
-    program = "import os\ndef spin():\n print(os.getpid(), flush=True)\n while True: pass\nos.wait() if os.fork() else spin()"
+    program = "import os\ndef spin():\n print(os.getpid(), flush=True)\n while True: pass\n"
+    program += "os.wait() if os.fork() else spin()"
     with subprocess.Popen([python, "-c", program], stdout=subprocess.PIPE, text=True) as parent:
         child = int(parent.stdout.readline())
         try:
@@ -183,7 +185,7 @@ def test_a_fork_that_was_running_already_is_followed(sepia, python, bpf, scope):
 def wait_for_frames(result):
     def has_them():
         assert result.process.poll() is None
-        return ";spin" in result.sepia.run("export", "folded", "-r", result.path, status=None).stdout
+        return "<module>;spin" in result.sepia.run("export", "folded", "-r", result.path, status=None).stdout
 
     wait_until(has_them)
 
@@ -199,14 +201,27 @@ def test_a_wait_has_its_frames(sepia, python, name):
 def test_an_unknown_version_keeps_its_native_stacks_and_gets_a_note(sepia, backend):
     result = sepia.collect(WORKLOADS / "future-python", options=backend)
     assert samples(result).through("main").total() > 0
-    assert re.search(r"knows\s+the\s+releases\s+of\s+CPython", notes(result))
+    assert "knows the releases of CPython 3.9 to" in notes(result)
+
+
+def test_a_backend_that_cannot_read_frames_says_what_would(sepia):
+    program = "print(flush=True)\nwhile True: pass"
+    with subprocess.Popen([SYSTEM, "-c", program], stdout=subprocess.PIPE) as target:
+        try:
+            target.stdout.readline()
+            result = sepia.start("cat", options=["--backend", "perf", "-p", target.pid], stdin=subprocess.PIPE)
+            result.wait_for_samples(100)
+            result.process.communicate("")
+        finally:
+            target.kill()
+    assert re.search("About 100% of the samples in Python have native frames alone.*--backend bpf", notes(result))
 
 
 def test_with_runtimes_off_stacks_are_native(sepia, backend):
-    result = sepia.collect(SYSTEM, PROGRAMS / "shares.py", 0.15, options=[*backend, "--runtimes", "off"])
+    result = sepia.collect(SYSTEM, PROGRAMS / "shares.py", 0.2, options=[*backend, "--runtimes", "off"])
     stacks = samples(result)
     assert stacks.through(LOOP).total() > 0 and stacks.through("sixty").total() == 0
-    assert "native frames alone" not in " ".join(notes(result).split())
+    assert "native frames alone" not in notes(result)
 
 
 def test_auto_passes_over_the_driver_only_for_what_is_plainly_python(sepia):

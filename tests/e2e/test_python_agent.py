@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import chance
-from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, interpreter
+from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, assert_turns_are_kept, interpreter
 from sepia_cli import WORKLOADS
 
 ANY = r"(?:[^;]+;)*"
@@ -48,9 +48,7 @@ def test_the_timers_agent_reads_frames_too(user, python):
 
 
 def test_functions_that_take_turns_keep_their_own_callees(user, python):
-    stacks = user.collect(python, "turns.py", 0.3, options=PERF).stacks("--weight", "samples")
-    assert not re.search("b2a_qp|binascii", "".join(stacks.through("adds")))
-    assert stacks.through("encodes").total() > 0 and stacks.through("adds").total() > 0
+    assert_turns_are_kept(user.collect(python, "turns.py", 0.3, options=PERF).stacks())
 
 
 def test_threads_forks_and_subprocesses_have_their_frames(user, python):

@@ -1,24 +1,22 @@
-"""Two functions take turns about every 20 microseconds, and each has a native callee of its own."""
+"""Two functions take turns about every 20 microseconds, and each has a callee of its own in libz."""
 
-import binascii
-import math
 import sys
 import time
+import zlib
 
-DATA = bytes(8000)
-NUMBERS = [0.1] * 3000
+DATA = bytes(50_000)
 
 
-def encodes():
-    binascii.b2a_qp(DATA)
+def divides():
+    zlib.crc32(DATA)
 
 
 def adds():
-    math.fsum(NUMBERS)
+    zlib.adler32(DATA)
 
 
 end = time.thread_time() + float(sys.argv[1])
 while time.thread_time() < end:
     for _ in range(100):
-        encodes()
+        divides()
         adds()
