@@ -65,13 +65,13 @@ std::string Walker::describe(Subject& subject, const WantedCode& code) {
         return {};
     walk.image = code.seed;
     walk.code = code.address;
-    walk.step = PYTHON_READ_CODE;
-    if (!host_->run_to(PYTHON_SEND_FRAME) || (walk.id != code.id && walk.header_id != code.id)) return {};
+    if (python_read_code(&walk) == PYTHON_DONE || (walk.id != code.id && walk.header_id != code.id))
+        return {};
     python_say(&walk, SEPIA_PYTHON_START, walk.process.is.version, code.seed, walk.process.is.runtime);
     walk.id = code.id;
     walk.count = 0;
     walk.step = PYTHON_OPEN_TEXT;
-    host_->run_to(PYTHON_LEAVE_FRAME);
+    while (walk.step != PYTHON_LEAVE_FRAME) walk.step = python_take_step(&walk);
     return {host_->items, host_->filled};
 }
 

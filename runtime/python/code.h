@@ -8,30 +8,17 @@
 
 enum {
     PYTHON_TEXTS = 3,
-    PYTHON_HASHED_WORDS = 4,  // At the end of each text.
+    PYTHON_HASHED_BYTES = 32,  // At the end of a text.
+    // As much as most names and files take, with their objects' heads. Each further read costs more than a
+    // few bytes too many.
+    PYTHON_USUAL_NAME = 96,
+    PYTHON_USUAL_FILE = 192,
     PYTHON_ROOM_KEPT_FOR_FRAMES = 16 << 10,
 };
 
-PYTHON_INLINE int python_read_code(struct SepiaPythonWalk* walk) {
-    if (!python_load(walk, walk->code, PYTHON_OFFSET(CODE_HEADER))) return PYTHON_DONE;
-    walk->texts[0] = python_field(walk, PYTHON_OFFSET(CODE_NAME));
-    walk->texts[1] = python_field(walk, PYTHON_OFFSET(CODE_FILE));
-    walk->texts[2] = python_field(walk, PYTHON_OFFSET(CODE_LINES));
-    walk->first_line = (__u32)python_field(walk, PYTHON_OFFSET(CODE_FIRST_LINE));
-    walk->copies = python_field(walk, PYTHON_OFFSET(CODE_COPIES));
-    __u64 id = python_mix(python_mix(walk->image, walk->code), walk->first_line);
-    for (int index = 0; index < PYTHON_TEXTS; ++index) id = python_mix(id, walk->texts[index]);
-    walk->id = walk->header_id = id;
-    walk->count = 0;
-    return PYTHON_HASH_TEXT;
-}
-
-// Points `cursor` at the text number `count`. Its object's head is then what was loaded.
-PYTHON_INLINE int python_find_text(struct SepiaPythonWalk* walk) {
-    const __u64 object = walk->texts[walk->count % 4];
-    const int is_str = walk->count != 2;
-    if (!python_load(walk, object, PYTHON_OFFSET(BYTES_DATA) + (is_str ? 4 : 0))) return 0;
-    const __u64 length = python_field(walk, PYTHON_OFFSET(LENGTH));
+// Loads at least the head of a str or a bytes, and points `cursor` at its text.
+PYTHON_INLINE int python_find_text(struct SepiaPythonWalk* walk, __u64 object, int is_str, __u64 bytes) {
+    if (!python_load(walk, object, bytes)) return 0;
     walk->character_bytes = 1;
     walk->cursor = object + PYTHON_OFFSET(BYTES_DATA);
     if (is_str) {
@@ -42,26 +29,49 @@ PYTHON_INLINE int python_find_text(struct SepiaPythonWalk* walk) {
         walk->cursor = object + PYTHON_OFFSET(ASCII_DATA);
         if ((state & PYTHON_IS_ASCII) == 0) walk->cursor += PYTHON_WIDE_EXTRA(walk->process.is.version);
     }
-    walk->text_bytes = length * walk->character_bytes;
+    walk->text_bytes = python_field(walk, PYTHON_OFFSET(LENGTH)) * walk->character_bytes;
     return 1;
 }
 
-// Python's allocator gives new code the very addresses of what was just freed, so those alone would not do.
-PYTHON_INLINE int python_hash_text(struct SepiaPythonWalk* walk) {
-    if (python_find_text(walk)) {
-        const __u64 bytes =
-            walk->text_bytes < 8ULL * PYTHON_HASHED_WORDS ? walk->text_bytes : 8ULL * PYTHON_HASHED_WORDS;
-        __u64 id = python_mix(walk->id, walk->text_bytes);
-        if (walk->count == 0) id = python_mix(id, python_field(walk, PYTHON_OFFSET(LENGTH) + 8));
-        for (int index = 0; index < PYTHON_HASHED_WORDS; ++index) walk->words[index] = 0;
-        if (python_load(walk, walk->cursor + walk->text_bytes - bytes, bytes)) {
-            for (int index = 0; index < PYTHON_HASHED_WORDS; ++index) id = python_mix(id, walk->words[index]);
-            walk->id = id;
-            return ++walk->count == PYTHON_TEXTS ? PYTHON_SEND_FRAME : PYTHON_HASH_TEXT;
-        }
+// Of a str's length, its own hash and its last words, which for a short one reach into its head. 0 where it
+// cannot be read.
+PYTHON_INLINE __u64 python_hash_of(struct SepiaPythonWalk* walk, __u64 object, __u64 usual_bytes) {
+    const int is_near_end = object % PYTHON_PAGE + usual_bytes > PYTHON_PAGE;
+    const __u64 loaded = is_near_end ? PYTHON_OFFSET(ASCII_DATA) : usual_bytes;
+    if (!python_find_text(walk, object, 1, loaded)) return 0;
+    __u64 hash = python_mix(walk->text_bytes, python_field(walk, PYTHON_OFFSET(LENGTH) + 8));
+    const __u64 end = walk->cursor + walk->text_bytes - object;
+    __u64 start = (end | 7) + 1 - PYTHON_HASHED_BYTES;
+    if (start + PYTHON_HASHED_BYTES > loaded) {
+        if (!python_load(walk, object + start, PYTHON_HASHED_BYTES)) return 0;
+        start = 0;
     }
-    // A page that is swapped out, say. The collector will try.
-    walk->id = walk->header_id;
+    for (int offset = 0; offset < PYTHON_HASHED_BYTES - 8; offset += 8)
+        hash = python_mix(hash, python_field(walk, start + offset));
+    const __u64 last = python_field(walk, start + PYTHON_HASHED_BYTES - 8);
+    return python_mix(hash, last & ((1ULL << end % 8 * 8) - 1)) | 1;
+}
+
+// Python's allocator gives new code the very addresses of what was just freed, so those alone would not do.
+PYTHON_INLINE int python_read_code(struct SepiaPythonWalk* walk) {
+    if (!python_load(walk, walk->code, PYTHON_OFFSET(CODE_HEADER))) return PYTHON_DONE;
+    const __u64 file = python_field(walk, PYTHON_OFFSET(CODE_FILE));
+    if (file != walk->texts[1]) walk->file_hash = 0;
+    walk->texts[0] = python_field(walk, PYTHON_OFFSET(CODE_NAME));
+    walk->texts[1] = file;
+    walk->texts[2] = python_field(walk, PYTHON_OFFSET(CODE_LINES));
+    walk->first_line = (__u32)python_field(walk, PYTHON_OFFSET(CODE_FIRST_LINE));
+    walk->copies = python_field(walk, PYTHON_OFFSET(CODE_COPIES));
+    __u64 id = python_mix(python_mix(walk->image, walk->code), walk->first_line);
+    id = python_mix(id, python_field(walk, PYTHON_OFFSET(LENGTH)));
+    for (int index = 0; index < PYTHON_TEXTS; ++index) id = python_mix(id, walk->texts[index]);
+    walk->id = walk->header_id = id;
+
+    // A text may be out of reach, in a page that is swapped out, say. The collector will then try.
+    if (walk->file_hash == 0) walk->file_hash = python_hash_of(walk, file, PYTHON_USUAL_FILE);
+    const __u64 name_hash = python_hash_of(walk, walk->texts[0], PYTHON_USUAL_NAME);
+    if (name_hash != 0 && walk->file_hash != 0)
+        walk->id = python_mix(python_mix(id, name_hash), walk->file_hash);
     return PYTHON_SEND_FRAME;
 }
 
@@ -95,7 +105,8 @@ PYTHON_INLINE int python_open_text(struct SepiaPythonWalk* walk) {
         return PYTHON_LEAVE_FRAME;
     }
     const int is_str = walk->count != 2;
-    if (!python_find_text(walk) ||
+    if (!python_find_text(walk, walk->texts[walk->count % 4], is_str,
+                          PYTHON_OFFSET(BYTES_DATA) + (is_str ? 4 : 0)) ||
         !python_load(walk, python_field(walk, PYTHON_OFFSET(OBJECT_TYPE)) + PYTHON_OFFSET(TYPE_FLAGS), 8) ||
         (walk->words[0] & (PYTHON_IS_STR | PYTHON_IS_BYTES)) != (is_str ? PYTHON_IS_STR : PYTHON_IS_BYTES))
         return PYTHON_LEAVE_FRAME;

@@ -62,7 +62,7 @@ PYTHON_INLINE int python_retry_soon(struct SepiaPythonWalk* walk, int next) {
 }
 
 PYTHON_INLINE int python_recall(struct SepiaPythonWalk* walk) {
-    walk->is_doubtful = 0;
+    walk->is_doubtful = walk->file_hash = 0;
     const union SepiaPythonProcess* kept = python_place_of_image(walk);
     if (!kept) return PYTHON_DONE;
     walk->process = *kept;

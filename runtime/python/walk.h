@@ -35,7 +35,7 @@ enum SepiaPythonStep {
     PYTHON_LEAVE_FRAME,
     // code.h
     PYTHON_READ_CODE,
-    PYTHON_HASH_TEXT,
+
     PYTHON_SEND_FRAME,
     PYTHON_OPEN_TEXT,
     PYTHON_SEND_TEXT,
@@ -92,7 +92,8 @@ struct SepiaPythonWalk {
     __u64 copy;
 
     __u64 code;
-    __u64 texts[4];  // The addresses of its name, its file and its lines.
+    __u64 texts[4];   // The addresses of its name, its file and its lines.
+    __u64 file_hash;  // 0 until this walk has read that file's name.
     __u64 first_line;
     __u64 copies;
     __u64 header_id;  // Stands in for `id` where the texts cannot be read.

@@ -38,26 +38,21 @@ PYTHON_INLINE int python_take_step(struct SepiaPythonWalk* walk) {
             return python_read_thread(walk);
         case PYTHON_READ_CFRAME:
             return python_read_cframe(walk);
-        case PYTHON_READ_FRAME:
-            return python_read_frame(walk);
-        case PYTHON_LEAVE_FRAME:
-            return python_leave_frame(walk);
-        case PYTHON_READ_CODE:
-            return python_read_code(walk);
-        case PYTHON_HASH_TEXT:
-            return python_hash_text(walk);
-        case PYTHON_SEND_FRAME:
-            return python_send_frame(walk);
         case PYTHON_OPEN_TEXT:
             return python_open_text(walk);
         case PYTHON_SEND_TEXT:
             return python_send_text(walk);
         default:
-            return PYTHON_DONE;
+            return (int)walk->step;
     }
 }
 
 PYTHON_INLINE int python_next_step(struct SepiaPythonWalk* walk) {
-    const int next = python_take_step(walk);
+    // A step costs a BPF program several calls, so those of one frame are taken together.
+    int next = python_take_step(walk);
+    if (walk->step == PYTHON_READ_FRAME) next = python_read_frame(walk);
+    if (next == PYTHON_READ_CODE) next = python_read_code(walk);
+    if (next == PYTHON_SEND_FRAME) next = python_send_frame(walk);
+    if (next == PYTHON_LEAVE_FRAME) next = python_leave_frame(walk);
     return next == PYTHON_DONE && walk->is_doubtful ? python_skip_loop(walk) : next;
 }

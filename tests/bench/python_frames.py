@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import statistics
 import sys
 from collections import Counter
 from pathlib import Path
@@ -112,7 +111,9 @@ def python_cost(rounds: int, seconds: float) -> list[Row]:
     rows = []
     for depth in (10, 100):
         command = [SYSTEM, PROGRAMS / "pauses.py", depth]
-        added = [collect(mixed, *command)["pause"] - collect(native, *command)["pause"] for _ in range(rounds)]
+        often = ["-F", 4000]  # So that most gaps are samples.
+        added = [collect(mixed + often, *command)["pause"] - collect(native + often, *command)["pause"]
+                 for _ in range(rounds)]
         rows.append(Row(f"{depth} frames of Python add to the median pause", spread(added, " µs")))
     command = real_program("unparse", seconds / 20)
     # The quickest of each, as others on the machine only add time. A difference shows better at ten times the rate.
