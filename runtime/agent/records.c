@@ -13,7 +13,7 @@ struct SepiaThreadState* begin_record(struct SepiaDraft* draft, enum SepiaAgentK
     struct SepiaThreadState* state = (struct SepiaThreadState*)(draft->record + 1);
     state->image = process.image;
     copy_bytes(state->process_name, process.name, sizeof process.name);
-    SYSTEM(prctl, PR_GET_NAME, state->thread_name);
+    if (!process.is_beside_perf) SYSTEM(prctl, PR_GET_NAME, state->thread_name);
     return state;
 }
 

@@ -45,6 +45,7 @@ static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, b
     const uint32_t python_bytes = reads_python ? sepia_read_python(state + 1, thread.writer.last_time) : 0;
     state->python_bytes = python_bytes;
     state->interval = thread.interval;
+    state->signal_stack = (uint64_t)&draft;
     state->cpu_time = thread.cpu_time;
     state->previous_cpu_time = previous_cpu_time;
     state->is_first = is_first;

@@ -7,7 +7,7 @@
 #include "runtime/python/walker.h"
 #include "runtime/transport/system.h"
 
-enum { MARKS = 2048, HINTS = 509, CHECKED_PAGES = 64 };
+enum { MARKS = 2048, HINTS = 509, CHECKED_PAGES = 64, LEAST_RUNTIME_BYTES = 162 << 10 };
 
 struct Host {
     char* next_item;
@@ -35,11 +35,22 @@ static bool is_page_readable(struct Host* host, uint64_t address) {
     return true;
 }
 
+// Null before glibc 2.32.
+extern char __libc_single_threaded __attribute__((weak, visibility("default")));
+
+// The kernel's copy takes ten times as long. From 3.11, the first interpreter and thread lie in _PyRuntime.
+static bool stays_mapped(const struct SepiaPythonWalk* walk, uint64_t address) {
+    if (walk->step >= PYTHON_READ_CFRAME || (&__libc_single_threaded != NULL && __libc_single_threaded != 0))
+        return true;
+    return walk->step >= PYTHON_FOUND && walk->process.is.version >= 11 &&
+           address - walk->process.is.runtime < LEAST_RUNTIME_BYTES;
+}
+
 // Another thread may unmap a library or its own state at any moment, so those the kernel copies, if it may.
 PYTHON_INLINE int python_read(struct SepiaPythonWalk* walk, void* to, __u64 address, __u64 bytes) {
     struct Host* host = host_of(walk);
     if (bytes == 0) return 1;
-    if (walk->step < PYTHON_READ_CFRAME) {
+    if (!stays_mapped(walk, address)) {
         const struct iovec local = {to, bytes};
         const struct iovec remote = {(void*)address, bytes};
         if (host->tid == 0) host->tid = SYSTEM(gettid, 0);
@@ -71,7 +82,8 @@ PYTHON_INLINE __u64* python_place_of_id(struct SepiaPythonWalk* walk) {
 }
 
 PYTHON_INLINE __u64* python_place_of_thread(struct SepiaPythonWalk* walk) {
-    return &hints[(uint64_t)host_of(walk)->tid % HINTS];
+    (void)walk;
+    return &hints[own_thread_pointer() % HINTS];
 }
 
 PYTHON_INLINE struct SepiaPythonItem* python_next_item(struct SepiaPythonWalk* walk, __u64 bytes) {

@@ -10,16 +10,50 @@ namespace {
 // An agent that is silent for so many of perf's samples has lost its signal without a word.
 constexpr uint32_t kMostUnanswered = 64;
 
+// Taking a sample lasts less than this, and its frames lie this near to each other.
+constexpr Nanoseconds kLongestSignal = 200 * kMicrosecond;
+constexpr uint64_t kSignalFramesBytes = 16 << 10;
+
+uint64_t distance_between(uint64_t one, uint64_t other) {
+    return std::max(one, other) - std::min(one, other);
+}
+
 }  // namespace
+
+// It is in the handler, or on the way between that and the very instruction that was interrupted.
+bool SampleSwap::Thread::caused(const SampleRecord& in_kernel) const {
+    if (in_kernel.stacks == nullptr || !in_kernel.stacks->has_user_state) return false;
+    const unwind::UserState& user = in_kernel.stacks->user;
+    return distance_between(user.stack_pointer(), signal_stack) < kSignalFramesBytes ||
+           (distance_between(in_kernel.time, time) < kLongestSignal &&
+            user.stack_pointer() == registers[arch::kStackPointer] &&
+            user.instruction_pointer() == registers[arch::kInstructionPointer]);
+}
 
 void SampleSwap::see(const timer::Observation& seen, RecordBatch& batch, std::vector<SampleRecord>& samples) {
     if (seen.kind == SEPIA_AGENT_TAKES_OVER) threads_[seen.tid] = {seen.pid};
     if (seen.kind == SEPIA_AGENT_HANDS_BACK) threads_.erase(seen.tid);
     if (seen.kind != SEPIA_AGENT_SAMPLE) return;
     Thread& thread = threads_[seen.tid];
+    const uint64_t events = thread.events;
+    thread = {seen.pid,
+              0,
+              0,
+              thread.event,
+              seen.time,
+              std::to_array(seen.state.registers),
+              seen.state.signal_stack};
+    const auto recent = std::find_if(samples.rbegin(), samples.rend(), [&seen](const SampleRecord& earlier) {
+                            return earlier.time + kLongestSignal < seen.time;
+                        }).base();
+    const auto is_own = [&](const SampleRecord& earlier) {
+        return earlier.tid == seen.tid && earlier.in_kernel && thread.caused(earlier);
+    };
+    samples.erase(std::remove_if(recent, samples.end(), is_own), samples.end());
+
     const Nanoseconds time = std::min(seen.state.interval, kSecond * 2);
     samples.push_back({.time = seen.time,
-                       .period = counts_time_ ? time : thread.events,
+                       .period = counts_time_ ? time : events,
                        .address = seen.state.registers[arch::kInstructionPointer],
                        .stacks = timer::copy_stacks(seen, stacks_, batch),
                        .pid = seen.pid,
@@ -27,7 +61,6 @@ void SampleSwap::see(const timer::Observation& seen, RecordBatch& batch, std::ve
                        .cpu_time = static_cast<uint32_t>(time),
                        .cpu = seen.state.cpu,
                        .event = thread.event});
-    thread = {.pid = seen.pid, .event = thread.event};
     has_swapped_ = true;
 }
 
@@ -40,8 +73,9 @@ void SampleSwap::see(const TaskRecord& record) {
 
 bool SampleSwap::is_replaced(const SampleRecord& sample) {
     const auto found = threads_.find(sample.tid);
-    if (found == threads_.end() || sample.in_kernel || sample.time <= done_until_) return false;
+    if (found == threads_.end() || sample.time <= done_until_) return false;
     Thread& thread = found->second;
+    if (sample.in_kernel) return thread.caused(sample);
     if (thread.unanswered == kMostUnanswered) return false;
     ++thread.unanswered;
     thread.events += sample.period;

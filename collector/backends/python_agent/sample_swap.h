@@ -1,5 +1,6 @@
 // Puts the agent's samples in the place of perf's, for just those threads and times that the agent covers. So
-// no time counts twice, and none is lost where the agent gives up. perf keeps the samples in the kernel.
+// no time counts twice, and none is lost where the agent gives up. perf keeps the samples in the kernel, but
+// for those of the agent's own signals.
 #pragma once
 
 #include <span>
@@ -26,6 +27,12 @@ private:
         uint32_t unanswered = 0;  // perf's samples since the agent's last.
         uint64_t events = 0;      // What they stood for.
         uint16_t event = 0;
+        // Of the agent's last sample.
+        Nanoseconds time = 0;
+        arch::RegisterValues registers{};
+        RuntimeAddress signal_stack = 0;
+
+        bool caused(const SampleRecord& in_kernel) const;
     };
 
     void see(const timer::Observation& seen, RecordBatch& batch, std::vector<SampleRecord>& samples);
