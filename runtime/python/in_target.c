@@ -1,5 +1,6 @@
 #include "runtime/python/in_target.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/uio.h>
@@ -17,6 +18,7 @@ struct Host {
 
 static uint64_t program_headers;
 static uint64_t image;
+static const char* is_single_threaded;  // Null before glibc 2.32.
 static union SepiaPythonProcess known_process;
 static __u64 marks[MARKS];
 static __u64 hints[HINTS];
@@ -35,12 +37,9 @@ static bool is_page_readable(struct Host* host, uint64_t address) {
     return true;
 }
 
-// Null before glibc 2.32.
-extern char __libc_single_threaded __attribute__((weak, visibility("default")));
-
 // The kernel's copy takes ten times as long. From 3.11, the first interpreter and thread lie in _PyRuntime.
 static bool stays_mapped(const struct SepiaPythonWalk* walk, uint64_t address) {
-    if (walk->step >= PYTHON_READ_CFRAME || (&__libc_single_threaded != NULL && __libc_single_threaded != 0))
+    if (walk->step >= PYTHON_READ_CFRAME || (is_single_threaded != NULL && *is_single_threaded != 0))
         return true;
     return walk->step >= PYTHON_FOUND && walk->process.is.version >= 11 &&
            address - walk->process.is.runtime < LEAST_RUNTIME_BYTES;
@@ -115,6 +114,7 @@ static uint32_t walk_into(void* into, uint64_t now) {
 }
 
 void sepia_prepare_python(void) {
+    is_single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
     program_headers = getauxval(AT_PHDR);
     image = python_mix(python_mix(program_headers, getauxval(AT_RANDOM)), getauxval(AT_BASE)) | 1;
 }

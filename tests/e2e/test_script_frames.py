@@ -31,6 +31,11 @@ def test_each_reader_shows_the_frames_that_were_asked_for(profiled, command, kin
     assert LOOP not in script or kind == "sql"  # Whose tables are of the whole result.
 
 
+def test_the_page_has_a_scripts_lines(profiled, browser):
+    browser.open(profiled.write("report", "html", "--frames", "script"), "view=code")
+    assert "for _ in range(6 * rounds):" in browser.text()
+
+
 def test_every_view_has_all_the_time_and_the_sql_views_are_mixed(profiled):
     totals = {profiled.report("hotspots", "--frames", view)["total_seconds"] for view in ("mixed", "script", "native")}
     assert len(totals) == 1

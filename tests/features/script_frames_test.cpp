@@ -128,6 +128,22 @@ TEST_F(ScriptFrames, LinesAndInliningNeedNoFinalizing) {
     EXPECT_EQ(stacks(FrameView::mixed, "module=inner.py").size(), 2);
 }
 
+TEST_F(ScriptFrames, APartIsRefusedWhoseFramesReplaceWithoutEnd) {
+    add_callback_program();
+    store();
+    const result::Part sound = result::read_part(directory_ / "result.db");
+    result::Part looping = sound;
+    looping.locations.back().replaced = looping.locations.size();
+    result::write_part(directory_ / "looping", looping);
+    EXPECT_THROW(result::read_part(directory_ / "looping"), Error);
+
+    result::Part chained = sound;
+    for (int count = 0; count < 17; ++count)
+        chained.locations.push_back({.replaced = static_cast<uint32_t>(chained.locations.size())});
+    result::write_part(directory_ / "chained", chained);
+    EXPECT_THROW(result::read_part(directory_ / "chained"), Error);
+}
+
 TEST(ScriptRegions, ANameMayLackItsOuterScopes) {
     const symbols::ScriptFunction method{"app.Parser.parse", "app.Parser.parse(int)"};
     for (const char* name : {"parse", "Parser.parse", "app.Parser.parse", "parse(int)"})
