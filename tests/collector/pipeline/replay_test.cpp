@@ -67,7 +67,7 @@ TEST_F(Replayed, ThreadsTakeOverTheSamplesWhoseRulesAreKnown) {
     const FrameMaker maker(tasks.announced(), nullptr);
     ParallelUnwinder unwinder;
     const auto count_unwound = [&] {
-        unwinder.unwind(batch, tasks, StackInterner(output, maker), 4);
+        unwinder.unwind(batch, tasks, StackInterner(output, maker, ScriptPlaces()), 4);
         size_t count = 0;
         for (size_t index = 0; index < batch.samples.size(); ++index) count += unwinder.find(index) ? 1 : 0;
         return count;
