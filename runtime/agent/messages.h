@@ -9,9 +9,9 @@
 #define SEPIA_AGENT_VARIABLE "SEPIA_AGENT"
 // Or this one does, beside the perf backend. The agent then joins only in a process that has Python in it.
 #define SEPIA_PYTHON_AGENT_VARIABLE "SEPIA_PYTHON_AGENT"
-// Ends that address where the collector itself runs under a seccomp filter, which evidently allows perf
-// events.
-#define SEPIA_AGENT_IS_FILTERED ":filtered"
+// That address is followed by a slash and the collector's own value of this line of /proc/self/status. Its
+// filters evidently allow perf events, and any further one may not.
+#define SEPIA_SECCOMP_LINE "\nSeccomp_filters:\t"
 
 // perf_event_attr's remove_on_exec, of Linux 5.13, in the word of flags after read_format.
 #define SEPIA_REMOVE_ON_EXEC (1ULL << 36)

@@ -13,19 +13,24 @@
 
 enum { LEAST_PENDING_SIGNALS = 1024 };
 
-// A debugger would stop at each signal.
-static bool is_traced(void) {
-    char status[512] = {0};
-    const long file = SYSTEM(openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-    if (file < 0) return true;
-    SYSTEM(read, file, status, sizeof status - 1);
-    SYSTEM(close, file);
-    return strstr(status, "\nTracerPid:\t0\n") == NULL;
+// `line` is null where the kernel has no such filters, or the file is longer than was read.
+static bool has_further_filter(const char* line, const char* address) {
+    const char* known = strstr(address, "/");
+    if (line == NULL || known == NULL) return SYSTEM(prctl, PR_GET_SECCOMP) > 0;
+    line += sizeof SEPIA_SECCOMP_LINE - 1;
+    for (++known; *known != '\0' && *known == *line; ++known) ++line;
+    return *known != '\0' || *line != '\n';
 }
 
+// A debugger would stop at each signal.
 bool may_be_signalled(const char* address) {
-    if (SYSTEM(prctl, PR_GET_SECCOMP) > 0 && strstr(address, SEPIA_AGENT_IS_FILTERED) == NULL) return false;
-    return !is_traced();
+    static char status[4096];
+    const long file = SYSTEM(openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    SYSTEM(read, file, status, sizeof status - 1);
+    SYSTEM(close, file);
+    return strstr(status, "\nTracerPid:\t0\n") != NULL &&
+           !has_further_filter(strstr(status, SEPIA_SECCOMP_LINE), address);
 }
 
 // Where the kernel cannot queue the signal it sends SIGIO, which would end the program.

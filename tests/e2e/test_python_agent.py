@@ -9,7 +9,6 @@ import pytest
 
 import chance
 from pythons import PROGRAMS, PYTHONS, SYSTEM, ask, assert_turns_are_kept, interpreter
-from sepia_cli import WORKLOADS
 
 ANY = r"(?:[^;]+;)*"
 PERF = ["--backend", "perf"]
@@ -84,6 +83,11 @@ def test_perf_takes_over_again_where_a_program_sandboxes_itself(user, python):
     assert stacks.through("_PyEval_EvalFrameDefault").total() > stacks.through("work").total()
 
 
+def test_a_filter_that_the_collector_has_too_keeps_no_agent_out(user):
+    harmless = user.under(user.copy_workload("deny-locks"))
+    assert scripts(harmless.collect(SYSTEM, "shares.py", 0.1, options=PERF)).through("sixty").total() > 0
+
+
 def test_only_python_gets_a_handler_and_not_under_a_debugger(user):
     trace_me = "import ctypes, os, signal, sys\nif os.fork() == 0:\n ctypes.CDLL(None).ptrace(0, 0, 0, 0)\n" \
                " os.execv(sys.executable, ['python3', '-c', sys.argv[1]])\n" \
@@ -102,7 +106,8 @@ def test_nothing_is_preloaded_where_no_python_can_follow(user):
         assert ("libsepia-agent" in printed) == is_preloaded
 
 
-def test_the_agent_is_on_no_stack_of_another_program(sepia):
-    result = sepia.collect("env", WORKLOADS / "waits", "known", options=PERF, analysis="threading")
-    modules = {row["module"] for row in result.report("hotspots", "--weight", "wait", "--sort", "total")["rows"]}
-    assert "libc.so.6" in modules and "libsepia-agent.so" not in modules
+def test_the_agent_is_on_no_stack_of_another_program(user):
+    nanosleep = 'my $time = pack("qq", 0, 400_000_000); syscall(35, $time, 0)'
+    result = user.collect("perl", "-e", nanosleep, options=PERF, analysis="threading")
+    longest = result.report("hotspots", "--weight", "wait")["rows"][0]
+    assert (longest["function"], longest["module"]) == ("syscall", "libc.so.6")

@@ -22,7 +22,8 @@ def profiled(lasting):
     *(("export", kind) for kind in ("folded", "svg", "pprof", "callgrind", "trace", "sql"))])
 def test_each_reader_shows_the_frames_that_were_asked_for(profiled, command, kind):
     def text(*options):
-        data = profiled.write(command, kind, *options, *(["--format", "json"] if command == "report" else [])).read_bytes()
+        whole = ["--format", "json"] if command == "report" else []
+        data = profiled.write(command, kind, *options, *whole).read_bytes()
         return (gzip.decompress(data) if kind == "pprof" else data).decode(errors="replace")
 
     assert "sixty" in text()
@@ -32,7 +33,7 @@ def test_each_reader_shows_the_frames_that_were_asked_for(profiled, command, kin
 
 
 def test_the_page_has_a_scripts_lines(profiled, browser):
-    browser.open(profiled.write("report", "html", "--frames", "script"), "view=code")
+    browser.open(profiled.write("report", "html", "--frames", "script", "--filter", "function=sixty"), "view=code")
     assert "for _ in range(6 * rounds):" in browser.text()
 
 
@@ -78,6 +79,7 @@ def test_diff_compares_native_frames_where_one_side_has_no_others(lasting, profi
 def test_waiting_for_the_gil_is_told_from_other_locks(sepia, name):
     python = interpreter(name)
     result = sepia.collect(python, PROGRAMS / "gil.py", analysis="threading")
-    kinds = {(row["kind"], row["lock"] == "GIL") for row in result.report("threading", "--filter", "stack=compete")["waits"]}
+    waits = result.report("threading", "--filter", "stack=compete")["waits"]
+    kinds = {(row["kind"], row["lock"] == "GIL") for row in waits}
     assert (("GIL", True) in kinds) == (ask(python, "sysconfig.get_config_var('Py_GIL_DISABLED')") != "1")
     assert result.report("threading", "--filter", "stack=await_lock")["kinds"][0]["kind"] == "lock or condition"

@@ -1,9 +1,7 @@
 #include "collector/backends/python_agent/python_agent.h"
 
 #include <fmt/format.h>
-#include <sys/prctl.h>
 
-#include <cstring>
 #include <thread>
 
 #include "collector/backends/perf/attributes.h"
@@ -11,6 +9,7 @@
 #include "collector/backends/timer/agent_channel.h"
 #include "collector/backends/timer/preload.h"
 #include "common/elf/elf_file.h"
+#include "common/os/files.h"
 
 namespace sepia::collector::python_agent {
 namespace {
@@ -44,6 +43,14 @@ bool removes_events_on_exec() {
     return static_cast<bool>(perf::open_event(attributes, 0, -1));
 }
 
+std::string own_seccomp_filters() {
+    const std::string status = os::read_file("/proc/self/status").value_or("");
+    const size_t line = status.find(SEPIA_SECCOMP_LINE);
+    if (line == std::string::npos) return "0";
+    const size_t start = line + std::string_view(SEPIA_SECCOMP_LINE).size();
+    return status.substr(start, status.find('\n', start) - start);
+}
+
 class WithPythonAgent final : public Backend {
 public:
     // Takes `inner` only if it does not throw.
@@ -53,8 +60,8 @@ public:
           swap_(plan.stacks, setup_.events.front().event.unit == EventUnit::nanoseconds) {
         for (std::string& entry : timer::preload_environment(timer::find_agent()))
             setup_.environment.push_back(std::move(entry));
-        setup_.environment.push_back(SEPIA_PYTHON_AGENT_VARIABLE "=" + agents_.address() +
-                                     (::prctl(PR_GET_SECCOMP) > 0 ? SEPIA_AGENT_IS_FILTERED : ""));
+        setup_.environment.push_back(SEPIA_PYTHON_AGENT_VARIABLE "=" + agents_.address() + "/" +
+                                     own_seccomp_filters());
         if (target.paused) agents_.set_mode(SEPIA_AGENT_PAUSED);
         inner_ = std::move(inner);
     }
