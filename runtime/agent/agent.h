@@ -74,6 +74,18 @@ long change_action(const struct KernelAction* wanted, struct KernelAction* forme
 // raw_calls.c
 void find_libc_calls(void);
 
+// exec_calls.c
+void find_exec_calls(void);
+
+// next_program.c
+struct Preload {
+    char* entry;        // "LD_PRELOAD=...",
+    const char* start;  // and the agent's path in it.
+    const char* end;
+};
+bool is_unfit_for(const char* program, bool is_searched, char* const* environment, struct Preload* found);
+void write_without_agent(const struct Preload* found, char* into);  // It may be the entry itself.
+
 // signal_stack.c
 bool take_signal_stack(void);  // False where the thread cannot be sampled safely.
 void free_signal_stack(void);

@@ -124,5 +124,6 @@ bool start_process(void) {
 
 __attribute__((constructor)) static void on_load(void) {
     find_libc_calls();
+    find_exec_calls();
     start_process();
 }

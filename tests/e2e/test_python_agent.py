@@ -1,5 +1,6 @@
 """Python on the perf backend, where the agent reads the frames inside the target, and must not be noticed there."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -111,3 +112,44 @@ def test_the_agent_is_on_no_stack_of_another_program(user):
     result = user.collect("perl", "-e", nanosleep, options=PERF, analysis="threading")
     longest = result.report("hotspots", "--weight", "wait")["rows"][0]
     assert (longest["function"], longest["module"]) == ("syscall", "libc.so.6")
+
+
+def launch_in_every_way(user, name, *uid):
+    subprocess.run(["cc", "launches.c", "-o", "launches"], cwd=user.directory, check=True)
+    command = ["./launches", user.directory, name, *uid]
+    done = user.under("env", "LD_PRELOAD=libm.so.6").collect(*command, result=name * 2, options=[*PERF, "-q"]).process
+    assert done.stderr == ""
+    return [line for line in done.stdout.splitlines() if line.startswith("LD_PRELOAD=")], done.stdout
+
+
+def write_shell_script(path):
+    path.write_text('#!/bin/sh\necho "LD_PRELOAD=$LD_PRELOAD"; echo "given $*"\n')
+    path.chmod(0o755)
+
+
+def test_a_program_gets_the_agent_only_if_it_can_load_it(user):
+    write_shell_script(user.directory / "plain")
+    entries, printed = launch_in_every_way(user, "plain")
+    assert len(entries) == 11 and all(re.fullmatch(r"LD_PRELOAD=libm.so.6:\S+agent.so", entry) for entry in entries)
+    assert printed.count("given a b\n") == 9
+
+    # A shell that passes for musl's by its loader's name.
+    program = Path("/bin/sh").read_bytes()
+    loader = re.search(rb"/lib64/ld-linux[^\0]+", program)[0]
+    (user.directory / "ld-musl-x").symlink_to(loader.decode())
+    (user.directory / "musl-sh").write_bytes(program.replace(loader, b"./ld-musl-x".ljust(len(loader), b"\0"), 1))
+    (user.directory / "musl-sh").chmod(0o755)
+    (user.directory / "foreign").touch(0o755)
+    (user.directory / "foreign").write_text((user.directory / "plain").read_text().replace("/bin/sh", "./musl-sh"))
+    entries, printed = launch_in_every_way(user, "foreign")
+    assert entries == ["LD_PRELOAD=libm.so.6"] * 11 and printed.count("given a b\n") == 9
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
+def test_a_child_of_another_user_who_cannot_read_the_agent_gets_no_complaint(user):
+    (user.directory / "lib").chmod(0o700)
+    write_shell_script(user.directory / "plain")
+    root = type(user)(user.directory, user.programs)
+    assert launch_in_every_way(root, "plain", 65534)[0] == ["LD_PRELOAD=libm.so.6"] * 11
+    dropped = root.collect(*user.prefix, "true", options=[*PERF, "-q"], result="dropped")
+    assert dropped.process.stderr == ""

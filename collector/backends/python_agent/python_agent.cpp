@@ -128,7 +128,7 @@ bool may_run_python(const std::string& program) {
     try {
         const elf::ElfFile file(image);
         const elf::Section* names = file.find_section(".dynstr");
-        if (file.find_segment(PT_INTERP) == nullptr || names == nullptr) return true;  // Nothing tells.
+        if (names == nullptr) return false;
         const std::string_view text = file.contents(*names);
         return timer::why_it_cannot_load_the_agent(program).empty() &&
                std::ranges::any_of(kSigns, [text](auto sign) { return text.find(sign) != text.npos; });

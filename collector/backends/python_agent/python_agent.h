@@ -9,7 +9,8 @@ namespace sepia::collector::python_agent {
 // Returns `backend` itself where no Python can be reached so.
 std::unique_ptr<Backend> add_to(std::unique_ptr<Backend> backend, const Plan& plan, const Target& target);
 
-// Whether it has Python in it, or can start or load other code. Only such a program is given the agent.
+// Whether it has Python in it, or can start or load other code. Only such a program is given the agent, and
+// never a static one, which would pass it on to children that cannot load it.
 bool may_run_python(const std::string& program);
 
 }  // namespace sepia::collector::python_agent
