@@ -1,8 +1,8 @@
 // Whether the program that this one is about to run can load the agent. Its loader would complain if not, and
-// musl's would end it. All of this may run in the child of a vfork, so it allocates nothing.
+// under musl it is of no use. All of this may run in the child of a vfork, so it allocates nothing.
 #include <elf.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

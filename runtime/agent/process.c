@@ -14,6 +14,10 @@
 // Null under another C library, which has other uses for the signal.
 extern const char* gnu_get_libc_version(void) __attribute__((weak, visibility("default")));
 
+// What pthread_atfork calls. musl lacks it, and its loader would end the program.
+extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void* library)
+    __attribute__((weak, visibility("default")));
+
 // Null unless the program starts with CPython in it.
 extern const char* Py_GetVersion(void) __attribute__((weak, visibility("default")));
 
@@ -87,7 +91,7 @@ static void join_collection(uint64_t stack_top) {
     sepia_prepare_python();
     prepare_timers();
     process.settings = sepia_settings(process.channel.header, process.channel.shape.ring_count);
-    pthread_atfork(NULL, NULL, restart_in_child);
+    __register_atfork(NULL, NULL, restart_in_child, NULL);
     start_timer(stack_top);
 }
 
