@@ -130,6 +130,11 @@ private:
         }
     }
 
+    ManagedSettings managed_settings() const {
+        return {request_.plan.follows_runtimes && !request_.plan.only_counts(),
+                child_ ? java_options(request_.plan) : ""};
+    }
+
     void measure(uint32_t repetition, ControlServer& control) {
         if (!program_.empty()) child_.emplace(program_, request_.command, signals_, descriptor_limit_);
         Child* child = child_ ? &*child_ : nullptr;
@@ -146,7 +151,7 @@ private:
              target_.scope != Scope::launched,
              request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
              request_.regions, target_.scope == Scope::launched ? program_ : "", nullptr,
-             request_.plan.reads_script_frames()},
+             request_.plan.reads_script_frames(), managed_settings()},
             [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);

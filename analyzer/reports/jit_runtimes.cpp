@@ -15,11 +15,16 @@ namespace {
 
 constexpr JitRuntime kJitRuntimes[] = {
     {"java", "libjvm.so",
-     "Run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or, if it keeps running, run "
-     "'jcmd "
-     "PID Compiler.perfmap' before the collection ends.",
-     "Run Java with -XX:+PreserveFramePointer."},
-    {"node", "libnode.so", "Run Node.js with --perf-basic-prof.", nullptr},
+     "Java's methods are read from the living process by 'sepia collect', unless --runtimes is off. Where "
+     "that "
+     "cannot be, run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+     "Java's frames are read from the living process under --stacks full, unless --runtimes is off. Where "
+     "that cannot be, run Java with -XX:+PreserveFramePointer."},
+    {"node", "libnode.so",
+     "JavaScript's functions are read from the living process under --stacks full, unless --runtimes is off. "
+     "Where "
+     "that cannot be, and for WebAssembly, run Node.js with --perf-basic-prof.",
+     nullptr},
     {"dotnet", "libcoreclr.so", "Run .NET with DOTNET_PerfMapEnabled=1.", nullptr},
     {"beam.smp", "beam.smp", "Run Erlang with '+JPperf true'.", "Run Erlang with '+JPperf true'."},
 };

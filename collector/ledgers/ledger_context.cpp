@@ -35,6 +35,8 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     if (state.instruction_pointer() == 0 || stages_.settings.stacks == result::StackMode::none) return stack;
     TrackedProcess& process = *thread(task).process;
     std::vector<RuntimeAddress> stack_pointers;
+    const bool is_managed =
+        stages_.settings.stacks == result::StackMode::full && stages_.managed.begin(process, os::now());
     stack.root = process.in_exec && process.code.find(state.instruction_pointer()) == nullptr
                      ? result::StackRoot::kernel_only
                      : unwind::unwind(state, process.code, stack.frames, {},
@@ -43,6 +45,10 @@ KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     if (!stack_pointers.empty()) {
         const auto scripts = stages_.python.merge(thread(task), state.python,
                                                   {.root = stack.root, .user = stack.frames}, stack_pointers);
+        stack.scripts.assign(scripts.begin(), scripts.end());
+    }
+    if (is_managed) {
+        const auto scripts = stages_.managed.end(process, stack.frames, stack.scripts);
         stack.scripts.assign(scripts.begin(), scripts.end());
     }
     return stack;

@@ -51,7 +51,7 @@ void Pipeline::submit(RecordBatch batch) {
 bool Pipeline::can_wait(const RecordBatch& batch) const {
     return batch.has_only_readings() && batch.samples.size() < kSamplesWorthWaking &&
            batch.filled_bytes() < kBytesWorthWaking && batch.horizon < next_commit_ && backlog_bytes_ == 0 &&
-           batch.horizon > urgent_until_;
+           batch.horizon > urgent_until_ && (batch.samples.empty() || !wants_frequent_batches(batch.horizon));
 }
 
 void Pipeline::finish() {
@@ -88,6 +88,7 @@ void Pipeline::resolve_batches() {
             if (!increments_.send(resolver_.take_increment())) return;
         }
         urgent_until_ = resolver_.urgent_until();
+        watches_until_ = resolver_.watches_until();
         backlog_bytes_ -= batch->memory();
         batch->clear();
         if (spare_batches_.size() < kSpareBatches) spare_batches_.send(std::move(*batch));

@@ -33,6 +33,8 @@ public:
     // Whether it may go on filling. Each batch wakes the resolver to cold caches, so fewer cost less.
     bool can_wait(const RecordBatch& batch) const;
 
+    bool wants_frequent_batches(Nanoseconds now) const { return now < watches_until_; }
+
     // True once a stage has stopped, as on a full disk.
     bool failed() const { return failed_; }
 
@@ -53,6 +55,7 @@ private:
     std::atomic<size_t> backlog_bytes_ = 0;
     std::atomic<Nanoseconds> next_commit_;
     std::atomic<Nanoseconds> urgent_until_ = 0;
+    std::atomic<Nanoseconds> watches_until_ = 0;
     Channel<RecordBatch> spare_batches_;
     Channel<Increment> increments_{16};
     Channel<finalize::Namer::SourceId> stale_sources_;

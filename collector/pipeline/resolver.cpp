@@ -67,6 +67,8 @@ void Resolver::pass(const TaskRecord& record) {
     // Generated code has no file, and is read from the process.
     const bool is_generated = std::holds_alternative<MappingRecord>(record.change) &&
                               stages_.tasks.thread(record.pid, record.tid).process->jit != nullptr;
+    if (is_generated && stages_.managed.has_runtime(*stages_.tasks.thread(record.pid, record.tid).process))
+        watches_until_ = record.time + kUrgentAfterChange;
     urgent_until_ = is_generated ? UINT64_MAX : std::max(urgent_until_, record.time + kUrgentAfterChange);
 }
 
@@ -76,12 +78,17 @@ void Resolver::pass(const SampleRecord& record, const Unwound* unwound) {
     const Nanoseconds cpu_time = stages_.cpu_times.of(record, thread);
     if (stages_.timeline.is_paused()) return leave_out(record, cpu_time, false);
 
-    CallStack stack = stages_.unwinder.unwind(record, thread, unwound);
+    const bool is_managed = stages_.managed.begin(*thread.process, record.time);
+    CallStack stack = stages_.unwinder.unwind(record, thread, is_managed ? nullptr : unwound);
     if (record.stacks != nullptr && !record.stacks->user.python.empty()) {
         stack.scripts = stages_.python.merge(thread, record.stacks->user.python, stack,
                                              stages_.unwinder.stack_pointers());
     } else {
         stages_.python.pass_over(thread, stack);
+    }
+    if (is_managed) {
+        stack.scripts = stages_.managed.end(*thread.process, stack.user_or_leaf(), stack.scripts);
+        watches_until_ = record.time + kUrgentAfterChange;
     }
     if (thread.process->jit != nullptr || stack.root == result::StackRoot::stack_unreadable)
         urgent_until_ = std::max(urgent_until_, record.time + kUrgentAfterChange);
@@ -133,6 +140,7 @@ void Resolver::end_batch(const RecordBatch& batch) {
     output.losses += batch.losses;
     append(output.notes, batch.notes);
     append(output.notes, stages_.tasks.take_notes());
+    append(output.notes, stages_.managed.take_notes());
     output.traits.add(batch.traits);
     output.horizon = batch.horizon;
     output.part_end = batch.part_end;

@@ -22,6 +22,9 @@ public:
     // Until when samples must come at once, since resolving them may look into the living target.
     Nanoseconds urgent_until() const { return urgent_until_; }
 
+    // Until when they should come often, since a runtime moves and frees what names them.
+    Nanoseconds watches_until() const { return watches_until_; }
+
     void forget_locations(finalize::Namer::SourceId source) { stages_.stacks.forget_locations(source); }
 
 private:
@@ -33,6 +36,7 @@ private:
     void end_batch(const RecordBatch& batch);
 
     Nanoseconds urgent_until_ = 0;
+    Nanoseconds watches_until_ = 0;
     Stages stages_;
     LedgerContext context_;
     ParallelUnwinder parallel_unwinder_;

@@ -10,6 +10,7 @@ namespace sepia::collector {
 namespace {
 
 constexpr Nanoseconds kReviewInterval = 100 * kMillisecond;
+constexpr Nanoseconds kFrequentDrains = 10 * kMillisecond;
 
 uint64_t size_of(const std::string& path) {
     struct stat status {};
@@ -56,6 +57,8 @@ bool Session::is_over() const {
 
 int Session::milliseconds_to_wait() const {
     Nanoseconds until = next_review_;
+    if (!schedule_.continuous && parts_.pipeline.wants_frequent_batches(os::now()))
+        until = std::min(until, os::now() + kFrequentDrains);
     for (const auto& after : {schedule_.resume_after, schedule_.duration}) {
         if (after) until = std::min(until, start_ + *after);
     }

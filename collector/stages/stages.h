@@ -1,6 +1,7 @@
 // The stages that turn records into rows, in their order, with what they know at the record in hand.
 #pragma once
 
+#include "collector/managed/managed_stacks.h"
 #include "collector/plan/plan.h"
 #include "collector/python/merger.h"
 #include "collector/regions/region_filter.h"
@@ -25,6 +26,7 @@ struct StageSettings {
     std::string program;               // The launched one, or empty.
     RecordedCode* recorded = nullptr;  // For records from another time or machine: /proc is then never read.
     bool follows_runtimes = false;
+    ManagedSettings managed;
 };
 
 // Belongs to the resolving thread. A stage uses only those above it.
@@ -43,6 +45,7 @@ struct Stages {
     SampleUnwinder unwinder{settings.stacks, settings.stack_copy_bytes};
     ScriptPlaces scripts;
     python::Merger python{scripts, settings.follows_runtimes};
+    ManagedStacks managed{settings.managed, settings.stacks, scripts};
     RegionFilter regions{settings.regions, settings.search_directories, scripts};
     FrameMaker frames{tasks.announced(),
                       settings.recorded != nullptr ? settings.recorded->kernel() : nullptr};

@@ -32,6 +32,9 @@ public:
     // That of the sample that is about to be unwound.
     void set_time(Nanoseconds now) { generated_.set_time(now); }
 
+    // For the next stack alone; null for none.
+    void unwind_with(unwind::ManagedFrames* managed) { managed_ = managed; }
+
     const Mapping* find(RuntimeAddress address) {
         if (last_found_ < mappings_.size() && mappings_[last_found_].holds(address))
             return &mappings_[last_found_];
@@ -45,6 +48,7 @@ public:
 
     const std::vector<Mapping>& mappings() const { return mappings_; }
 
+    unwind::ManagedFrames* managed_frames() override { return managed_; }
     unwind::FrameRule rule_at(RuntimeAddress address) override;
     unwind::CallSite call_before(RuntimeAddress address) override;
     std::optional<unwind::FrameShape> frame_shape_at(RuntimeAddress address) override;
@@ -64,6 +68,7 @@ private:
     size_t last_found_ = 0;
     std::optional<uint32_t> living_pid_;
     GeneratedCode generated_;
+    unwind::ManagedFrames* managed_ = nullptr;
     int frame_pointer_credit_ = 0;
 };
 

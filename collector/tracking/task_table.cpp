@@ -120,6 +120,7 @@ void TaskTable::apply(const TaskRecord& record, const MappingRecord& mapping) {
                               : recorded_ != nullptr ? recorded_->module_for(mapping)
                                                      : modules_.module_for(record.tid, mapping)) {
         if (on_mapping_) on_mapping_(*module);
+        process.has_new_files = true;
         const bool is_vdso = module->source().kind == result::ModuleKind::vdso;
         if (process.code.mappings().empty()) process.moved_code.program = module;
         process.code.map({mapping.start, end, is_vdso ? 0 : raw(mapping.offset), std::move(module)});

@@ -23,6 +23,8 @@ struct TrackedProcess {
     AddressSpace code;
     SharedModule jit;
     std::shared_ptr<JitNames> jit_names;  // Of `jit`. Null for a recording, whose files grow no more.
+    std::shared_ptr<unwind::ManagedFrames> managed;  // Its JVM or V8, or null.
+    bool has_new_files = true;                       // Since they were searched for one.
     MovedCodeClues moved_code;
     std::unordered_set<uint32_t> living_threads;
     bool in_exec = false;  // Its user registers may still be the former program's.

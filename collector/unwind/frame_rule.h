@@ -85,12 +85,17 @@ enum class CallSite : uint8_t {
     calls_other_code,
 };
 
+class ManagedFrames;
+
 // What the unwinder may ask about a process's code.
 class RuleSource {
 public:
     virtual ~RuleSource() = default;
     virtual FrameRule rule_at(RuntimeAddress address) = 0;
     virtual CallSite call_before(RuntimeAddress address) = 0;
+
+    // The runtime that has the first word on code without rules, or null.
+    virtual ManagedFrames* managed_frames() { return nullptr; }
 
     // For code without rules: its frame, where its instructions tell.
     virtual std::optional<arch::TracedFrame> traced_frame_at(arch::CodePoint /*point*/) {

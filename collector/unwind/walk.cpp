@@ -20,6 +20,7 @@ Registers initial_registers(const UserState& state) {
 Walk::Walk(const UserState& state, RuleSource& rules)
     : state_(state),
       rules_(rules),
+      managed_(state.is_32_bit ? nullptr : rules.managed_frames()),
       abi_(state.is_32_bit ? arch::kDwarfNumbers32 : arch::kDwarfNumbers64),
       registers_(initial_registers(state)),
       memory_(state) {}

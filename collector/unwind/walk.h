@@ -2,7 +2,7 @@
 // inlined.
 #pragma once
 
-#include "collector/unwind/frame_state.h"
+#include "collector/unwind/managed_frames.h"
 #include "collector/unwind/unwinder.h"
 
 namespace sepia::unwind {
@@ -32,6 +32,11 @@ public:
         if (state_.known != arch::kAllRegisters && !frame_pointer() && may_need_frame_pointer(rule))
             find_frame_pointer();
         memory_.forget_miss();
+        ++steps_;
+        if (managed_ != nullptr && (rule.kind == Kind::missing || rule.kind == Kind::inferred)) {
+            const ManagedStep step = managed_->step({registers_, memory_, interrupted_, steps_ - 1});
+            if (step.is_known) return step_to(step.caller);
+        }
         switch (rule.kind) {
             case Kind::simple:
                 return step_simple(rule);
@@ -122,6 +127,7 @@ private:
     Stop step_general(const GeneralRule& rule);
 
     // These are in walk_without_rules.cpp.
+    Stop step_to(const std::optional<ManagedCaller>& caller);
     Stop step_without_rule();
     std::optional<arch::TracedFrame> traced_frame();
     std::optional<uint64_t> address_of(const arch::TracedFrame& frame);
@@ -131,6 +137,8 @@ private:
 
     const UserState& state_;
     RuleSource& rules_;
+    ManagedFrames* managed_;
+    uint32_t steps_ = 0;
     arch::DwarfNumbers abi_;
     Registers registers_;
     StackMemory memory_;

@@ -10,6 +10,19 @@ constexpr int32_t kSendersStackPointerSlot = arch::kFrameRecordSlot - 8;
 
 }  // namespace
 
+Walk::Stop Walk::step_to(const std::optional<ManagedCaller>& caller) {
+    if (!caller || !moves_outwards(caller->stack_pointer)) {
+        const bool is_cut = memory_.missed() && *memory_.missed() >= memory_.start();
+        return is_cut ? failure() : StackRoot::no_unwind_info;
+    }
+    registers_.known = 0;
+    if (caller->frame_pointer) registers_.set(abi_.frame_pointer, *caller->frame_pointer);
+    registers_.set(abi_.stack_pointer, caller->stack_pointer);
+    registers_.set(abi_.instruction_pointer, caller->instruction);
+    interrupted_ = caller->is_interrupted;
+    return std::nullopt;
+}
+
 std::optional<arch::TracedFrame> Walk::traced_frame() {
     if (state_.is_32_bit) return std::nullopt;
     auto frame = rules_.traced_frame_at({instruction(), !interrupted_});

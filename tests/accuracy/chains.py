@@ -33,6 +33,9 @@ def java(*flags: str) -> Maker:
     return make
 
 
+JAVA_INNER = r"Chain\.inner|long Chain\.inner\(long, int\)"  # The second is a perf map's.
+
+
 def remove_java_map(directory: Path) -> None:
     if (directory / "pid").exists():
         Path(f"/tmp/perf-{int((directory / 'pid').read_text())}.map").unlink(missing_ok=True)
@@ -48,8 +51,8 @@ CHAINS = {
     "Fortran": Chain(compiled("gfortran", "-O2", "-fno-inline", SOURCES / "chain.f90"), "chain::inner"),
     "D": Chain(compiled("gdc", "-O2", SOURCES / "chain.d"), r"chain\.inner(\(ulong\))?"),
     "OCaml": Chain(ocaml, r"Chain\.inner(_\d+)?"),
-    "Java": Chain(java(), r"long Chain\.inner\(long, int\)"),
-    "Java, frame pointers": Chain(java("-XX:+PreserveFramePointer"), r"long Chain\.inner\(long, int\)"),
+    "Java": Chain(java(), JAVA_INNER),
+    "Java, frame pointers": Chain(java("-XX:+PreserveFramePointer"), JAVA_INNER),
 }
 
 

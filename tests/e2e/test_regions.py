@@ -206,7 +206,7 @@ def test_node_names_its_functions(sepia, flag):
                 const start = process.cpuUsage();
                 while (process.cpuUsage(start).user < 400000) grind(2e6);
                 console.log(process.pid);"""
-    result = sepia.collect("node", flag, "--no-turbo-inlining", "-e", script)
+    result = sepia.collect("node", flag, "--no-turbo-inlining", "-e", script, options=["--runtimes", "off"])
     Path(f"/tmp/perf-{result.process.stdout.strip()}.map").unlink(missing_ok=True)
     seconds = seconds_by("function", result, "--filter", "module=[jit]")
     in_grind = sum(time for name, time in seconds.items() if "grind" in name)

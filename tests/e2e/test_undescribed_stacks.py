@@ -147,7 +147,7 @@ def test_java_never_skips_a_caller(sepia, tier, frame_pointers, mode):
     subprocess.run(["javac", "-d", sepia.directory, SOURCES / "Chain.java"], check=True)
     result = sepia.collect("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-UsePerfData",
                            f"-XX:TieredStopAtLevel={tier}", "-XX:-Inline", f"-XX:{frame_pointers}PreserveFramePointer",
-                           "-cp", sepia.directory, "Chain", options=["--stacks", mode])
+                           "-cp", sepia.directory, "Chain", options=["--stacks", mode, "--runtimes", "off"])
     Path(f"/tmp/perf-{int(result.process.stdout)}.map").unlink()
     stacks = result.stacks().through("long Chain.inner(long)")
     outer, middle, inner = (rf"(?:long Chain\.{name}\(long\)|Interpreter)" for name in ("outer", "middle", "inner"))

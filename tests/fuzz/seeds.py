@@ -143,6 +143,49 @@ def line_table() -> Iterator[bytes]:
     yield counted(b"\5\0\x08\0" + counted(settings + entries) + program)
 
 
+def managed() -> Iterator[bytes]:
+    """A process at 0x10000, in which interpreted code has called compiled code that has a function inlined."""
+    def process(kind: int, *contents: tuple[int, bytes], at: int = 0x110a0) -> bytes:
+        memory = bytearray(0x1400)
+        registers = words(kind, 0, 0, 0, 0, 0, 0, 0x10110, 0x10100, *[0] * 8, at)
+        for offset, content in ((0, registers), (0x10a0, b"\x90\xcc"), *contents):
+            memory[offset:offset + len(content)] = content
+        return bytes(memory)
+
+    def text(name: bytes) -> bytes:
+        return struct.pack("<H", len(name)) + name
+
+    for is_new in (0, 1):
+        tables = (0, 8, 0x80, 0x10780, 0x10700) if is_new else (0x1f8, 0x200, 0x11088, 0x278, 0x10708)
+        scopes = bytes(byte + is_new for byte in (0, 0, 1, 1, 1, 1, 3))
+        yield process(is_new, (0x110, words(0x10180, 0x11810)),
+                      (0x140, words(0x10430, 0, 0, 0, 0, 0x10300, 0, 0x10190)),
+                      (0x300, words(0x10400)), (0x400, words(0x10500, 8, 1, 4, 1, 2, 0)[:52] + b"\7\x11\xff\2\4"),
+                      (0x500, words(0x10540, 3, 0, 0x10560, 0x10580, 0x105a0)), (0x540, words(0x105c0)),
+                      (0x560, text(b"run")), (0x580, text(b"([ILa/B;)V")), (0x5a0, text(b"C.java")),
+                      (0x5c0, text(b"a/C$$Lambda+0x1")), (0x600, b"nmethod"), (0x700, words(4 << 32 | 0x40) + scopes),
+                      (0x780, words(0x10300)), (0xf00, bytes(range(8))), (0x1200, words(4 << 32 | 0x40)),
+                      (0x1000, words(1, 0x10600, 0x300, 4, 0, 0x10300, 1, 0x100, 0, *tables)), (0x1280, words(0x10300)))
+
+    types = [8, 9, *range(200, 209)]
+    maps = {kind: 0x10811 + 16 * index for index, kind in enumerate(types)}
+    heap = [(0x800, words(0x10801, 255 << 32, *(word for kind in types for word in (0x10801, kind << 32)))),
+            (0x100, words(0x10301, 1, 0x10150, 0x11810)), (0x128, words(24 << 32, 0x10601, 0, 0x10301, 1)),
+            (0x300, words(0, 0x10321)),
+            (0x320, words(maps[203], 0x10601, 0x10401, 0x10361)), (0x360, words(maps[204], 0x104c1, 0x10481, 0)),
+            (0x400, words(maps[205], 0, 0, 0, 0x10481, -1 << 32, 1, 2 << 32)),
+            (0x480, words(maps[8], 3 << 32) + b"a\nb"),
+            (0x4c0, words(maps[9], 6 << 32, 0x10481, 0x10481)),
+            (0x600, words(maps[200], 8 << 32, 0x10641, 0x0505050505050505)),
+            (0x640, words(maps[208], 8 << 32) + b"\2\x0c\2\x80\x80\x80\x80\x10"), (0x1000, words(maps[202], 0x10681)),
+            (0x6c0, words(0, 4 << 32, 0x10701, 0, 0x10321, 0x10741)), (0x700, words(0, 1 << 32, 0x10323)),
+            (0x740, words(maps[208], 16 << 32, 2, 0))]
+    for data in (0x106c1, 0x10601):
+        yield process(2, *heap, (0x680, words(maps[201], data, 0x10641, 0x11001, 0x100)))
+    yield process(3, (8, words(0x10100, 24, 8, 16)), (0x100, words(0x10200, 0x10210, 4)), (0x200, b"CodeBlob"),
+                  (0x210, b"_size"))
+
+
 def python() -> Iterator[bytes]:
     """A process at 0x10000 that runs one function, in each of the three ways that frames are laid out."""
     def process(version_hash: int, *more: tuple[int, bytes], text_at: int, code: tuple[int, int, int, int]) -> bytes:
@@ -172,7 +215,7 @@ def python() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table, python):
+                 stored_code, line_table, perf_data, go_table, managed, python):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):
