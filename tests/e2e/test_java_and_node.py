@@ -41,7 +41,7 @@ class Runtime:
         if self.is_java:
             return [self.program, "-XX:-UsePerfData", *flags, "-cp", self.files, name, *arguments]
         # Maglev keeps no record of what it has inlined where.
-        plain = ["--no-maglev-inlining"] if "node24" in self.program else []
+        plain = ["--no-maglev"] if "node24" in self.program else []
         return [self.program, *plain, *flags, self.files / f"{name.lower()}.js", *arguments]
 
     def frames(self, *names, owner="Shares"):
@@ -183,7 +183,7 @@ def test_interpreted_functions_are_the_leaves(sepia, runtime):
 
 @slow
 def test_the_first_tier_of_compiled_code_has_names_and_lines(sepia, runtime):
-    flags = ["-XX:TieredStopAtLevel=1"] if runtime.is_java else ["--no-opt", "--no-maglev", "--sparkplug"]
+    flags = ["-XX:TieredStopAtLevel=1"] if runtime.is_java else ["--no-opt", "--sparkplug"]
     result = profile(sepia, runtime.command("Shares", FOR_EVER, "cold", flags=flags), "measure", 1000)
     check_shares(runtime, result, allowance=0.03)
     assert hottest_line(runtime, result, "--frames", "script") == runtime.line_of("6 * unit")
