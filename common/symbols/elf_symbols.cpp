@@ -2,12 +2,16 @@
 
 #include <lzma.h>
 
+#include "common/cache/cache.h"
 #include "common/symbols/byte_reader.h"
+#include "common/symbols/cache_key.h"
+#include "common/symbols/packed_symbols.h"
 
 namespace sepia::symbols {
 namespace {
 
 constexpr size_t kLargestMiniDebugInfo = 256 << 20;
+constexpr uint64_t kSmallestCachedTable = 2000 * sizeof(Elf64_Sym);
 constexpr uint16_t kHiddenVersion = 0x8000;
 
 const elf::Section* section_of_type(const elf::ElfFile& file, uint32_t type) {
@@ -48,39 +52,16 @@ bool starts_no_function(std::string_view label) {
     return label.starts_with('.') || label == "_dl_start_user";
 }
 
-}  // namespace
-
-SymbolSection::SymbolSection(const elf::ElfFile& file, const elf::Section& section)
-    : entry_size_(file.is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
-      entries_(file.contents(section)) {
-    if (section.header.sh_link >= file.sections().size()) return;
-    const elf::Section& names = file.sections()[section.header.sh_link];
-    if (names.header.sh_type == SHT_STRTAB) names_ = file.contents(names);
-}
-
-Elf64_Sym SymbolSection::entry(size_t index) const {
-    if (index >= size()) return {};
-    ByteReader reader(entries_.substr(index * entry_size_));
-    if (entry_size_ == sizeof(Elf64_Sym)) return reader.read<Elf64_Sym>();
-    const auto narrow = reader.read<Elf32_Sym>();
-    return {narrow.st_name,  narrow.st_info,  narrow.st_other,
-            narrow.st_shndx, narrow.st_value, narrow.st_size};
-}
-
-std::string_view SymbolSection::name(const Elf64_Sym& entry) const {
-    return text_at(names_, entry.st_name);
-}
-
-bool read_symbols(const elf::ElfFile& file, uint32_t type, SymbolList& list) {
-    const elf::Section* section = section_of_type(file, type);
-    if (section == nullptr) return false;
-    const SymbolSection table(file, *section);
-    if (table.damaged()) return false;
+// In order of address.
+std::optional<SymbolList> parse_symbols(const elf::ElfFile& file, const elf::Section& section) {
+    const SymbolSection table(file, section);
+    if (table.damaged()) return std::nullopt;
     const elf::Section* version_section =
-        type == SHT_DYNSYM ? section_of_type(file, SHT_GNU_versym) : nullptr;
+        section.header.sh_type == SHT_DYNSYM ? section_of_type(file, SHT_GNU_versym) : nullptr;
     ByteReader versions(version_section != nullptr ? file.contents(*version_section) : "");
 
-    list.symbols.reserve(list.symbols.size() + table.size());
+    SymbolList list;
+    list.symbols.reserve(table.size());
     uint32_t unit = 0;
     for (size_t index = 0; index < table.size(); ++index) {
         const Elf64_Sym entry = table.entry(index);
@@ -107,6 +88,64 @@ bool read_symbols(const elf::ElfFile& file, uint32_t type, SymbolList& list) {
              .kind = *kind,
              .outdated = hidden_version || (!version.empty() && !version.starts_with("@@"))});
     }
+    std::ranges::sort(list.symbols, {}, &Symbol::start);
+    return list;
+}
+
+std::optional<SymbolList> load_symbols(const elf::ElfFile& file, const elf::Section& section) {
+    const auto key_now = [&] { return cache_key("symbols1", file, section, kSmallestCachedTable); };
+    const std::string key = key_now();
+    if (key.empty()) return parse_symbols(file, section);
+    const cache::Cache cache = cache::Cache::of_user();
+    if (auto entry = cache.find(key)) {
+        if (auto list = unpack_symbols(entry->bytes)) {
+            list->owners.push_back(std::make_shared<const cache::Entry>(std::move(*entry)));
+            return list;
+        }
+    }
+    auto list = parse_symbols(file, section);
+    if (const std::string bytes = list ? pack_symbols(*list) : ""; !bytes.empty() && key == key_now())
+        cache.store(key, bytes);
+    return list;
+}
+
+}  // namespace
+
+SymbolSection::SymbolSection(const elf::ElfFile& file, const elf::Section& section)
+    : entry_size_(file.is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
+      entries_(file.contents(section)) {
+    if (section.header.sh_link >= file.sections().size()) return;
+    const elf::Section& names = file.sections()[section.header.sh_link];
+    if (names.header.sh_type == SHT_STRTAB) names_ = file.contents(names);
+}
+
+Elf64_Sym SymbolSection::entry(size_t index) const {
+    if (index >= size()) return {};
+    ByteReader reader(entries_.substr(index * entry_size_));
+    if (entry_size_ == sizeof(Elf64_Sym)) return reader.read<Elf64_Sym>();
+    const auto narrow = reader.read<Elf32_Sym>();
+    return {narrow.st_name,  narrow.st_info,  narrow.st_other,
+            narrow.st_shndx, narrow.st_value, narrow.st_size};
+}
+
+std::string_view SymbolSection::name(const Elf64_Sym& entry) const {
+    return text_at(names_, entry.st_name);
+}
+
+bool read_symbols(const elf::ElfFile& file, uint32_t type, SymbolList& list) {
+    const elf::Section* section = section_of_type(file, type);
+    std::optional<SymbolList> more = section != nullptr ? load_symbols(file, *section) : std::nullopt;
+    if (!more) return false;
+    if (list.symbols.empty()) {
+        list = std::move(*more);
+        return true;
+    }
+    for (Symbol& symbol : more->symbols) symbol.unit += symbol.unit != 0 ? list.units.size() - 1 : 0;
+    list.units.insert(list.units.end(), more->units.begin() + 1, more->units.end());
+    list.owners.insert(list.owners.end(), more->owners.begin(), more->owners.end());
+    const auto added = list.symbols.insert(list.symbols.end(), more->symbols.begin(), more->symbols.end());
+    if (std::ranges::is_sorted(list.symbols.begin(), added, {}, &Symbol::start))
+        std::ranges::inplace_merge(list.symbols, added, {}, &Symbol::start);
     return true;
 }
 

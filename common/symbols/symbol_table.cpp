@@ -41,7 +41,8 @@ const Symbol* best_of(std::span<const Symbol> aliases, Predicate suits) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(SymbolList list) : symbols_(std::move(list.symbols)), units_(std::move(list.units)) {
+SymbolTable::SymbolTable(SymbolList list)
+    : symbols_(std::move(list.symbols)), units_(std::move(list.units)), owners_(std::move(list.owners)) {
     const auto by_start = [](const Symbol& a, const Symbol& b) { return a.start < b.start; };
     if (!std::is_sorted(symbols_.begin(), symbols_.end(), by_start)) {
         std::sort(symbols_.begin(), symbols_.end(), by_start);

@@ -1,6 +1,7 @@
 // The code symbols of one module, by address: which alias to show, and which function a clone belongs to.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -28,6 +29,7 @@ struct Symbol {
 struct SymbolList {
     std::vector<Symbol> symbols;
     std::vector<std::string_view> units = std::vector<std::string_view>(1);  // The names of their sources.
+    std::vector<std::shared_ptr<const void>> owners;  // Of the texts that came from the cache.
 };
 
 // Where symbols share an address, each look-up gives the one that a user would expect.
@@ -58,6 +60,7 @@ private:
 
     std::vector<Symbol> symbols_;
     std::vector<std::string_view> units_;
+    std::vector<std::shared_ptr<const void>> owners_;
     std::vector<uint64_t> reach_;  // The highest end up to each index, since symbols may nest.
 
     // Hash chains by origin name, made on first use. Both hold an index plus one.

@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "common/elf/elf_file.h"
+#include "common/symbols/unwind_table.h"
 
 namespace sepia::symbols {
-
-struct AddressRange {
-    uint64_t start = 0;
-    uint64_t end = 0;
-};
 
 class UnwindRanges {
 public:

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <zstd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include "common/cache/cache.h"
 #include "common/os/error.h"
 #include "common/symbols/byte_reader.h"
+#include "common/symbols/cache_key.h"
 
 namespace sepia::symbols {
 namespace {
@@ -56,17 +56,6 @@ bool inflate(uint32_t method, std::string_view packed, char* into, size_t size) 
                LIBDEFLATE_SUCCESS;
 }
 
-// Empty where caching does not pay. A build id alone would not do: dwz and strip keep it, and anyone can
-// forge it.
-std::string cache_key(const elf::ElfFile& file, const elf::Section& section) {
-    struct stat status {};
-    if (section.header.sh_size < kSmallestCachedSection || ::fstat(file.image()->descriptor(), &status) != 0)
-        return {};
-    return fmt::format("section-{:.40}-{:x}-{:x}-{:x}.{:x}-{:x}", file.build_id(), status.st_dev,
-                       status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
-                       section.header.sh_offset);
-}
-
 }  // namespace
 
 elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
@@ -80,7 +69,8 @@ elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
 std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
                                     std::shared_ptr<const void>& owner) {
     const cache::Cache cache = cache::Cache::of_user();
-    const std::string key = cache_key(file, section);
+    const auto key_now = [&] { return cache_key("section", file, section, kSmallestCachedSection); };
+    const std::string key = key_now();
     if (auto entry = key.empty() ? std::nullopt : cache.find(key)) {
         const std::string_view bytes = entry->bytes;
         owner = std::make_shared<const cache::Entry>(std::move(*entry));
@@ -94,7 +84,7 @@ std::string_view decompress_section(const elf::ElfFile& file, const elf::Section
     if (!bytes || !inflate(method, reader.rest(), bytes.get(), size))
         throw Error(section.name + " in " + file.image()->path() + " cannot be decompressed");
     if (file.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
-    if (!key.empty() && key == cache_key(file, section)) cache.store(key, {bytes.get(), size});
+    if (!key.empty() && key == key_now()) cache.store(key, {bytes.get(), size});
     owner = bytes;
     return {bytes.get(), size};
 }
