@@ -122,6 +122,7 @@ CfiDecoder::CfiDecoder(const elf::ElfFile& file, std::vector<std::string> search
     : file_(file),
       search_directories_(std::move(search_directories)),
       eh_frame_(dwarf_getcfi_elf(file.handle()), dwarf_cfi_end),
+      simple_rules_(file),
       dwarf_(nullptr, dwarf_end) {}
 
 void CfiDecoder::open_debug_frame() {
@@ -142,7 +143,7 @@ void CfiDecoder::open_debug_frame() {
     if (dwarf_) debug_frame_ = dwarf_getcfi(dwarf_.get());
 }
 
-std::optional<FrameRule> CfiDecoder::decode(ElfAddress address) {
+std::optional<FrameRule> CfiDecoder::ask_libdw(ElfAddress address) {
     Dwarf_Frame* found = nullptr;
     if (!eh_frame_ || dwarf_cfi_addrframe(eh_frame_.get(), raw(address), &found) != 0) {
         if (!looked_for_debug_frame_) open_debug_frame();
