@@ -92,7 +92,7 @@ void Recorder::finish() {
 void Recorder::add_totals() {
     const result::Part part = result::read_part(path_);
     const finalize::Totals totals = finalize::add_up(part);
-    result::rewrite_symbols(part, totals.functions, totals.threads);
+    result::write_totals(path_, totals.functions, totals.threads);
 }
 
 std::vector<std::string> Recorder::finalize(os::Progress& progress) {

@@ -106,7 +106,7 @@ Outcome finalize(Part& part, const std::vector<std::string>& search_directories,
     add_stored_code(part, wanted);
     std::vector<Findings> findings = study_modules(part, locations, wanted, open_modules, finder, progress);
     const std::vector<Module> before = part.modules;
-    merge_findings(part, locations, findings);
+    const std::vector<FunctionId> changed_functions = merge_findings(part, locations, findings);
 
     Outcome outcome{.was_interrupted = part.run.state == State::collecting, .warnings = finder.warnings()};
     bool changed = std::exchange(part.run.state, State::finalized) != State::finalized;
@@ -119,7 +119,7 @@ Outcome finalize(Part& part, const std::vector<std::string>& search_directories,
     }
     if (changed) {
         const Totals totals = add_up(part, sums);
-        rewrite_symbols(part, totals.functions, totals.threads);
+        rewrite_symbols(part, totals.functions, totals.threads, changed_functions);
     }
     store_code(part, wanted, findings);
     return outcome;

@@ -11,22 +11,27 @@ result::FileId FunctionTable::add_file(const std::string& path) {
 
 result::FunctionId FunctionTable::add_function(result::ModuleId module, const symbols::Function& function) {
     const result::FileId file = add_file(function.file);
-    const std::string key = std::to_string(module) + ' ' + std::to_string(file) + ' ' + function.full_name;
-    const auto [known, is_new] = function_ids_.try_emplace(key, functions_.size());
-    if (is_new) {
+    const auto add_row = [&] {
         functions_.push_back({.module = module,
                               .name = function.name,
                               .full_name = function.full_name,
                               .file = file,
                               .named = function.named});
-    }
-    result::Function& row = functions_[known->second];
+        return functions_.size() - 1;
+    };
+    const auto is_same = [&](const result::Function& row) {
+        return row.module == module && row.file == file && row.full_name == function.full_name;
+    };
+    uint64_t key = std::hash<std::string>{}(function.full_name) + pair_key(file, module);
+    result::FunctionId id = 0;
+    while (!is_same(functions_[id = function_ids_.find_or_make(key, add_row)])) ++key;
+    result::Function& row = functions_[id];
     if (row.line == 0) row.line = function.line;
     if (row.size == 0) {
         row.start = function.start;
         row.size = function.size;
     }
-    return known->second;
+    return id;
 }
 
 }  // namespace sepia::finalize

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/containers/flat_map.h"
 #include "common/result/rows.h"
 #include "common/symbols/function.h"
 
@@ -18,12 +19,13 @@ public:
 
     const std::vector<result::File>& files() const { return files_; }
     const std::vector<result::Function>& functions() const { return functions_; }
+    std::vector<result::Function> take_functions() && { return std::move(functions_); }
 
 private:
     std::vector<result::File> files_ = std::vector<result::File>(1);
     std::vector<result::Function> functions_;
     std::unordered_map<std::string, result::FileId> file_ids_;
-    std::unordered_map<std::string, result::FunctionId> function_ids_;
+    FlatMap<result::FunctionId> function_ids_;  // By hash. Of two that collide, the second has the next key.
 };
 
 }  // namespace sepia::finalize

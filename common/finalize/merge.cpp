@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <unordered_map>
 
 #include "common/finalize/function_table.h"
@@ -64,10 +65,25 @@ public:
         part_.modules[module] = outcome.module;
     }
 
-    void finish() {
+    std::vector<FunctionId> finish() {
         part_.files = table_.files();
-        part_.functions = table_.functions();
         part_.source_frames = std::move(frames_);
+        std::vector<result::Function> rows = std::move(table_).take_functions();
+        const std::vector<FunctionId> ids = steady_ids(rows.size());
+        for (Location& location : part_.locations) location.function = ids[location.function];
+        for (SourceFrame& frame : std::span(part_.source_frames).subspan(1))
+            frame.function = ids[frame.function];
+
+        const size_t stored = part_.functions.size();
+        part_.functions.resize(rows.size());
+        std::vector<FunctionId> changed;
+        for (size_t row = 0; row < rows.size(); ++row) {
+            if (ids[row] < stored && part_.functions[ids[row]] == rows[row]) continue;
+            part_.functions[ids[row]] = std::move(rows[row]);
+            changed.push_back(ids[row]);
+        }
+        std::ranges::sort(changed);
+        return changed;
     }
 
 private:
@@ -77,6 +93,25 @@ private:
             return std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.data()), sizeof key});
         }
     };
+
+    // For each row of the new table. One that was kept has its old id, and so need not be stored again.
+    std::vector<FunctionId> steady_ids(size_t rows) const {
+        std::vector<FunctionId> ids(rows, kUnknown);
+        std::vector<bool> is_taken(rows);
+        for (FunctionId old = 0; old < std::min(rows, kept_functions_.size()); ++old) {
+            const FunctionId row = kept_functions_[old];
+            if (row == kUnknown || ids[row] != kUnknown) continue;
+            ids[row] = old;
+            is_taken[old] = true;
+        }
+        FunctionId next = 0;
+        for (FunctionId& id : ids) {
+            if (id != kUnknown) continue;
+            while (is_taken[next]) ++next;
+            id = next++;
+        }
+        return ids;
+    }
 
     SourceFrameId add_frame(const SourceFrame& frame) {
         const auto [known, is_new] = frame_ids_.try_emplace(
@@ -131,13 +166,13 @@ private:
 
 }  // namespace
 
-void merge_findings(Part& part, const std::vector<std::vector<LocationId>>& locations,
-                    std::vector<Findings>& findings) {
+std::vector<FunctionId> merge_findings(Part& part, const std::vector<std::vector<LocationId>>& locations,
+                                       std::vector<Findings>& findings) {
     Merge merge(part);
     for (ModuleId module = 0; module < part.modules.size(); ++module) {
         merge.add_module(module, locations[module], findings[module]);
     }
-    merge.finish();
+    return merge.finish();
 }
 
 }  // namespace sepia::finalize

@@ -57,11 +57,27 @@ void replace_run(Database& database, const Run& run) {
     replace_table(database, std::span(&run, 1));
 }
 
-void replace_symbols(Database& database, const Part& part) {
+// Only finalizing renumbers functions, and another process may have done that since the part was read.
+bool is_finalized(Database& database) {
+    return database.query_integer("SELECT state = 'finalized' FROM run") != 0;
+}
+
+void update_functions(Database& database, const Part& part, std::span<const FunctionId> changed) {
+    Statement put = prepare_put<Function>(database);
+    database.execute(fmt::format("DELETE FROM functions WHERE id >= {}", part.functions.size()));
+    for (const FunctionId id : changed) put_row(put, id, part.functions[id]);
+}
+
+void replace_symbols(Database& database, const Part& part,
+                     std::optional<std::span<const FunctionId>> changed_functions) {
+    if (changed_functions && !is_finalized(database)) {
+        update_functions(database, part, *changed_functions);
+    } else {
+        replace_table(database, part.functions);
+    }
     replace_run(database, part.run);
     replace_table(database, part.modules);
     replace_table(database, part.files);
-    replace_table(database, part.functions);
     replace_chunks(database, std::span(part.source_frames).subspan(1));
     replace_chunks(database, std::span(part.locations));
 }
@@ -174,13 +190,26 @@ void write_part(const std::string& path, const Part& part) {
 }
 
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,
-                     std::span<const ThreadTotal> threads) {
+                     std::span<const ThreadTotal> threads,
+                     std::optional<std::span<const FunctionId>> changed_functions) {
     writing(part.path, [&] {
         Database database = open_for_writing(part.path);
         database.execute("BEGIN IMMEDIATE");
         if (const Provenance provenance = provenance_of(database); is_later_release(provenance.release))
             throw too_new(part.path, provenance, "rewriting it would lose what only the newer one knows");
-        replace_symbols(database, part);
+        replace_symbols(database, part, changed_functions);
+        replace_table(database, functions);
+        replace_table(database, threads);
+        database.execute("COMMIT");
+    });
+}
+
+void write_totals(const std::string& path, std::span<const FunctionTotal> functions,
+                  std::span<const ThreadTotal> threads) {
+    writing(path, [&] {
+        Database database = open_for_writing(path);
+        database.execute("BEGIN IMMEDIATE");
+        if (is_finalized(database)) return;
         replace_table(database, functions);
         replace_table(database, threads);
         database.execute("COMMIT");

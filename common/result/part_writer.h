@@ -76,9 +76,14 @@ private:
 void write_part(const std::string& path, const Part& part);
 
 // In one transaction, replaces the run, modules, files, functions, source frames, locations and totals in
-// the file at `part.path`.
+// the file at `part.path`. `changed_functions` lists those that differ from when the part was read.
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,
-                     std::span<const ThreadTotal> threads);
+                     std::span<const ThreadTotal> threads,
+                     std::optional<std::span<const FunctionId>> changed_functions = std::nullopt);
+
+// The totals alone, unless the file has been finalized, which adds them.
+void write_totals(const std::string& path, std::span<const FunctionTotal> functions,
+                  std::span<const ThreadTotal> threads);
 
 // The collector's CPU time is known only after finalizing.
 void rewrite_collector_time(const std::string& path, Nanoseconds time);

@@ -151,6 +151,8 @@ struct Function {
     uint64_t start = 0;  // Its own code, in the module's addresses. Both 0 where it was only seen inlined.
     uint64_t size = 0;
     bool named = true;  // False for "module+0xSTART".
+
+    bool operator==(const Function&) const = default;
 };
 
 // A source line within a function, which may be inlined at another source frame with a lower id.

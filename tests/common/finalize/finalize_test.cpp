@@ -24,6 +24,26 @@ protected:
     const Names named_{"work | work a.c:1"};
 };
 
+TEST_F(Finalizing, RenumbersOnlyWhatItMust) {
+    const uint64_t work = build("work");
+    const uint64_t main = address("files/deep/whole", "main");
+    run("strip -g files/deep/whole -o named && cp files/deep/whole lines");
+    Namer namer({});
+    const auto with_lines = namer.add_source({.path = *this / "lines", .image = image("lines")});
+    const auto without = namer.add_source({.path = *this / "named", .image = image("named")});
+    store(namer, {namer.locate(with_lines, work + 1), namer.locate(without, main),
+                  namer.locate(without, work), namer.locate(with_lines, main + 1)});
+    const result::Part before = result::read_part(part_path());
+    const result::Part after = finalized(namer);
+    EXPECT_EQ(test::spell(after), (Names{"work | work a.c:1", "main", "work", "main | main a.c:2"}));
+    EXPECT_EQ(after.functions.size(), 4U);
+    EXPECT_EQ(after.locations[1].function, before.locations[1].function);
+
+    // As by a second process, which had read the part before the first had finalized it.
+    result::rewrite_symbols(before, {}, {}, std::span<const result::FunctionId>());
+    EXPECT_EQ(result::read_part(part_path()).functions, before.functions);
+}
+
 TEST_F(Finalizing, AddsNamesFromADebugFileAloneAndNeverLosesThem) {
     const uint64_t work = build("work");
     EXPECT_EQ(test::spell(collect("app", {work + 1})), Names{fmt::format("app+{:#x}", work)});
