@@ -28,6 +28,12 @@ void reuse_freed_memory() {
     ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
+// Freeing every name one by one would keep the user waiting for the prompt. A leak checker still sees them.
+void leave_to_exit(std::unique_ptr<PartSeries> parts) {
+    [[maybe_unused]] static PartSeries* volatile left = nullptr;
+    left = parts.release();
+}
+
 // The collector keeps an event a CPU and a file a module open. Returns the limit as it was.
 rlimit raise_descriptor_limit() {
     rlimit former{};
@@ -93,7 +99,9 @@ public:
         }
         for (const std::string& failure : parts_->current().failures()) say(failure);
         const int status = supervisor_->wait();
-        return parts_->current().failures().empty() ? status : kExitFailure;
+        if (!parts_->current().failures().empty()) return kExitFailure;
+        leave_to_exit(std::move(parts_));
+        return status;
     }
 
 private:
@@ -122,7 +130,8 @@ private:
                             "without those bits, or run the collector as its owner.",
                             program_));
         }
-        parts_.emplace(request_, directory_.path, describe_run(request_, chosen), setup.events, notes_);
+        parts_ = std::make_unique<PartSeries>(request_, directory_.path, describe_run(request_, chosen),
+                                              setup.events, notes_);
         parts_->add_cpu_time(setup.helpers_cpu_time);
         if (!request_.quiet && !child_ && !request_.schedule.duration) {
             say(fmt::format("collecting into {0}. To stop, press Ctrl-C or run: sepia control stop -r {0}",
@@ -217,7 +226,7 @@ private:
     std::optional<ControlServer> control_;
     std::optional<Child> child_;
     std::optional<Supervisor> supervisor_;
-    std::optional<PartSeries> parts_;
+    std::unique_ptr<PartSeries> parts_;
     bool has_begun_ = false;
 };
 

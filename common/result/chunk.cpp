@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kLongestVarint = 10;
 constexpr size_t kMostColumns = 64;
 constexpr int kCompressionLevel = 3;
+constexpr int kQuickLevel = -50;
 // Clearing the default tables takes longer than compressing a chunk.
 constexpr int kMatchTableLog = 12;
 // A column this long repays a zstd block, and so an entropy table, of its own.
@@ -98,10 +99,11 @@ void ChunkEncoder::add_column(std::string_view name, Coding coding, std::span<co
     if (encoded.size() >= kOwnBlockBytes) block_ends_.push_back(plain_.size());
 }
 
-std::string ChunkEncoder::compress() const {
+std::string ChunkEncoder::compress(Compression compression) const {
     const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
     if (!context) throw std::bad_alloc();
-    checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCompressionLevel));
+    checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel,
+                                   compression == Compression::quick ? kQuickLevel : kCompressionLevel));
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, kMatchTableLog));
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_chainLog, kMatchTableLog));
     checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1));

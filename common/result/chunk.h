@@ -14,10 +14,13 @@ namespace sepia::result {
 
 inline constexpr size_t kMostChunkRows = 65536;
 
+// A chunk that will soon be packed with others is not worth the entropy coding.
+enum class Compression : uint8_t { thorough, quick };
+
 class ChunkEncoder {
 public:
     void add_column(std::string_view name, Coding coding, std::span<const uint64_t> values);
-    std::string compress() const;
+    std::string compress(Compression compression = Compression::thorough) const;
 
 private:
     std::string plain_;
@@ -56,14 +59,14 @@ private:
 };
 
 template <class Row>
-std::string encode_chunk(std::span<const Row> rows) {
+std::string encode_chunk(std::span<const Row> rows, Compression compression = Compression::thorough) {
     ChunkEncoder encoder;
     std::vector<uint64_t> values(rows.size());
     Schema<Row>::fields([&](const char* name, auto member, Coding coding) {
         for (size_t row = 0; row < rows.size(); ++row) values[row] = static_cast<uint64_t>(rows[row].*member);
         encoder.add_column(name, coding, values);
     });
-    return encoder.compress();
+    return encoder.compress(compression);
 }
 
 // Visits a few rows at a time, which stay in the CPU's cache, and in which constant columns are set once.

@@ -46,22 +46,25 @@ public:
         packed_ += rows.size();
     }
 
-    void save(Database& database) override {
-        const auto rows = std::span<const Row>(unpacked_).subspan(saved_);
-        if (rows.empty()) return;
-        insert_chunk(database, Schema<Row>::kChunkKind, packed_ + saved_, rows.size(), encode_chunk(rows));
-        saved_ = unpacked_.size();
-    }
+    void save(Database& database) override { store_unsaved(database, Compression::quick); }
 
     void pack(Database& database) override {
         if (saved_ > 0) delete_chunks(database, Schema<Row>::kChunkKind, packed_);
         saved_ = 0;
-        save(database);
+        store_unsaved(database, Compression::thorough);
         packed_ += std::exchange(saved_, 0);
         unpacked_.clear();
     }
 
 private:
+    void store_unsaved(Database& database, Compression compression) {
+        const auto rows = std::span<const Row>(unpacked_).subspan(saved_);
+        if (rows.empty()) return;
+        insert_chunk(database, Schema<Row>::kChunkKind, packed_ + saved_, rows.size(),
+                     encode_chunk(rows, compression));
+        saved_ = unpacked_.size();
+    }
+
     std::vector<Row> unpacked_;
     size_t packed_ = 0;  // Rows before those.
     size_t saved_ = 0;   // How many of those are in small chunks.
