@@ -19,7 +19,7 @@ public:
     // The table of stacks starts afresh at `most_stacks`, so memory stays flat. A stack seen again after that
     // merely gets a second id.
     StackInterner(Increment& output, const FrameMaker& frames, const ScriptPlaces& scripts,
-                  size_t most_stacks = 190'000)
+                  size_t most_stacks = 730'000)
         : output_(output), frames_(frames), scripts_(scripts), most_stacks_(most_stacks) {}
 
     InternedStack intern(const TrackedThread& thread, const CallStack& stack) {
