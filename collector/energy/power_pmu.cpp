@@ -1,9 +1,7 @@
 // power_pmu_gauge: through perf_event_open, where the kernel minds units and wraps.
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
-
 #include <memory>
 
+#include "collector/backends/perf/attributes.h"
 #include "collector/energy/counters.h"
 #include "collector/energy/topology.h"
 #include "common/os/files.h"
@@ -53,8 +51,7 @@ std::optional<Gauge> open_power_event(const PowerEvent& event) {
     attributes.config = *config;
     Gauge gauge{event.domain, result::EnergySource::power_pmu, {}, event.is_by_core};
     for (const int cpu : cpus_to_read(event, directory)) {
-        const auto opened = std::make_shared<os::Descriptor>(
-            static_cast<int>(::syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+        const auto opened = std::make_shared<os::Descriptor>(perf::open_event(attributes, -1, cpu));
         if (!*opened) return std::nullopt;
         gauge.counters.push_back({*joules * 1e6, 0, [opened]() -> std::optional<uint64_t> {
                                       uint64_t count = 0;
