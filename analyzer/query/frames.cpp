@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "common/os/files.h"
@@ -64,7 +65,7 @@ size_t Frames::FrameHash::operator()(const Frame& frame) const {
 
 void Frames::begin(const result::Part& part) {
     part_ = &part;
-    ++parts_;
+    if (++parts_ == 1) functions_.reserve(2 * part.functions.size());
     part_modules_.assign(part.modules.size(), kNone);
     part_files_.assign(part.files.size(), kNone);
     part_functions_.assign(part.functions.size(), kNone);
@@ -118,17 +119,20 @@ uint32_t Frames::function_id(result::FunctionId id) {
 // Its module and file are the profile's.
 uint32_t Frames::match_function(const result::Function& function) {
     // A part that is not finalized knows a function from symbols alone, without its file.
-    const std::string by_name =
-        fmt::format("{} {} {}", function.module, function.file, longest_name(function));
-    const std::string by_address = fmt::format("@{} {} {}", function.module, function.start, function.name);
-    auto known = functions_.find(by_name);
-    if (known == functions_.end() && function.start != 0) known = functions_.find(by_address);
-    const uint32_t found = known != functions_.end() ? known->second : profile_.functions.size();
+    const auto spell = [](std::pmr::string& key, std::array<uint64_t, 2> numbers, const std::string& name) {
+        key.assign(reinterpret_cast<const char*>(numbers.data()), sizeof numbers).append(name);
+    };
+    spell(by_name_, {pair_key(function.module, function.file), 0}, longest_name(function));
+    spell(by_address_, {function.module, function.start}, function.name);
+    const auto [named, is_new] = functions_.try_emplace(by_name_, profile_.functions.size());
+    uint32_t& found = named->second;
+    if (function.start != 0) {
+        const uint32_t at_address = functions_.try_emplace(by_address_, found).first->second;
+        if (is_new) found = at_address;
+    }
     if (found == profile_.functions.size()) profile_.functions.push_back({function, function.name});
     if (profile_.functions[found].row.line == 0 && function.line != 0)
         profile_.functions[found].row = function;
-    functions_.try_emplace(by_name, found);
-    if (function.start != 0) functions_.try_emplace(by_address, found);
     return found;
 }
 

@@ -1,6 +1,7 @@
 // Turns the rows of each part into the frames of one profile, matching by module identity and name.
 #pragma once
 
+#include <memory_resource>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -59,8 +60,12 @@ private:
     uint32_t match_function(const result::Function& function);
 
     Profile& profile_;
-    Index modules_, files_, functions_, groups_;
-    std::unordered_map<Frame, FrameId, FrameHash> frames_;
+    Index modules_, files_, groups_;
+    // These two only grow, and to free their entries one by one would take a good part of a short report.
+    std::pmr::monotonic_buffer_resource arena_;
+    std::pmr::unordered_map<std::pmr::string, uint32_t> functions_{&arena_};
+    std::pmr::unordered_map<Frame, FrameId, FrameHash> frames_{&arena_};
+    std::pmr::string by_name_, by_address_;  // The keys of one function.
     // Parts mostly repeat each other's functions. From the second on, one look-up finds a row that came
     // before.
     size_t parts_ = 0;
