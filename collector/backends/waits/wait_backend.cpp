@@ -180,9 +180,10 @@ private:
         }
         if (lost_ != 0) {
             notes.push_back(fmt::format(
-                "{} records of context switches were lost to full buffers, so some time is under the wrong "
+                "{} records of context switches were lost to full buffers{}, so some time is under the wrong "
                 "state. Raise {}, or give the collector a CPU.",
-                lost_, switches_have_stacks_ ? "SEPIA_BPF_RING_KIB" : "'ulimit -l'"));
+                lost_, switches_have_stacks_ ? " or withheld from BPF by the kernel" : "",
+                switches_have_stacks_ ? "SEPIA_BPF_RING_KIB" : "'ulimit -l'"));
         }
         if (threads_.was_denied()) {
             notes.emplace_back(

@@ -19,6 +19,14 @@ struct {
     __uint(value_size, sizeof(struct sepia_bpf_watch));
 } watch SEC(".maps");
 
+// The address of the task that each CPU was last seen to take up, if that is watched.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u64));
+} arrivals SEC(".maps");
+
 static __always_inline struct sepia_bpf_watch* the_watch(void) {
     const __u32 only = 0;
     return bpf_map_lookup_elem(&watch, &only);
@@ -101,10 +109,18 @@ struct switch_arguments {
 SEC("tp_btf/sched_switch")
 int sepia_switch(struct switch_arguments* arguments) {
     struct sepia_bpf_watch* whom = the_watch();
-    if (!whom || !whom->is_on) return 0;
+    const __u32 only = 0;
+    __u64* arrived = bpf_map_lookup_elem(&arrivals, &only);
+    if (!whom || !arrived) return 0;
+    const __u64 expected = *arrived;
+    *arrived = 0;
+    if (!whom->is_on) return 0;
+    // A kernel may pass over a program without counting that. The thread would then seem to run on.
+    if (expected != 0 && expected != bpf_get_current_task()) count_loss(0, SEPIA_BPF_SWITCH);
     struct task_struct* task = bpf_get_current_task_btf();
     // The verifier then follows one path, and not one for each outcome.
     volatile __u32 pids[2] = {pid_if_watched(whom, task), pid_if_watched(whom, arguments->arriving)};
+    if (pids[1] != 0) *arrived = (__u64)arguments->arriving;
     struct writer writer;
     if ((pids[0] | pids[1]) == 0 || !begin_record(&writer, SEPIA_BPF_SWITCH)) return 0;
     struct sepia_bpf_record* record = writer.record;
