@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kUnusedFilesKept = 256;
 constexpr Nanoseconds kBetweenSweeps = 250 * kMillisecond;
+constexpr Nanoseconds kLongestBetweenChecks = 1500 * kMillisecond;
 // A build runs its compiler again and again, and each time would cost its unwind tables and symbols anew.
 constexpr Nanoseconds kKeptOnOtherMounts = 2 * kSecond;
 constexpr uint64_t kRoomForCopies = 128 << 20;
@@ -145,8 +146,14 @@ void ModuleRegistry::sweep() {
         const bool is_one_too_many = now_ != file.last_used && ++unused > kUnusedFilesKept;
         const bool is_on_other_mount =
             file.mount != MountKind::root && now_ - file.last_used >= kKeptOnOtherMounts;
-        if (!is_replaced && !is_one_too_many && !is_on_other_mount && !(image && image->is_deleted()))
-            return false;
+        const auto is_deleted = [&] {
+            // The longer a file has outlived its last process, the less likely it is about to go.
+            if (now_ - file.last_checked < std::min((now_ - file.last_used) / 2, kLongestBetweenChecks))
+                return false;
+            file.last_checked = now_;
+            return image && image->is_deleted();
+        };
+        if (!is_replaced && !is_one_too_many && !is_on_other_mount && !is_deleted()) return false;
         if (file.module->source_id) spent_.push_back(*file.module->source_id);
         if (is_copy(file.module)) bytes_copied_ -= image->size();
         return true;

@@ -35,6 +35,7 @@ private:
         SharedModule module;
         MountKind mount = MountKind::root;
         Nanoseconds last_used = 0;
+        Nanoseconds last_checked = 0;  // For having been deleted.
     };
 
     elf::SharedImage keep(elf::SharedImage image, MountKind mount);
