@@ -36,7 +36,7 @@ struct Thread {
     uint32_t tid;  // As the collector knows it; 0 while it has no timer.
     long own_tid;
     int timer;
-    void* event_page;   // Beside perf, in place of the timer.
+    void** event_page;  // Beside perf, in place of the timer.
     uint64_t rest_end;  // Signals are ignored until then.
     uint64_t interval;
     uint64_t stack_top;
@@ -61,6 +61,7 @@ void join_if_python_was_loaded(void);
 bool may_be_signalled(const char* address);  // Of a process that has not joined yet.
 bool start_perf_ticks(void);                 // At the thread's interval.
 void stop_perf_ticks(void);
+void forget_perf_ticks(void);  // On joining, and in a new child.
 void retreat_from_sandbox(void);
 
 // timers.c

@@ -1,5 +1,6 @@
 // Beside perf, takes the agent out of the environment of a program that could not load it. Any other call
 // goes straight on to libc.
+#include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,7 +10,9 @@
 
 #include "runtime/agent/agent.h"
 
-enum Way { EXEC, EXEC_SEARCHED, SPAWN, SPAWN_SEARCHED, WAYS };
+#pragma weak dlvsym  // musl has none.
+
+enum Way { EXEC, EXEC_SEARCHED, SPAWN, SPAWN_SEARCHED, SHELL, SHELL_WITH_PIPE, WAYS };
 
 struct Launch {
     enum Way way;
@@ -22,8 +25,12 @@ struct Launch {
 };
 
 static void* libc_way(enum Way way) {
-    static const char* const names[WAYS] = {"execve", "execvpe", "posix_spawn", "posix_spawnp"};
+    static const char* const names[WAYS] = {"execve",       "execvpe", "posix_spawn",
+                                            "posix_spawnp", "system",  "popen"};
     static void* known[WAYS];
+    // Before glibc 2.36, dlsym gives the older version, which runs any unknown file as a script.
+    if ((way == SPAWN || way == SPAWN_SEARCHED) && known[way] == NULL && dlvsym != NULL)
+        known[way] = dlvsym(RTLD_NEXT, names[way], "GLIBC_2.15");
     return find_next(&known[way], names[way]);
 }
 
@@ -127,13 +134,11 @@ __attribute__((noinline)) static void prepare_for_shell(void) {
 }
 
 EXPORTED int system(const char* command) {
-    NEXT(system);
     prepare_for_shell();
-    return next(command);
+    return ((__typeof__(system)*)libc_way(SHELL))(command);
 }
 
 EXPORTED FILE* popen(const char* command, const char* mode) {
-    NEXT(popen);
     prepare_for_shell();
-    return next(command, mode);
+    return ((__typeof__(popen)*)libc_way(SHELL_WITH_PIPE))(command, mode);
 }

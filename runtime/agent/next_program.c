@@ -2,12 +2,14 @@
 // under musl it is of no use. All of this may run in the child of a vfork, so it allocates nothing.
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/agent/agent.h"
+
+// Less than PATH_MAX, since the child of a clone may have a stack of one page.
+enum { LONGEST_PATH = 1024 };
 
 static const char own_name[] = "libsepia-agent.so";
 static const char preload[] = "LD_PRELOAD=";
@@ -19,8 +21,7 @@ static char* entry_of(char* const* environment, const char* start) {
     return NULL;
 }
 
-// By the real ids, as an exec drops what a change of user has kept. A sandbox must allow these calls to the
-// next loader too.
+// By the real ids, as an exec drops what a change of user has kept.
 static bool is_usable(const char* path, int mode) {
     struct stat status = {0};
     return SYSTEM(access, path, mode) == 0 && SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
@@ -29,11 +30,11 @@ static bool is_usable(const char* path, int mode) {
 
 // Leaves in `path` the first usable file of that name. `directories` is an entry such as PATH's, or null.
 static bool find_file(const char* name, size_t length, const char* directories, int mode,
-                      char path[PATH_MAX]) {
+                      char path[LONGEST_PATH]) {
     const bool is_searched = directories != NULL && memchr(name, '/', length) == NULL;
     for (const char* next = is_searched ? strchr(directories, '=') + 1 : "";; ++next) {
         const size_t size = strcspn(next, ":");
-        if (size + length + 2 <= PATH_MAX) {
+        if (size + length + 2 <= LONGEST_PATH) {
             copy_bytes(path, next, size);
             path[size] = '/';
             char* end = size == 0 ? path : path + size + 1;
@@ -46,11 +47,11 @@ static bool find_file(const char* name, size_t length, const char* directories, 
 }
 
 // Its loader's name lies near its start. A script is judged by its interpreter.
-static bool is_foreign(char path[PATH_MAX], bool may_be_script) {
+static bool is_foreign(char path[LONGEST_PATH], bool may_be_script) {
     const long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) return false;
     char* head = path;
-    const long size = SYSTEM(read, file, head, PATH_MAX - 1);
+    const long size = SYSTEM(read, file, head, LONGEST_PATH - 1);
     SYSTEM(close, file);
     if (size <= EI_CLASS) return false;
     head[size] = '\0';
@@ -74,7 +75,9 @@ bool is_unfit_for(const char* program, bool is_searched, char* const* environmen
     found->start = name;
     while (found->start > list && strchr(": ", found->start[-1]) == NULL) --found->start;
 
-    char path[PATH_MAX];
+    // A sandbox may kill for any of the calls below. ldd must list the program's own libraries alone.
+    if (process.is_sandboxed || entry_of(environment, "LD_TRACE_LOADED_OBJECTS=") != NULL) return true;
+    char path[LONGEST_PATH];
     if (!find_file(found->start, (size_t)(found->end - found->start),
                    entry_of(environment, "LD_LIBRARY_PATH="), R_OK, path))
         return true;

@@ -11,7 +11,33 @@
 
 #include "runtime/agent/agent.h"
 
-enum { LEAST_PENDING_SIGNALS = 1024 };
+enum { LEAST_PENDING_SIGNALS = 1024, MOST_EVENTS = 4096 };
+
+// Of all threads, so that one can end the others' events. They are mapped in `pages_owner` alone.
+static void* event_pages[MOST_EVENTS];
+static long pages_owner;
+
+void forget_perf_ticks(void) {
+    if (pages_owner != 0) clear_bytes(event_pages, sizeof event_pages);
+    pages_owner = SYSTEM(getpid, 0);
+    thread.event_page = NULL;
+}
+
+static void** keep_page(void* page) {
+    for (void** slot = event_pages; slot < event_pages + MOST_EVENTS; ++slot) {
+        void* vacant = NULL;
+        if (*slot == NULL &&
+            __atomic_compare_exchange_n(slot, &vacant, page, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+            return slot;
+    }
+    SYSTEM(munmap, page, SEPIA_SMALLEST_PAGE);
+    return NULL;
+}
+
+static void release_page(void** slot) {
+    void* page = slot != NULL ? __atomic_exchange_n(slot, NULL, __ATOMIC_SEQ_CST) : NULL;
+    if (page != NULL) SYSTEM(munmap, page, SEPIA_SMALLEST_PAGE);
+}
 
 // `line` is null where the kernel has no such filters, or the file is longer than was read.
 static bool has_further_filter(const char* line, const char* address) {
@@ -66,19 +92,20 @@ bool start_perf_ticks(void) {
                          SYSTEM(fcntl, event, F_SETSIG, SEPIA_AGENT_SIGNAL) == 0 &&
                          SYSTEM(fcntl, event, F_SETFL, O_ASYNC) == 0;
     SYSTEM(close, event);
-    thread.event_page = page >= 0 ? (void*)page : NULL;
+    thread.event_page = page >= 0 ? keep_page((void*)page) : NULL;
     if (!signals) stop_perf_ticks();
-    return signals;
+    return thread.event_page != NULL;
 }
 
 void stop_perf_ticks(void) {
-    void* page = __atomic_exchange_n(&thread.event_page, NULL, __ATOMIC_SEQ_CST);
-    if (page != NULL) SYSTEM(munmap, page, SEPIA_SMALLEST_PAGE);
+    release_page(__atomic_exchange_n(&thread.event_page, NULL, __ATOMIC_SEQ_CST));
 }
 
-// Other threads give up at their next signal.
+// The filter may come to hold for every thread, so none may be signalled again.
 void retreat_from_sandbox(void) {
-    if (!process.is_beside_perf) return;
+    if (!process.is_beside_perf || process.is_sandboxed) return;
     stop_timer();
     __atomic_store_n(&process.is_sandboxed, true, __ATOMIC_SEQ_CST);
+    if (pages_owner == 0 || SYSTEM(getpid, 0) != pages_owner) return;
+    for (void** slot = event_pages; slot < event_pages + MOST_EVENTS; ++slot) release_page(slot);
 }

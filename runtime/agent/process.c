@@ -59,8 +59,8 @@ static void describe_process(void) {
 // Timers are not inherited.
 static void restart_in_child(void) {
     thread.tid = 0;
-    thread.event_page = NULL;
     if (process.is_sandboxed) return;
+    if (process.is_beside_perf) forget_perf_ticks();
     sepia_leave_rings_to_parent(&process.channel);
     forget_mappings();
     describe_process();
@@ -90,6 +90,7 @@ static void join_collection(uint64_t stack_top) {
     }
     sepia_prepare_python();
     prepare_timers();
+    if (process.is_beside_perf) forget_perf_ticks();
     process.settings = sepia_settings(process.channel.header, process.channel.shape.ring_count);
     __register_atfork(NULL, NULL, restart_in_child, NULL);
     start_timer(stack_top);
@@ -111,7 +112,7 @@ static int is_python(struct dl_phdr_info* library, size_t size, void* unused) {
 
 // Under the loader's lock. Beside perf, the other threads that exist by now stay with perf.
 void join_if_python_was_loaded(void) {
-    if (!may_join_later || dl_iterate_phdr(is_python, NULL) == 0) return;
+    if (!may_join_later || process.is_sandboxed || dl_iterate_phdr(is_python, NULL) == 0) return;
     may_join_later = false;
     process.has_python = true;
     if (process.settings != NULL || !process.is_beside_perf) return;

@@ -32,8 +32,6 @@ static long call_unseen(long number, long first, long second, long third, long f
     if (number == SYS_rt_sigaction && (int)first == SEPIA_AGENT_SIGNAL && fourth == sizeof(uint64_t))
         return change_action((const void*)second, (void*)third);
 
-    if (sets_sandbox(number, first)) retreat_from_sandbox();
-
     const bool takes_signals = number == SYS_signalfd4 || number == SEPIA_OLD_SIGNALFD_CALL;
     const bool sets_mask = number == SYS_rt_sigprocmask && process.is_beside_perf;
     long* set = number == SYS_rt_sigtimedwait ? &first : takes_signals || sets_mask ? &second : NULL;
@@ -63,16 +61,17 @@ void find_libc_calls(void) {
 }
 
 __attribute__((noinline)) static long own_call(long number, long a, long b, long c, long d, long e, long f) {
+    if (sets_sandbox(number, a)) retreat_from_sandbox();
     return as_libc_returns((process.settings != NULL ? call_unseen : system_call)(number, a, b, c, d, e, f));
 }
 
 long any_call(long number, long a, long b, long c, long d, long e, long f) {
-    const bool is_plain = process.settings == NULL || number == SYS_futex;
+    const bool is_plain = (process.settings == NULL && !sets_sandbox(number, a)) || number == SYS_futex;
     return (is_plain && libc_call != NULL ? libc_call : own_call)(number, a, b, c, d, e, f);
 }
 
 int process_control(int option, long a, long b, long c, long d) {
-    if (process.settings != NULL && sets_sandbox(SYS_prctl, option)) retreat_from_sandbox();
+    if (sets_sandbox(SYS_prctl, option)) retreat_from_sandbox();
     if (libc_control != NULL) return libc_control(option, a, b, c, d);
     return (int)as_libc_returns(system_call(SYS_prctl, option, a, b, c, d, 0));
 }

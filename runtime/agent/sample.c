@@ -44,7 +44,7 @@ static void send_sample(const ucontext_t* context, uint64_t previous_cpu_time, b
     if (state == NULL) return;
     const uint32_t python_bytes = reads_python ? sepia_read_python(state + 1, thread.writer.last_time) : 0;
     state->python_bytes = python_bytes;
-    state->interval = thread.interval;
+    state->interval = process.settings->interval;
     state->signal_stack = (uint64_t)&draft;
     state->cpu_time = thread.cpu_time;
     state->previous_cpu_time = previous_cpu_time;
@@ -67,7 +67,6 @@ static void sample_beside_perf(const ucontext_t* context) {
     send_sample(context, 0, false);
     const uint64_t end = read_clock(CLOCK_MONOTONIC);
     thread.rest_end = end + (end - start < thread.interval ? end - start : thread.interval) / 2;
-    if (thread.interval != process.settings->interval) set_timer();
 }
 
 void take_sample(const ucontext_t* context) {
@@ -76,6 +75,7 @@ void take_sample(const ucontext_t* context) {
         stop_timer();
     if (process.is_beside_perf) {
         if (mode == SEPIA_AGENT_SAMPLING && thread.tid != 0) sample_beside_perf(context);
+        if (thread.tid != 0 && thread.interval != process.settings->interval) set_timer();
         return;
     }
 

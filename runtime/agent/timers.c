@@ -51,6 +51,7 @@ long change_action(const struct KernelAction* wanted, struct KernelAction* forme
 
 static void on_thread_exit(void* unused) {
     (void)unused;
+    if (process.is_sandboxed) return;
     stop_timer();
     thread.awaits_signal_stack = false;
     free_signal_stack();
@@ -65,12 +66,22 @@ static struct timespec to_timespec(uint64_t time) {
     return (struct timespec){(time_t)(time / NANOSECONDS_PER_SECOND), (long)(time % NANOSECONDS_PER_SECOND)};
 }
 
+// It gives a thread that is shorter than the interval its fair chance.
+static uint64_t random_phase(uint64_t interval) {
+    return ((read_clock(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15U) >> 16) % interval;
+}
+
+// A perf event repeats its period until it overflows in user mode, so that must not be very short.
+static uint64_t first_period(uint64_t interval) {
+    enum { SHORTEST_PERIOD = 100000 };
+    const uint64_t phase = random_phase(interval);
+    return phase > SHORTEST_PERIOD ? phase : interval > SHORTEST_PERIOD ? SHORTEST_PERIOD : interval;
+}
+
 static struct itimerspec schedule(uint64_t interval, uint64_t tick) {
     // An interval of just one tick would miss every tick that came a little early.
     if (interval <= tick) return (struct itimerspec){to_timespec(tick / 16), {0, 1000}};
-    // A random phase gives a thread that is shorter than the interval its fair chance.
-    const uint64_t random = (read_clock(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15U) >> 16;
-    return (struct itimerspec){to_timespec(interval), to_timespec(1000 + random % interval)};
+    return (struct itimerspec){to_timespec(interval), to_timespec(1000 + random_phase(interval))};
 }
 
 void set_timer(void) {
@@ -96,6 +107,7 @@ void start_timer(uint64_t stack_top) {
     pthread_setspecific(exit_key, &thread);
     thread.awaits_signal_stack = !take_signal_stack();
     thread.interval = __atomic_load_n(&settings->interval, __ATOMIC_RELAXED);
+    if (process.is_beside_perf) thread.interval = first_period(thread.interval);
     if (tid == 0 || thread.awaits_signal_stack ||
         (process.is_beside_perf ? !start_perf_ticks()
                                 : SYSTEM(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0))
@@ -113,10 +125,10 @@ void start_timer(uint64_t stack_top) {
 void stop_timer(void) {
     // After a fork that bypassed libc, the timer's id is the parent's.
     uint32_t tid = __atomic_exchange_n(&thread.tid, 0, __ATOMIC_SEQ_CST);
-    if (tid == 0 || SYSTEM(gettid, 0) != thread.own_tid) return;
+    if (tid == 0 || process.is_sandboxed || SYSTEM(gettid, 0) != thread.own_tid) return;
     if (process.is_beside_perf) {
         stop_perf_ticks();
-        if (!process.is_sandboxed) send_word(SEPIA_AGENT_HANDS_BACK);
+        send_word(SEPIA_AGENT_HANDS_BACK);
     } else {
         SYSTEM(timer_delete, thread.timer);
     }

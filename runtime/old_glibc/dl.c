@@ -1,3 +1,4 @@
 // The functions that shims take from libdl.so.2. Only the linker ever sees these.
 void dladdr(void) {}
 void dlsym(void) {}
+void dlvsym(void) {}

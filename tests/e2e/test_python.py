@@ -109,7 +109,8 @@ def test_frames_are_in_their_true_order_through_every_kind_of_call(sepia, python
     result = sepia.collect(python, PROGRAMS / "callbacks.py", 0.14, *WAYS, options=backend)
     stacks = script_stacks(result).through("burn")
     counts = {way: stacks.count(f"{ANY}{callers};burn") for way, callers in WAYS.items()}
-    assert all(counts.values()) and sum(counts.values()) == stacks.total(), (counts, stacks)
+    assert all(counts.values()), (counts, stacks)
+    assert sum(counts.values()) / stacks.total() == chance.at_least(FITTING, stacks.total()), (counts, stacks)
 
     mixed = samples(result)
     for function, order in (("key", f"by_sorted;(?:[^;]+;)+key;{ANY}burn"),

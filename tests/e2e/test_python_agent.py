@@ -84,6 +84,26 @@ def test_perf_takes_over_again_where_a_program_sandboxes_itself(user, python):
     assert stacks.through("_PyEval_EvalFrameDefault").total() > stacks.through("work").total()
 
 
+@pytest.mark.parametrize("deed", ["sandboxes_all_threads", "sandboxes_a_static_program"])
+def test_the_agent_makes_no_call_under_the_programs_filter(user, deed):
+    user.copy_workload("shares-bfd-static")
+    run_wary(user, SYSTEM, deed)
+
+
+def test_ldd_lists_nothing_of_sepias(user):
+    printed = user.collect("ldd", "/bin/true", options=PERF).process.stdout
+    assert "libc.so" in printed and "sepia" not in printed
+
+
+def test_threads_that_are_shorter_than_the_interval_are_sampled(user):
+    program = ("import threading, time\n"
+               "def brief():\n end = time.thread_time() + 0.002\n"
+               " while time.thread_time() < end:\n  for _ in range(3000): pass\n"
+               "for _ in range(200): (thread := threading.Thread(target=brief)).start(); thread.join()")
+    found = scripts(user.collect(SYSTEM, "-c", program, options=[*PERF, "-F", 250])).through("brief").total()
+    assert found == chance.count(200 * 0.002 * 250)
+
+
 def test_a_filter_that_the_collector_has_too_keeps_no_agent_out(user):
     harmless = user.under(user.copy_workload("deny-locks"))
     assert scripts(harmless.collect(SYSTEM, "shares.py", 0.1, options=PERF)).through("sixty").total() > 0

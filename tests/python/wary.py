@@ -98,17 +98,43 @@ def execs():
     in_thread(lambda: os.execvpe("sh", ["sh", "-c", CHILD], {"PATH": os.environ["PATH"]}))
 
 
-def sandboxes_itself():
-    """With a filter that kills it for calls which Python never makes."""
+def forbid(*calls):
+    """Arguments for a seccomp filter that kills the process for these. The second only keeps the rules alive."""
     def instruction(code, operand, if_true=0):
         return code | if_true << 16 | operand << 32
 
-    getcpu, perf_event_open, process_vm_readv = 309, 298, 310
-    rules = (ctypes.c_uint64 * 6)(
-        instruction(0x20, 0), instruction(0x15, getcpu, 3), instruction(0x15, perf_event_open, 2),
-        instruction(0x15, process_vm_readv, 1), instruction(0x06, 0x7FFF0000), instruction(0x06, 0x80000000))
+    tests = [instruction(0x15, call, len(calls) - index) for index, call in enumerate(calls)]
+    rules = (ctypes.c_uint64 * (len(calls) + 3))(
+        instruction(0x20, 0), *tests, instruction(0x06, 0x7FFF0000), instruction(0x06, 0x80000000))
+    print(LIBC.prctl(38, 1, 0, 0, 0), flush=True)
+    return (ctypes.c_uint64 * 2)(len(rules), ctypes.addressof(rules)), rules
+
+
+def sandboxes_all_threads():
+    gettid, sigaltstack, seccomp = 186, 131, 317
+    is_sandboxed = threading.Event()
+    thread = threading.Thread(target=lambda: (work(), is_sandboxed.wait(), work()))
+    thread.start()
     work()
-    print(LIBC.prctl(38, 1, 0, 0, 0), LIBC.prctl(22, 2, (ctypes.c_uint64 * 2)(6, ctypes.addressof(rules)), 0, 0))
+    program, _rules = forbid(gettid, sigaltstack)
+    print(LIBC.syscall(seccomp, 1, 1, program))
+    is_sandboxed.set()
+    thread.join()
+
+
+def sandboxes_a_static_program():
+    access = 21
+    program, _rules = forbid(access)
+    print(LIBC.prctl(22, 2, program, 0, 0), flush=True)
+    os.execv("shares-bfd-static", ["shares", "0"])
+
+
+def sandboxes_itself():
+    """With a filter that kills it for calls which Python never makes."""
+    getcpu, perf_event_open, process_vm_readv = 309, 298, 310
+    work()
+    program, _rules = forbid(getcpu, perf_event_open, process_vm_readv)
+    print(LIBC.prctl(22, 2, program, 0, 0))
     in_thread(work)
     work(0.2)
     subprocess.run([sys.executable, "-S", "-c", "for _ in range(500_000): pass"], check=True)
