@@ -76,7 +76,12 @@ def test_waits_have_their_stacks_and_wakers(guest):
 
 
 @in_guest(START + """
-SEPIA_AUTOLOAD=0 collect threading -q -F 50 -r result -- sleep 0.3
+SEPIA_AUTOLOAD=0 collect threading -q -F 50 -r result --end-command -- sleep 600 &
+# The emulator may take any time over its first look at the thread.
+until sepia export folded -r result --weight wait 2>/dev/null | awk '/nanosleep/ { seen += $NF } END { exit seen < 3e5 }'
+do kill -0 $!; sleep 0.5; done
+sepia control stop -r result >&2
+wait
 sepia report summary -r result --format json
 """, on=[Machine("5.10", "intel"), Machine("newest", "amd")])
 def test_the_newest_kernel_runs_the_programs_and_the_oldest_says_why_not(guest, machine):
