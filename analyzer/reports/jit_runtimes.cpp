@@ -16,14 +16,12 @@ namespace {
 constexpr JitRuntime kJitRuntimes[] = {
     {"java", "libjvm.so",
      "Java's methods are read from the living process by 'sepia collect', unless --runtimes is off. Where "
-     "that "
-     "cannot be, run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+     "that cannot be, run Java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
      "Java's frames are read from the living process under --stacks full, unless --runtimes is off. Where "
      "that cannot be, run Java with -XX:+PreserveFramePointer."},
     {"node", "libnode.so",
      "JavaScript's functions are read from the living process under --stacks full, unless --runtimes is off. "
-     "Where "
-     "that cannot be, and for WebAssembly, run Node.js with --perf-basic-prof.",
+     "Where that cannot be, and for WebAssembly, run Node.js with --perf-basic-prof.",
      nullptr},
     {"dotnet", "libcoreclr.so", "Run .NET with DOTNET_PerfMapEnabled=1.", nullptr},
     {"beam.smp", "beam.smp", "Run Erlang with '+JPperf true'.", "Run Erlang with '+JPperf true'."},

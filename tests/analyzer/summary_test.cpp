@@ -110,7 +110,7 @@ TEST(Summary, AdvisesOnGeneratedCodeByItsRuntime) {
     made.part.modules[1].kind = result::ModuleKind::jit;
     made.part.processes[0].name = "node";
     EXPECT_PRED2(contains, remarks(made), "--perf-basic-prof");
-    EXPECT_FALSE(contains(remarks(made), "Java"));
+    EXPECT_FALSE(contains(remarks(made), "run Java"));
 
     made.part.processes[0].name = "launcher";
     made.part.modules.push_back({.name = "libjvm.so"});

@@ -78,7 +78,8 @@ def test_waits_have_their_stacks_and_wakers(guest):
 @in_guest(START + """
 SEPIA_AUTOLOAD=0 collect threading -q -F 50 -r result --end-command -- sleep 600 &
 # The emulator may take any time over its first look at the thread.
-until sepia export folded -r result --weight wait 2>/dev/null | awk '/nanosleep/ { seen += $NF } END { exit seen < 3e5 }'
+until sepia export folded -r result --weight wait 2>/dev/null |
+    awk '/nanosleep/ { seen += $NF } END { exit seen < 3e5 }'
 do kill -0 $!; sleep 0.5; done
 sepia control stop -r result >&2
 wait

@@ -71,7 +71,7 @@ TEST_F(OtherRelease, ANewerPartIsReadAsFarAsItCanBeAndSaysSo) {
     alter(
         "UPDATE run SET sepia_version = '99.0.0', traits = 'top-down telepathic';"
         "ALTER TABLE run ADD energy INTEGER; CREATE TABLE heap(id INTEGER PRIMARY KEY);"
-        "UPDATE modules SET kind = 'script'; UPDATE events SET unit = 'furlongs';"
+        "UPDATE modules SET kind = 'hologram'; UPDATE events SET unit = 'furlongs';"
         "INSERT INTO chunks(kind, first_row, row_count, data) VALUES('trace', 7, 1 << 40, 'not zstd')");
     const Part part = read_part(path_);
     EXPECT_EQ(part.run.command, "./app");
