@@ -18,8 +18,7 @@ constexpr uint32_t kMostRanks = 1 << 24;
 std::string fate_of(const result::Run& run) {
     if (run.state == result::State::collecting) {
         return "unfinished: the collector was killed, or is still running. The profile lacks at most the "
-               "last "
-               "second that was collected, and 'sepia finalize' adds its source lines.";
+               "last second that was collected, and 'sepia finalize' adds its source lines.";
     }
     const int status = run.exit_status.value_or(0);
     if (status == 0) return "";

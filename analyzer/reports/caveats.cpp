@@ -61,8 +61,7 @@ std::string few_samples_fix(const RunFigures& figures) {
     // A result does not say what outlived the command, but one that only starts a daemon hardly runs.
     if (run.exit_status == 0 && figures.cpu_time().value_or(kSecond) < 2 * kTimeThatMatters) {
         return "The command hardly ran, and the collection ended with it. If it starts a daemon, keep that "
-               "in "
-               "the foreground, or attach to it with --pid; if not, give it more work.";
+               "in the foreground, or attach to it with --pid; if not, give it more work.";
     }
     return fmt::format("Give the program more work{}.", denser);
 }
@@ -223,8 +222,7 @@ std::string symbols_fix(const RunFigures& figures, const result::Module& module)
         default:
             if (!module.problem.empty()) return fmt::format("It could not be read: {}.", module.problem);
             return "To get them, install the debug package (-dbgsym, -debuginfo) or set DEBUGINFOD_URLS, and "
-                   "run "
-                   "'sepia finalize'; add --search-dir DIR for an unstripped copy.";
+                   "run 'sepia finalize'; add --search-dir DIR for an unstripped copy.";
     }
 }
 

@@ -193,8 +193,7 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
                              counted(lock.tids.size(), "thread"), format_duration(lock.time),
                              call_site(lives.profile, lock.node)),
                  "Only one thread runs Python at a time. Use processes or a free-threaded Python, or move "
-                 "the "
-                 "work into native code that releases the lock."});
+                 "the work into native code that releases the lock."});
             return;
         }
         if (type != "mutex" && type != "rwlock") continue;

@@ -55,8 +55,7 @@ Machine this_machine() {
 std::string no_pmu_explanation() {
     return "this machine has no PMU (performance monitoring unit). The usual causes are a virtual machine or "
            "cloud instance whose hypervisor does not pass the counters through, a sandbox such as gVisor, "
-           "and "
-           "firmware that has turned them off";
+           "and firmware that has turned them off";
 }
 
 }  // namespace sepia::pmu

@@ -98,8 +98,7 @@ private:
             watchdog_pause_.emplace();
             setup_.notes.emplace_back(
                 "The NMI watchdog was paused for this collection, as it holds the PMU. SEPIA_AUTOLOAD=0 "
-                "turns "
-                "this off.");
+                "turns this off.");
             if (device_.call(SEPIA_IOC_CONFIGURE, config_)) return;
         }
         const int error = errno;

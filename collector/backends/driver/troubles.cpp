@@ -21,12 +21,10 @@ constexpr Trouble kTroubles[] = {
      "again."},
     {SEPIA_TROUBLE_GUEST, Severity::warning,
      "A target ran a KVM guest on {}. The driver's counts include the guest's work, and its samples leave "
-     "that "
-     "out."},
+     "that out."},
     {SEPIA_TROUBLE_TSX_ABORTED, Severity::note,
      "TSX transactions were made to abort on {}, as this CPU's fourth counter works only then. Groups of "
-     "three "
-     "events avoid that."},
+     "three events avoid that."},
 };
 
 // Empty if there is none.

@@ -54,8 +54,7 @@ public:
         if (lost_kernel_) {
             setup.notes.emplace_back(
                 "Events in kernel mode were left out, as this user may not measure the kernel. To include "
-                "them, "
-                "run: sudo sysctl kernel.perf_event_paranoid=1");
+                "them, run: sudo sysctl kernel.perf_event_paranoid=1");
         }
         return setup;
     }

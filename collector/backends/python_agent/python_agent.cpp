@@ -104,8 +104,7 @@ private:
     Note explanation() const {
         return fmt::format(
             "For Python's frames, Sepia added its agent to LD_PRELOAD. It acts only in Python's processes, "
-            "and "
-            "--runtimes off leaves it out.{}",
+            "and --runtimes off leaves it out.{}",
             setup_.events.front().event.kernel
                 ? " Samples in the kernel have native frames alone; --backend bpf gives them Python's too."
                 : "");

@@ -180,8 +180,7 @@ private:
     void describe_mechanism() {
         setup_.notes.push_back(fmt::format(
             "The timer backend sampled {}, at about {} Hz{}. Time in the kernel is shown in the function "
-            "that "
-            "entered it.",
+            "that entered it.",
             agents_ ? "with its preloaded agent" : "through ptrace",
             kSecond / (agents_ ? period() : ptrace_interval()), agents_ ? "" : " of the wall clock"));
         if (!agents_) return;
