@@ -67,7 +67,8 @@ def loaded_libraries(sepia, *arguments, env=BARE):
 
 def test_it_loads_no_library_of_the_host_and_leaves_the_targets_alone(home, directory, can_sample):
     script = "grep -o '/.*[.]so.*' /proc/$PPID/maps; echo --; env | grep ^LD_; cat /proc/$$/maps"
-    process = subprocess.run([home / "bin/collect", "hotspots", "--backend", "perf", "--", "sh", "-c", script],
+    options = ["--backend", "perf", "--runtimes", "off"]  # Or the shell would get the agent for Python.
+    process = subprocess.run([home / "bin/collect", "hotspots", *options, "--", "sh", "-c", script],
                              cwd=directory, env=BARE, capture_output=True, text=True, check=True)
     collector, target = process.stdout.split("--\n")
     assert collector and all(library.startswith(str(home)) for library in collector.splitlines()), collector
