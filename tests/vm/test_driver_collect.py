@@ -245,8 +245,9 @@ def with_waits(text):
 
 @in_guest(with_waits("""
     member ./sepia collect threading -q --backend driver -- ./waits known >$CASE_FILES/timed
-    ./sepia report threading --format json"""), on=[INTEL, AMD, Machine("5.10", "amd")], timeout=300)
+    ./sepia report threading --format json"""), on=[*STEADY, Machine("5.10", "amd", cpus=1, icount=True)], timeout=300)
 def test_a_member_gets_the_known_waits_and_their_wakers(guest):
+    """These clocks count instructions. By the host's, the collector may take longer to start than a wait lasts."""
     waits = {
         row["site"].split(" < ")[1]: row
         for row in json.loads(guest.output)["waits"][::-1] if " < " in row["site"]}
