@@ -18,6 +18,7 @@
 #include "analyzer/reports/threading.h"
 #include "analyzer/reports/trees.h"
 #include "analyzer/reports/uarch.h"
+#include "analyzer/reports/views.h"
 
 namespace sepia::analyzer {
 
@@ -34,9 +35,18 @@ std::vector<ReportEntry> built_in_reports() {
          .make = asm_report,
          .frames = FrameView::native},
         {.name = "html", .purpose = "All of these in one file, for a browser", .make_page = html_page},
-        {"threading", "Running and waiting by thread, the top waits, and contended locks", threading_report,
-         "threading", Joining::after_overview},
-        {"ranks", "Computing and MPI time by rank, and the imbalance", ranks_report},
+        {.name = "threading",
+         .purpose = "Running and waiting by thread, the top waits, and contended locks",
+         .make = threading_report,
+         .follows = "threading",
+         .joining = Joining::after_overview,
+         .browsing = {.title = "Threading", .applies = has_waits}},
+        {.name = "ranks",
+         .purpose = "Computing and MPI time by rank, and the imbalance",
+         .make = ranks_report,
+         .browsing = {.title = "Ranks",
+                      .applies = [](const Parts& parts) { return parts.has_ranks(); },
+                      .follows_weight = true}},
         {"hw-events", "Counts of events, in all and by function, module, thread or CPU", hw_events_report},
         {"uarch", "Why the code is slow: the top-down breakdown, and what to try", uarch_report,
          "uarch-exploration"},

@@ -165,7 +165,8 @@ void PageOptions::declare(Options& options) {
     perfmon.declare(options);
 }
 
-std::string html_page(const Parts& parts, const Request& request, const PageOptions& own) {
+std::string html_page(const Parts& parts, const Request& request, const std::vector<ReportEntry>& /*reports*/,
+                      const PageOptions& own) {
     if (!request.query.keys.empty())
         throw Error(
             "'report html' has its own views, and takes no --group-by. Use --filter to select samples.");

@@ -1,7 +1,7 @@
 // `report html`: one file that needs no network. The script and the style are in page/.
 #pragma once
 
-#include "analyzer/reports/request.h"
+#include "analyzer/reports/entry.h"
 #include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
@@ -16,6 +16,7 @@ struct PageOptions {
 };
 
 // Throws Error for an unknown event.
-std::string html_page(const Parts& parts, const Request& request, const PageOptions& own);
+std::string html_page(const Parts& parts, const Request& request, const std::vector<ReportEntry>& reports,
+                      const PageOptions& own);
 
 }  // namespace sepia::analyzer

@@ -3,19 +3,34 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "analyzer/reports/counter_track.h"
 #include "analyzer/reports/request.h"
 #include "common/options/configurable.h"
 
 namespace sepia::analyzer {
 
+struct ReportEntry;
+
 using ReportMaker = Configurable<Report(const Parts&, const Request&)>;
-using PageMaker = Configurable<std::string(const Parts&, const Request&)>;
+using PageMaker = Configurable<std::string(const Parts&, const Request&, const std::vector<ReportEntry>&)>;
 
 // How a report joins the summary that `collect` prints.
 enum class Joining : uint8_t {
     at_end,          // Whole, and the summary loses its tables.
     after_overview,  // Without its own first section, and the summary stays whole.
+};
+
+// How a report appears in the page and in `sepia view`. Both read these through views.h.
+struct Browsing {
+    // With a title, its sections are a view of their own, in each result that it `applies` to. For rows that
+    // lead to the timeline or to a function, see render/row_links.h.
+    const char* title = nullptr;
+    bool (*applies)(const Parts&) = nullptr;
+    bool follows_weight = false;  // The view is made anew for each weight that the reader can choose.
+    // What it draws on the timeline: none, for a result that does not have them.
+    std::vector<CounterTrack> (*counters)(const Parts&, const Query&) = nullptr;
 };
 
 struct ReportEntry {
@@ -26,6 +41,7 @@ struct ReportEntry {
     Joining joining = Joining::at_end;
     PageMaker make_page;  // In place of `make`, for HTML. It needs a file, and takes no --format.
     FrameView frames = FrameView::mixed;  // Without --frames.
+    Browsing browsing;
 };
 
 }  // namespace sepia::analyzer

@@ -61,7 +61,7 @@ int run_report(const Operands& operands, ReportChoices& choices) {
     if (bound.make_page) {
         check_page_options(choices.entries[kind].name, choices);
         const std::string page =
-            parts.despite_damage([&] { return bound.make_page(parts, choices.request); });
+            parts.despite_damage([&] { return bound.make_page(parts, choices.request, choices.entries); });
         analyzer::Output output(paths.output);
         output.write(page);
         output.finish();

@@ -2,6 +2,7 @@
 
 #include "collector/ledgers/ledger_context.h"
 #include "features/energy/energy_report.h"
+#include "features/energy/power_tracks.h"
 
 namespace sepia::features {
 namespace {
@@ -26,7 +27,10 @@ private:
 
 Feature energy() {
     return {.ledger = collector::open_ledger<EnergyLedger>,
-            .reports = {{"energy", "The packages' power over time", energy_report}}};
+            .reports = {{.name = "energy",
+                         .purpose = "The packages' power over time",
+                         .make = energy_report,
+                         .browsing = {.counters = power_tracks}}}};
 }
 
 }  // namespace sepia::features

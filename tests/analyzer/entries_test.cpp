@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "analyzer/render/row_links.h"
 #include "analyzer/reports/after_collection.h"
+#include "analyzer/reports/views.h"
 #include "tests/analyzer/made_part.h"
 
 namespace sepia::analyzer {
@@ -49,6 +51,36 @@ TEST(Entries, AReportJoinsTheSummaryAfterItsOwnAnalysisAlone) {
               (Titles{"Summary", "Hottest", "Next", "heading", "hi"}));
     EXPECT_EQ(titles_after("greetings", Joining::after_overview),
               (Titles{"Summary", "hi", "Hottest", "Next"}));
+}
+
+TEST(Entries, AReportIsAViewOfTheResultsThatItAppliesTo) {
+    const std::vector<ReportEntry> entries = {
+        {.name = "plain", .make = greeting_report},
+        {.name = "waits", .make = greeting_report, .browsing = {.title = "Waits", .applies = has_waits}},
+        {.name = "always", .make = greeting_report, .browsing = {.title = "Always"}}};
+    MadePart made = sixty_thirty_ten();
+    EXPECT_EQ(views_of(entries, made.parts()), std::vector{&entries[2]});
+    made.part.events.push_back({.name = "blocked", .state = result::ThreadState::blocked});
+    EXPECT_EQ(views_of(entries, made.parts()), (std::vector{&entries[1], &entries[2]}));
+    EXPECT_EQ(make_view(entries[1], made.parts(), {}).sections[1].title, "hello");
+}
+
+TEST(Entries, AViewThatRefusesTheSelectionSaysWhy) {
+    const auto refuse = [](const Parts&, const Request&) -> Report { throw Error("it takes no filter"); };
+    const Report report = make_view({.name = "strict", .make = +refuse}, sixty_thirty_ten().parts(), {});
+    EXPECT_EQ(report.sections.at(0).notes.at(0).text, "it takes no filter");
+}
+
+TEST(Entries, ARowWithAStartAndALengthLeadsToTheTimeline) {
+    const Table table{.columns = {{"seconds"}, {"start_seconds"}, {"tid"}, {"function"}}};
+    const RowLinks links = links_of(table, {{0.05, 1.000001, uint64_t{7}, std::string("parse")}});
+    ASSERT_TRUE(links.time);
+    EXPECT_EQ(links.time->from, 1'000'001U);
+    EXPECT_EQ(links.time->to, 1'050'001U);
+    EXPECT_EQ(links.tid, 7U);
+    EXPECT_EQ(links.pid, std::nullopt);
+    EXPECT_EQ(links.function, "parse");
+    EXPECT_FALSE(links_of(table, {{0.05, Value(), Value(), Value()}}).time);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "analyzer/diff/diff_report.h"
 #include "analyzer/reports/summary.h"
+#include "analyzer/reports/views.h"
 #include "tests/analyzer/made_part.h"
 #include "tests/features/collected.h"
 #include "tests/support/error_of.h"
@@ -118,6 +119,24 @@ TEST(Energy, TheReportShowsPowerOverTheChosenTime) {
     EXPECT_PRED2(analyzer::contains,
                  test::error_of([] { rendered(energy().reports.at(0).make, Parts("r", {drawing({-1})})); }),
                  "sepia doctor");
+}
+
+TEST(Energy, PowerIsATrackForEachHostAndDomainWithItsGapsLeftOpen) {
+    const auto tracks_of = [](std::vector<result::Part> parts) {
+        return analyzer::counter_tracks(energy().reports, Parts("r", std::move(parts)), {});
+    };
+    const auto lone = tracks_of({drawing({40, -1, 60})});
+    ASSERT_EQ(lone.size(), 2U);
+    EXPECT_EQ(lone[0].name, "Package power");
+    EXPECT_EQ(lone[0].points,
+              (std::vector<analyzer::CounterPoint>{{0, 40}, {1'000'000}, {2'000'000, 60}, {3'000'000}}));
+    EXPECT_EQ(lone[1].points[0].value, 4);
+
+    const auto job = tracks_of({drawing({100}, "a", 0), drawing({100, 90}, "a", 1), drawing({30}, "b", 2)});
+    ASSERT_EQ(job.size(), 4U);
+    EXPECT_EQ(job[0].name, "Package power of a");
+    EXPECT_EQ(job[0].points, (std::vector<analyzer::CounterPoint>{{0, 100}, {1'000'000, 90}, {2'000'000}}));
+    EXPECT_TRUE(tracks_of({drawing({0})}).empty());
 }
 
 TEST(Energy, DiffComparesItAndHasAnIntervalOnlyFromRepeatedRuns) {

@@ -1,0 +1,24 @@
+// What the table of reports adds to a browser of a result: views, and tracks for the timeline.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analyzer/reports/entry.h"
+
+namespace sepia::analyzer {
+
+// The reports that are views of this result.
+std::vector<const ReportEntry*> views_of(std::span<const ReportEntry> reports, const Parts& parts);
+
+// With the defaults of its own options. Where it refuses the request, its one section has the reason.
+Report make_view(const ReportEntry& entry, const Parts& parts, const Request& request);
+
+// Those that have points. They may reach beyond the query's range of time.
+std::vector<CounterTrack> counter_tracks(std::span<const ReportEntry> reports, const Parts& parts,
+                                         const Query& query);
+
+// For Browsing::applies: whether the result has the time that threads waited.
+bool has_waits(const Parts& parts);
+
+}  // namespace sepia::analyzer
