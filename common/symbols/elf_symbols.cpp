@@ -2,10 +2,9 @@
 
 #include <lzma.h>
 
-#include "common/cache/cache.h"
 #include "common/symbols/byte_reader.h"
-#include "common/symbols/cache_key.h"
 #include "common/symbols/packed_symbols.h"
+#include "common/symbols/section_cache.h"
 
 namespace sepia::symbols {
 namespace {
@@ -93,19 +92,15 @@ std::optional<SymbolList> parse_symbols(const elf::ElfFile& file, const elf::Sec
 }
 
 std::optional<SymbolList> load_symbols(const elf::ElfFile& file, const elf::Section& section) {
-    const auto key_now = [&] { return cache_key("symbols1", file, section, kSmallestCachedTable); };
-    const std::string key = key_now();
-    if (key.empty()) return parse_symbols(file, section);
-    const cache::Cache cache = cache::Cache::of_user();
-    if (auto entry = cache.find(key)) {
+    const SectionCache cache("symbols1", file, section, kSmallestCachedTable);
+    if (const auto entry = cache.find()) {
         if (auto list = unpack_symbols(entry->bytes)) {
-            list->owners.push_back(std::make_shared<const cache::Entry>(std::move(*entry)));
+            list->owners.push_back(entry);
             return list;
         }
     }
     auto list = parse_symbols(file, section);
-    if (const std::string bytes = list ? pack_symbols(*list) : ""; !bytes.empty() && key == key_now())
-        cache.store(key, bytes);
+    if (list && cache.keeps_anything()) cache.store(pack_symbols(*list));
     return list;
 }
 

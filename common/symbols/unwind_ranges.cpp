@@ -5,8 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "common/cache/cache.h"
-#include "common/symbols/cache_key.h"
+#include "common/symbols/section_cache.h"
 
 namespace sepia::symbols {
 namespace {
@@ -57,17 +56,14 @@ UnwindRanges::UnwindRanges(const elf::ElfFile& file) {
             ranges_ = parse_ranges(file, *address, std::nullopt);
         return;
     }
-    const auto key_now = [&] { return cache_key("ranges1", file, *section, kSmallestCachedUnwindTable); };
-    const std::string key = key_now();
-    const cache::Cache cache = key.empty() ? cache::Cache() : cache::Cache::of_user();
-    if (const auto entry = cache.find(key)) {
+    const SectionCache cache("ranges1", file, *section, kSmallestCachedUnwindTable);
+    if (const auto entry = cache.find()) {
         const auto* stored = reinterpret_cast<const AddressRange*>(entry->bytes.data());
         ranges_.assign(stored, stored + entry->bytes.size() / sizeof(AddressRange));
         return;
     }
     ranges_ = parse_ranges(file, section->header.sh_addr, section->header.sh_size);
-    if (!key.empty() && !ranges_.empty() && key == key_now())
-        cache.store(key, {reinterpret_cast<const char*>(ranges_.data()), std::span(ranges_).size_bytes()});
+    cache.store({reinterpret_cast<const char*>(ranges_.data()), std::span(ranges_).size_bytes()});
 }
 
 std::optional<AddressRange> UnwindRanges::covering(uint64_t address) const {

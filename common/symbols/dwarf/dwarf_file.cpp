@@ -7,10 +7,9 @@
 
 #include <array>
 
-#include "common/cache/cache.h"
 #include "common/os/error.h"
 #include "common/symbols/byte_reader.h"
-#include "common/symbols/cache_key.h"
+#include "common/symbols/section_cache.h"
 
 namespace sepia::symbols {
 namespace {
@@ -68,13 +67,10 @@ elf::ElfFile::Access access_for_dwarf(const elf::Image& image) {
 // libelf could do this, but with zlib, which is slower, and before version 0.189 not for zstd.
 std::string_view decompress_section(const elf::ElfFile& file, const elf::Section& section,
                                     std::shared_ptr<const void>& owner) {
-    const cache::Cache cache = cache::Cache::of_user();
-    const auto key_now = [&] { return cache_key("section", file, section, kSmallestCachedSection); };
-    const std::string key = key_now();
-    if (auto entry = key.empty() ? std::nullopt : cache.find(key)) {
-        const std::string_view bytes = entry->bytes;
-        owner = std::make_shared<const cache::Entry>(std::move(*entry));
-        return bytes;
+    const SectionCache cache("section", file, section, kSmallestCachedSection);
+    if (const auto entry = cache.find()) {
+        owner = entry;
+        return entry->bytes;
     }
     ByteReader reader(file.contents(section));
     const auto method = static_cast<uint32_t>(reader.word(file.is_64_bit()));
@@ -84,7 +80,7 @@ std::string_view decompress_section(const elf::ElfFile& file, const elf::Section
     if (!bytes || !inflate(method, reader.rest(), bytes.get(), size))
         throw Error(section.name + " in " + file.image()->path() + " cannot be decompressed");
     if (file.image()->size() > kLargestCopiedFile) release_pages(reader.rest());
-    if (!key.empty() && key == key_now()) cache.store(key, {bytes.get(), size});
+    cache.store({bytes.get(), size});
     owner = bytes;
     return {bytes.get(), size};
 }

@@ -73,20 +73,24 @@ TEST_P(Perfmon, BuiltInConstraintsAllowNoCounterThatIntelForbids) {
     }
 }
 
-// docs/events.md explains each.
+// Where libpfm4 4.13 departs from Intel's lists.
 std::set<std::string> explained_exceptions(std::string_view pmu) {
+    // It compares unit mask 1 with the threshold, where Intel has 2.
     if (pmu == "skl" || pmu == "skx") return {"UOPS_RETIRED.STALL_CYCLES", "UOPS_RETIRED.TOTAL_CYCLES"};
+    // It has select 0 for 0xa4, and the branch event's 0xc4 for 0xd4.
     if (pmu == "icx") return {"TOPDOWN.BACKEND_BOUND_SLOTS", "MEM_LOAD_MISC_RETIRED.UC"};
-    return {"INST_RETIRED.ANY",
-            "TOPDOWN.BACKEND_BOUND_SLOTS",
-            "TOPDOWN.BAD_SPEC_SLOTS",
-            "TOPDOWN.BR_MISPREDICT_SLOTS",
+    return {// Unit mask 1, for the architectural 0
+            "INST_RETIRED.ANY",
+            // Select 0, as for a fixed counter, for 0xa4
+            "TOPDOWN.BACKEND_BOUND_SLOTS", "TOPDOWN.BAD_SPEC_SLOTS", "TOPDOWN.BR_MISPREDICT_SLOTS",
             "TOPDOWN.MEMORY_BOUND_SLOTS",
-            "INT_MISC.UNKNOWN_BRANCH_CYCLES",
-            "UOPS_RETIRED.MS",
-            "ARITH.IDIV_ACTIVE",
-            "ARITH.INT_DIVIDER_ACTIVE",
+            // The front-end register's value is in the unit mask.
+            "INT_MISC.UNKNOWN_BRANCH_CYCLES", "UOPS_RETIRED.MS",
+            // No counter mask of 1
+            "ARITH.IDIV_ACTIVE", "ARITH.INT_DIVIDER_ACTIVE",
+            // The same code, with a value for an extra register that it does not use
             "EXE.AMX_BUSY",
+            // Unit mask 3, for 2
             "MEM_TRANS_RETIRED.STORE_SAMPLE"};
 }
 
