@@ -1,11 +1,8 @@
 # shellcheck shell=bash
 # Bare roots of other Debian releases, for building and running in. All of this needs root.
 
-# The Debian archive that apt is set up to use.
-debian_mirror() {
-    # shellcheck disable=SC2016 # apt expands it.
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' 2>/dev/null | head -n 1
-}
+# shellcheck source=debian-mirror.sh
+source "$(dirname "${BASH_SOURCE[0]}")/debian-mirror.sh"
 
 # Prints why no root can be made here, or nothing.
 why_no_debian_root() {
@@ -13,8 +10,8 @@ why_no_debian_root() {
         echo "a chroot needs root"
     elif ! unshare --mount true 2>/dev/null; then
         echo "mounting is not allowed here"
-    elif [[ -z $(debian_mirror) ]]; then
-        echo "apt knows no Debian mirror here (or run apt-get update)"
+    else
+        { debian_mirror stable >/dev/null; } 2>&1 || true
     fi
 }
 
@@ -23,7 +20,7 @@ make_debian_root() {
     local directory=$1 suite=$2
     shift 2
     need_packages "make a Debian root" debootstrap
-    debootstrap --variant=minbase "$suite" "$directory" "$(debian_mirror)" >/dev/null
+    debootstrap --variant=minbase "$suite" "$directory" "$(debian_mirror "$suite")" >/dev/null
     [[ $# -gt 0 ]] || return 0
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Options::=--force-unsafe-io) checks_dates=true
     # The mirror is the host's, and so is the judgement on its age.

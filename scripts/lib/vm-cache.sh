@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # The test machine's cache, and the Debian packages that are unpacked into it and never installed.
 
+# shellcheck source=debian-mirror.sh
+source "$(dirname "${BASH_SOURCE[0]}")/debian-mirror.sh"
+
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sepia
 # Where packages come from. A function that needs another suite makes this local.
 suite=bookworm
@@ -22,35 +25,6 @@ cached() {
         "$@" >&2
         mv "$entry.partial" "$entry"
     ) 9>"$entry.lock"
-}
-
-# host_source FILTER...: the first of this host's apt sources that fits, if any.
-host_source() {
-    # shellcheck disable=SC2016 # apt's placeholder
-    apt-get indextargets --format '$(REPO_URI)' "$@" | sed -n 1p
-}
-
-# debian_mirror SUITE: where this host gets that suite, or else where it gets its own.
-debian_mirror() {
-    local mirror security='' own
-    [[ $1 != *-security ]] || security=-security
-    if [[ ${SEPIA_DEBIAN_MIRROR-} ]]; then
-        echo "${SEPIA_DEBIAN_MIRROR%/}$security"
-        return
-    fi
-    mirror=$(host_source "Origin: Debian" "Codename: $1")
-    mirror=${mirror:-$(host_source "Origin: Debian" "Label: Debian${security:+-Security}")}
-    if [[ -z $mirror ]] && grep -qx ID=debian /etc/os-release; then
-        # Before the first apt-get update, there is only the list of sources to go by.
-        own=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-        mirror=$(host_source --no-release-info "Release: $own$security" "Component: main")
-    fi
-    if [[ -z $mirror && $security ]]; then
-        mirror=$(debian_mirror "${1%-security}") || exit
-        mirror=${mirror%/}-security
-    fi
-    [[ $mirror ]] || fail "apt knows no Debian mirror here. Run apt-get update, or name one in SEPIA_DEBIAN_MIRROR"
-    echo "$mirror"
 }
 
 package_lists() {
