@@ -206,6 +206,9 @@ def test_check_driver_agrees(guest):
 
 # How a program was linked is nothing to the driver, so one linker does. SEPIA_STACK_TESTS is another -k.
 STACK_TESTS = os.environ.get("SEPIA_STACK_TESTS", "not (gold or lld or mold or nopie)")
+if not os.environ.get("SEPIA_SLOW_TESTS") and "SEPIA_STACK_TESTS" not in os.environ:
+    # Those that depend most on what the driver itself records: the stack's bytes, mappings, forks and execs.
+    STACK_TESTS += " and (never_touched or beyond_the_copy or vdso or fork or exec or plugins or 32_bit)"
 
 
 def stack_tests(machine):
