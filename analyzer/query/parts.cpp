@@ -29,8 +29,13 @@ bool is_absent_interval(const std::string& path) {
 
 }  // namespace
 
-Parts::Parts(const std::string& result, bool shows_progress, ClockRange range, FrameView view)
-    : name_(result), range_(range), view_(view), shows_progress_(shows_progress) {
+Parts::Parts(const std::string& result, bool shows_progress, ClockRange range, FrameView view,
+             Charging charging)
+    : name_(result),
+      range_(range),
+      view_(view),
+      charging_(std::move(charging)),
+      shows_progress_(shows_progress) {
     const std::vector<std::string> all = result::find_parts(result);
     if (name_.empty()) name_ = os::directory_name(all.at(0));
     if (name_.starts_with("./") && name_.size() > 2) name_.erase(0, 2);
@@ -52,8 +57,9 @@ Parts::Parts(const std::string& result, bool shows_progress, ClockRange range, F
     paths_.clear();
 }
 
-Parts::Parts(std::string name, std::vector<result::Part> parts)
-    : name_(std::move(name)), loaded_(std::move(parts)) {
+Parts::Parts(std::string name, std::vector<result::Part> parts, FrameView view, Charging charging)
+    : name_(std::move(name)), view_(view), charging_(std::move(charging)), loaded_(std::move(parts)) {
+    for (result::Part& part : loaded_) change_stacks(part);
     if (loaded_.empty()) return;
     origin_ = loaded_.front().run.start_realtime;
     has_ranks_ = loaded_.front().run.rank.has_value();
@@ -63,13 +69,18 @@ std::optional<result::Part> Parts::read(const std::string& path) const {
     result::Part part;
     try {
         part = result::read_part(path);
-        show_frames(view_, part);
+        change_stacks(part);
     } catch (const Error& error) {
         if (!is_absent_interval(path)) left_out_[path] = error.what();
         return std::nullopt;
     }
     if (!cut_to_range(part.run)) return std::nullopt;
     return part;
+}
+
+void Parts::change_stacks(result::Part& part) const {
+    show_frames(view_, part);
+    charge_to_own_code(charging_, view_ != FrameView::native && has_script_frames(part), part);
 }
 
 bool Parts::cut_to_range(result::Run& run) const {
@@ -93,7 +104,9 @@ void Parts::for_each(const std::function<void(const result::Part&)>& visit) cons
         DecodedPart* decoded = ahead.next();
         if (left_out_.contains(paths_[index])) continue;  // So that all passes agree.
         // Only `read` gives another view.
-        if (decoded != nullptr && changes_frames(view_, decoded->part)) decoded = nullptr;
+        if (decoded != nullptr &&
+            (charging_.mode != CallStackMode::all || changes_frames(view_, decoded->part)))
+            decoded = nullptr;
         std::optional<result::Part> part;
         if (decoded == nullptr) part = read(paths_[index]);
         if (decoded == nullptr ? !part : !cut_to_range(decoded->part.run)) continue;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/query/charging.h"
 #include "analyzer/query/clock_range.h"
 #include "analyzer/query/frame_view.h"
 #include "common/result/part.h"
@@ -18,8 +19,9 @@ class Parts {
 public:
     // `result` is what -r takes. Throws Error where there is none.
     explicit Parts(const std::string& result, bool shows_progress = true, ClockRange range = {},
-                   FrameView view = FrameView::mixed);
-    Parts(std::string name, std::vector<result::Part> parts);
+                   FrameView view = FrameView::mixed, Charging charging = {});
+    Parts(std::string name, std::vector<result::Part> parts, FrameView view = FrameView::mixed,
+          Charging charging = {});
 
     void for_each(const std::function<void(const result::Part&)>& visit) const;
 
@@ -29,6 +31,7 @@ public:
 
     const std::string& name() const { return name_; }
     const ClockRange& range() const { return range_; }
+    const Charging& charging() const { return charging_; }
 
     // Null where the result has several, or for a range of clock time.
     const result::Part* whole_lone_part() const {
@@ -58,12 +61,14 @@ public:
 private:
     // Nothing for a part outside the range, or for one that cannot be read.
     std::optional<result::Part> read(const std::string& path) const;
+    void change_stacks(result::Part& part) const;
     // False where nothing is left of it.
     bool cut_to_range(result::Run& run) const;
 
     std::string name_;
     ClockRange range_;
     FrameView view_ = FrameView::mixed;
+    Charging charging_;
     Nanoseconds origin_ = 0;
     std::vector<std::string> paths_;
     // A lone part is read once, so that all passes see the same while it is still being collected.

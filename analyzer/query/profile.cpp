@@ -7,6 +7,7 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
+#include "analyzer/query/own_code.h"
 #include "analyzer/query/part_fold.h"
 #include "analyzer/query/rank_roll.h"
 #include "analyzer/query/sample_walk.h"
@@ -26,6 +27,7 @@ struct Seen {
     bool unfinalized = false;
     Nanoseconds elapsed = 0;
     FilterBits matched = 0;
+    std::vector<std::string> unmatched_own;
     std::set<std::string> label_keys = {"wait", "waker", "lock"};
 };
 
@@ -111,6 +113,29 @@ void warn_of_selection(const Seen& seen, Profile& profile) {
                                                  to_seconds(seen.elapsed))));
 }
 
+void warn_of_charging(const Seen& seen, Profile& profile) {
+    for (const std::string& glob : seen.unmatched_own) {
+        profile.warnings.push_back(warning(
+            fmt::format("--own {}: no module or source file matches. To see what there is, use --group-by "
+                        "module,source-file.",
+                        glob)));
+    }
+    const auto stand_in = std::ranges::find_if(
+        profile.modules, [](const ProfileModule& module) { return module.row.name == kNoOwnCode; });
+    if (stand_in == profile.modules.end()) return;
+    const Series& series = profile.series.front();
+    uint64_t weight = 0;
+    for (NodeId node = 0; node < series.self.size(); ++node) {
+        if (profile.frames[profile.nodes[node].frame].module == stand_in - profile.modules.begin())
+            weight += series.self[node].weight;
+    }
+    if (weight <= series.selected.weight / 10) return;
+    profile.warnings.push_back(warning(
+        fmt::format("{} is {:.0f}% of the total: those stacks have no frame of your code, or end before "
+                    "one. --own GLOB says which modules or source files are yours.",
+                    kNoOwnCode, 100.0 * weight / series.selected.weight)));
+}
+
 // So that a range of time keeps just the part of a wait that lies in it.
 std::vector<result::Sample> cut_waits(const result::Part& part, std::span<const result::Sample> samples,
                                       const TimeRange& range) {
@@ -157,7 +182,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     Frames frames(profile);
     EventChoice events(profile);
     TreeBuilder tree(profile.nodes);
-    Seen seen;
+    Seen seen{.unmatched_own = parts.charging().own};
     RankRoll ranks;
     const std::vector<std::string> labels = labels_asked_for(query);
     parts.for_each([&](const result::Part& part) {
@@ -171,6 +196,8 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
         });
         if (walk.end_part) walk.end_part(part);
         seen.matched |= fold.matched_filters();
+        std::erase_if(seen.unmatched_own,
+                      [&part](const std::string& glob) { return matches_any_code(glob, part); });
         for (size_t id = 0; !labels.empty() && id < part.labels.size(); ++id)
             seen.label_keys.insert(part.labels[id].key);
         ++seen.parts;
@@ -186,6 +213,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     warn_of_state(seen, parts.name(), profile);
     events.finish();
     warn_of_selection(seen, profile);
+    warn_of_charging(seen, profile);
     for (Series& series : profile.series) series.self.resize(profile.nodes.size());
     frames.assign_labels();
     return profile;

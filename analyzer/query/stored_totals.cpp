@@ -9,7 +9,7 @@ namespace sepia::analyzer {
 std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query) {
     const result::Part* part = parts.whole_lone_part();
     const bool is_plain = query.keys == std::vector{Key::function} && query.filters.empty() &&
-                          query.inlined && query.weight == Weight::cpu;
+                          query.inlined && query.weight == Weight::cpu && parts.charging().own.empty();
     if (!is_plain || part == nullptr || part->function_totals.empty() || part->threads.empty() ||
         parts.has_ranks())
         return std::nullopt;

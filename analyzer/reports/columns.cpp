@@ -41,6 +41,7 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
                      {weight_key(series, "total"), weight_value(series, series.selected.weight)},
                      {weight_key(series, "unfiltered"), weight_value(series, series.unfiltered.weight)}};
     add_filter_fact(profile, section.facts);
+    add_charging_fact(parts, section.facts);
     append(section.notes, profile.warnings);
     if (series.unfiltered.samples == 0) {
         section.notes.push_back({fmt::format("There are no samples{}. See 'sepia report summary'.", of_event),
@@ -52,6 +53,17 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
 void add_filter_fact(const Profile& profile, std::vector<Fact>& facts) {
     if (profile.query.filters.empty() && profile.query.time.is_everything()) return;
     facts.push_back({.label = "Filter", .text = selection_text(profile.query, profile.series.front())});
+}
+
+void add_charging_fact(const Parts& parts, std::vector<Fact>& facts) {
+    const auto& [mode, own] = parts.charging();
+    if (mode == CallStackMode::all) return;
+    const std::string name = call_stack_mode_names()[static_cast<size_t>(mode)];
+    facts.push_back(
+        {"call_stack_mode", name, "Mode",
+         fmt::format("{}: system code counts in {} {}", name,
+                     mode == CallStackMode::user_only ? "its caller in" : "the function called by",
+                     own.empty() ? "your code" : text::join(own, ", "))});
 }
 
 Column weight_column(const Series& series, const std::string& key, const std::string& title) {

@@ -16,6 +16,9 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
 // Says what the filters and the time range kept, if there are any.
 void add_filter_fact(const Profile& profile, std::vector<Fact>& facts);
 
+// Says where time in system code went, unless it stays there.
+void add_charging_fact(const Parts& parts, std::vector<Fact>& facts);
+
 // KEY_seconds or KEY_count.
 Column weight_column(const Series& series, const std::string& key, const std::string& title);
 Value weight_value(const Series& series, uint64_t weight);

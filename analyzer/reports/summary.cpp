@@ -222,6 +222,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
     add_time_facts(figures, overview.facts);
     add_energy_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);
+    add_charging_fact(parts, overview.facts);
     add_region_facts(figures, overview.facts);
     add_wait_facts(figures.waits, overview.facts);
     add_rank_facts(ranked, overview.facts);

@@ -48,6 +48,16 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
                    "Show the functions of Python, Java and JavaScript in place of the interpreter's loop "
                    "(default), those alone, or what the CPU saw.",
                    [&paths](size_t choice) { paths.frames = static_cast<analyzer::FrameView>(choice); });
+    options.choice(
+        "call-stack-mode", analyzer::call_stack_mode_names(),
+        "Show system code (default), charge its time to the line of your code that called it, or "
+        "to the system function that your code called.",
+        [&paths](size_t choice) { paths.charging.mode = static_cast<analyzer::CallStackMode>(choice); });
+    options.list(
+        "own", "GLOB",
+        "The modules or source files that are your code. Repeatable. Default: all but the kernel and "
+        "the libraries of the system and the language.",
+        paths.charging.own);
 }
 
 Placeholder grouping_keys() {

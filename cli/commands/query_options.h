@@ -15,11 +15,12 @@ struct Paths {
     analyzer::ClockRange range;
     std::string output;
     std::optional<analyzer::FrameView> frames;
+    analyzer::Charging charging;
 
     // `usual` is the view where none was asked for.
     analyzer::Parts open(const std::string& name,
                          analyzer::FrameView usual = analyzer::FrameView::mixed) const {
-        return analyzer::Parts(name, true, range, frames.value_or(usual));
+        return analyzer::Parts(name, true, range, frames.value_or(usual), charging);
     }
 };
 

@@ -72,6 +72,9 @@ constexpr Flag kFlags[] = {
     {"show-as", 0, one_of("values|percent|samples"), kReport, "What the weights are shown as."},
     {"inline-mode", 0, one_of("on|off"), kReport | kCollect,
      "Whether inlined functions are rows of their own."},
+    {"call-stack-mode", 0, one_of("all|user-only|user-plus-one"), kFinalizing | kReport,
+     "Charge time in system code to its caller in your code. A result does not keep it: give it to each "
+     "report."},
     {"source-object", 0, "function=NAME", kReport,
      "Show a function's source; with -group-by address or basic-block, its assembly."},
 
@@ -80,8 +83,6 @@ constexpr Flag kFlags[] = {
      "full|fast"},
     {"discard-raw-data", 0, "", kFinalizing | kReport, "a result keeps its samples, at a few bytes each",
      kNoted, "false"},
-    {"call-stack-mode", 0, "MODE", kFinalizing | kReport,
-     "time in system libraries stays with their functions", kNoted, "all"},
     {"allow-multiple-runs", 0, "", kCollect, "events share the counters in one run", kNoted, "false"},
     {"target-duration-type", 0, "TYPE", kCollect, "the rate comes from -knob sampling-interval alone", kNoted,
      "veryshort|short"},

@@ -71,6 +71,7 @@ Arguments selection(const Invocation& invocation) {
     for (const std::string& filter : invocation.all("filter")) arguments.push_back(translate_filter(filter));
     invocation.forward("time-filter", "time-filter", arguments);
     invocation.forward("inline-mode", "inline", arguments);
+    invocation.forward("call-stack-mode", "call-stack-mode", arguments);
     invocation.forward("report-output", "output", arguments);
     if (plain_value(invocation.last("show-as").value_or("")) == "samples")
         arguments.emplace_back("--weight=samples");

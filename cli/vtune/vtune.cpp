@@ -77,6 +77,9 @@ int run(const Arguments& arguments) {
     }
     if (invocation.last("source-search-dir") && !invocation.last("source-object"))
         warn("-source-search-dir has no effect here: sources are read by -report with -source-object.");
+    if (invocation.action != kReport &&
+        plain_value(invocation.last("call-stack-mode").value_or("all")) != "all")
+        warn("-call-stack-mode has no effect here: a result keeps every frame. Give it to -report.");
     if (invocation.action == kCollect) return collect(invocation);
     if (!invocation.target.empty())
         throw Error(fmt::format("unexpected argument '{}'. See 'sepia -help'.", invocation.target.front()));
