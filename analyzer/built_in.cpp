@@ -8,6 +8,7 @@
 #include "analyzer/exports/trace.h"
 #include "analyzer/html/page.h"
 #include "analyzer/reports/asm.h"
+#include "analyzer/reports/callers.h"
 #include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/hw_events.h"
@@ -29,6 +30,7 @@ std::vector<ReportEntry> built_in_reports() {
         {"callstacks", "The heaviest whole stacks", callstacks_report},
         {"top-down", "The call tree, from its roots", top_down_report},
         {"bottom-up", "The hot functions, each with its callers", bottom_up_report},
+        {"callers", "Who calls one function, from which lines, and what it calls", callers_report},
         {"source", "A function's source lines, each with its time", source_report},
         {.name = "asm",
          .purpose = "A function's instructions and loops, each with its time",

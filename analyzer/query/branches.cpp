@@ -20,6 +20,7 @@ struct Cursor {
     FrameId frame = 0;  // What it is sorted by; kNone at the end of the stack.
     NodeId node = 0;
     Amount amount;
+    Amount own;  // The part of it that was sampled in the function where the walk began.
 };
 
 // `expand` adds a step's children to `steps`, which holds the groups at first. Depths count the group.
@@ -48,6 +49,35 @@ void walk(const Profile& profile, std::vector<Step>& steps, const BranchVisitor&
     }
 }
 
+void walk_to_roots(const Profile& profile, std::vector<Cursor> cursors, const BranchVisitor& visit) {
+    const std::vector<Node>& nodes = profile.nodes;
+    std::vector<Step> steps;
+    const auto split = [&](uint32_t begin, uint32_t end, FrameId group, uint32_t depth) {
+        const auto by_frame = [](const Cursor& one, const Cursor& other) { return one.frame < other.frame; };
+        if (!std::is_sorted(cursors.begin() + begin, cursors.begin() + end, by_frame)) {
+            std::sort(cursors.begin() + begin, cursors.begin() + end, by_frame);
+        }
+        while (begin < end && cursors[begin].frame != kNone) {
+            const FrameId frame = cursors[begin].frame;
+            Step step{{depth == 0 ? frame : group, frame, depth}, begin};
+            for (; begin < end && cursors[begin].frame == frame; ++begin) {
+                step.branch.total += cursors[begin].amount;
+                step.branch.self += cursors[begin].own;
+            }
+            step.end = begin;
+            steps.push_back(step);
+        }
+    };
+    split(0, cursors.size(), kNone, 0);
+    walk(profile, steps, visit, [&](const Step& step) {
+        for (Cursor& cursor : std::span(cursors).subspan(step.begin, step.end - step.begin)) {
+            if (step.branch.depth > 0) cursor.node = nodes[cursor.node].parent;
+            cursor.frame = nodes[cursor.node].parent == kNone ? kNone : nodes[cursor.node].frame;
+        }
+        split(step.begin, step.end, step.branch.group, step.branch.depth + 1);
+    });
+}
+
 }  // namespace
 
 void walk_top_down(const Profile& profile, const Series& series, const BranchVisitor& visit) {
@@ -74,33 +104,31 @@ void walk_bottom_up(const Profile& profile, const Series& series, const BranchVi
         std::vector<FrameId> groups(nodes.size());
         for (NodeId node = 0; node < nodes.size(); ++node) {
             groups[node] = nodes[node].parent == kNone ? nodes[node].frame : groups[nodes[node].parent];
-            if (series.self[node].samples != 0) cursors.push_back({groups[node], node, series.self[node]});
+            const Amount self = series.self[node];
+            if (self.samples != 0) cursors.push_back({groups[node], node, self, self});
         }
     }
+    walk_to_roots(profile, std::move(cursors), visit);
+}
 
-    std::vector<Step> steps;
-    const auto split = [&](uint32_t begin, uint32_t end, FrameId group, uint32_t depth) {
-        const auto by_frame = [](const Cursor& one, const Cursor& other) { return one.frame < other.frame; };
-        if (!std::is_sorted(cursors.begin() + begin, cursors.begin() + end, by_frame)) {
-            std::sort(cursors.begin() + begin, cursors.begin() + end, by_frame);
+void walk_bottom_up_by_total(const Profile& profile, const Series& series, const BranchVisitor& visit) {
+    const std::vector<Node>& nodes = profile.nodes;
+    const std::vector<Amount> totals = subtree_totals(nodes, series.self);
+    std::vector<Cursor> cursors;
+    std::vector<uint32_t> last_cursor(profile.frames.size());
+    OutermostCalls outermost(profile.frames.size());
+    FrameId group = 0;
+    walk_in_preorder(nodes.size(), parents_in(nodes), [&](NodeId node, Subtree call) {
+        const FrameId frame = nodes[node].frame;
+        if (nodes[node].parent == kNone) group = frame;
+        if (profile.frames[frame].kind != FrameKind::code || totals[node].samples == 0) return;
+        if (outermost.counts(frame, call)) {
+            last_cursor[frame] = cursors.size();
+            cursors.push_back({group, node, totals[node]});
         }
-        while (begin < end && cursors[begin].frame != kNone) {
-            const FrameId frame = cursors[begin].frame;
-            Step step{{depth == 0 ? frame : group, frame, depth}, begin};
-            for (; begin < end && cursors[begin].frame == frame; ++begin)
-                step.branch.total += cursors[begin].amount;
-            step.end = begin;
-            steps.push_back(step);
-        }
-    };
-    split(0, cursors.size(), kNone, 0);
-    walk(profile, steps, visit, [&](const Step& step) {
-        for (Cursor& cursor : std::span(cursors).subspan(step.begin, step.end - step.begin)) {
-            if (step.branch.depth > 0) cursor.node = nodes[cursor.node].parent;
-            cursor.frame = nodes[cursor.node].parent == kNone ? kNone : nodes[cursor.node].frame;
-        }
-        split(step.begin, step.end, step.branch.group, step.branch.depth + 1);
+        cursors[last_cursor[frame]].own += series.self[node];
     });
+    walk_to_roots(profile, std::move(cursors), visit);
 }
 
 bool named_before(const Profile& profile, FrameId one, FrameId other) {

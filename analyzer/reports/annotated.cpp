@@ -201,8 +201,7 @@ std::string clipped(const std::string& text, size_t width) {
 
 void CodeOptions::declare(Options& options) {
     ordering.declare(options);
-    options.text("function", "PATTERN", "For source and asm: a name or a glob. Default: the hottest.",
-                 function);
+    function.declare(options);
     search.declare(options);
 }
 
@@ -217,7 +216,7 @@ Report annotated_report(const Parts& parts, const Request& request, const CodeOp
     Query query = request.query;
     query.keys = {Key::function};
     query.callers =
-        own.function.empty() && own.ordering.order == Order::self ? Callers::none : Callers::merged;
+        own.function.pattern.empty() && own.ordering.order == Order::self ? Callers::none : Callers::merged;
     const Profile profile = run_query(parts, query);
     const Series& series = profile.series.front();
     Report report{annotation.name, {heading(annotation.title, parts, profile)}};

@@ -9,7 +9,7 @@ namespace sepia::analyzer {
 
 struct CodeOptions {
     Ordering ordering;
-    std::string function;  // A name or a glob; empty for the hottest.
+    FunctionPattern function;
     FileSearch search;
 
     void declare(Options& options);

@@ -1,4 +1,4 @@
-// Which functions `report source` and `report asm` list.
+// Which functions `report source`, `report asm` and `report callers` are about.
 #pragma once
 
 #include <vector>
@@ -11,5 +11,9 @@ namespace sepia::analyzer {
 // matches.
 std::vector<uint32_t> choose_functions(const Profile& profile, const Request& request, const CodeOptions& own,
                                        Notes& notes);
+
+// One function, in each module that has it; or all that a glob matches. None where the profile is empty.
+// Throws Error where the name fits none, or several.
+std::vector<uint32_t> choose_one_function(const Profile& profile, const std::string& pattern);
 
 }  // namespace sepia::analyzer

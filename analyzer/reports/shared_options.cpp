@@ -9,8 +9,13 @@ namespace sepia::analyzer {
 
 void Ordering::declare(Options& options) {
     options.choice("sort", {"self", "total"},
-                   "Order hotspots by their own time (default), or with their callees'.",
+                   "Order hotspots and bottom-up by a function's own time (default), or with its callees'.",
                    [this](size_t choice) { order = static_cast<Order>(choice); });
+}
+
+void FunctionPattern::declare(Options& options) {
+    options.text("function", "PATTERN",
+                 "For callers, source and asm: a name or a glob. Default: the hottest.", pattern);
 }
 
 void FileSearch::declare(Options& options) {

@@ -18,6 +18,12 @@ struct Ordering {
     void declare(Options& options);
 };
 
+struct FunctionPattern {
+    std::string pattern;  // A name or a glob; empty for the hottest.
+
+    void declare(Options& options);
+};
+
 // Where programs, debug files and sources are on this machine.
 struct FileSearch {
     std::vector<std::string> directories;

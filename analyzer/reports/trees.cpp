@@ -8,6 +8,7 @@
 
 #include "analyzer/reports/chains.h"
 #include "analyzer/reports/columns.h"
+#include "common/text/shell.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -21,6 +22,7 @@ struct Direction {
     uint64_t rows;
     uint64_t roots;
     double least_percent;
+    bool has_totals = true;
 
     // Never more than its parent's, so that the rows which rank highest form a tree. Far callers rank lower,
     // or the hottest function's stack would crowd out all other functions.
@@ -32,7 +34,14 @@ struct Direction {
 constexpr Direction kTopDown{
     "top-down", "Top-down: callees below their callers", walk_top_down, false, 80, 30, 0.5};
 constexpr Direction kBottomUp{
-    "bottom-up", "Bottom-up: callers below the hot code", walk_bottom_up, true, 60, 12, 0.1};
+    "bottom-up", "Bottom-up: callers below the hot code", walk_bottom_up, true, 60, 12, 0.1, false};
+constexpr Direction kBottomUpByTotal{"bottom-up",
+                                     "Bottom-up: callers below each function, with its callees' time",
+                                     walk_bottom_up_by_total,
+                                     true,
+                                     60,
+                                     12,
+                                     0.1};
 
 struct Excerpt {
     std::vector<Line> lines;
@@ -94,7 +103,7 @@ Excerpt take_excerpt(const Profile& profile, const Direction& direction, const R
 std::vector<Column> columns_of(const Profile& profile, const Direction& direction) {
     const Series& series = profile.series.front();
     std::vector<Column> columns;
-    if (!direction.from_leaves) add_weight_columns(series, "total", "Total", columns);
+    if (direction.has_totals) add_weight_columns(series, "total", "Total", columns);
     add_weight_columns(series, "self", "Self", columns);
     columns.push_back({"samples", "", Style::count});
     columns.push_back({"depth", "", Style::count});
@@ -106,11 +115,23 @@ Row row_of(const Profile& profile, const Direction& direction, const Line& line)
     const Series& series = profile.series.front();
     Row row{.depth = line.depth, .marked = direction.from_leaves && line.depth == 0};
     add_weight_cells(series, line.total.weight, row.cells);
-    if (!direction.from_leaves) add_weight_cells(series, line.self.weight, row.cells);
+    if (direction.has_totals) add_weight_cells(series, line.self.weight, row.cells);
     row.cells.emplace_back(line.total.samples);
     row.cells.emplace_back(uint64_t{line.depth});
     add_line_cells(profile, line, row.cells);
     return row;
+}
+
+// Whoever filters on a function here mostly wants its callers, and would get those of a part of its time.
+void note_function_filter(const Query& query, Notes& notes) {
+    const auto filter = std::ranges::find_if(
+        query.filters, [](const Filter& each) { return each.key == Key::function && !each.negated; });
+    if (filter == query.filters.end()) return;
+    notes.push_back(
+        {fmt::format("--filter {} keeps only the samples in that function's own code, and none in "
+                     "what it calls. For the callers of all its time, run: sepia report callers "
+                     "--function {}",
+                     filter_text(*filter), text::shell_word(filter->pattern))});
 }
 
 Report tree_report(const Parts& parts, const Request& request, const Direction& direction) {
@@ -127,14 +148,15 @@ Report tree_report(const Parts& parts, const Request& request, const Direction& 
         for (const Line& line : excerpt.lines)
             section.table->rows.push_back(row_of(*profile, direction, line));
         if (!excerpt.is_whole) {
-            section.notes.push_back(
-                {fmt::format("Left out: lighter branches. --limit N shows more, 0 all; --filter {}=NAME "
-                             "follows one function.",
-                             direction.from_leaves ? "function" : "stack")});
+            section.notes.push_back({fmt::format(
+                "Left out: lighter branches. --limit N shows more, 0 all; {} follows one function.",
+                direction.from_leaves ? "'sepia report callers --function NAME'" : "--filter stack=NAME")});
         }
     }
     note_merged_recursion(*profile, section.notes);
-    return {direction.name, {heading(direction.title, parts, *profile), std::move(section)}};
+    Section overview = heading(direction.title, parts, *profile);
+    if (direction.from_leaves) note_function_filter(request.query, overview.notes);
+    return {direction.name, {std::move(overview), std::move(section)}};
 }
 
 }  // namespace
@@ -143,8 +165,8 @@ Report top_down_report(const Parts& parts, const Request& request) {
     return tree_report(parts, request, kTopDown);
 }
 
-Report bottom_up_report(const Parts& parts, const Request& request) {
-    return tree_report(parts, request, kBottomUp);
+Report bottom_up_report(const Parts& parts, const Request& request, const Ordering& ordering) {
+    return tree_report(parts, request, ordering.order == Order::self ? kBottomUp : kBottomUpByTotal);
 }
 
 }  // namespace sepia::analyzer

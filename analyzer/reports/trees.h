@@ -2,10 +2,11 @@
 #pragma once
 
 #include "analyzer/reports/request.h"
+#include "analyzer/reports/shared_options.h"
 
 namespace sepia::analyzer {
 
 Report top_down_report(const Parts& parts, const Request& request);
-Report bottom_up_report(const Parts& parts, const Request& request);
+Report bottom_up_report(const Parts& parts, const Request& request, const Ordering& ordering);
 
 }  // namespace sepia::analyzer
