@@ -6,6 +6,7 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
+#include "common/result/heap.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -22,9 +23,12 @@ void take_count(ComparedRun& run) {
 }
 
 // What chance adds to a sample's variance, for each unit of its weight.
-double grain_of(const result::Event& event, double weight, bool is_repeated) {
+double grain_of(const result::Sample& row, const result::Event& event, double weight, bool is_repeated) {
     constexpr double kAlmostNone = 1e-6;  // None at all would stand for a noise that is unknown.
     if (event.period == 1) return kAlmostNone;
+    if (event.heap != result::HeapRole::none && weight == static_cast<double>(row.period))
+        return std::max(variance_of(row, event) / std::max(weight, 1.0), kAlmostNone);
+    if (event.heap != result::HeapRole::none) return 1;  // The weight is a number of samples.
     // A wait is timed and not sampled. With no repeated runs to show its noise, it is given that of a CPU
     // profile.
     if (is_wait(event)) return is_repeated ? kAlmostNone : std::min<double>(weight, kMillisecond);
@@ -41,7 +45,8 @@ ComparedRun read_run(const Parts& parts, const Query& query, bool is_repeated) {
     };
     const auto add = [&](const WalkedSample& sample) {
         const auto weight = static_cast<double>(sample.weight);
-        const SampleSum sum{weight, weight * grain_of(part->events[sample.row.event], weight, is_repeated)};
+        const SampleSum sum{
+            weight, weight * grain_of(sample.row, part->events[sample.row.event], weight, is_repeated)};
         if (sample.node >= run.self.size()) run.self.resize(sample.node + 1);
         run.self[sample.node] += sum;
         run.total += sum;

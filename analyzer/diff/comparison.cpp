@@ -46,6 +46,13 @@ Design design_of(const ComparedRuns& runs) {
         for (const ComparedRun& run : side) sum += run.total;
         return sum.weight > 0 ? sum.variance / sum.weight : 0;
     };
+    // A small block that is sampled stands for the whole distance between samples.
+    if (runs.series().unit == Unit::bytes) {
+        const auto distance = [](const ComparedRun& run) {
+            return static_cast<double>(std::max<uint64_t>(run.series().event.period, 1));
+        };
+        return {runs.base_runs, distance(runs.before().front()), distance(runs.after().front())};
+    }
     const double before = grain(runs.before());
     const double after = grain(runs.after());
     return {runs.base_runs, before > 0 ? before : after, after > 0 ? after : before};
@@ -125,6 +132,7 @@ Change measure_elapsed(const ComparedRuns& runs) {
 // The same work takes another time, or misses the caches more, from run to run. It has as many instructions.
 bool depends_on_machine(const Series& series) {
     if (series.unit == Unit::nanoseconds) return true;
+    if (series.unit == Unit::bytes) return false;
     const std::string name = text::lower_case(series.event.name);
     return series.event.period != 1 && !name.starts_with("instructions") && !name.starts_with("inst_retired");
 }
@@ -149,7 +157,7 @@ Verdict verdict_of(const ComparedRuns& runs, const Comparison& comparison, const
     for (const ComparedRun& run : runs.all) samples += run.series().selected.samples;
     const ComparedRun& first = runs.all.front();
     const bool is_exact =
-        first.is_count ||
+        first.is_count || first.series().unit == Unit::bytes ||
         (samples > 0 && (first.profile.query.weighs_waits() || first.series().event.period == 1));
     const bool is_enough = std::isfinite(total.margin) && (is_exact || samples >= kLeastSamples);
     return is_enough ? Verdict::no_change : Verdict::too_little_data;

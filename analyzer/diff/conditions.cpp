@@ -39,7 +39,8 @@ bool measures_plain_time(Run run) {
 std::string unit_name(Run run) {
     if (run.is_count) return "a count";
     const result::Event& event = run.series().event;
-    if (run.series().unit == Unit::nanoseconds) return weight_noun(run.series());
+    if (run.series().unit == Unit::nanoseconds || run.series().unit == Unit::bytes)
+        return weight_noun(run.series());
     if (run.series().unit == Unit::events) return "sampled events";
     return event.frequency != 0 ? fmt::format("samples at {} Hz", event.frequency)
                                 : fmt::format("samples of period {}", event.period);
@@ -180,8 +181,10 @@ void require_comparable(const ComparedRuns& runs) {
         const Query& query = run.profile.query;
         if (run.is_count && (!query.filters.empty() || !query.time.is_everything()))
             throw Error(fmt::format("{} holds counts and no samples, so it cannot be filtered.", run.name));
-        if (!run.is_count && run.series().unfiltered.samples == 0 && !query.weighs_waits() &&
-            !runs.are_judged_by_elapsed()) {
+        // To hold nothing at the end is a finding, where allocations were seen.
+        const bool has_samples =
+            (run.series().unit == Unit::bytes ? run.figures.samples : run.series().unfiltered.samples) != 0;
+        if (!run.is_count && !has_samples && !query.weighs_waits() && !runs.are_judged_by_elapsed()) {
             throw Error(fmt::format("too little data: {0} has no samples. See 'sepia report summary -r {0}'.",
                                     run.name));
         }

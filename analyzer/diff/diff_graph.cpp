@@ -49,7 +49,7 @@ void write_diff_graph(const ComparedRuns& runs, const Comparison& comparison, Ou
     graph.details = [&comparison, unit](NodeId node) {
         const Change& change = comparison.paths[node];
         return fmt::format("{}, {}", change_text(change, unit),
-                           change.is_significant() ? change_word(change, change) : "within noise");
+                           change.is_significant() ? change_word(change, change, unit) : "within noise");
     };
     write_flame_graph(graph, output);
 }

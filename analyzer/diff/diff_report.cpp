@@ -20,7 +20,7 @@ constexpr uint64_t kTextPaths = 8;
 // The figures of a change for CSV and JSON. `add` takes a key and a value.
 template <class Add>
 void change_fields(const Change& change, Unit unit, Add add) {
-    const std::string suffix = unit == Unit::nanoseconds ? "_seconds" : "_count";
+    const std::string suffix = weight_suffix(unit);
     const double scale = unit == Unit::nanoseconds ? kSecond : 1;
     add("base" + suffix, change.before / scale);
     add("new" + suffix, change.after / scale);
@@ -60,7 +60,8 @@ Row change_row(const Change& change, const Change& presence, Unit unit) {
     for (const std::string& text :
          {format_weight(change.before, unit), format_weight(change.after, unit),
           signed_amount(change.difference(), unit), format_weight(change.margin, unit),
-          signed_percent(change.percent(change.difference())), word, row.marked ? word : ""}) {
+          signed_percent(change.percent(change.difference())), word,
+          row.marked ? change_word(change, presence, unit) : ""}) {
         cells.emplace_back(text);
     }
     return row;

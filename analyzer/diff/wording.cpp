@@ -73,6 +73,7 @@ void note_opposites(const Comparison& comparison, Notes& notes) {
 void note_longer_runs(const ComparedRuns& runs, const Comparison& comparison, Notes& notes) {
     constexpr double kShareThatMatters = 0.05;
     const Change& elapsed = comparison.elapsed;
+    if (runs.series().unit == Unit::bytes) return;
     if (comparison.is_by_elapsed || !runs.all_ran_to_exit() || !elapsed.is_significant() ||
         elapsed.before == 0)
         return;
@@ -109,9 +110,10 @@ std::string change_text(const Change& change, Unit unit) {
                        percent(difference - change.margin), percent(difference + change.margin));
 }
 
-std::string change_word(const Change& change, const Change& presence) {
+std::string change_word(const Change& change, const Change& presence, Unit unit) {
     if (!change.is_significant()) return "unchanged";
     if (is_one_sided(presence)) return presence.before == 0 ? "new" : "gone";
+    if (unit == Unit::bytes) return change.difference() > 0 ? "larger" : "smaller";
     return change.difference() > 0 ? "slower" : "faster";
 }
 
@@ -122,6 +124,7 @@ std::string elapsed_text(const Comparison& comparison) {
 
 std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison) {
     const bool is_time = runs.series().unit == Unit::nanoseconds;
+    const bool is_memory = runs.series().unit == Unit::bytes;
     std::string evidence =
         comparison.is_by_elapsed            ? " That is by elapsed time; --weight wall shows where it went."
         : comparison.total.is_significant() ? ""
@@ -139,9 +142,17 @@ std::string verdict_text(const ComparedRuns& runs, const Comparison& comparison)
             return fmt::format("Some functions or call paths changed, but the {} is within noise.",
                                judged_noun(comparison));
         case Verdict::slower:
-            return fmt::format("{}.{}", is_time ? "Slower" : "More events", evidence);
+            return fmt::format("{}.{}",
+                               is_time     ? "Slower"
+                               : is_memory ? "More memory"
+                                           : "More events",
+                               evidence);
         default:
-            return fmt::format("{}.{}", is_time ? "Faster" : "Fewer events", evidence);
+            return fmt::format("{}.{}",
+                               is_time     ? "Faster"
+                               : is_memory ? "Less memory"
+                                           : "Fewer events",
+                               evidence);
     }
 }
 
@@ -183,7 +194,11 @@ std::string outcome_text(const Comparison& comparison, double limit) {
 Notes comparison_notes(const ComparedRuns& runs, const Comparison& comparison) {
     Notes notes = differing_conditions(runs);
     const size_t fewest = std::min(runs.before().size(), runs.after().size());
-    if (!runs.are_repeated()) {
+    if (!runs.are_repeated() && runs.series().unit == Unit::bytes) {
+        notes.emplace_back(
+            "The intervals cover sampling alone. If the program's use of memory varies from run to "
+            "run, give several: sepia diff --base R... --new R...");
+    } else if (!runs.are_repeated()) {
         notes.push_back(
             {"With one result a side, this can't take run-to-run noise into account: the intervals "
              "cover sampling alone. Give several: sepia diff --base R... --new R...",

@@ -21,7 +21,7 @@ std::string change_text(const Change& change, Unit unit);
 
 // "slower", "faster", "new" or "gone" for a significant change, and else "unchanged".
 // `presence` is of the same code with its callees.
-std::string change_word(const Change& change, const Change& presence);
+std::string change_word(const Change& change, const Change& presence, Unit unit = Unit::nanoseconds);
 
 // Likewise for the elapsed time; empty where the results do not have it.
 std::string elapsed_text(const Comparison& comparison);

@@ -57,6 +57,7 @@ double nominal_weight(const Series& series) {
     const result::Event& event = series.event;
     const bool is_time = series.unit == Unit::nanoseconds;
     if (series.unit == Unit::samples) return 0;
+    if (series.unit == Unit::bytes) return 1;
     if (event.state != result::ThreadState::running) return kMicrosecond;
     if (event.period != 0) return is_time && event.unit != EventUnit::nanoseconds ? 0 : event.period;
     if (is_time && event.frequency != 0) return static_cast<double>(kSecond) / event.frequency;

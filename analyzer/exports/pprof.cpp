@@ -12,6 +12,7 @@
 #include "analyzer/render/characters.h"
 #include "analyzer/render/gzip.h"
 #include "analyzer/render/weight_words.h"
+#include "common/result/heap.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -44,6 +45,10 @@ void add_integers(pbf_writer& parent, protozero::pbf_tag_type field, std::initia
     }
 }
 
+bool is_allocated(const result::Event& event) {
+    return event.heap == result::HeapRole::allocated;
+}
+
 // Writes each string, mapping, function and location when it is first used: the order of fields is free.
 class Encoder {
 public:
@@ -59,8 +64,11 @@ public:
 
     void add(const WalkedSample& sample) {
         const result::Sample& row = sample.row;
-        sums_[{row.thread, row.labels, row.event, row.callers, row.leaf}] += {sample.weight, 1};
+        sums_[{row.thread, row.labels, row.event, row.callers, row.leaf}] +=
+            {sample.weight, is_heap() ? row.blocks : row.count()};
     }
+
+    bool is_heap() const { return profile_.series.front().unit == Unit::bytes; }
 
     void end_part() {
         if (mappings_.empty() && !sums_.empty()) map_program();
@@ -70,18 +78,11 @@ public:
 
     std::string finish() {
         const Series& series = profile_.series.front();
-        const uint64_t type = string(weight_word(series));
-        const uint64_t unit = string(series.unit == Unit::nanoseconds ? "nanoseconds" : "count");
-        if (series.unit != Unit::samples)
-            add_integers(writer_, kSampleType, {string("samples"), string("count")});
-        add_integers(writer_, kSampleType, {type, unit});
-        add_integers(writer_, kPeriodType, {type, unit});
-        writer_.add_uint64(kPeriod,
-                           series.unfiltered.weight / std::max<uint64_t>(series.unfiltered.samples, 1));
-        writer_.add_uint64(kDefaultSampleType, type);
+        is_heap() ? add_heap_types(series) : add_types(series);
         writer_.add_uint64(kStartTime, std::min(start_, end_));
         writer_.add_uint64(kDuration, end_ - std::min(start_, end_));
         std::vector<std::string> comments = {command_, selection_terms(profile_.query)};
+        if (is_heap()) comments.push_back(weight_noun(series));
         for (const Note& note : profile_.warnings) comments.push_back(note.text);
         for (const std::string& comment : comments) {
             if (!comment.empty()) writer_.add_uint64(kComment, string(comment));
@@ -91,6 +92,30 @@ public:
 
 private:
     using SampleIds = std::array<uint32_t, 5>;  // Thread, labels, event, callers and leaf.
+
+    void add_types(const Series& series) {
+        const uint64_t type = string(weight_word(series));
+        const uint64_t unit = string(series.unit == Unit::nanoseconds ? "nanoseconds" : "count");
+        if (series.unit != Unit::samples)
+            add_integers(writer_, kSampleType, {string("samples"), string("count")});
+        add_integers(writer_, kSampleType, {type, unit});
+        add_integers(writer_, kPeriodType, {type, unit});
+        writer_.add_uint64(kPeriod,
+                           series.unfiltered.weight / std::max<uint64_t>(series.unfiltered.samples, 1));
+        writer_.add_uint64(kDefaultSampleType, type);
+    }
+
+    // As in Go's own heap profiles. What is in use is that at the peak or at the end.
+    void add_heap_types(const Series& series) {
+        for (const std::string prefix : {"alloc", "inuse"}) {
+            add_integers(writer_, kSampleType, {string(prefix + "_objects"), string("count")});
+            add_integers(writer_, kSampleType, {string(prefix + "_space"), string("bytes")});
+        }
+        add_integers(writer_, kPeriodType, {string("space"), string("bytes")});
+        writer_.add_uint64(kPeriod, series.event.period);
+        writer_.add_uint64(kDefaultSampleType,
+                           string(is_allocated(series.event) ? "alloc_space" : "inuse_space"));
+    }
 
     // Not while a nested message is open.
     uint64_t string(const std::string& text) {
@@ -211,7 +236,9 @@ private:
     void add_sample(const SampleIds& ids, const Amount& amount) {
         const std::vector<uint64_t> frames = stack(ids[3], ids[4]);
         const auto tags = labels(ids);
-        const std::array<uint64_t, 2> values = {amount.samples, amount.weight};
+        std::vector<uint64_t> values = {amount.samples, amount.weight};
+        if (is_heap())
+            values.insert(is_allocated(part_->events[ids[2]]) ? values.end() : values.begin(), 2, 0);
         pbf_writer message(writer_, kSample);
         message.add_packed_uint64(1, frames.begin(), frames.end());
         message.add_packed_uint64(2, values.begin() + (profile_.series.front().unit == Unit::samples ? 1 : 0),
@@ -238,10 +265,19 @@ private:
 
 void write_pprof(const Parts& parts, const Profile& profile, Output& output) {
     Encoder encoder(profile);
-    walk_samples(parts, profile.query,
-                 {[&encoder](const result::Part& part) { encoder.begin_part(part); },
-                  [&encoder](const WalkedSample& sample) { encoder.add(sample); },
-                  [&encoder](const result::Part&) { encoder.end_part(); }});
+    const SampleWalk walk{[&encoder](const result::Part& part) { encoder.begin_part(part); },
+                          [&encoder](const WalkedSample& sample) { encoder.add(sample); },
+                          [&encoder](const result::Part&) { encoder.end_part(); }};
+    walk_samples(parts, profile.query, walk);
+    if (encoder.is_heap()) {
+        const result::Event& event = profile.series.front().event;
+        if (takes_away(event.heap))
+            throw Error("pprof has no type for freed memory. Use --weight allocated, peak or live.");
+        Query other_types = profile.query;
+        other_types.event = name_of(memory_of(event));
+        other_types.weight = is_allocated(event) ? Weight::live : Weight::allocated;
+        walk_samples(parts, other_types, walk);
+    }
     output.write(encoder.finish());
 }
 

@@ -194,7 +194,8 @@ void write_code(const Profile& profile, Inserts& rows) {
 }  // namespace
 
 Query sql_query(Query selection) {
-    selection.every_event = selection.event.empty() && !selection.weighs_waits();
+    selection.every_event = selection.event.empty() && !selection.weighs_waits() && !selection.weighs_bytes();
+    selection.with_frees = true;
     return selection;
 }
 

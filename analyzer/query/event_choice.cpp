@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/os/error.h"
+#include "common/result/heap.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
 
@@ -49,7 +50,19 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
 }
 
+result::HeapRole role_for(Weight weight) {
+    using enum result::HeapRole;
+    if (weight == Weight::allocated || weight == Weight::samples) return allocated;
+    return weight == Weight::live ? live : peak;
+}
+
 }  // namespace
+
+std::vector<Weight> weights_of(const result::Part& part) {
+    if (has_heap(part)) return {Weight::peak, Weight::live, Weight::allocated, Weight::samples};
+    if (std::ranges::none_of(part.events, is_wait)) return {Weight::cpu, Weight::samples};
+    return {Weight::cpu, Weight::wait, Weight::wall, Weight::samples};
+}
 
 uint32_t EventChoice::own_series(const result::Event& event, const std::string& label) {
     std::vector<Series>& all = profile_.series;
@@ -61,7 +74,9 @@ uint32_t EventChoice::own_series(const result::Event& event, const std::string& 
         }
     }
     if (!all.empty() && !profile_.query.every_event) return kNone;
-    const Unit unit = event.measures_cpu_time || is_wait(event) ? Unit::nanoseconds : Unit::events;
+    const Unit unit = event.measures_cpu_time || is_wait(event) ? Unit::nanoseconds
+                      : event.heap != result::HeapRole::none    ? Unit::bytes
+                                                                : Unit::events;
     all.push_back({event, label, profile_.query.weight == Weight::samples ? Unit::samples : unit});
     if (is_wait(event))
         all.back().time = event.state == result::ThreadState::blocked ? TimeKind::wait : TimeKind::runnable;
@@ -93,8 +108,38 @@ std::vector<uint32_t> EventChoice::time_series_of(const result::Part& part) {
     return series;
 }
 
+// --event names a kind of memory, of which the weight picks an event; or that very event.
+std::vector<uint32_t> EventChoice::heap_series_of(const result::Part& part) {
+    const Query& query = profile_.query;
+    if (query.weight == Weight::cpu && query.is_weight_given && !query.every_event)
+        throw Error("this result has memory and no CPU time. Use --weight allocated, peak or live.");
+    const std::string typed =
+        query.event.empty() ? name_of(result::Memory::heap) : text::lower_case(query.event);
+    std::vector<uint32_t> series;
+    for (const result::Event& event : part.events) {
+        const std::string memory = name_of(memory_of(event));
+        const bool has_role = event.heap == role_for(query.weight);
+        add_once(known_, memory);
+        add_once(known_, event.name);
+        if (!query.every_event && typed == event.name && query.weighs_bytes() && !has_role)
+            throw Error(fmt::format("--event {} is a weight in itself. With --weight, use --event {}.", typed,
+                                    memory));
+        const bool is_wanted = query.every_event ? query.with_frees || !takes_away(event.heap)
+                                                 : typed == event.name || (typed == memory && has_role);
+        series.push_back(is_wanted ? own_series(event, event.name) : kNone);
+    }
+    return series;
+}
+
 std::vector<uint32_t> EventChoice::series_of(const result::Part& part) {
     if (profile_.query.weighs_waits()) return time_series_of(part);
+    if (has_heap(part)) return heap_series_of(part);
+    if (profile_.query.weighs_bytes()) {
+        throw Error(
+            fmt::format("--weight {} needs allocations, which 'collect {}' does not record. Run: collect "
+                        "memory-consumption -- COMMAND",
+                        weight_names()[static_cast<size_t>(profile_.query.weight)], part.run.analysis));
+    }
     const std::string wanted = wanted_name(part, profile_.query.event);
     std::vector<uint32_t> series;
     for (const result::Event& event : part.events) {

@@ -16,6 +16,9 @@ inline bool is_sampled(const result::Event& event) {
     return event.period != 0 || event.frequency != 0 || is_wait(event);
 }
 
+// Those that --weight may have for it, the default first.
+std::vector<Weight> weights_of(const result::Part& part);
+
 class EventChoice {
 public:
     explicit EventChoice(Profile& profile) : profile_(profile) {}
@@ -28,6 +31,7 @@ public:
 
 private:
     std::vector<uint32_t> time_series_of(const result::Part& part);
+    std::vector<uint32_t> heap_series_of(const result::Part& part);
     uint32_t own_series(const result::Event& event, const std::string& label);
 
     Profile& profile_;

@@ -42,7 +42,7 @@ void PartFold::add(std::span<const result::Sample> samples, const SampleVisitor&
             return &profile_.series[sample.series].self[sample.place.node];
         };
         for (const Pending& sample : pending_) fetch_ahead(self_of(sample));
-        for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, 1};
+        for (const Pending& sample : pending_) *self_of(sample) += {sample.weight, sample.row->count()};
         if (!visit) continue;
         for (const Pending& sample : pending_)
             visit({*sample.row, sample.series, sample.weight, sample.place.node, sample.place.frame});
@@ -62,10 +62,10 @@ void PartFold::select(std::span<const result::Sample> samples) {
         if (index == kNone) continue;
         Series& series = profile_.series[index];
         const uint64_t weight =
-            series.unit == Unit::samples ? 1 : weight_of(sample, part_.events[sample.event]);
-        series.unfiltered += {weight, 1};
+            series.unit == Unit::samples ? sample.count() : weight_of(sample, part_.events[sample.event]);
+        series.unfiltered += {weight, sample.count()};
         if (!selection_.accepts(sample)) continue;
-        series.selected += {weight, 1};
+        series.selected += {weight, sample.count()};
         pending_.push_back({&sample, weight, index, sample.callers, sample.leaf, {group_node(sample)}});
         fetch_ahead(&stacks_[sample.callers]);
         frames_.prefetch_chain(sample.leaf);

@@ -56,6 +56,7 @@ public:
     }
 
     // The origin is the start of the earliest part, or of the range where that is later.
+    Nanoseconds origin() const { return origin_; }
     Nanoseconds since_origin(Nanoseconds realtime) const;
 
 private:

@@ -7,6 +7,7 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
+#include "analyzer/query/heap_rows.h"
 #include "analyzer/query/own_code.h"
 #include "analyzer/query/part_fold.h"
 #include "analyzer/query/rank_roll.h"
@@ -184,16 +185,19 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     TreeBuilder tree(profile.nodes);
     Seen seen{.unmatched_own = parts.charging().own};
     RankRoll ranks;
+    HeapRows heap(parts, query);
     const std::vector<std::string> labels = labels_asked_for(query);
     parts.for_each([&](const result::Part& part) {
-        PartFold fold(part, events.series_of(part), profile, frames, tree);
+        const std::vector<uint32_t> series = events.series_of(part);
+        PartFold fold(part, series, profile, frames, tree);
         if (walk.begin_part) walk.begin_part(part);
         const bool cuts_waits =
             !query.time.is_everything() && std::any_of(part.events.begin(), part.events.end(), is_wait);
-        parts.for_each_chunk(part, [&](std::span<const result::Sample> rows) {
+        const auto add = [&](std::span<const result::Sample> rows) {
             if (cuts_waits) return fold.add(cut_waits(part, rows, query.time), walk.sample);
             fold.add(rows, walk.sample);
-        });
+        };
+        has_heap(part) ? heap.for_each_chunk(part, series, add) : parts.for_each_chunk(part, add);
         if (walk.end_part) walk.end_part(part);
         seen.matched |= fold.matched_filters();
         std::erase_if(seen.unmatched_own,
@@ -211,6 +215,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     profile.warnings = ranks.warnings(parts);
     warn_of_left_out(parts, profile);
     warn_of_state(seen, parts.name(), profile);
+    heap.explain(profile.warnings);
     events.finish();
     warn_of_selection(seen, profile);
     warn_of_charging(seen, profile);

@@ -74,7 +74,7 @@ struct Node {
     FrameId frame = 0;
 };
 
-enum class Unit : uint8_t { nanoseconds, events, samples };
+enum class Unit : uint8_t { nanoseconds, events, samples, bytes };
 
 enum class TimeKind : uint8_t { cpu, runnable, wait, wall };
 

@@ -62,6 +62,10 @@ std::string key_name(Key key) {
     return key_names()[static_cast<size_t>(key)];
 }
 
+std::vector<std::string> weight_names() {
+    return {"cpu", "samples", "wait", "wall", "allocated", "peak", "live"};
+}
+
 bool names_label(std::string_view typed, std::string_view key) {
     return typed.size() == key.size() && plain_name(typed) == plain_name(key);
 }

@@ -57,6 +57,10 @@ enum class Weight : uint8_t {
     samples,
     wait,  // Nanoseconds blocked.
     wall,  // Nanoseconds running, runnable and blocked.
+    // Bytes. On a result of the heap, `cpu` stands for `peak` unless the user gave it.
+    allocated,
+    peak,
+    live,
 };
 
 enum class Callers : uint8_t {
@@ -76,14 +80,19 @@ struct Query {
     bool inlined = true;  // Inlined functions are frames of their own.
     Callers callers = Callers::all;
     bool is_weight_given = false;  // By the user, even if it is the default.
+    bool with_frees = false;       // Whether `every_event` includes what the heap gave back.
 
     bool has(Key key) const;
     bool has_code_key() const;
     bool has_sample_key() const;
     bool weighs_waits() const { return weight == Weight::wait || weight == Weight::wall; }
+    bool weighs_bytes() const { return weight >= Weight::allocated; }
 };
 
 std::string key_name(Key key);
+
+// As --weight takes them, in the order of Weight.
+std::vector<std::string> weight_names();
 
 // Whether the user's name for a label is this one, in any letter case and with - for _.
 bool names_label(std::string_view typed, std::string_view key);

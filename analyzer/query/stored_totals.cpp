@@ -3,6 +3,7 @@
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/totals_in_range.h"
+#include "common/result/heap.h"
 
 namespace sepia::analyzer {
 
@@ -11,7 +12,7 @@ std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query
     const bool is_plain = query.keys == std::vector{Key::function} && query.filters.empty() &&
                           query.inlined && query.weight == Weight::cpu && parts.charging().own.empty();
     if (!is_plain || part == nullptr || part->function_totals.empty() || part->threads.empty() ||
-        parts.has_ranks())
+        parts.has_ranks() || has_heap(*part))
         return std::nullopt;
 
     StoredTotals totals{{.query = query}};

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "common/text/bytes.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -12,6 +13,7 @@ namespace {
 std::string format_real(double real, Style style) {
     if (!std::isfinite(real)) return "";
     if (style == Style::seconds) return format_seconds(real);
+    if (style == Style::bytes) return text::format_bytes(real);
     if (style == Style::percent) return format_percent(real);
     if (style == Style::count && real >= 0 && real < 1e19) return format_count(std::round(real));
     return fmt::format("{:.2f}", real);
@@ -45,6 +47,7 @@ std::string format_value(const Value& value, Style style) {
     if (const auto* list = std::get_if<std::vector<std::string>>(&value)) return text::join(*list, ", ");
     const auto* count = std::get_if<uint64_t>(&value);
     if (count == nullptr) return "";
+    if (style == Style::bytes) return text::format_bytes(*count);
     return style == Style::count ? format_count(*count) : std::to_string(*count);
 }
 

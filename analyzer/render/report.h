@@ -39,6 +39,7 @@ enum class Style : uint8_t {
     seconds,  // 1.234 s
     percent,  // 12.3%, from 12.3
     real,     // 1.23
+    bytes,    // 1.2 MiB
     text,     // Loses its middle where room is short.
     symbol,   // Loses its template arguments and parameters first.
     path,     // Loses its start.

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analyzer/render/numbers.h"
+#include "common/result/heap.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -21,10 +22,19 @@ struct TimeNames {
 constexpr TimeNames kTimeNames[] = {
     {"CPU time", "cpu"}, {"runnable time", "runnable"}, {"wait time", "wait"}, {"wall time", "wall"}};
 
+// By HeapRole.
+constexpr const char* kHeapPhrases[] = {"",      "allocated",  "at the peak",        "at the end",
+                                        "freed", "freed soon", "left by its process"};
+
 }  // namespace
 
 std::string weight_noun(const Series& series) {
     if (series.unit == Unit::nanoseconds) return kTimeNames[static_cast<size_t>(series.time)].noun;
+    if (series.unit == Unit::bytes) {
+        return fmt::format("{} {}",
+                           memory_of(series.event) == result::Memory::heap ? "heap" : "mapped memory",
+                           kHeapPhrases[static_cast<size_t>(series.event.heap)]);
+    }
     return (series.unit == Unit::samples ? "samples of " : "") + series.label;
 }
 
@@ -37,9 +47,16 @@ std::string weight_word(const Series& series) {
     return word.empty() || std::isalpha(word.front()) == 0 ? "event" + word : word;
 }
 
+Style weight_style(Unit unit) {
+    return unit == Unit::nanoseconds ? Style::seconds : unit == Unit::bytes ? Style::bytes : Style::count;
+}
+
+const char* weight_suffix(Unit unit) {
+    return unit == Unit::nanoseconds ? "_seconds" : unit == Unit::bytes ? "_bytes" : "_count";
+}
+
 std::string format_weight(double weight, Unit unit) {
-    return unit == Unit::nanoseconds ? format_value(weight / kSecond, Style::seconds)
-                                     : format_value(weight, Style::count);
+    return format_value(unit == Unit::nanoseconds ? weight / kSecond : weight, weight_style(unit));
 }
 
 std::string selection_terms(const Query& query) {

@@ -251,6 +251,13 @@ void on_symbols(const RunFigures& figures, Notes& notes) {
 
 Notes caveats(const RunFigures& figures) {
     Notes notes;
+    if (figures.run.traits.has(result::Trait::heap)) {
+        on_stacks(figures, notes);
+        on_symbols(figures, notes);
+        // Its warnings come with every profile.
+        std::ranges::remove_copy_if(figures.notes, std::back_inserter(notes), &Note::is_warning);
+        return notes;
+    }
     for (const auto add :
          {on_waiting, on_switching, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
         add(figures, notes);

@@ -10,13 +10,13 @@ namespace sepia::analyzer {
 namespace {
 
 std::string weight_text(const Series& series, uint64_t weight) {
-    if (series.unit == Unit::nanoseconds)
-        return format_seconds(to_seconds(weight)) + " of " + weight_noun(series);
+    if (series.unit == Unit::nanoseconds || series.unit == Unit::bytes)
+        return format_weight(weight, series.unit) + " of " + weight_noun(series);
     return counted(weight, series.unit == Unit::samples ? "sample" : "event");
 }
 
 std::string weight_key(const Series& series, const std::string& prefix) {
-    return prefix + (series.unit == Unit::nanoseconds ? "_seconds" : "_count");
+    return prefix + weight_suffix(series.unit);
 }
 
 std::string selection_text(const Query& query, const Series& series) {
@@ -30,7 +30,8 @@ std::string selection_text(const Query& query, const Series& series) {
 Section heading(const std::string& title, const Parts& parts, const Profile& profile) {
     const Series& series = profile.series.front();
     const std::string samples = counted(series.selected.samples, "sample");
-    const std::string of_event = series.label.empty() ? "" : " of " + series.label;
+    const std::string of_event =
+        series.label.empty() || series.unit == Unit::bytes ? "" : " of " + series.label;
     const std::string weight =
         series.unit == Unit::samples ? "" : weight_text(series, series.selected.weight) + " in ";
 
@@ -43,7 +44,9 @@ Section heading(const std::string& title, const Parts& parts, const Profile& pro
     add_filter_fact(profile, section.facts);
     add_charging_fact(parts, section.facts);
     append(section.notes, profile.warnings);
-    if (series.unfiltered.samples == 0) {
+    if (series.unfiltered.samples == 0 && series.unit == Unit::bytes) {
+        section.notes.push_back(fmt::format("No {} was seen. See 'sepia report heap'.", weight_noun(series)));
+    } else if (series.unfiltered.samples == 0) {
         section.notes.push_back({fmt::format("There are no samples{}. See 'sepia report summary'.", of_event),
                                  Severity::warning});
     }
@@ -67,13 +70,13 @@ void add_charging_fact(const Parts& parts, std::vector<Fact>& facts) {
 }
 
 Column weight_column(const Series& series, const std::string& key, const std::string& title) {
-    return {weight_key(series, key), title, series.unit == Unit::nanoseconds ? Style::seconds : Style::count};
+    return {weight_key(series, key), title, weight_style(series.unit)};
 }
 
 void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
                         std::vector<Column>& columns) {
-    const bool is_time = series.unit == Unit::nanoseconds;
-    const char* noun = is_time ? "Time" : series.unit == Unit::samples ? "Samples" : "Events";
+    constexpr const char* kNouns[] = {"Time", "Events", "Samples", "Bytes"};  // By Unit.
+    const char* noun = kNouns[static_cast<size_t>(series.unit)];
     columns.push_back({key + "_percent", title, Style::percent});
     // Text has room for the absolute figure of the first weight alone.
     columns.push_back(weight_column(series, key, columns.size() == 1 ? noun : ""));

@@ -19,11 +19,11 @@ void add_filter_fact(const Profile& profile, std::vector<Fact>& facts);
 // Says where time in system code went, unless it stays there.
 void add_charging_fact(const Parts& parts, std::vector<Fact>& facts);
 
-// KEY_seconds or KEY_count.
+// KEY_seconds, KEY_bytes or KEY_count.
 Column weight_column(const Series& series, const std::string& key, const std::string& title);
 Value weight_value(const Series& series, uint64_t weight);
 
-// KEY_percent of what was selected, and KEY_seconds or KEY_count.
+// KEY_percent of what was selected, and the weight itself.
 void add_weight_columns(const Series& series, const std::string& key, const std::string& title,
                         std::vector<Column>& columns);
 void add_weight_cells(const Series& series, uint64_t weight, std::vector<Value>& cells);

@@ -7,6 +7,7 @@
 
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
+#include "common/result/heap.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -114,22 +115,25 @@ std::vector<uint64_t> add_samples(const Parts& parts, const result::Part& part, 
     parts.for_each_chunk(part, [&](std::span<const result::Sample> samples) {
         for (const result::Sample& sample : samples) {
             const uint64_t weight = weight_of(sample, part.events[sample.event]);
-            amounts[sample.event] += {weight, 1};
+            if (takes_away(part.events[sample.event].heap)) continue;
+            amounts[sample.event] += {weight, sample.count()};
             if (is_wait(part.events[sample.event])) {
                 figures.waits->add_wait(part, sample);
                 if (roots[sample.callers] == StackRoot::not_collected)
                     continue;  // Told apart already, as unseen.
             }
             const StackRoot root = roots[sample.callers];
-            ++figures.roots[static_cast<size_t>(root)];
+            figures.roots[static_cast<size_t>(root)] += sample.count();
             if (is_truncated(root) && root != StackRoot::not_collected)
-                ++figures.ends[static_cast<size_t>(root)][static_cast<size_t>(ends.of(sample))];
+                figures.ends[static_cast<size_t>(root)][static_cast<size_t>(ends.of(sample))] +=
+                    sample.count();
             if (!is_named[sample.leaf] && is_first[sample.event])
                 unnamed[part.locations[sample.leaf].module] += weight;
         }
     });
     for (result::EventId id = 0; id < part.events.size(); ++id) {
         if (!is_sampled(part.events[id]) && amounts[id].samples == 0) continue;
+        if (part.events[id].heap > result::HeapRole::allocated) continue;
         SampledEvent& row = row_for(part.events[id], figures.sampled, [](const auto&) { return true; });
         row.samples += amounts[id].samples;
         row.weight += amounts[id].weight;

@@ -33,10 +33,13 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
                   "Keep what came from this clock time on: '2026-01-31 14:05', '14:05', or 10m for ago.",
                   clock_time(paths.range.since));
     options.value("until", "TIME", "Keep what came before this clock time.", clock_time(paths.range.until));
-    options.text("event", "NAME", "The event to show. Default: the first.", query.event);
-    options.choice("weight", {"cpu", "samples", "wait", "wall"},
+    options.text("event", "NAME", "The event to show. Default: the first. Of memory: heap or mapped.",
+                 query.event);
+    options.choice("weight", analyzer::weight_names(),
                    "Weigh a sample by the CPU time or events that it stands for (default), or as one. "
-                   "After 'collect threading', wait is the time blocked, and wall all of a thread's time.",
+                   "After 'collect threading', wait is the time blocked, and wall all of a thread's time. "
+                   "After 'collect memory-consumption', the bytes ever allocated, held at the peak "
+                   "(default), or live at the end.",
                    [&query](size_t choice) {
                        query.weight = static_cast<analyzer::Weight>(choice);
                        query.is_weight_given = true;

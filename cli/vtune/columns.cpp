@@ -86,6 +86,10 @@ Value cell(const Table& table, const Row& row, std::string_view key) {
 analyzer::Column weight_column(const Report& report, const std::string& side, const char* suffix,
                                bool as_percent) {
     const bool is_time = index_of(main_table(report), side + "_seconds").has_value();
+    if (index_of(main_table(report), side + "_bytes")) {
+        return {side + (as_percent ? "_percent" : "_bytes"), std::string("Memory Consumption") + suffix,
+                as_percent ? Style::percent : Style::count};
+    }
     const Value event = fact(report, "event");
     const auto* name = std::get_if<std::string>(&event);
     const std::string title = is_time ? "CPU Time" : "Hardware Event Count:" + (name == nullptr ? "" : *name);

@@ -22,6 +22,7 @@ struct AnalysisOptions {
     std::string perfmon_directory;
     uint64_t depth = 3;  // Of the top-down tree, as far as the model goes.
     bool with_kernel = false;
+    uint64_t sample_bytes = 0;  // 0 where it was not given.
 };
 
 struct Analysis {

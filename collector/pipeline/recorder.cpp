@@ -18,7 +18,8 @@ result::Event to_row(const PlannedEvent& planned) {
             .user = event.user,
             .kernel = event.kernel,
             .precise = event.precise,
-            .state = planned.state};
+            .state = planned.state,
+            .heap = planned.heap};
 }
 
 }  // namespace

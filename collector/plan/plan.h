@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "common/pmu/event.h"
@@ -23,9 +24,21 @@ struct PlannedEvent {
     bool measures_cpu_time = false;
     bool samples_memory = false;  // With each access's address, latency and source.
     result::ThreadState state = result::ThreadState::running;
+    result::HeapRole heap = result::HeapRole::none;
 
     bool is_sampled() const { return period != 0 || frequency != 0; }
     bool samples_cpu_time() const { return is_sampled() && measures_cpu_time; }
+};
+
+class Backend;
+struct Plan;
+struct Target;
+
+// The backend of an analysis whose records come from a shim alone. It takes the place of the usual ones.
+struct OwnBackend {
+    const char* name = nullptr;
+    const char* reason = nullptr;
+    std::unique_ptr<Backend> (*open)(const Plan&, const Target&) = nullptr;
 };
 
 struct Plan {
@@ -39,6 +52,7 @@ struct Plan {
     bool may_load_driver = true;        // Where it is installed but not loaded.
     bool may_sample_whole_cpus = true;  // And pick out the target's samples, where its threads will not do.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.
+    OwnBackend own_backend;
 
     bool reads_script_frames() const { return follows_runtimes && stacks != result::StackMode::none; }
 

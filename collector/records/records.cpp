@@ -112,12 +112,14 @@ size_t RecordBatch::filled_bytes() const {
 
 size_t RecordBatch::memory() const {
     size_t bytes = samples.capacity() * sizeof(SampleRecord) + waits.switches.size() * sizeof(SwitchRecord);
+    bytes += shim_records.size() * sizeof(ShimRecord);
     for (const Block& block : blocks_) bytes += block.size;
     return bytes;
 }
 
 void RecordBatch::drop_samples() {
-    losses.samples += samples.size();
+    losses.samples += samples.size() + shim_records.size();
+    shim_records.clear();
     losses.shortened_stacks = 0;
     samples = std::vector<SampleRecord>();
     for (SwitchRecord& record : waits.switches) record.place = nullptr;
@@ -132,6 +134,7 @@ void RecordBatch::clear() {
     waits.snapshots.clear();
     waits.lost = 0;
     energy.clear();
+    shim_records.clear();
     losses = {};
     notes.clear();
     traits = {};

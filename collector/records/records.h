@@ -148,6 +148,15 @@ struct EnergyRecord {
     result::EnergySource source = result::EnergySource::power_pmu;
 };
 
+// What a feature's shim sent, which only its ledger understands. The payload lives in the batch.
+struct ShimRecord {
+    Nanoseconds time = 0;
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    uint32_t kind = 0;
+    std::span<const std::byte> payload;  // Aligned to 8.
+};
+
 struct Losses {
     uint64_t samples = 0;
     uint64_t task_records = 0;
@@ -181,6 +190,7 @@ public:
     std::vector<TaskRecord> tasks;
     WaitRecords waits;
     std::vector<EnergyRecord> energy;
+    std::vector<ShimRecord> shim_records;  // In order of time.
     Losses losses;
     Notes notes;
     result::Traits traits;            // Those that the run has turned out to have.

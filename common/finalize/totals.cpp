@@ -29,14 +29,17 @@ SampleSums sum_samples(const Part& part) {
         for (auto first = samples.begin(), next = first; first != samples.end(); first = next) {
             const Event& kind = part.events[first->event];
             uint64_t weight = 0;
+            uint64_t count = 0;
             for (; next != samples.end() && next->leaf == first->leaf && next->callers == first->callers &&
                    next->thread == first->thread && next->event == first->event;
-                 ++next)
+                 ++next) {
                 weight += weight_of(*next, kind);
+                count += next->count();
+            }
             EventSamples& event = by_event[first->event];
             for (auto* amount : {&event.by_stack[uint64_t{first->callers} << 32 | first->leaf],
                                  &event.by_thread[first->thread]}) {
-                amount->samples += next - first;
+                amount->samples += count;
                 amount->weight += weight;
             }
         }

@@ -27,6 +27,18 @@ enum class StackMode : uint8_t { full, frame_pointers, none };
 
 enum class ThreadState : uint8_t { running, runnable, blocked };
 
+// What the samples of an event say of memory. See heap.h.
+enum class HeapRole : uint8_t {
+    none,
+    allocated,
+    // These two have no stored samples. A reader works them out.
+    peak,
+    live,
+    freed,
+    freed_soon,  // The blocks were short-lived.
+    left,        // Their process ended.
+};
+
 enum class ModuleKind : uint8_t {
     file,     // Its locations hold ELF addresses; file offsets if it could not be read, and has no size.
     vdso,     // ELF addresses.

@@ -78,6 +78,7 @@ struct Event {
     bool kernel = true;
     uint32_t precise = 0;
     ThreadState state = ThreadState::running;  // Else a sample is a wait, and its period is nanoseconds.
+    HeapRole heap = HeapRole::none;
 };
 
 // An event's total over an interval, unscaled. It was on the PMU for `running` out of `enabled`.
@@ -223,6 +224,12 @@ struct Sample {
     uint32_t latency = 0;       // In cycles.
     uint64_t data_address = 0;  // Also 0 for the kernel's.
     uint64_t data_source = 0;   // As perf_mem_data_src.
+    // Of the heap, where the period is bytes; else 0.
+    uint64_t blocks = 0;    // That it stands for.
+    uint64_t variance = 0;  // Of its period, divided by the event's.
+    uint32_t merged = 0;    // The sampled blocks that it sums up.
+
+    uint64_t count() const { return merged == 0 ? 1 : merged; }
 };
 
 // A cache behind the SQL views, with inlined functions apart. Weights are nanoseconds where the event

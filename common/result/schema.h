@@ -74,6 +74,7 @@ struct Schema<Event> {
         visit("kernel", &Event::kernel);
         visit("precise", &Event::precise);
         visit("state", &Event::state);
+        visit("heap", &Event::heap);
     }
     static constexpr const char* kTable = "events";
 };
@@ -259,6 +260,9 @@ struct Schema<Sample> {
         visit("latency", &Sample::latency, Coding::plain);
         visit("data_address", &Sample::data_address, Coding::plain);
         visit("data_source", &Sample::data_source, Coding::plain);
+        visit("blocks", &Sample::blocks, Coding::plain);
+        visit("variance", &Sample::variance, Coding::plain);
+        visit("merged", &Sample::merged, Coding::plain);
     }
     static constexpr const char* kChunkKind = "samples";
 };
@@ -274,6 +278,10 @@ constexpr auto stored_names(StackMode) {
 
 constexpr auto stored_names(ThreadState) {
     return std::to_array<std::string_view>({"running", "runnable", "blocked"});
+}
+
+constexpr auto stored_names(HeapRole) {
+    return std::to_array<std::string_view>({"", "allocated", "peak", "live", "freed", "freed-soon", "left"});
 }
 
 constexpr auto stored_names(ModuleKind) {

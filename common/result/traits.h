@@ -19,11 +19,12 @@ enum class Trait : uint8_t {
     plain_time,  // It takes whichever event gives time on the backend and CPU at hand.
     top_down,    // Stand-ins for the CPU's top-down metrics are sampled beside them.
     memory,      // Its samples are of memory accesses.
+    heap,        // Its samples are of allocations and frees.
 };
 
 constexpr auto stored_names(Trait) {
     return std::to_array<std::string_view>({"imported", "perf-events", "fixed-rate", "polled-states",
-                                            "partly-polled", "plain-time", "top-down", "memory"});
+                                            "partly-polled", "plain-time", "top-down", "memory", "heap"});
 }
 
 class Traits {
