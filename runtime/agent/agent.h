@@ -6,17 +6,11 @@
 #include <ucontext.h>
 
 #include "runtime/agent/messages.h"
+#include "runtime/interpose/next.h"
 #include "runtime/transport/channel.h"
 #include "runtime/transport/system.h"
 
-#define EXPORTED __attribute__((visibility("default")))
 #define AGENT_SIGNAL_BIT (1ULL << (SEPIA_AGENT_SIGNAL - 1))
-
-// The function that the agent stands in front of.
-#define NEXT(name)      \
-    static void* known; \
-    __typeof__(name)* next = (__typeof__(name)*)find_next(&known, #name)
-void* find_next(void** known, const char* name);
 
 struct KernelAction;
 
@@ -53,7 +47,6 @@ extern __thread struct Thread thread;
 
 // process.c. Joins the collection on the first call. False where there is none.
 bool start_process(void);
-uint32_t id_from_link(const char* path);  // The number that ends a link such as /proc/thread-self, or 0.
 
 void join_if_python_was_loaded(void);
 
@@ -74,18 +67,6 @@ long change_action(const struct KernelAction* wanted, struct KernelAction* forme
 
 // raw_calls.c
 void find_libc_calls(void);
-
-// exec_calls.c
-void find_exec_calls(void);
-
-// next_program.c
-struct Preload {
-    char* entry;        // "LD_PRELOAD=...",
-    const char* start;  // and the agent's path in it.
-    const char* end;
-};
-bool is_unfit_for(const char* program, bool is_searched, char* const* environment, struct Preload* found);
-void write_without_agent(const struct Preload* found, char* into);  // It may be the entry itself.
 
 // signal_stack.c
 bool take_signal_stack(void);  // False where the thread cannot be sampled safely.

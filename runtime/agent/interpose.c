@@ -17,12 +17,6 @@ struct Start {
 // A thread's first free() makes glibc reserve an arena for it, so malloc is only the last resort.
 static struct Start starts[256];
 
-void* find_next(void** known, const char* name) {
-    void* function = __atomic_load_n(known, __ATOMIC_RELAXED);
-    if (function == NULL) __atomic_store_n(known, function = dlsym(RTLD_NEXT, name), __ATOMIC_RELAXED);
-    return function;
-}
-
 static struct Start* new_start(Routine routine, void* argument) {
     if (!start_process()) return NULL;
     struct Start* start = NULL;

@@ -1,14 +1,13 @@
 // Joins the collection when a program starts, and again in each forked child.
-#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 
 #include "runtime/agent/agent.h"
+#include "runtime/interpose/next_program.h"
 #include "runtime/python/in_target.h"
 
 // Null under another C library, which has other uses for the signal.
@@ -25,30 +24,12 @@ struct Process process;
 
 static bool may_join_later;
 
-uint32_t id_from_link(const char* path) {
-    char target[32] = {0};
-    const long length = SYSTEM(readlinkat, AT_FDCWD, path, target, sizeof target);
-    uint32_t id = 0;
-    for (long index = 0; index < length; ++index) {
-        const uint32_t digit = (uint32_t)(target[index] - '0');
-        id = digit <= 9 ? id * 10 + digit : 0;
-    }
-    return id;
-}
-
-// In another pid namespace, only the collector's own /proc can tell the ids that it uses.
 static uint32_t find_pid(void) {
     const enum SepiaPidNamespace pid_namespace = sepia_pid_namespace(&process.channel);
     process.in_other_namespace = pid_namespace == SEPIA_OTHER_NAMESPACE;
     if (pid_namespace == SEPIA_UNKNOWN_NAMESPACE) return 0;
     if (pid_namespace == SEPIA_COLLECTORS_NAMESPACE) return (uint32_t)SYSTEM(getpid, 0);
-
-    struct stat status = {0};
-    if (SYSTEM(newfstatat, AT_FDCWD, "/proc/self", &status, 0) != 0 ||
-        status.st_dev != process.channel.header->proc_device) {
-        return 0;
-    }
-    return id_from_link("/proc/self");
+    return sepia_id_in_proc(&process.channel, "/proc/self");
 }
 
 static void describe_process(void) {

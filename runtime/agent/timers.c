@@ -101,7 +101,8 @@ void start_timer(uint64_t stack_top) {
     if (process.pid == 0 || !has_exit_key || settings->mode == SEPIA_AGENT_ENDED || process.is_sandboxed)
         return;
     thread.own_tid = SYSTEM(gettid, 0);
-    const uint32_t tid = process.in_other_namespace ? id_from_link("/proc/thread-self") : thread.own_tid;
+    const uint32_t tid =
+        process.in_other_namespace ? sepia_id_in_proc(&process.channel, "/proc/thread-self") : thread.own_tid;
     struct sigevent event = {.sigev_signo = SEPIA_AGENT_SIGNAL, .sigev_notify = SIGEV_THREAD_ID};
     event._sigev_un._tid = (pid_t)thread.own_tid;
     pthread_setspecific(exit_key, &thread);

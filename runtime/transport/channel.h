@@ -56,6 +56,10 @@ void sepia_leave_rings_to_parent(struct SepiaChannel* channel);
 enum SepiaPidNamespace { SEPIA_COLLECTORS_NAMESPACE, SEPIA_OTHER_NAMESPACE, SEPIA_UNKNOWN_NAMESPACE };
 enum SepiaPidNamespace sepia_pid_namespace(const struct SepiaChannel* channel);
 
+// In another pid namespace, only the collector's own /proc can tell the ids that it uses. `link` is
+// /proc/self or /proc/thread-self. 0 where that is another /proc.
+uint32_t sepia_id_in_proc(const struct SepiaChannel* channel, const char* link);
+
 // Finds room for `payload_bytes`, and fills in the header. False where the record is lost, or the collection
 // has ended. `time` is now: the collector puts the records of all rings in order by it.
 bool sepia_reserve(struct SepiaChannel* channel, struct SepiaWriter* writer, struct SepiaDraft* draft,

@@ -103,3 +103,18 @@ enum SepiaPidNamespace sepia_pid_namespace(const struct SepiaChannel* channel) {
     return status.st_ino == channel->header->pid_namespace ? SEPIA_COLLECTORS_NAMESPACE
                                                            : SEPIA_OTHER_NAMESPACE;
 }
+
+uint32_t sepia_id_in_proc(const struct SepiaChannel* channel, const char* link) {
+    struct stat status;
+    status.st_dev = 0;
+    if (SYSTEM(newfstatat, AT_FDCWD, link, &status, 0) != 0 || status.st_dev != channel->header->proc_device)
+        return 0;
+    char target[32] = {0};
+    const long length = SYSTEM(readlinkat, AT_FDCWD, link, target, sizeof target);
+    uint32_t id = 0;
+    for (long index = 0; index < length; ++index) {
+        const uint32_t digit = (uint32_t)(target[index] - '0');
+        id = digit <= 9 ? id * 10 + digit : 0;
+    }
+    return id;
+}

@@ -1,5 +1,4 @@
-// Beside perf, takes the agent out of the environment of a program that could not load it. Any other call
-// goes straight on to libc.
+// Every way in which libc starts a program, with the LD_PRELOAD that the shim chooses for it.
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -8,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/agent/agent.h"
+#include "runtime/interpose/next.h"
+#include "runtime/interpose/next_program.h"
 
 #pragma weak dlvsym  // musl has none.
 
@@ -49,15 +49,15 @@ static inline int call_libc(struct Launch launch) {
 }
 
 // Whether it has made the call, whose outcome is then in `outcome`.
-__attribute__((noinline)) static bool call_without_agent(struct Launch launch, int* outcome) {
+__attribute__((noinline)) static bool call_with_other_preload(struct Launch launch, int* outcome) {
     struct Preload found;
     const bool is_searched = launch.way == EXEC_SEARCHED || launch.way == SPAWN_SEARCHED;
-    if (!is_unfit_for(launch.program, is_searched, launch.environment, &found)) return false;
+    if (!changes_preload(launch.program, is_searched, launch.environment, &found)) return false;
     size_t count = 0;
     while (launch.environment[count] != NULL) ++count;
     char* entries[count + 1];
-    char rest[strlen(found.entry) + 1];
-    write_without_agent(&found, rest);
+    char rest[strlen(found.entry) + (found.first != NULL ? strlen(found.first) + 1 : 0) + 1];
+    write_preload(&found, rest);
     for (size_t index = 0; index <= count; ++index)
         entries[index] = launch.environment[index] == found.entry ? rest : launch.environment[index];
     launch.environment = entries;
@@ -68,7 +68,7 @@ __attribute__((noinline)) static bool call_without_agent(struct Launch launch, i
 __attribute__((always_inline)) static inline int run(struct Launch launch) {
     {
         int outcome = 0;
-        if (call_without_agent(launch, &outcome)) return outcome;
+        if (call_with_other_preload(launch, &outcome)) return outcome;
     }
     return call_libc(launch);
 }
@@ -127,10 +127,11 @@ DEFINE_LISTED(execl, EXEC, false)
 DEFINE_LISTED(execle, EXEC, true)
 DEFINE_LISTED(execlp, EXEC_SEARCHED, false)
 
-// These two take no environment. A process that cannot read the agent any more loses the entry for good.
+// These two take no environment. A process that cannot read the shim any more loses the entry for good.
 __attribute__((noinline)) static void prepare_for_shell(void) {
     struct Preload found;
-    if (is_unfit_for("/bin/sh", false, environ, &found)) write_without_agent(&found, found.entry);
+    if (changes_preload("/bin/sh", false, environ, &found) && found.first == NULL)
+        write_preload(&found, found.entry);
 }
 
 EXPORTED int system(const char* command) {

@@ -1,0 +1,2 @@
+sepia_runtime_library(sepia_interpose STATIC)
+target_compile_options(sepia_interpose PRIVATE -ffreestanding)
