@@ -62,8 +62,9 @@ bool is_library_name(const result::Function& function) {
     if (starts_with_any(name, {"std::thread::_State_impl", "std::_Function_handler"})) return false;
     // A namespace of C++ may be called "core" too, but its functions have parameters.
     if (function.full_name.size() <= name.size() && is_rust_library_name(name)) return true;
-    return starts_with_any(name, {"std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "__gthread", "_Unwind_",
-                                  "__libc_", "__pthread_", "__mem", "__str", "_int_", "_IO_", "_dl_"});
+    return starts_with_any(
+        name, {"std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "__gthread", "_Unwind_", "__libc_",
+               "__pthread_", "__mem", "__str", "_int_", "_IO_", "_dl_", "operator new", "operator delete"});
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace sepia::analyzer {
 namespace {
 
 void join_summary(const std::vector<Section>& more, Joining joining, std::vector<Section>& summary) {
+    if (joining == Joining::in_place_of_hottest)
+        std::erase_if(summary, [](const Section& section) { return section.role == Role::hottest; });
     if (joining == Joining::at_end) {
         for (Section& section : summary) section.table.reset();
         summary.insert(summary.end(), more.begin(), more.end());
@@ -29,7 +31,13 @@ Report after_collection(const Parts& parts, std::span<const ReportEntry> reports
         sampled = std::any_of(part.events.begin(), part.events.end(), is_sampled);
     });
 
-    Report report = sampled ? summary_report(parts, {}, {}) : hw_events_report(parts, {});
+    // A table that is replaced leaves no word on which event it chose.
+    const bool replaces_hottest = std::ranges::any_of(reports, [&analysis](const ReportEntry& entry) {
+        return entry.follows != nullptr && entry.follows == analysis &&
+               entry.joining == Joining::in_place_of_hottest;
+    });
+    Report report = sampled ? summary_report(parts, {.query = {.every_event = replaces_hottest}}, {})
+                            : hw_events_report(parts, {});
     for (const ReportEntry& entry : reports) {
         if (entry.follows == nullptr || entry.follows != analysis) continue;
         Options options;

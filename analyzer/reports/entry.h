@@ -18,8 +18,9 @@ using PageMaker = Configurable<std::string(const Parts&, const Request&, const s
 
 // How a report joins the summary that `collect` prints.
 enum class Joining : uint8_t {
-    at_end,          // Whole, and the summary loses its tables.
-    after_overview,  // Without its own first section, and the summary stays whole.
+    at_end,               // Whole, and the summary loses its tables.
+    after_overview,       // Without its own first section, and the summary stays whole.
+    in_place_of_hottest,  // Likewise, but the summary loses its table of functions.
 };
 
 // How a report appears in the page and in `sepia view`. Both read these through views.h.

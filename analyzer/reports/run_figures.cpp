@@ -220,7 +220,7 @@ std::optional<double> RunFigures::complete_stacks() const {
 }
 
 std::optional<double> RunFigures::achieved_rate() const {
-    if (sampled.empty() || !cpu_time()) return std::nullopt;
+    if (sampled.empty() || !cpu_time() || run.traits.has(result::Trait::heap)) return std::nullopt;
     const result::Event& event = sampled.front().event;
     const Nanoseconds time = (event.user ? *run.user_time : 0) + (event.kernel ? *run.system_time : 0);
     if (time == 0) return std::nullopt;

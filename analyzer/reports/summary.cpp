@@ -199,6 +199,7 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
              .text = fmt::format("sepia {} -r {}", command, text::shell_word(parts.name()))});
     };
     if (figures.waits) add("Waits", "report threading");
+    if (figures.run.traits.has(result::Trait::heap)) add("Heap", "report heap");
     if (parts.has_ranks()) add("Ranks", "report ranks");
     add("Functions", "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;

@@ -24,6 +24,7 @@ namespace {
 constexpr uint64_t kHighestFrequency = 100'000;
 constexpr uint64_t kContinuousFrequency = 49;  // Not in step with anything that runs on round numbers.
 constexpr uint64_t kLargestStackCopy = 1 << 20;
+constexpr uint64_t kLargestSampleBytes = 1 << 30;
 
 Help collect_help(const Words& analyses) {
     return {"collect", "ANALYSIS [options] -- COMMAND...",
@@ -33,6 +34,7 @@ Help collect_help(const Words& analyses) {
             "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
             "  collect hotspots --pid 1234 --duration 10\n"
             "  collect threading -- ./app\n"
+            "  collect memory-consumption --sample-bytes 4096 -- ./app\n"
             "  mpirun -n 64 collect hotspots -r job -- ./app\n"
             "  collect hotspots --continuous --cgroup nginx.service -r /var/lib/sepia/nginx\n"
             "  collect events -e instructions:u --period 100003 -- ./app\n"
@@ -69,6 +71,27 @@ void check_together(const collector::Request& request, const collector::Analysis
     for (const std::string& directory : request.search_directories) {
         if (!os::is_directory(directory))
             throw Error(fmt::format("--search-dir {} is not a directory", directory));
+    }
+}
+
+// Allocations are seen from inside the target, from its first one on.
+void check_for_heap(const collector::Request& request, const collector::AnalysisOptions& chosen) {
+    const char* name = request.analysis->name;
+    if (!request.plan.traits.has(result::Trait::heap)) {
+        if (chosen.sample_bytes != 0) throw Error("--sample-bytes goes with: collect memory-consumption");
+    } else if (request.scope.is_given()) {
+        throw Error(
+            fmt::format("{0} preloads a library, so it cannot use --pid, --cgroup or --system-wide. Start "
+                        "the program under it: collect {0} -- COMMAND",
+                        name));
+    } else if (request.schedule.continuous) {
+        throw Error(
+            fmt::format("{} matches frees with allocations over the whole run, so leave out "
+                        "--continuous. Reports can read its result while it runs.",
+                        name));
+    } else if (chosen.frequency != 0) {
+        throw Error(
+            fmt::format("{} samples by bytes and not by time. In place of -F, use --sample-bytes N", name));
     }
 }
 
@@ -118,6 +141,10 @@ void CollectChoices::declare(Options& options) {
     options.list("region", "FUNCTION",
                  "Keep only the samples that have this function on their stack. Repeatable.",
                  request.regions);
+    options.number("sample-bytes", "N",
+                   "For memory-consumption: the mean number of allocated bytes between samples. 1 records "
+                   "everything. Default: 524288.",
+                   chosen.sample_bytes, 1, kLargestSampleBytes);
     options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
     options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
                  request.ranks);
@@ -165,6 +192,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
         chosen.frequency = kContinuousFrequency;
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
+    check_for_heap(request, chosen);
     request.ledgers = features::ledgers_of(*request.analysis);
     request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.may_load_driver = !request.schedule.continuous;

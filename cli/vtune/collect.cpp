@@ -126,6 +126,10 @@ void add_knob(std::string_view typed, Arguments& arguments) {
                                                                                       : "--stacks=none");
     } else if (name == "stack-size") {
         if (plain != "0" && plain != "unlimited") arguments.push_back("--stack-size=" + plain);
+    } else if (name == "mem-object-size-min-thres") {
+        warn(
+            "the knob mem-object-size-min-thres has no effect: blocks of any size are sampled, by "
+            "--sample-bytes.");
     } else if (name == "event-config") {
         for (const std::string_view event : text::split(value, ','))
             arguments.push_back("--event=" + translate_event(event));

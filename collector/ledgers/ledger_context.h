@@ -43,6 +43,9 @@ public:
     // Just the instruction where the plan wants no stacks.
     KeptStack unwind(TaskId task, const unwind::UserState& state);
 
+    // For each UserState::python of a shim's own records, in order, whether or not it is unwound.
+    void learn_python_code(std::span<const std::byte> items) { stages_.python.learn(items); }
+
     // Of --region. A stack that is not known has no frames.
     bool is_in_scope(TaskId task, const KeptStack& stack);
 

@@ -21,6 +21,9 @@ public:
     // Before any of its records, as even one that is left out may describe code.
     void begin_batch(const RecordBatch& batch);
 
+    // The same for items that only a ledger has.
+    void learn(Items items) { code_.learn(items); }
+
     // For a process that was running already.
     void meet(const TrackedThread& thread);
 

@@ -53,6 +53,8 @@ public:
 
     // So far: the records that found no room, and one for each damaged stretch of a ring.
     uint64_t lost() const { return dropped_ + damaged_; }
+    // The latter alone, for a shim that tries again where it finds no room.
+    uint64_t damaged() const { return damaged_; }
 
 private:
     struct Ring {

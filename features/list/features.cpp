@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "features/energy/energy.h"
+#include "features/heap/heap.h"
 #include "features/tasks/tasks.h"
 #include "features/waits/waits.h"
 
@@ -11,6 +12,7 @@ namespace sepia::features {
 std::vector<Feature> all() {
     return {
         energy(),
+        heap(),
         tasks(),
         waits(),
     };

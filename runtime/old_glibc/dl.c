@@ -1,4 +1,5 @@
 // The functions that shims take from libdl.so.2. Only the linker ever sees these.
 void dladdr(void) {}
+void dlerror(void) {}
 void dlsym(void) {}
 void dlvsym(void) {}

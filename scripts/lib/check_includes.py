@@ -14,7 +14,7 @@ MAY_INCLUDE = {
     "common": ("common/", "arch/"),
     "collector": ("collector/", "common/", "arch/", "runtime/", "driver/sepia_abi.h"),
     "analyzer": ("analyzer/", "common/", "arch/"),
-    "features": ("features/", "collector/", "analyzer/", "common/", "arch/"),
+    "features": ("features/", "collector/", "analyzer/", "common/", "arch/", "runtime/"),
     "cli": ("cli/", "features/", "collector/", "analyzer/", "common/", "arch/"),
 }
 # By the start of a header's name, the one folder that may include it.

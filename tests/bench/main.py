@@ -18,6 +18,7 @@ import tempfile
 import collecting
 import collector_time
 import features
+import heap
 import pauses
 import python_frames
 import reporting
@@ -28,7 +29,7 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *python_frames.BENCHMARKS)}
+                *heap.BENCHMARKS, *python_frames.BENCHMARKS)}
 
 
 def usage() -> str:

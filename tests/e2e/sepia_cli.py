@@ -114,9 +114,9 @@ class Sepia:
         collected.stolen = chance.stolen_seconds() - stolen_before
         return collected
 
-    def start(self, *command, options=(), result="result", **popen_options):
+    def start(self, *command, options=(), result="result", analysis="hotspots", **popen_options):
         """The same, without waiting. The collector gets a process group of its own."""
-        arguments = self.command(*self.collect_arguments(command, options, result))
+        arguments = self.command(*self.collect_arguments(command, options, result, analysis))
         popen_options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **popen_options}
         process = subprocess.Popen(arguments, cwd=self.directory, start_new_session=True, **popen_options)
         return Result(self, result, process)

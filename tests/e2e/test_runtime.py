@@ -69,7 +69,7 @@ def readelf(option, library):
 
 def test_every_library_for_targets_needs_glibc_2_17_at_most():
     libraries = list(LIBRARIES.glob("libsepia-*.so"))
-    assert {"libsepia-agent.so", "libsepia-itt.so"} <= {library.name for library in libraries}
+    assert {"libsepia-agent.so", "libsepia-heap.so", "libsepia-itt.so"} <= {library.name for library in libraries}
     for library in libraries:
         versions = re.findall(r"Name: (\S+) +Flags", readelf("--version-info", library))
         assert "GLIBC_2.2.5" in versions, library
@@ -94,6 +94,13 @@ def test_targets_with_glibc_2_17_are_sampled_and_annotated(directory, old_glibc)
     (directory / "plain.c").write_text("int main(void) { return 7; }")
     build(directory / "plain.c")
     sepia.collect("./plain", result="of-plain", status=7)
+
+    # Its dlsym allocates.
+    (directory / "holds.c").write_text(
+        "#include <stdlib.h>\nvoid* kept;\nint main(void) { kept = malloc(12345); return 0; }")
+    build(directory / "holds.c")
+    held = sepia.collect("./holds", analysis="memory-consumption", options=["--sample-bytes", 1], result="of-holds")
+    assert [row["live_bytes"] for row in held.report("heap")["rows"] if row["function"] == "main"] == [12345]
 
     build(ROOT / "tests/region_workloads/annotated.c", "-pthread", "-Wl,--no-as-needed", "-ldl")
     assert sampled_tasks(sepia.collect("./annotated", "tasks")) >= {"outer", "inner", "side"}

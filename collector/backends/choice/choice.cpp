@@ -70,6 +70,8 @@ std::unique_ptr<Backend> open_named_backend(const std::string& name, const Plan&
 }
 
 ChosenBackend open_backend(const std::string& choice, const Plan& plan, const Target& target) {
+    if (const OwnBackend& own = plan.own_backend; own.open != nullptr)
+        return {own.open(plan, target), own.name, own.reason};
     std::vector<std::string> reasons;
     std::string fixes;
     std::vector<Candidate> candidates(std::begin(kCandidates), std::end(kCandidates));

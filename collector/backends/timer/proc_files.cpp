@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstring>
@@ -76,6 +77,14 @@ ThreadStatus parse_status(std::string_view status) {
         if (key == "nonvoluntary_ctxt_switches:") parsed.preemptions = number(value);
     }
     return parsed;
+}
+
+bool was_replaced_since(Nanoseconds time, const MappingRecord& mapping) {
+    struct stat status {};
+    if (::stat(mapping.path.c_str(), &status) != 0 || status.st_ino != mapping.inode) return false;
+    const Nanoseconds today = os::read_clock(CLOCK_REALTIME);
+    const Nanoseconds elapsed = os::now() - time;
+    return today - (status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec) < elapsed;
 }
 
 uint64_t image_of(std::string_view auxiliary_vector) {

@@ -47,6 +47,10 @@ std::optional<ThreadClock> read_thread_clock(ThreadId thread);
 uint32_t read_last_cpu(ThreadId thread);
 ThreadStatus parse_status(std::string_view status);
 
+// A script may have run a program, and built another that took its path and inode number, since the last
+// drain. /proc gives no generation to tell them apart, but the file's times do.
+bool was_replaced_since(Nanoseconds time, const MappingRecord& mapping);
+
 // As the agent reckons it, from the contents of /proc/PID/auxv.
 uint64_t image_of(std::string_view auxiliary_vector);
 

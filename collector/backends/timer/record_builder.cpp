@@ -1,7 +1,5 @@
 #include "collector/backends/timer/record_builder.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -22,16 +20,6 @@ std::string name_of(const char (&name)[SEPIA_AGENT_NAME]) {
 bool is_same(const MappingRecord& a, const MappingRecord& b) {
     return a.start == b.start && a.length == b.length && a.offset == b.offset && a.device == b.device &&
            a.inode == b.inode;
-}
-
-// A script may have run a program, and built another that took its path and inode number, since the last
-// drain. /proc gives no generation to tell them apart, but the file's times do.
-bool was_replaced_since(Nanoseconds time, const MappingRecord& mapping) {
-    struct stat status {};
-    if (::stat(mapping.path.c_str(), &status) != 0 || status.st_ino != mapping.inode) return false;
-    const Nanoseconds today = os::read_clock(CLOCK_REALTIME);
-    const Nanoseconds elapsed = os::now() - time;
-    return today - (status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec) < elapsed;
 }
 
 std::vector<RuntimeAddress> follow_frame_pointers(const Observation& seen) {
