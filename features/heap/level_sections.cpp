@@ -63,6 +63,9 @@ void add_resident_facts(const MemoryLevels& all, analyzer::TimeRange time, analy
          {"resident_file_bytes", if_resident(level, level.resident_files)},
          {"gap_bytes", if_resident(level, level.gap())}});
 
+    if (all.is_partial)
+        return section.notes.push_back(
+            "Blocks that were allocated in a pause, or outside --region, are not counted.");
     const double explained =
         highest_heap + highest_mapped + static_cast<double>(margin_of(level.heap_variance, all.distance));
     if (level.resident - level.resident_files <= 2 * explained + kUnexplainedBytesThatMatter) return;

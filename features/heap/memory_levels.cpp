@@ -44,6 +44,8 @@ void add_level_changes(const analyzer::Parts& parts, const result::Part& part, M
                            .is_reading = true});
         before = row;
     }
+    all.is_partial |= !part.run.regions.empty() ||
+                      std::ranges::count(part.spans, result::SpanKind::pause, &result::Span::kind) != 0;
     all.end = std::max(all.end, from_origin(part.run.elapsed / kMicrosecond));
     for (const result::Event& event : part.events) all.distance = std::max(all.distance, event.period);
 }

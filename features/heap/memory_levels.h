@@ -26,6 +26,7 @@ struct MemoryLevels {
     std::vector<MemoryLevel> levels;  // Several may have the same time.
     uint64_t end = 0;                 // Of the run, or of what it has written so far.
     uint64_t distance = 1;            // Between samples of the heap; the largest among the parts.
+    bool is_partial = false;          // Allocations were left out, in a pause or by --region.
 };
 
 MemoryLevels read_levels(const analyzer::Parts& parts);

@@ -43,8 +43,6 @@ static bool is_early(const void* block) {
     return holds((struct SepiaHeapRange){(uint64_t)early_blocks, sizeof early_blocks}, block);
 }
 
-#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
-
 bool find_allocator(void) {
     if (LOAD(is_found)) return true;
     if (is_searching) return false;
@@ -59,6 +57,7 @@ bool find_allocator(void) {
     FIND(memalign);
     FIND(valloc);
     FIND(pvalloc);
+    find_mapping_calls();
     program.allocator = library_around((void*)next.malloc);
     program.shim = library_around(early_blocks);
     is_searching = false;

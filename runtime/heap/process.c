@@ -24,6 +24,8 @@ enum { WIPE_ON_FORK = 18, BETWEEN_NAMES = 50000000 };  // MADV_WIPEONFORK, of Li
 struct Program program;
 __thread struct Thread thread;
 
+static struct { __typeof__(_exit)* _exit; } next;
+
 static uint64_t first_birth;
 static bool is_wiped_by_kernel;
 static char own_name[SEPIA_HEAP_NAME];
@@ -185,6 +187,7 @@ EXPORTED void __gmon_start__(void) {
 }
 
 __attribute__((constructor)) static void on_load(void) {
+    FIND(_exit);
     find_exec_calls();
     find_libc_calls();
     remember_own_path();
@@ -203,5 +206,10 @@ __attribute__((destructor)) static void announce_exit(void) {
 
 EXPORTED void _exit(int status) {
     announce_exit();
+    if (next._exit != NULL) next._exit(status);
     while (true) SYSTEM(exit_group, status);
+}
+
+EXPORTED void _Exit(int status) {
+    _exit(status);
 }

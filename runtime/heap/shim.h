@@ -14,6 +14,8 @@
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 
+#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
+
 #pragma GCC visibility push(hidden)
 
 enum { PAGE = SEPIA_SMALLEST_PAGE };
@@ -93,7 +95,8 @@ void note_new_library(void);
 void note_generated_code(void);
 bool send_mappings_if_stale(uint64_t now);  // False where they were not stale.
 
-// malloc_family.c
+// malloc_family.c and mapped_memory.c
+void find_mapping_calls(void);
 bool find_allocator(void);  // False within the search itself.
 
 // allocator_extras.c, python_pools.c, children.c and sandbox.c

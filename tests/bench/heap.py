@@ -95,7 +95,7 @@ def heap(rounds: int, _seconds: float) -> list[Row]:
         slowdown = 100 * (blocks * each_call + figures["samples"] * each_sample) / 1e9 / seconds
         rows += [at_most(f"{name}: slowdown, as {blocks:,} calls and {figures['samples']:,} samples times their costs",
                          [slowdown], "%", round(min(2, tracked / 20), 2), others=f"heaptrack {number(tracked)}%"),
-                 Row(f"{name}: its CPU time, as measured with noise", f"{100 * (min(sampled) / seconds - 1):+.1f}%"),
+                 Row(f"{name}: its CPU time as measured", f"{100 * (min(sampled) / seconds - 1):+.1f}%"),
                  Row(f"{name}: the collector's CPU time", spread(collector, " s"), others=f"{name} {number(seconds)} s"),
                  Row(f"{name}: slowdown at --sample-bytes 1", f"{number(100 * (exact.wall / seconds - 1))}%",
                      others=f"heaptrack {number(tracked)}%"),
