@@ -295,6 +295,8 @@ struct sepia_stack {
 #define SEPIA_WAKER_INTERRUPT 0
 #define SEPIA_WAKER_HIDDEN 0xffffffff /* a task that the collection's owner may not see */
 
+#define SEPIA_WAKEUP_FATAL 0x0001 /* in record.flags: the thread is woken only to exit */
+
 struct sepia_wakeup {
 	struct sepia_record record;
 	__u32 pid;

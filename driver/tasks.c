@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Switch, wake-up, fork, exec, rename and exit: who is followed, and the records that say so. */
 #include <linux/binfmts.h>
+#include <linux/sched/signal.h>
 #include <linux/tracepoint.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
@@ -92,6 +93,8 @@ static void write_wakeup(struct sepia_lane *lane, struct task_struct *task, bool
 	/* A task outside the owner's pid namespace has no number there. */
 	if (by_task && !record.waker_tid)
 		record.waker_pid = record.waker_tid = SEPIA_WAKER_HIDDEN;
+	if (__fatal_signal_pending(task))
+		record.record.flags |= SEPIA_WAKEUP_FATAL;
 	*out = record;
 	sepia_ring_commit(&lane->ring, sizeof(record));
 }

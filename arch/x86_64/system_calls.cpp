@@ -11,7 +11,8 @@ namespace {
 #ifdef SYS_futex_waitv
 static_assert(kIoPgeteventsCall == SYS_io_pgetevents && kClone3Call == SYS_clone3 &&
               kOpenat2Call == SYS_openat2 && kEpollPwait2Call == SYS_epoll_pwait2 &&
-              kFutexWaitvCall == SYS_futex_waitv);
+              kFutexWaitvCall == SYS_futex_waitv && kIoUringEnterCall == SYS_io_uring_enter &&
+              kPidfdOpenCall == SYS_pidfd_open && kPidfdGetfdCall == SYS_pidfd_getfd);
 #endif
 #ifdef SYS_futex_wait
 static_assert(kFutexWaitCall == SYS_futex_wait);
@@ -38,6 +39,43 @@ constexpr CallPair kSuperseded[] = {
     {SYS_rmdir, SYS_unlinkat},   {SYS_mkdir, SYS_mkdirat},      {SYS_pause, SYS_rt_sigsuspend},
     {SYS_vfork, SYS_clone}};
 
+// clang-format off
+#define SEPIA_NAMED(call) {SYS_##call, #call}
+constexpr std::pair<int64_t, const char*> kCallNames[] = {
+    SEPIA_NAMED(read), SEPIA_NAMED(write), SEPIA_NAMED(open), SEPIA_NAMED(close), SEPIA_NAMED(stat),
+    SEPIA_NAMED(fstat), SEPIA_NAMED(lstat), SEPIA_NAMED(poll), SEPIA_NAMED(lseek), SEPIA_NAMED(mmap),
+    SEPIA_NAMED(mprotect), SEPIA_NAMED(munmap), SEPIA_NAMED(brk), SEPIA_NAMED(ioctl), SEPIA_NAMED(pread64),
+    SEPIA_NAMED(pwrite64), SEPIA_NAMED(readv), SEPIA_NAMED(writev), SEPIA_NAMED(access),
+    SEPIA_NAMED(select), SEPIA_NAMED(sched_yield), SEPIA_NAMED(mremap), SEPIA_NAMED(msync),
+    SEPIA_NAMED(madvise), SEPIA_NAMED(dup2), SEPIA_NAMED(pause), SEPIA_NAMED(nanosleep),
+    SEPIA_NAMED(sendfile), SEPIA_NAMED(socket), SEPIA_NAMED(connect), SEPIA_NAMED(accept),
+    SEPIA_NAMED(sendto), SEPIA_NAMED(recvfrom), SEPIA_NAMED(sendmsg), SEPIA_NAMED(recvmsg),
+    SEPIA_NAMED(shutdown), SEPIA_NAMED(bind), SEPIA_NAMED(clone), SEPIA_NAMED(fork), SEPIA_NAMED(vfork),
+    SEPIA_NAMED(execve), SEPIA_NAMED(exit), SEPIA_NAMED(wait4), SEPIA_NAMED(semop), SEPIA_NAMED(msgsnd),
+    SEPIA_NAMED(msgrcv), SEPIA_NAMED(fcntl), SEPIA_NAMED(flock), SEPIA_NAMED(fsync), SEPIA_NAMED(fdatasync),
+    SEPIA_NAMED(truncate), SEPIA_NAMED(ftruncate), SEPIA_NAMED(getdents), SEPIA_NAMED(rename),
+    SEPIA_NAMED(mkdir), SEPIA_NAMED(rmdir), SEPIA_NAMED(creat), SEPIA_NAMED(link), SEPIA_NAMED(unlink),
+    SEPIA_NAMED(symlink), SEPIA_NAMED(readlink), SEPIA_NAMED(ptrace), SEPIA_NAMED(rt_sigtimedwait),
+    SEPIA_NAMED(rt_sigsuspend), SEPIA_NAMED(statfs), SEPIA_NAMED(mlock), SEPIA_NAMED(mlockall),
+    SEPIA_NAMED(sync), SEPIA_NAMED(mount), SEPIA_NAMED(umount2), SEPIA_NAMED(readahead),
+    SEPIA_NAMED(getxattr), SEPIA_NAMED(futex), SEPIA_NAMED(sched_setaffinity), SEPIA_NAMED(io_destroy),
+    SEPIA_NAMED(io_getevents), SEPIA_NAMED(io_submit), SEPIA_NAMED(getdents64),
+    SEPIA_NAMED(restart_syscall), SEPIA_NAMED(semtimedop), SEPIA_NAMED(fadvise64),
+    SEPIA_NAMED(clock_nanosleep), SEPIA_NAMED(exit_group), SEPIA_NAMED(epoll_wait), SEPIA_NAMED(epoll_ctl),
+    SEPIA_NAMED(mq_timedsend), SEPIA_NAMED(mq_timedreceive), SEPIA_NAMED(waitid), SEPIA_NAMED(openat),
+    SEPIA_NAMED(mkdirat), SEPIA_NAMED(newfstatat), SEPIA_NAMED(unlinkat), SEPIA_NAMED(renameat),
+    SEPIA_NAMED(faccessat), SEPIA_NAMED(pselect6), SEPIA_NAMED(ppoll), SEPIA_NAMED(unshare),
+    SEPIA_NAMED(splice), SEPIA_NAMED(tee), SEPIA_NAMED(sync_file_range), SEPIA_NAMED(vmsplice),
+    SEPIA_NAMED(epoll_pwait), SEPIA_NAMED(fallocate), SEPIA_NAMED(accept4), SEPIA_NAMED(preadv),
+    SEPIA_NAMED(pwritev), SEPIA_NAMED(recvmmsg), SEPIA_NAMED(syncfs), SEPIA_NAMED(sendmmsg),
+    SEPIA_NAMED(renameat2), SEPIA_NAMED(getrandom), SEPIA_NAMED(membarrier), SEPIA_NAMED(copy_file_range),
+    SEPIA_NAMED(preadv2), SEPIA_NAMED(pwritev2), SEPIA_NAMED(statx),
+    {kIoPgeteventsCall, "io_pgetevents"}, {kIoUringEnterCall, "io_uring_enter"}, {kClone3Call, "clone3"},
+    {kOpenat2Call, "openat2"}, {kEpollPwait2Call, "epoll_pwait2"}, {kFutexWaitvCall, "futex_waitv"},
+    {kFutexWaitCall, "futex_wait"}};
+#undef SEPIA_NAMED
+// clang-format on
+
 int64_t counterpart(int64_t number, std::span<const CallPair> pairs, int64_t otherwise) {
     for (const auto& [own, alike] : pairs) {
         if (own == number) return alike;
@@ -47,8 +85,19 @@ int64_t counterpart(int64_t number, std::span<const CallPair> pairs, int64_t oth
 
 }  // namespace
 
+int64_t call_in_64_bits(int64_t number, bool is_32_bit) {
+    return is_32_bit && number >= 0 ? counterpart(number, kOf32Bits, kUnknownCall) : number;
+}
+
+std::string name_of_call(int64_t number) {
+    for (const auto& [known, name] : kCallNames) {
+        if (known == number) return name;
+    }
+    return "syscall_" + std::to_string(number);
+}
+
 int64_t call_that_waits_alike(int64_t number, bool is_32_bit) {
-    if (is_32_bit && number >= 0) number = counterpart(number, kOf32Bits, kUnknownCall);
+    number = call_in_64_bits(number, is_32_bit);
     return counterpart(number, kSuperseded, number);
 }
 

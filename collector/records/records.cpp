@@ -97,6 +97,7 @@ void RecordBatch::sort_by_time() {
     merge_runs(samples);
     merge_runs(tasks);
     merge_runs(waits.switches);
+    merge_runs(waits.transfers);
 }
 
 bool RecordBatch::has_only_readings() const {
@@ -111,7 +112,8 @@ size_t RecordBatch::filled_bytes() const {
 }
 
 size_t RecordBatch::memory() const {
-    size_t bytes = samples.capacity() * sizeof(SampleRecord) + waits.switches.size() * sizeof(SwitchRecord);
+    size_t bytes = samples.capacity() * sizeof(SampleRecord) + waits.switches.size() * sizeof(SwitchRecord) +
+                   waits.transfers.size() * sizeof(TransferRecord);
     bytes += shim_records.size() * sizeof(ShimRecord);
     for (const Block& block : blocks_) bytes += block.size;
     return bytes;
@@ -123,6 +125,7 @@ void RecordBatch::drop_samples() {
     losses.shortened_stacks = 0;
     samples = std::vector<SampleRecord>();
     for (SwitchRecord& record : waits.switches) record.place = nullptr;
+    waits.lost_transfers += std::exchange(waits.transfers, {}).size();
     blocks_.clear();
     block_ = filled_ = 0;
 }
@@ -132,7 +135,9 @@ void RecordBatch::clear() {
     tasks.clear();
     waits.switches.clear();
     waits.snapshots.clear();
-    waits.lost = 0;
+    waits.transfers.clear();
+    waits.new_targets.clear();
+    waits.lost = waits.lost_transfers = 0;
     energy.clear();
     shim_records.clear();
     losses = {};

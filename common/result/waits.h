@@ -7,7 +7,11 @@ namespace sepia::result::waits {
 inline constexpr const char* kKindKey = "wait";
 inline constexpr const char* kLockKey = "lock";
 inline constexpr const char* kWakerKey = "waker";
+inline constexpr const char* kCallKey = "syscall";
+inline constexpr const char* kTargetKey = "target";  // The file or socket.
 inline constexpr const char* kBasisKey = "basis";
+// Worked out on reading, and never stored: "yes" or "no".
+inline constexpr const char* kIdleKey = "idle";
 
 // Kinds.
 inline constexpr const char* kLock = "lock or condition";

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "arch/system_calls.h"
 #include "common/os/files.h"
 #include "common/result/waits.h"
 #include "common/text/split.h"
@@ -22,12 +23,22 @@ const char* WaitLabels::kind_of(TaskId task, const char* kind, RuntimeAddress lo
     return entry->second ? kGil : kind;
 }
 
-result::LabelId WaitLabels::of_wait(TaskId task, const char* kind, RuntimeAddress lock,
-                                    result::LabelId outer) {
-    const auto [entry, is_new] = waits_.try_emplace({lock, task.pid, outer, kind});
+void WaitLabels::learn_targets(const WaitRecords& records) {
+    for (const std::string& name : records.new_targets) backends_targets_.push_back(target_named(name));
+}
+
+result::LabelId WaitLabels::of_target(TargetId target, result::LabelId outer) {
+    return context_.timeline().label(kTargetKey, target_names_.at(target - 1), outer);
+}
+
+result::LabelId WaitLabels::of_wait(TaskId task, const Cause& cause, result::LabelId outer) {
+    const auto& [kind, lock, call, target] = cause;
+    const auto [entry, is_new] = waits_.try_emplace({lock, target, call, task.pid, outer, kind});
     result::LabelId& label = entry->second;
     if (!is_new) return label;
     label = context_.timeline().label(kKindKey, kind, outer);
+    if (call >= 0) label = context_.timeline().label(kCallKey, arch::name_of_call(call), label);
+    if (target != kNoTarget) label = of_target(target, label);
     if (lock == 0) return label;
     if (std::string_view(kind) == kGil) return label = context_.timeline().label(kLockKey, kGil, label);
     const std::string* name = context_.variable_at(task, lock);

@@ -17,17 +17,19 @@ constexpr Nanoseconds kTimeToLeaveCpu = 100 * kMicrosecond;
 }  // namespace
 
 WaitLedger::WaitLedger(LedgerContext& context)
-    : context_(context),
-      samples_(context),
-      spans_(context.timeline()),
-      start_(context.timeline().part_start()) {
+    : context_(context), spans_(context.timeline()), start_(context.timeline().part_start()) {
     spans_.start_part(start_);
 }
 
 void WaitLedger::begin_batch(RecordBatch& batch) {
     WaitRecords& records = batch.waits;
     samples_.set_source(records);
+    labels_.learn_targets(records);
+    is_polled_ = records.is_polled;
+    names_wakers_ = records.names_wakers;
     switches_ = records.switches;
+    transfers_ = records.transfers;
+    if (records.lost_transfers != 0) context_.rows().append(result::LostTransfers{records.lost_transfers});
     std::move(records.snapshots.begin(), records.snapshots.end(), std::back_inserter(snapshots_));
 }
 
@@ -64,6 +66,7 @@ void WaitLedger::enter(Account& account, ThreadState state, Nanoseconds time, co
         settle(account, time);
     } else if (const auto from = count_until(account, time); from || account.samples.place) {
         samples_.end_wait(account.samples, from.value_or(time), time, time - account.entered, wakeup);
+        if (account.lengths.is_waiting()) name_those_behind(account, time, wakeup);
     }
     if (state != ThreadState::runnable) account.samples.place.reset();
     account.state = state;
@@ -74,6 +77,9 @@ void WaitLedger::enter(Account& account, ThreadState state, Nanoseconds time, co
 void WaitLedger::close(Account& account, Nanoseconds time) {
     if (account.state == ThreadState::blocked && !account.samples.place) enter(account, account.state, time);
     settle(account, time);
+    interrupt(account, time);
+    if (account.stretch) account.stretch->running_before = 0;  // As the totals start afresh.
+    lengths_.flush(account.lengths);
     samples_.flush(account.samples);
     if (account.row) {
         spans_.flush(account.spans, account.totals.thread);
@@ -96,6 +102,8 @@ void WaitLedger::apply(const SwitchRecord& record) {
     }
     Account& account = found->second;
     const uint32_t count = context_.timeline().is_paused() ? 0 : record.count;
+    if (record.kind == Kind::preempted || record.kind == Kind::blocks || record.kind == Kind::gone)
+        lengths_.see_departure(account.samples.cpu, record.tid, record.time);
     switch (record.kind) {
         case Kind::preempted:
             account.totals.preemptions += count;
@@ -104,11 +112,15 @@ void WaitLedger::apply(const SwitchRecord& record) {
             return enter(account, ThreadState::runnable, record.time);
         case Kind::blocks:
             account.totals.waits += count;
-            enter(account, ThreadState::blocked, record.time);
-            if (record.place != nullptr) samples_.see_at_switch(account.samples, *record.place);
-            return;
+            [[fallthrough]];
         case Kind::found_blocked:
-            return enter(account, ThreadState::blocked, record.time);
+            return block(account, record);
+        case Kind::killed:
+            if (account.lengths.wait) account.lengths.wait->kill(record.time);
+            return;
+        case Kind::turns_loop:
+            end_stretch(account, record.time, result::Timing::exact);
+            return begin_stretch(account, record.time, result::Timing::exact);
         case Kind::woken:
             if (account.state == ThreadState::blocked)
                 return enter(account, ThreadState::runnable, record.time, &record);
@@ -121,16 +133,30 @@ void WaitLedger::apply(const SwitchRecord& record) {
                 account.state = ThreadState::runnable;
             }
             account.woken_early = 0;
-            enter(account, ThreadState::running, record.time);
+            run(account, record);
             account.samples.cpu = record.cpu;
             return;
         case Kind::found_running:
-            return enter(account, ThreadState::running, record.time);
+            enter(account, ThreadState::running, record.time);
+            account.stretch.reset();  // It may have waited meanwhile.
+            return conclude_wait(account, record.time);
         case Kind::gone:
             account.totals.exited = true;
             close(account, record.time);
             accounts_.erase(found);
             return;
+    }
+}
+
+// Calls have no stacks, so nothing says whether they are within a region.
+void WaitLedger::add_transfers(Nanoseconds before) {
+    for (; !transfers_.empty() && transfers_.front().time < before; transfers_ = transfers_.subspan(1)) {
+        const auto found = accounts_.find(transfers_.front().tid);
+        if (found == accounts_.end() || context_.timeline().is_paused()) continue;
+        const Account& account = found->second;
+        if (context_.is_in_scope(account.samples.task, {}))
+            transfer_sums_.add(transfers_.front(),
+                               account.row ? account.totals.thread : context_.row_of(account.samples.task));
     }
 }
 
@@ -140,20 +166,25 @@ void WaitLedger::catch_up(Nanoseconds before) {
         for (;
              !switches_.empty() && switches_.front().time < before && switches_.front().time <= snapshot_time;
              switches_ = switches_.subspan(1)) {
+            add_transfers(switches_.front().time);
             apply(switches_.front());
         }
-        if (snapshot_time >= before) return;
+        if (snapshot_time >= before) break;
         if (const auto found = accounts_.find(snapshots_.front().tid); found != accounts_.end())
             samples_.see(found->second.samples, snapshots_.front(),
-                         found->second.state == ThreadState::blocked);
+                         found->second.state == ThreadState::blocked, found->second.lengths.is_waiting());
         snapshots_.pop_front();
     }
+    add_transfers(before);
 }
 
 void WaitLedger::see_task(const TaskRecord& record, Ending) {
-    samples_.forget_labels();
+    labels_.forget();  // An address or a thread may come to have another name.
     if (std::holds_alternative<PauseRecord>(record.change)) {
-        for (auto& [tid, account] : accounts_) settle(account, record.time);
+        for (auto& [tid, account] : accounts_) {
+            settle(account, record.time);
+            interrupt(account, record.time);
+        }
     } else if (std::holds_alternative<ExecRecord>(record.change)) {
         if (const auto found = accounts_.find(record.tid); found != accounts_.end()) {
             found->second.totals.exited = true;
@@ -172,9 +203,14 @@ void WaitLedger::see_sample(const SampleRecord& record, const result::Sample& ro
 void WaitLedger::review(Nanoseconds horizon) {
     next_review_ =
         horizon + std::clamp(accounts_.size() * kReviewTimePerThread, kBetweenReviews, kMostBetweenReviews);
+    transfer_sums_.review(horizon);
     for (auto& [tid, account] : accounts_) {
         const bool awaits_snapshot = account.state == ThreadState::blocked && !account.samples.place;
         settle(account, horizon - std::min(horizon, kHeldBack + (awaits_snapshot ? samples_.patience() : 0)));
+        const std::optional<WaitLengths::Wait>& wait = account.lengths.wait;
+        if (wait && wait->ended != 0 && wait->ended + WaitLengths::kTimeToTakeSignal < horizon)
+            conclude_wait(account, horizon);
+        lengths_.review(account.lengths, horizon);
         samples_.review(account.samples, horizon);
         if (account.row) context_.rows().put(*account.row, account.totals);
     }
@@ -182,14 +218,22 @@ void WaitLedger::review(Nanoseconds horizon) {
 
 void WaitLedger::end_batch(Nanoseconds horizon, bool ends_part) {
     catch_up(horizon + 1);
+    add_transfers(UINT64_MAX);
     for (const SwitchRecord& record : std::exchange(switches_, {})) apply(record);
     if (!ends_part) {
         if (horizon >= next_review_) review(horizon);
         return;
     }
     for (auto& [tid, account] : accounts_) close(account, horizon);
+    transfer_sums_.end_part();
     next_row_ = 0;
     spans_.start_part(start_ = horizon);
+}
+
+void WaitLedger::forget_ids() {
+    labels_.forget();
+    samples_.forget_ids();
+    lengths_.forget_ids();
 }
 
 }  // namespace sepia::collector::waits

@@ -11,20 +11,13 @@ constexpr Nanoseconds kLongestSlice = 100 * kMillisecond;
 constexpr Nanoseconds kLongestWaitForWitness = kSecond;
 // In rounds of snapshots. A longer wait that none met was missed for a reason, and not by chance.
 constexpr unsigned kLongestShortWait = 3;
-// Chance alone seldom leaves the witnesses this far short of what they should stand for.
-constexpr unsigned kMostTimesOwnWeight = 4;
 // A wait outlasts this many backlogs unmet once in 3,000 times.
 constexpr unsigned kBacklogsOfPatience = 8;
 constexpr Nanoseconds kMostPatience = 10 * kSecond;
 
-void add_to(WaitSamples::Pool& pool, Nanoseconds from, Nanoseconds to) {
-    if (pool.time == 0) pool.since = from;
-    pool.time += to - from;
-}
-
 }  // namespace
 
-WaitSamples::WaitSamples(LedgerContext& context) : context_(context) {
+WaitSamples::WaitSamples(LedgerContext& context, WaitLabels& labels) : context_(context), labels_(labels) {
     const std::vector<PlannedEvent>& events = context.events();
     for (result::EventId id = 0; id < events.size(); ++id) {
         if (events[id].state == result::ThreadState::blocked) blocked_ = id;
@@ -36,6 +29,7 @@ void WaitSamples::set_source(const WaitRecords& records) {
     longest_short_wait_ = kLongestShortWait * records.interval;
     backlog_ = records.backlog;
     names_wakers_ = records.names_wakers;
+    is_polled_ = records.is_polled;
 }
 
 Nanoseconds WaitSamples::patience() const {
@@ -65,48 +59,44 @@ const result::Sample& WaitSamples::row_of(OfThread& thread, Place& place) {
     if (place.row) return *place.row;
     result::Sample row = context_.sample_at(thread.task, place.stack);
     row.cpu = thread.cpu;
-    place.kind = labels_.kind_of(thread.task, place.kind, place.lock);
-    row.labels = labels_.of_wait(thread.task, place.kind, place.lock, row.labels);
-    row.data_address = place.lock;
+    Cause& cause = place.cause;
+    cause.kind = labels_.kind_of(thread.task, cause.kind, cause.lock);
+    row.labels = labels_.of_wait(thread.task, cause, row.labels);
+    row.data_address = cause.lock;
     return place.row.emplace(row);
 }
 
-void WaitSamples::add_witness(OfThread& thread, result::Sample row, Nanoseconds weight) {
-    const auto same =
-        std::find_if(thread.witnesses.begin(), thread.witnesses.end(), [&row](const auto& other) {
-            return other.callers == row.callers && other.leaf == row.leaf && other.labels == row.labels &&
-                   other.data_address == row.data_address;
-        });
-    row.period = 0;
-    (same != thread.witnesses.end() ? *same : thread.witnesses.emplace_back(row)).period += weight;
-}
-
-void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked) {
-    const bool is_present_wait = is_blocked && snapshot.is_whole;
+void WaitSamples::see(OfThread& thread, WaitSnapshot& snapshot, bool is_blocked, bool is_waiting) {
+    // A wake-up that was worked out may have been put too early.
+    const bool is_just_ended = is_waiting && thread.ended && !thread.ended->row && !thread.ended->is_written;
+    const bool is_present_wait = (is_blocked || is_just_ended) && snapshot.is_whole;
     if (is_present_wait ? thread.place.has_value() : context_.timeline().is_paused()) return;
     if (snapshot.user.stack_pointer() == 0) return;  // It is exiting, and has no user side any more.
     snapshot.user.stack = std::as_bytes(std::span(snapshot.stack));
     snapshot.user.python = std::as_bytes(std::span(snapshot.python));
     Place place{.stack = snapshot.is_whole ? context_.unwind(thread.task, snapshot.user)
                                            : KeptStack{.frames = {snapshot.user.instruction_pointer()}},
-                .kind = snapshot.kind,
-                .lock = snapshot.lock,
+                .cause = {snapshot.kind, snapshot.lock, snapshot.call, labels_.target_named(snapshot.target)},
+                .owner = snapshot.owner,
                 .unwatched = snapshot.unwatched};
     place.is_in_scope = context_.is_in_scope(thread.task, place.stack);
     if (is_present_wait) {
         thread.place = std::move(place);
+        if (!is_blocked) end_at_place(thread);
     } else if (backlog_ == 0) {
         // Its wait is over already, and counts among those that were not met.
-        add_witness(thread, place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits),
-                    place.unwatched);
+        thread.short_waits.add_witness(
+            place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits), place.unwatched,
+            std::nullopt);
     }
 }
 
 void WaitSamples::see_at_switch(OfThread& thread, const BlockedAt& blocked) {
-    Place& place = thread.place.emplace(Place{.stack = context_.unwind(thread.task, blocked.user),
-                                              .kind = blocked.kind,
-                                              .lock = blocked.lock,
-                                              .is_from_switch = true});
+    Place& place = thread.place.emplace(
+        Place{.stack = context_.unwind(thread.task, blocked.user),
+              .cause = {blocked.kind, blocked.lock, blocked.call, labels_.target_numbered(blocked.target)},
+              .owner = blocked.owner,
+              .is_from_switch = true});
     place.is_in_scope = context_.is_in_scope(thread.task, place.stack);
 }
 
@@ -116,8 +106,8 @@ void WaitSamples::write_brief_waits(OfThread& thread) {
 }
 
 void WaitSamples::write_on_place(OfThread& thread, const result::Sample& row, result::EventId event,
-                                 Nanoseconds from, Nanoseconds to) {
-    if (thread.was_met() || to - from > BriefWaits::kLongest) return write(row, event, from, to - from);
+                                 Nanoseconds from, Nanoseconds to, bool was_met) {
+    if (was_met || to - from > BriefWaits::kLongest) return write(row, event, from, to - from);
     if (thread.brief.is_due(to)) write_brief_waits(thread);
     thread.brief.add(row, event, from, to);
 }
@@ -139,55 +129,91 @@ void WaitSamples::add_slice(OfThread& thread, Nanoseconds from, Nanoseconds to) 
     write(row, blocked_, from, to - from);
 }
 
+void WaitSamples::end_at_place(OfThread& thread) {
+    Place& place = *thread.place;
+    Ended& ended = *thread.ended;
+    ended.row = place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits);
+    ended.with_waker = ended.row->labels;
+    ended.open_waker = place.open_waker;
+    ended.unwatched = backlog_ == 0 ? place.unwatched : 0;
+    ended.was_met = thread.was_met();
+    ended.is_in_scope = place.is_in_scope;
+}
+
 void WaitSamples::end_wait(OfThread& thread, Nanoseconds from, Nanoseconds to, Nanoseconds length,
                            const SwitchRecord* wakeup) {
+    Ended& ended = thread.ended.emplace(Ended{.from = from, .to = to, .is_polled = is_polled_});
     if (!thread.place) {
-        if (backlog_ != 0) return add_to(thread.passed_over[SimilarWaits::class_of(length)], from, to);
-        if (length <= longest_short_wait_) return add_to(thread.short_waits, from, to);
-        return add_slice(thread, from, to);
+        ended.is_written = backlog_ != 0 || length > longest_short_wait_;
+        if (backlog_ != 0) return thread.passed_over[SimilarWaits::class_of(length)].add(from, to);
+        if (ended.is_written) add_slice(thread, from, to);
+        return;
     }
-    Place& place = *thread.place;
-    result::Sample row = place.is_in_scope ? row_of(thread, place) : stand_in(thread, kShortWaits);
+    end_at_place(thread);
+    const Place& place = *thread.place;
+    const result::Sample& row = *ended.row;
     if (backlog_ != 0) {
         // Neither the lock, the waker nor the task need be the same in another wait.
         result::Sample model = row;
-        model.labels = context_.timeline().label(kKindKey, place.kind);
+        model.labels = labels_.of_wait(thread.task, {.kind = place.cause.kind, .call = place.cause.call},
+                                       result::kNoLabel);
         model.data_address = 0;
         similar_.add(model, length, thread.seen_at);
     }
     thread.seen_at = {row.callers, row.leaf};
-    if (place.is_in_scope && names_wakers_) {
-        if (place.open_waker != result::kNoLabel)
-            context_.timeline().change_label(place.open_waker,
-                                             {kWakerKey, labels_.name_waker(wakeup), row.labels});
-        row.labels = labels_.of_waker(wakeup, row.labels);
-    }
-    if (place.is_in_scope) write_on_place(thread, row, blocked_, from, to);
-    if (backlog_ == 0 && length < place.unwatched) add_witness(thread, row, place.unwatched - length);
+    if (!place.is_in_scope || !names_wakers_) return;
+    if (place.open_waker != result::kNoLabel)
+        context_.timeline().change_label(place.open_waker,
+                                         {kWakerKey, labels_.name_waker(wakeup), row.labels});
+    ended.with_waker = labels_.of_waker(wakeup, row.labels);
 }
 
-void WaitSamples::share_out_short_waits(OfThread& thread) {
-    const Pool pool = std::exchange(thread.short_waits, {});
-    const std::vector<result::Sample> witnesses = std::exchange(thread.witnesses, {});
-    if (pool.time == 0) return;
-    Nanoseconds weights = 0;
-    for (const result::Sample& witness : witnesses) weights += witness.period;
-    Nanoseconds left = std::min(pool.time, kMostTimesOwnWeight * weights);
-    const Nanoseconds unseen = pool.time - left;
-    const result::Sample none = stand_in(thread, kShortWaits);
-    Nanoseconds from = pool.since;
-    for (result::Sample witness : witnesses) {
-        const Nanoseconds share =
-            witness.period == weights
-                ? left
-                : static_cast<Nanoseconds>(static_cast<double>(left) * witness.period / weights);
-        weights -= witness.period;
-        left -= share;
-        witness.labels = context_.timeline().label(kBasisKey, kEstimated, witness.labels);
-        if (witness.leaf != none.leaf) write(witness, blocked_, from, share);  // Else outside the regions.
-        from += share;
+void WaitSamples::keep_place(OfThread& thread, Nanoseconds time) {
+    if (thread.ended || !thread.place) return;
+    thread.ended.emplace(Ended{.from = time, .to = time});
+    end_at_place(thread);
+    thread.ended->unwatched = 0;
+}
+
+std::optional<result::Sample> WaitSamples::conclude(OfThread& thread, Nanoseconds length, bool was_killed) {
+    Ended ended = std::exchange(thread.ended, std::nullopt).value_or(Ended{.is_written = true});
+    // A wake-up that was worked out is too uncertain to tell waits apart by.
+    std::optional<Nanoseconds> measured = names_wakers_ ? ended.to - ended.from : length;
+    if (ended.is_polled) measured.reset();
+    if (!ended.row) {
+        if (!ended.is_written) thread.short_waits.add_unmet(ended.from, ended.to, measured);
+        if (!context_.is_in_scope(thread.task, {})) return std::nullopt;
+        if (length > longest_short_wait_) return stand_in(thread, kUnseenWaits);
+        if (!thread.unmet) thread.unmet = stand_in(thread, kShortWaits);
+        thread.unmet->cpu = thread.cpu;
+        return thread.unmet;
     }
-    if (context_.is_in_scope(thread.task, {})) write(none, blocked_, from, unseen);
+    result::Sample& row = *ended.row;
+    if (was_killed && ended.is_in_scope) {
+        if (ended.open_waker != result::kNoLabel)
+            context_.timeline().change_label(ended.open_waker, {kWakerKey, kNotWoken, row.labels});
+        ended.with_waker = context_.timeline().label(kWakerKey, kNotWoken, row.labels);
+    }
+    row.labels = ended.with_waker;
+    const Nanoseconds exposed = measured.value_or(length);
+    if (exposed < ended.unwatched) thread.short_waits.add_witness(row, ended.unwatched - exposed, measured);
+    if (!ended.is_in_scope) return std::nullopt;
+    if (ended.from < ended.to) write_on_place(thread, row, blocked_, ended.from, ended.to, ended.was_met);
+    return row;
+}
+
+void WaitSamples::share_out_short_waits(OfThread& thread, Nanoseconds give_up_before) {
+    thread.short_waits.share_out(
+        give_up_before, [&](const result::Sample* witness, Nanoseconds from, Nanoseconds length) {
+            const result::Sample none = stand_in(thread, kShortWaits);
+            if (witness == nullptr) {
+                if (context_.is_in_scope(thread.task, {})) write(none, blocked_, from, length);
+            } else if (witness->leaf != none.leaf) {  // Else outside the regions.
+                result::Sample row = *witness;
+                row.labels = context_.timeline().label(kBasisKey, kEstimated, row.labels);
+                write(row, blocked_, from, length);
+            }
+        });
 }
 
 void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before) {
@@ -212,8 +238,9 @@ void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before
 }
 
 void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
-    if (!thread.place) return add_to(thread.in_line, from, to);
-    if (thread.place->is_in_scope) write_on_place(thread, row_of(thread, *thread.place), runnable_, from, to);
+    if (!thread.place) return thread.in_line.add(from, to);
+    if (thread.place->is_in_scope)
+        write_on_place(thread, row_of(thread, *thread.place), runnable_, from, to, thread.was_met());
 }
 
 void WaitSamples::write_in_line(OfThread& thread) {
@@ -231,16 +258,16 @@ void WaitSamples::see_on_cpu(OfThread& thread, const result::Sample& sample) {
 }
 
 void WaitSamples::review(OfThread& thread, Nanoseconds now) {
-    const Pool& pool = thread.short_waits;
-    if (pool.time == 0 || !thread.witnesses.empty() || pool.since + kLongestWaitForWitness < now)
-        share_out_short_waits(thread);
+    share_out_short_waits(thread, now - std::min(now, kLongestWaitForWitness));
     if (thread.brief.is_due(now)) write_brief_waits(thread);
     place_passed_over(thread, now - std::min(now, patience()));
     if (thread.in_line.since + kLongestSlice < now) write_in_line(thread);
 }
 
 void WaitSamples::flush(OfThread& thread) {
-    share_out_short_waits(thread);
+    share_out_short_waits(thread, UINT64_MAX);
+    thread.short_waits = {};
+    thread.unmet.reset();
     write_brief_waits(thread);
     place_passed_over(thread, UINT64_MAX);
     write_in_line(thread);

@@ -1,9 +1,5 @@
 #include "collector/backends/bpf/decoder.h"
 
-#include <sys/stat.h>
-
-#include <cstring>
-
 #include "arch/system_calls.h"
 #include "common/symbols/other_systems.h"
 
@@ -14,18 +10,11 @@ namespace {
 constexpr size_t kMostStackBytes = 160 << 20;
 constexpr size_t kCutStackBytes = 1024;
 
-FileKind kind_of(const sepia_bpf_file& file) {
-    const std::string_view name(file.anonymous_name,
-                                ::strnlen(file.anonymous_name, sizeof file.anonymous_name));
-    if (!name.empty())
-        return name == "[timerfd]"   ? FileKind::timer
-               : name == "[eventfd]" ? FileKind::counter
-                                     : FileKind::other;
-    if (S_ISFIFO(file.mode) || S_ISSOCK(file.mode)) return FileKind::pipe_or_socket;
-    return S_ISCHR(file.mode) ? FileKind::other : FileKind::stored;
+bool has_stack(const Contents& contents) {
+    return contents.has_user_state && (contents.record->flags & SEPIA_BPF_OVERFLOWED) == 0;
 }
 
-void add_switch(const Contents& contents, RecordBatch& batch) {
+void add_switch(const Contents& contents, const NamedFiles::File& file, RecordBatch& batch) {
     using Kind = SwitchRecord::Kind;
     const sepia_bpf_record& record = *contents.record;
     std::vector<SwitchRecord>& switches = batch.waits.switches;
@@ -34,23 +23,36 @@ void add_switch(const Contents& contents, RecordBatch& batch) {
         switches.push_back({record.time, record.pid, record.tid, kind, record.cpu});
         if ((record.flags & SEPIA_BPF_IN_KERNEL) != 0) {
             *(switches.back().place = batch.new_blocked_at()) = {.call = arch::kUnknownCall};
-        } else if (contents.has_user_state && (record.flags & SEPIA_BPF_OVERFLOWED) == 0) {
+        } else if (has_stack(contents)) {
             *(switches.back().place = batch.new_blocked_at()) = {
-                contents.user, contents.call,
-                contents.file != nullptr ? kind_of(*contents.file) : FileKind::other,
-                (record.flags & SEPIA_BPF_STOPS) != 0};
+                contents.user, contents.call, file.kind, file.target, (record.flags & SEPIA_BPF_STOPS) != 0,
+                contents.words};
         }
     }
     if (record.other_tid != 0)
         switches.push_back({record.time, record.other_pid, record.other_tid, Kind::runs, record.cpu});
 }
 
-void add_wakeup(const sepia_bpf_record& record, RecordBatch& batch) {
+void add_wakeup(const Contents& contents, RecordBatch& batch) {
+    const sepia_bpf_record& record = *contents.record;
+    std::vector<SwitchRecord>& switches = batch.waits.switches;
     const uint32_t waker = (record.flags & SEPIA_BPF_IN_INTERRUPT) != 0 ? SwitchRecord::kInterrupt
                            : record.other_tid == 0                      ? SwitchRecord::kStranger
                                                                         : record.other_tid;
-    batch.waits.switches.push_back({record.time, record.pid, record.tid, SwitchRecord::Kind::woken,
-                                    record.cpu, 1, record.other_pid, waker});
+    switches.push_back({record.time, record.pid, record.tid, SwitchRecord::Kind::woken, record.cpu, 1,
+                        record.other_pid, waker});
+    if (has_stack(contents)) (switches.back().place = batch.new_blocked_at())->user = contents.user;
+    if ((record.flags & SEPIA_BPF_KILLS) != 0)
+        switches.push_back({record.time, record.pid, record.tid, SwitchRecord::Kind::killed});
+}
+
+void add_call(const Contents& contents, const NamedFiles::File& file, WaitRecords& records) {
+    const sepia_bpf_record& record = *contents.record;
+    if (record.kind == SEPIA_BPF_TURN)
+        records.switches.push_back({record.time, record.pid, record.tid, SwitchRecord::Kind::turns_loop});
+    if (const sepia_bpf_call* call = contents.transfer; call != nullptr && file.target != kNoTarget)
+        records.transfers.push_back(
+            {record.time, call->length, record.tid, file.target, call->bytes, call->is_write != 0});
 }
 
 }  // namespace
@@ -83,6 +85,7 @@ void Decoder::drain(std::span<LaneReader> lanes, const perf::TargetProcesses* on
     size_t stack_bytes = 0;
     uint64_t lost_samples = 0;
     uint64_t lost_switches = 0;
+    uint64_t lost_calls = 0;
     for (LaneReader& lane : lanes) {
         while (const sepia_bpf_record* record = lane.next(batch.horizon)) {
             const bool is_strangers =
@@ -91,16 +94,20 @@ void Decoder::drain(std::span<LaneReader> lanes, const perf::TargetProcesses* on
             Contents contents;
             lane.read(contents, is_strangers ? 0 : limit, batch);
             stack_bytes += contents.user.stack.size();
-            if (record->kind == SEPIA_BPF_SWITCH) add_switch(contents, batch);
-            if (record->kind == SEPIA_BPF_WAKEUP) add_wakeup(*record, batch);
+            const NamedFiles::File file = files_.see(&lane - lanes.data(), contents, batch.waits);
+            if (record->kind == SEPIA_BPF_SWITCH) add_switch(contents, file, batch);
+            if (record->kind == SEPIA_BPF_WAKEUP) add_wakeup(contents, batch);
+            if (record->kind >= SEPIA_BPF_TRANSFER) add_call(contents, file, batch.waits);
             if (record->kind == SEPIA_BPF_SAMPLE && !is_strangers) add_sample(contents, batch);
         }
         lane.release();
         lost_samples += lane.lost_samples();
         lost_switches += lane.lost_switches();
+        lost_calls += lane.lost_calls();
     }
     batch.losses.samples += lost_samples - std::exchange(lost_samples_, lost_samples);
     batch.waits.lost += lost_switches - std::exchange(lost_switches_, lost_switches);
+    batch.waits.lost_transfers += lost_calls - std::exchange(lost_calls_, lost_calls);
 }
 
 }  // namespace sepia::collector::bpf

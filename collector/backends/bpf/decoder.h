@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "collector/backends/bpf/lane_reader.h"
+#include "collector/backends/bpf/named_files.h"
 #include "collector/backends/perf/target_processes.h"
 
 namespace sepia::collector::bpf {
@@ -22,6 +22,8 @@ private:
     std::unordered_map<uint64_t, uint16_t> events_;
     uint64_t lost_samples_ = 0;  // By the lanes' counts, so far.
     uint64_t lost_switches_ = 0;
+    uint64_t lost_calls_ = 0;
+    NamedFiles files_;
 };
 
 }  // namespace sepia::collector::bpf

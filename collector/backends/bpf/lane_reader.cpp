@@ -123,7 +123,23 @@ void LaneReader::read(Contents& contents, size_t stack_limit, RecordBatch& batch
                 contents.user_chain = addresses_in(part);
                 break;
             case SEPIA_BPF_FILE:
-                contents.file = &value_in<sepia_bpf_file>(part);
+                contents.file = &value_in<__u64>(part);
+                break;
+            case SEPIA_BPF_DESCRIPTION:
+                contents.description = &value_in<sepia_bpf_description>(part);
+                break;
+            case SEPIA_BPF_NAME:
+                require(part.offset <= part.size);
+                contents.path.emplace_back(reinterpret_cast<const char*>(&part + 1), part.offset);
+                break;
+            case SEPIA_BPF_SOCKET:
+                contents.socket = &value_in<sepia_bpf_socket>(part);
+                break;
+            case SEPIA_BPF_WORDS:
+                contents.words = value_in<FirstWords>(part);
+                break;
+            case SEPIA_BPF_CALL:
+                contents.transfer = &value_in<sepia_bpf_call>(part);
                 break;
             case SEPIA_BPF_STACK:
                 stack = begin_stack(value_in<sepia_bpf_stack>(part), stack_limit, contents.user, batch);
@@ -156,6 +172,10 @@ uint64_t LaneReader::lost_samples() const {
 
 uint64_t LaneReader::lost_switches() const {
     return load(lane_->lost_switches);
+}
+
+uint64_t LaneReader::lost_calls() const {
+    return load(lane_->lost_calls);
 }
 
 }  // namespace sepia::collector::bpf

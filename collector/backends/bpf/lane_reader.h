@@ -14,7 +14,12 @@ namespace sepia::collector::bpf {
 struct Contents {
     const sepia_bpf_record* record = nullptr;
     const sepia_bpf_event* event = nullptr;
-    const sepia_bpf_file* file = nullptr;
+    const sepia_bpf_call* transfer = nullptr;
+    const __u64* file = nullptr;  // Its id. The next three come where the lane describes it.
+    const sepia_bpf_description* description = nullptr;
+    const sepia_bpf_socket* socket = nullptr;
+    std::vector<std::string_view> path;  // The file's own name first.
+    FirstWords words{};
     std::span<const RuntimeAddress> kernel_chain;
     std::span<const RuntimeAddress> user_chain;
     bool has_user_state = false;
@@ -39,6 +44,7 @@ public:
 
     uint64_t lost_samples() const;
     uint64_t lost_switches() const;
+    uint64_t lost_calls() const;
 
 private:
     // A stack in the making. Offsets are from the block in which it starts.

@@ -110,10 +110,13 @@ LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms 
     object.resize("lanes", settings.lanes, bytes_of_lane(settings));
     object.resize("shadows", settings.lanes, settings.shadow_bytes + SEPIA_BPF_PAGE);
     checked(LIBBPF(bpf_map__set_max_entries)(object.map("python_walks"), settings.lanes), "size its buffers");
-    LIBBPF(bpf_map__set_autocreate)(object.map("watch"), wanted.switches);
+    for (const char* name : {"watch", "thread_slots"})
+        LIBBPF(bpf_map__set_autocreate)(object.map(name), wanted.switches);
     LIBBPF(bpf_program__set_autoload)(object.program("sepia_sample"), wanted.samples);
     const std::pair<const char*, bool> on_tracepoints[] = {
         {"sepia_fork", wanted.switches && settings.scope == SEPIA_BPF_MEMBERS},
+        {"sepia_call", wanted.calls},
+        {"sepia_return", wanted.calls},
         {"sepia_wakeup", wanted.switches},
         {"sepia_switch", wanted.switches}};
     for (const auto& [name, is_wanted] : on_tracepoints)

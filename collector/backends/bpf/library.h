@@ -20,6 +20,7 @@ struct LoadedPrograms {
 struct WantedPrograms {
     bool samples = false;
     bool switches = false;
+    bool calls = false;  // Only with the switches.
 };
 
 // Of one lane in its map.

@@ -8,6 +8,7 @@
 #include "arch/calling_convention.h"
 #include "collector/backends/backend.h"
 #include "collector/backends/perf/demand.h"
+#include "collector/backends/waits/wait_kind.h"
 #include "common/pmu/cpu.h"
 #include "common/text/split.h"
 
@@ -35,6 +36,27 @@ constexpr uint32_t kFewestLanes = 4;
 // A goroutine's or a fiber's. What lies above it is heap, which it would only cost time to copy.
 constexpr uint32_t kUnknownStackBytes = 64 << 10;
 
+uint8_t traits_of_call(int64_t number) {
+    using enum waits::CallUse::Argument;
+    using enum waits::CallUse::Transfer;
+    const auto [first, transfer, awaits_events] = waits::use_of_call(number);
+    const auto when = [](bool holds, sepia_bpf_call_traits trait) {
+        return holds ? static_cast<int>(trait) : 0;
+    };
+    return when(first == descriptor, SEPIA_BPF_TAKES_FILE) |
+           when(first == poll_list || first == futex, SEPIA_BPF_TAKES_ADDRESS) |
+           when(first == poll_list, SEPIA_BPF_POLLS) | when(transfer != none, SEPIA_BPF_IS_TIMED) |
+           when(transfer == reads || transfer == writes, SEPIA_BPF_GIVES_BYTES) |
+           when(transfer == writes, SEPIA_BPF_IS_WRITE) | when(awaits_events, SEPIA_BPF_AWAITS_EVENTS);
+}
+
+bool wants_calls() {
+    const char* chosen = std::getenv("SEPIA_BPF_CALLS");
+    if (chosen == nullptr || std::string_view(chosen) == "1") return true;
+    if (std::string_view(chosen) == "0") return false;
+    throw Error(fmt::format("SEPIA_BPF_CALLS is '{}', and must be 0 or 1", chosen));
+}
+
 }  // namespace
 
 WantedPrograms programs_for(const Plan& plan) {
@@ -44,7 +66,8 @@ WantedPrograms programs_for(const Plan& plan) {
     return {.samples = plan.stacks != result::StackMode::none &&
                        std::ranges::any_of(plan.events, perf::uses_sample_ring) &&
                        std::ranges::none_of(plan.events, is_perfs_own),
-            .switches = plan.follows_waits};
+            .switches = plan.follows_waits,
+            .calls = plan.follows_waits && wants_calls()};
 }
 
 Host this_host() {
@@ -68,6 +91,8 @@ sepia_bpf_settings settings_for(const Plan& plan, Scope scope, const Host& host)
     settings.scope = scope == Scope::system   ? SEPIA_BPF_EVERYONE
                      : scope == Scope::cgroup ? SEPIA_BPF_CGROUP
                                               : SEPIA_BPF_MEMBERS;
+    for (int call = 0; plan.follows_waits && call < SEPIA_BPF_MOST_CALLS; ++call)
+        settings.calls[call] = traits_of_call(call);
     // A rank keeps only its share of the CPUs busy. An NMI may come in the middle of a switch's record.
     const uint32_t collectors = scope == Scope::launched ? plan.collectors_on_host : 1;
     settings.lanes = std::min(host.cpus, std::max(2 * host.cpus / collectors, kFewestLanes)) +

@@ -8,7 +8,7 @@
 namespace sepia::collector::bpf {
 
 // The sampler is not wanted where perf's own sample has no stack, and so costs less; nor where it holds what
-// only perf knows, such as a memory access.
+// only perf knows, such as a memory access. Throws Error for a bad SEPIA_BPF_CALLS.
 WantedPrograms programs_for(const Plan& plan);
 
 struct Host {

@@ -161,6 +161,10 @@ size_t Decoder::decode(std::span<const std::byte> bytes, uint32_t cpu, RecordBat
         used += size;
         if (record.type >= SEPIA_RECORD_SWITCH_IN && record.type <= SEPIA_RECORD_WAKEUP) {
             batch.waits.switches.push_back(decode_switch(record, static_cast<uint16_t>(cpu)));
+            if (record.type == SEPIA_RECORD_WAKEUP && (record.flags & SEPIA_WAKEUP_FATAL) != 0)
+                batch.waits.switches.push_back({.time = record.time,
+                                                .tid = batch.waits.switches.back().tid,
+                                                .kind = SwitchRecord::Kind::killed});
             continue;
         }
         if (record.type != SEPIA_RECORD_SAMPLE) {

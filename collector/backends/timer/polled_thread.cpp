@@ -22,10 +22,20 @@ PolledThread::PolledThread(ThreadId id, const ThreadClock& clock, const ThreadSt
       laid_out_until_(now),
       laid_out_(clock),
       seen_cpu_time_(clock.cpu_time),
+      seen_sleeps_(status.sleeps),
       sleeps_(status.sleeps),
       preemptions_(status.preemptions),
       is_asleep_(!status.is_runnable) {
     into.push_back({now, id.pid, id.tid, is_asleep_ ? Kind::found_blocked : Kind::found_running});
+}
+
+// One is let pass: that in which it is now, or a stop whose sample has yet to come.
+uint64_t PolledThread::take_own_waits(const ThreadStatus& status) {
+    const uint64_t waits = excess(status.sleeps, seen_sleeps_ + stops_ + 1);
+    if (waits == 0) return 0;
+    seen_sleeps_ = status.sleeps;
+    stops_ = 0;
+    return waits;
 }
 
 bool PolledThread::update(const ThreadClock& clock, const ThreadStatus& status, uint16_t cpu,
@@ -57,7 +67,7 @@ bool PolledThread::update(const ThreadClock& clock, const ThreadStatus& status, 
     }
     add(Kind::preempted, in_line,
         excess(status.preemptions, std::exchange(preemptions_, status.preemptions)));
-    add(Kind::runs, running);
+    add(Kind::runs, running, take_own_waits(status));
     if (falls_asleep) add(Kind::blocks, now - laid_out_until_, new_sleeps());
     return is_asleep_ = falls_asleep;
 }

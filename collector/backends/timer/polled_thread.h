@@ -19,16 +19,23 @@ public:
 
     bool has_run(const ThreadClock& clock) const { return clock.cpu_time != seen_cpu_time_; }
 
+    // The kernel counts a sampler's stop as a wait.
+    void see_stop() { ++stops_; }
+
     // `since` is the time of the poll before. Returns whether it is newly asleep.
     bool update(const ThreadClock& clock, const ThreadStatus& status, uint16_t cpu, Nanoseconds since,
                 Nanoseconds now, std::vector<SwitchRecord>& into);
 
 private:
+    uint64_t take_own_waits(const ThreadStatus& status);
+
     ThreadId id_;
     Nanoseconds laid_out_until_;
     ThreadClock laid_out_;
     Nanoseconds seen_cpu_time_;
-    uint64_t sleeps_;
+    uint64_t seen_sleeps_;
+    uint64_t stops_ = 0;  // Since those.
+    uint64_t sleeps_;     // Those that records stand for.
     uint64_t preemptions_;
     bool is_asleep_;
 };

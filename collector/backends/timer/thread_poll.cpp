@@ -19,6 +19,11 @@ void ThreadPoll::start_afresh() {
     for (auto& [tid, known] : threads_) known.polled.reset();
 }
 
+void ThreadPoll::see_stop(uint32_t tid) {
+    const auto known = threads_.find(tid);
+    if (known != threads_.end() && known->second.polled) known->second.polled->see_stop();
+}
+
 // A change in the size of the address space is the sign that the mappings are worth reading again.
 bool ThreadPoll::add_thread_and_mappings(ThreadId id, const std::string& name, RecordBuilder& builder,
                                          RecordBatch& batch) {

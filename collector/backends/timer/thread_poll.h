@@ -14,6 +14,8 @@ public:
     // After the batch's samples have gone to `builder`, through which this makes threads and mappings known.
     void poll(RecordBuilder& builder, RecordBatch& batch);
 
+    void see_stop(uint32_t tid);
+
     // After a pause.
     void start_afresh();
 

@@ -95,7 +95,11 @@ public:
         std::stable_sort(observations.begin(), observations.end(), [](const auto& a, const auto& b) {
             return std::pair(a.time, b.kind) < std::pair(b.time, a.kind);
         });
-        for (const Observation& seen : observations) builder_.add(seen, batch);
+        for (const Observation& seen : observations) {
+            builder_.add(seen, batch);
+            if (poll_ && seen.kind == SEPIA_AGENT_SAMPLE && seen.mechanism == Mechanism::ptrace)
+                poll_->see_stop(seen.tid);
+        }
         if (poll_ && !paused_) poll_->poll(builder_, batch);
         builder_.add_exits(batch);
         if (!std::exchange(has_stopped_, false)) return;

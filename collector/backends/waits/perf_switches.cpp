@@ -28,7 +28,7 @@ constexpr ino_t kFirstPidNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
 constexpr size_t kFlagsOffset = 2;
 constexpr uint8_t kInInterrupt = 0x08 | 0x10;
 
-// A ring's only samples are wake-ups, so no record needs its event's id.
+// A ring's only samples are of tracepoints, which say which they are, so no record needs its event's id.
 constexpr uint64_t kSwitchFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 constexpr perf_records::Layout kSwitchLayout(kSwitchFields | PERF_SAMPLE_RAW);
 
@@ -117,23 +117,35 @@ void PerfSwitches::open_wakeups() {
         why_no_wakeups_ = "the scheduler's tracepoints do not use this container's thread ids";
         return;
     }
-    const auto tracepoint = trace::Tracefs().find("sched:sched_waking");
+    const trace::Tracefs tracefs;
+    const auto tracepoint = tracefs.find("sched:sched_waking");
     const auto offset = tracepoint ? offset_of_pid(tracepoint->format) : std::nullopt;
     why_no_wakeups_ = ::geteuid() == 0 ? "the scheduler's tracepoints cannot be opened here"
                                        : "that takes root, or the driver";
     if (!offset) return;
     woken_offset_ = *offset;
+    wakeup_type_ = tracepoint->id;
+    if (!open_tracepoint(tracepoint->id, nullptr)) return wakeups_.clear();
+    why_no_wakeups_.clear();
+    // The threads of a process that exits each take a SIGKILL, without anyone's sending it.
+    if (const auto signals = tracefs.find("signal:signal_deliver")) open_tracepoint(signals->id, "sig == 9");
+}
+
+bool PerfSwitches::open_tracepoint(uint64_t id, const char* filter) {
     perf_event_attr attributes = short_records();
     attributes.type = PERF_TYPE_TRACEPOINT;
-    attributes.config = tracepoint->id;
+    attributes.config = id;
     attributes.exclude_kernel = 0;
     attributes.sample_period = 1;
     attributes.sample_type |= PERF_SAMPLE_RAW;
     for (const auto& [cpu, ring] : rings_) {
-        if (!send_to(ring, wakeups_.emplace_back(perf::open_event(attributes, -1, cpu))))
-            return wakeups_.clear();
+        os::Descriptor event = perf::open_event(attributes, -1, cpu);
+        if (!send_to(ring, event) ||
+            (filter != nullptr && ::ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, filter) != 0))
+            return false;
+        wakeups_.push_back(std::move(event));
     }
-    why_no_wakeups_.clear();
+    return true;
 }
 
 std::vector<int> PerfSwitches::descriptors() const {
@@ -164,6 +176,11 @@ bool PerfSwitches::decode(std::span<const std::byte> bytes, int cpu, RecordBatch
         perf_records::SampleTail wakeup;
         if (!kSwitchLayout.parse_tail(record.body, wakeup)) {
             ++lost;
+            return true;
+        }
+        if (value_at<uint16_t>(wakeup.raw, 0) != wakeup_type_) {
+            change.kind = Kind::killed;
+            batch.waits.switches.push_back(change);
             return true;
         }
         const bool by_interrupt = (value_at<uint8_t>(wakeup.raw, kFlagsOffset) & kInInterrupt) != 0;

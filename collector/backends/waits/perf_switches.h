@@ -30,6 +30,7 @@ private:
     void map_rings(const Plan& plan);
     void open_switches();
     void open_wakeups();
+    bool open_tracepoint(uint64_t id, const char* filter);
     bool decode(std::span<const std::byte> bytes, int cpu, RecordBatch& batch, uint64_t& lost) const;
 
     Target target_;
@@ -38,6 +39,7 @@ private:
     std::vector<os::Descriptor> switches_;
     std::vector<os::Descriptor> wakeups_;
     uint32_t woken_offset_ = 0;  // Of the woken thread's id, in the tracepoint's record.
+    uint64_t wakeup_type_ = 0;   // With which that record starts.
     std::string why_no_wakeups_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <cerrno>
@@ -34,6 +35,45 @@ unwind::UserState registers_of(const BlockedCall& call, bool is_32_bit) {
         set(passed_in[index], call.arguments[index]);
     return user;
 }
+
+// From /proc, for a thread that is still blocked.
+class LiveClues final : public WaitClues {
+public:
+    LiveClues(ThreadId thread, OpenFiles& files) : thread_(thread), files_(files) {}
+
+    FileKind file(int descriptor) override { return (described = files_.describe(thread_, descriptor)).kind; }
+
+    FirstWords words(uint64_t address) override {
+        FirstWords read{};
+        const iovec local{read.data(), sizeof read};
+        const iovec remote{reinterpret_cast<void*>(address), sizeof read};
+        ::process_vm_readv(static_cast<pid_t>(thread_.tid), &local, 1, &remote, 1, 0);
+        return read;
+    }
+
+    bool is_sibling(uint32_t tid) override {
+        return tid != thread_.tid && os::exists(fmt::format("/proc/{}/task/{}", thread_.pid, tid));
+    }
+
+    // After a stop, a timed wait goes on as restart_syscall, with its arguments still in their registers.
+    int64_t restarted_call() override {
+        const std::string function = timer::read_thread_file(thread_, "wchan");
+        if (function.find("futex") != std::string::npos) return SYS_futex;
+        if (function.find("poll") != std::string::npos) return SYS_ppoll;
+        return function.find("sleep") != std::string::npos ? SYS_nanosleep : arch::kUnknownCall;
+    }
+
+    bool is_stopped() override {
+        const char state = read_state(thread_).letter;
+        return state == 'T' || state == 't';
+    }
+
+    OpenFile described;
+
+private:
+    ThreadId thread_;
+    OpenFiles& files_;
+};
 
 }  // namespace
 
@@ -70,9 +110,13 @@ std::optional<WaitSnapshot> Snapshots::take(ThreadFiles& thread, bool& is_denied
     snapshot.user = registers_of(*call, is_32_bit(id, *call));
     snapshot.user.stack_was_cut = copied == buffer_.size();
     if (snapshot.is_whole) snapshot.stack.assign(buffer_, 0, copied);
-    const WaitKind kind = kind_of_wait(id, *call, snapshot.user.is_32_bit);
+    LiveClues clues(id, files_);
+    const WaitKind kind = kind_of_wait(*call, snapshot.user.is_32_bit, clues);
     snapshot.kind = kind.name;
     snapshot.lock = kind.lock;
+    snapshot.call = kind.call;
+    snapshot.owner = kind.owner;
+    snapshot.target = std::move(clues.described.name);
     return snapshot;
 }
 

@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "collector/backends/waits/thread_files.h"
+#include "collector/backends/waits/open_files.h"
 #include "collector/python/live_reader.h"
 #include "collector/records/records.h"
 
@@ -26,6 +26,7 @@ private:
     size_t copy_stack(uint32_t tid, RuntimeAddress start);
 
     std::string buffer_;
+    OpenFiles files_;
     std::optional<python::LiveReader> python_;
     // Processes that have mapped nothing of Python's since their exec. A search in them would only delay the
     // next round.

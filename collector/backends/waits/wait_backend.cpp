@@ -85,6 +85,7 @@ public:
         batch.waits.interval = interval_;
         batch.waits.backlog = threads_.backlog();
         batch.waits.names_wakers = names_wakers_;
+        batch.waits.is_polled = is_polled_ || flood_;
         threads_.follow(batch);
         lost_ += lost;
         if (lost != 0 && !paused_ && !flood_) threads_.read_all_states();

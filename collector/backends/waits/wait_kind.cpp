@@ -1,16 +1,12 @@
 #include "collector/backends/waits/wait_kind.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
 #include <linux/futex.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <span>
 
 #include "arch/system_calls.h"
-#include "common/os/files.h"
 #include "common/result/waits.h"
 #include "common/text/split.h"
 
@@ -36,6 +32,20 @@ constexpr int64_t kOnLocks[] = {arch::kFutexWaitvCall, SYS_flock, SYS_fcntl, SYS
 constexpr int64_t kSleeps[] = {SYS_nanosleep, SYS_clock_nanosleep, SYS_rt_sigsuspend, SYS_rt_sigtimedwait};
 constexpr int64_t kOnChildren[] = {SYS_wait4, SYS_waitid, SYS_clone, arch::kClone3Call};
 
+// Of those that take a descriptor first:
+constexpr int64_t kReading[] = {SYS_read,     SYS_readv,   SYS_pread64, SYS_preadv,         SYS_preadv2,
+                                SYS_recvfrom, SYS_recvmsg, SYS_splice,  SYS_copy_file_range};
+constexpr int64_t kWriting[] = {SYS_write,    SYS_writev, SYS_pwrite64, SYS_pwritev,
+                                SYS_pwritev2, SYS_sendto, SYS_sendmsg,  SYS_sendfile};
+constexpr int64_t kWithoutBytes[] = {SYS_fsync,     SYS_fdatasync, SYS_sync_file_range, SYS_syncfs,
+                                     SYS_connect,   SYS_recvmmsg,  SYS_sendmmsg,        SYS_fallocate,
+                                     SYS_ftruncate, SYS_getdents64};
+constexpr int64_t kNoTransfers[] = {SYS_ioctl, SYS_accept,    SYS_accept4, SYS_flock,   SYS_fcntl,
+                                    SYS_fstat, SYS_readahead, SYS_tee,     SYS_vmsplice};
+
+constexpr int64_t kAwaitingEvents[] = {SYS_epoll_pwait, arch::kEpollPwait2Call, SYS_ppoll, SYS_pselect6,
+                                       arch::kIoUringEnterCall};
+
 bool is_among(int64_t number, std::span<const int64_t> numbers) {
     return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
 }
@@ -56,38 +66,47 @@ const char* kind_of_transfer(FileKind file) {
     return kOther;
 }
 
-FileKind kind_of_descriptor(ThreadId thread, uint64_t descriptor) {
-    const std::string path =
-        fmt::format("/proc/{}/task/{}/fd/{}", thread.pid, thread.tid, static_cast<int>(descriptor));
-    char buffer[32];
-    const std::string_view target(buffer,
-                                  std::max<ssize_t>(::readlink(path.c_str(), buffer, sizeof buffer), 0));
-    if (target.starts_with("pipe:") || target.starts_with("socket:")) return FileKind::pipe_or_socket;
-    if (target == "anon_inode:[timerfd]") return FileKind::timer;
-    if (target == "anon_inode:[eventfd]") return FileKind::counter;
-    // The file's server may be the very thing that hangs, so it is not asked.
-    struct statx status {};
-    if (!target.starts_with('/') ||
-        ::statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0)
-        return FileKind::other;
-    if (S_ISFIFO(status.stx_mode)) return FileKind::pipe_or_socket;
-    return S_ISCHR(status.stx_mode) ? FileKind::other : FileKind::stored;
+// A futex that inherits priority is its holder's id. A contended mutex of glibc's is 2, and has that id two
+// words further on.
+uint32_t owner_of_futex(const BlockedCall& call, WaitClues& clues) {
+    constexpr uint32_t kLockPi2 = 13;  // FUTEX_LOCK_PI2, of Linux 5.14.
+    const uint32_t command = static_cast<uint32_t>(call.arguments[1]) & FUTEX_CMD_MASK;
+    const bool inherits = command == FUTEX_LOCK_PI || command == kLockPi2;
+    if (!inherits && (command != FUTEX_WAIT || static_cast<uint32_t>(call.arguments[2]) != 2)) return 0;
+    const FirstWords words = clues.words(call.arguments[0]);
+    const uint32_t owner = inherits ? words[0] & FUTEX_TID_MASK : words[3] != 0 ? words[2] : 0;
+    return owner != 0 && clues.is_sibling(owner) ? owner : 0;
 }
 
 // glibc joins a thread by waiting for the kernel to clear that thread's id, which is no private futex.
-WaitKind kind_of_futex(const BlockedCall& call, const WaitClues& clues) {
+WaitKind kind_of_futex(const BlockedCall& call, WaitClues& clues) {
     const auto operation = static_cast<uint32_t>(call.arguments[1]);
     const auto expected = static_cast<uint32_t>(call.arguments[2]);
     if ((operation & FUTEX_PRIVATE_FLAG) == 0 && expected > 2 && clues.is_sibling(expected)) return {kJoin};
-    return {kLock, call.arguments[0]};
+    return {kLock, call.arguments[0], owner_of_futex(call, clues)};
 }
 
-// After a stop, a timed wait goes on as restart_syscall, with its arguments still in their registers.
-int64_t restarted_call(ThreadId thread) {
-    const std::string function = timer::read_thread_file(thread, "wchan");
-    if (function.find("futex") != std::string::npos) return SYS_futex;
-    if (function.find("poll") != std::string::npos) return SYS_ppoll;
-    return function.find("sleep") != std::string::npos ? SYS_nanosleep : arch::kUnknownCall;
+// `number` is as arch::call_that_waits_alike gives it, and no futex.
+const char* kind_of_call(int64_t number, const BlockedCall& call, FileKind file) {
+    // With no descriptors to watch, these are a way to sleep.
+    if (number == SYS_ppoll) return static_cast<int>(call.arguments[1]) == 0 ? kSleep : kPipe;
+    if (number == SYS_pselect6) return static_cast<int>(call.arguments[0]) == 0 ? kSleep : kPipe;
+    if (is_among(number, kOnDescriptor)) return kind_of_transfer(file);
+    if (is_among(number, kOnPipes)) return kPipe;
+    if (is_among(number, kOnFiles) || is_among(number, kNewerOnFiles)) return kFile;
+    if (is_among(number, kOnLocks)) return kLock;
+    if (is_among(number, kSleeps)) return kSleep;
+    return is_among(number, kOnChildren) ? kChild : kOther;
+}
+
+// The one that it waits for. To poll a single one is to read or write it with a timeout.
+std::optional<int> descriptor_of(int64_t number, const BlockedCall& call, WaitClues& clues) {
+    const CallUse::Argument first = use_of_call(number).first;
+    if (first == CallUse::Argument::descriptor) return static_cast<int>(call.arguments[0]);
+    if (first != CallUse::Argument::poll_list || static_cast<int>(call.arguments[1]) != 1)
+        return std::nullopt;
+    const FirstWords entry = clues.words(call.arguments[0]);
+    return entry[1] != 0 ? std::optional(static_cast<int>(entry[0])) : std::nullopt;
 }
 
 }  // namespace
@@ -110,34 +129,35 @@ std::optional<BlockedCall> parse_blocked_call(std::string_view line) {
     return call;
 }
 
-WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, const WaitClues& clues) {
-    int64_t number = arch::call_that_waits_alike(call.number, is_32_bit);
-    if (number == SYS_restart_syscall) number = clues.restarted_call();
-    if (number < 0) return {clues.is_stopped() ? kOther : kPageFault};
-    if (number == SYS_futex) return kind_of_futex(call, clues);
-    if (number == arch::kFutexWaitCall) return {kLock, call.arguments[0]};
-    // With no descriptors to watch, these are a way to sleep.
-    if (number == SYS_ppoll) return {static_cast<int>(call.arguments[1]) == 0 ? kSleep : kPipe};
-    if (number == SYS_pselect6) return {static_cast<int>(call.arguments[0]) == 0 ? kSleep : kPipe};
-    if (is_among(number, kOnDescriptor)) return {kind_of_transfer(clues.file(call.arguments[0]))};
-    if (is_among(number, kOnPipes)) return {kPipe};
-    if (is_among(number, kOnFiles) || is_among(number, kNewerOnFiles)) return {kFile};
-    if (is_among(number, kOnLocks)) return {kLock};
-    if (is_among(number, kSleeps)) return {kSleep};
-    return {is_among(number, kOnChildren) ? kChild : kOther};
+CallUse use_of_call(int64_t number) {
+    using enum CallUse::Argument;
+    using enum CallUse::Transfer;
+    if (is_among(number, kReading)) return {descriptor, reads};
+    if (is_among(number, kWriting)) return {descriptor, writes};
+    if (is_among(number, kWithoutBytes)) return {descriptor, without_bytes};
+    if (is_among(number, kNoTransfers)) return {descriptor};
+    number = arch::call_that_waits_alike(number, false);
+    return {number == SYS_futex   ? futex
+            : number == SYS_ppoll ? poll_list
+                                  : other,
+            none, is_among(number, kAwaitingEvents)};
 }
 
-WaitKind kind_of_wait(ThreadId thread, const BlockedCall& call, bool is_32_bit) {
-    const auto is_sibling = [thread](uint32_t tid) {
-        return tid != thread.tid && os::exists(fmt::format("/proc/{}/task/{}", thread.pid, tid));
-    };
-    const auto is_stopped = [thread] {
-        const char state = read_state(thread).letter;
-        return state == 'T' || state == 't';
-    };
-    return kind_of_wait(call, is_32_bit,
-                        {[thread](uint64_t descriptor) { return kind_of_descriptor(thread, descriptor); },
-                         is_sibling, [thread] { return restarted_call(thread); }, is_stopped});
+WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, WaitClues& clues) {
+    int64_t number = arch::call_in_64_bits(call.number, is_32_bit);
+    if (number == SYS_restart_syscall) number = clues.restarted_call();
+    if (number < 0) return {clues.is_stopped() ? kOther : kPageFault};
+    WaitKind kind{kLock, call.arguments[0]};
+    if (number == SYS_futex) {
+        kind = kind_of_futex(call, clues);
+    } else if (number != arch::kFutexWaitCall) {
+        const std::optional<int> descriptor = descriptor_of(number, call, clues);
+        kind = {.name = kind_of_call(arch::call_that_waits_alike(number, false), call,
+                                     descriptor ? clues.file(*descriptor) : FileKind::other),
+                .has_file = descriptor.has_value()};
+    }
+    kind.call = number == arch::kUnknownCall ? -1 : number;
+    return kind;
 }
 
 }  // namespace sepia::collector::waits

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <optional>
 #include <string_view>
 
-#include "collector/backends/waits/thread_files.h"
-#include "collector/records/wait_records.h"
+#include "collector/backends/waits/open_files.h"
 
 namespace sepia::collector::waits {
 
@@ -22,22 +20,39 @@ struct BlockedCall {
 // Nothing for a thread that is running, or a line of another form.
 std::optional<BlockedCall> parse_blocked_call(std::string_view line);
 
+// What a 64-bit system call does with its first argument, and whether an event loop turns on it.
+struct CallUse {
+    enum class Argument : uint8_t { other, descriptor, poll_list, futex };
+    enum class Transfer : uint8_t { none, without_bytes, reads, writes };
+
+    Argument first = Argument::other;
+    Transfer transfer = Transfer::none;
+    bool awaits_events = false;
+};
+
+CallUse use_of_call(int64_t number);
+
 struct WaitKind {
     const char* name = "";  // From common/result/waits.h.
     uint64_t lock = 0;      // The address of its futex, or 0.
+    uint32_t owner = 0;     // As in BlockedAt.
+    int64_t call = -1;      // As in WaitSnapshot.
+    bool has_file = false;  // It waits for the one descriptor that the clue `file` was asked about.
 };
 
 // What the call alone does not say. Each is asked only where it matters.
-struct WaitClues {
-    std::function<FileKind(uint64_t descriptor)> file;
-    std::function<bool(uint32_t tid)> is_sibling;  // Another thread of the same process.
-    std::function<int64_t()> restarted_call;       // As arch::call_that_waits_alike gives it.
-    std::function<bool()> is_stopped;
+class WaitClues {
+public:
+    virtual FileKind file(int descriptor) = 0;
+    virtual FirstWords words(uint64_t address) = 0;  // Zero where they cannot be read.
+    virtual bool is_sibling(uint32_t tid) = 0;       // Another thread of the same process.
+    virtual int64_t restarted_call() = 0;            // In 64 bits.
+    virtual bool is_stopped() = 0;
+
+protected:
+    ~WaitClues() = default;
 };
 
-WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, const WaitClues& clues);
-
-// With the clues from /proc, for a thread that is still blocked.
-WaitKind kind_of_wait(ThreadId thread, const BlockedCall& call, bool is_32_bit);
+WaitKind kind_of_wait(const BlockedCall& call, bool is_32_bit, WaitClues& clues);
 
 }  // namespace sepia::collector::waits

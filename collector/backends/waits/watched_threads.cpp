@@ -1,7 +1,5 @@
 #include "collector/backends/waits/watched_threads.h"
 
-#include <sys/syscall.h>
-
 #include "collector/backends/waits/wait_kind.h"
 #include "collector/target/scope.h"
 #include "common/os/processes.h"
@@ -77,7 +75,7 @@ WatchedThreads::Thread& WatchedThreads::add(const SwitchRecord& record) {
 WatchedThreads::Thread* WatchedThreads::find(const SwitchRecord& record) {
     if (const auto known = threads_.find(record.tid); known != threads_.end()) return &known->second;
     const bool is_stray = settings_.target.scope == Scope::launched && !threads_.contains(record.pid);
-    if (record.kind == Kind::woken || record.kind == Kind::gone || is_stray) return nullptr;
+    if (record.kind >= Kind::woken || is_stray) return nullptr;
     Thread& thread = add(record);
     const ThreadState state = read_state(thread.files.id());
     thread.is_ignored =
@@ -93,33 +91,48 @@ void WatchedThreads::make_due(Thread& thread) {
 }
 
 // Nothing is asked of /proc: the wait may be long over, and its process gone.
+class WatchedThreads::RecordedClues final : public WaitClues {
+public:
+    RecordedClues(const WatchedThreads& all, const Thread& thread, const BlockedAt& place)
+        : all_(all), thread_(thread), place_(place) {}
+
+    FileKind file(int /*descriptor*/) override { return place_.file; }
+    FirstWords words(uint64_t /*address*/) override { return place_.words; }
+    int64_t restarted_call() override { return thread_.last_call; }
+    bool is_stopped() override { return place_.is_stopped; }
+
+    bool is_sibling(uint32_t tid) override {
+        const auto other = all_.threads_.find(tid);
+        return other != all_.threads_.end() && &other->second != &thread_ &&
+               other->second.files.id().pid == thread_.files.id().pid;
+    }
+
+private:
+    const WatchedThreads& all_;
+    const Thread& thread_;
+    const BlockedAt& place_;
+};
+
 void WatchedThreads::name_wait(Thread& thread, BlockedAt& place) const {
     BlockedCall call{.number = place.call};
     const auto passed_in = arch::system_call_arguments(place.user.is_32_bit);
     for (size_t index = 0; index < passed_in.size(); ++index)
         call.arguments[index] = place.user.registers[passed_in[index]];
-    const auto is_sibling = [this, &thread](uint32_t tid) {
-        const auto other = threads_.find(tid);
-        return other != threads_.end() && &other->second != &thread &&
-               other->second.files.id().pid == thread.files.id().pid;
-    };
-    const auto restarted_call = [&] {
-        return arch::call_that_waits_alike(thread.last_call, place.user.is_32_bit);
-    };
-    const WaitKind kind = kind_of_wait(call, place.user.is_32_bit,
-                                       {[&place](uint64_t) { return place.file; }, is_sibling, restarted_call,
-                                        [&place] { return place.is_stopped; }});
+    RecordedClues clues(*this, thread, place);
+    const WaitKind kind = kind_of_wait(call, place.user.is_32_bit, clues);
+    if (place.call >= 0) thread.last_call = kind.call < 0 ? arch::kUnknownCall : kind.call;
     place.kind = kind.name;
     place.lock = kind.lock;
-    if (place.call >= 0 &&
-        arch::call_that_waits_alike(place.call, place.user.is_32_bit) != SYS_restart_syscall)
-        thread.last_call = place.call;
+    place.owner = kind.owner;
+    place.call = kind.call;
+    if (!kind.has_file) place.target = kNoTarget;
 }
 
 void WatchedThreads::follow(const SwitchRecord& record) {
     Thread* thread = record.kind <= Kind::found_blocked ? &add(record) : find(record);
     if (thread == nullptr || thread->is_ignored) return;
     kept_.push_back(record);
+    if (record.kind > Kind::gone) return;  // Its state stays.
     if (record.kind == Kind::runs && !settings_.has_wakeups && !is_flooded_) {
         const Nanoseconds length = record.time - std::min(thread->since, record.time);
         if (!is_blocked(thread->last)) {
@@ -131,7 +144,7 @@ void WatchedThreads::follow(const SwitchRecord& record) {
     }
     thread->last = record.kind;
     thread->since = record.time;
-    if (record.place != nullptr) {
+    if (record.kind == Kind::blocks && record.place != nullptr) {
         name_wait(*thread, *record.place);
     } else if ((is_blocked(record.kind) || is_flooded_) && record.time > thread->looked_at) {
         make_due(*thread);

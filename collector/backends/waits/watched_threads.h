@@ -55,11 +55,13 @@ private:
         Nanoseconds looked_at = 0;
         Nanoseconds unwatched_since = 0;
 
-        int64_t last_call = arch::kUnknownCall;  // In which it blocked, where switches say so.
+        int64_t last_call = arch::kUnknownCall;  // In which it blocked, in 64 bits, where switches say so.
 
         int64_t in_line = 0;  // The part of its schedstat's total that records account for.
         std::vector<std::pair<Nanoseconds, Nanoseconds>> ended_waits;  // In this batch: length and end.
     };
+
+    class RecordedClues;
 
     Thread& add(const SwitchRecord& record);
     Thread* find(const SwitchRecord& record);

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "common/result/feature_table.h"
 #include "features/tasks/task_ledger.h"
 #include "tests/features/collected.h"
 
@@ -131,6 +132,97 @@ TEST_P(Waited, BehindWithSnapshotsAWaitTakesTheStackOfOneOfItsLengthInALikeThrea
     EXPECT_EQ(found, (decltype(found){{{kPid + 1, kBrief, "/sleep/estimated"}, 26 * kMillisecond},
                                       {{kPid + 1, kIdle, "/sleep/estimated"}, 740 * kMillisecond},
                                       {{kPid + 2, 0, "/unknown/unseen"}, 27 * kMillisecond}}));
+}
+
+TEST_P(Waited, ShortWaitsKeepTheirSharesWhenSnapshotsFavourTheLongerOnes) {
+    run_.batch.waits.interval = 4 * kMillisecond;
+    switches(0, Switch::found_running);
+    uint64_t now = 0;
+    const auto waits = [&](uint64_t length, const char* kind, bool is_met) {
+        switches(now + 1, Switch::blocks);
+        if (is_met) {
+            is_seen_sleeping(now + 2);
+            run_.batch.waits.snapshots.back().kind = kind;
+            run_.batch.waits.snapshots.back().unwatched = 4 * kMillisecond;
+        }
+        switches(now += 1 + length, Switch::runs);
+    };
+    // Fair looks would meet one of the brief ones in 25.
+    for (int round = 0; round < 1000; ++round) {
+        waits(160, "sleep", round % 250 == 0);
+        waits(660, "other", round % 5 == 0);
+    }
+    Times times = blocked_in(run_.end_part(now));
+    EXPECT_EQ(times["/sleep"] + times["/sleep/estimated"], 160'000);
+    EXPECT_EQ(times["/other"] + times["/other/estimated"], 660'000);
+}
+
+TEST_P(Waited, AThreadThatEndsWithItsProcessWasNotWoken) {
+    run_.batch.waits.names_wakers = true;
+    BlockedAt place{.kind = "sleep"};
+    place.user.registers.fill(0x1000);
+    switches(0, Switch::found_running);
+    for (const uint64_t start : {1000, 20'000}) {
+        switches(start, Switch::blocks);
+        run_.batch.waits.switches.back().place = &place;
+        switches(start * 3, Switch::woken);
+        switches(start * 3 + 5, Switch::runs);
+    }
+    switches(60'010, Switch::killed);
+    switches(60'020, Switch::gone);
+    EXPECT_EQ(blocked_in(run_.end_part(70'000)),
+              (Times{{"/sleep/[timer or interrupt]", 2000}, {"/sleep/[not woken]", 40'000}}));
+}
+
+TEST_P(Waited, EveryWaitIsCountedInAFewRowsAndLongOnesStandAlone) {
+    BlockedAt place{.kind = "sleep"};
+    place.user.registers.fill(0x1000);
+    switches(0, Switch::found_running);
+    uint64_t now = 0;
+    for (uint64_t round = 0; round < 10'000; ++round) {
+        switches(now + 1, Switch::blocks);
+        run_.batch.waits.switches.back().place = &place;
+        switches(now += 1 + (round % 2500 == 7 ? 6000 : 2 + round % 5), Switch::runs);
+    }
+    const auto rows = result::read_rows<result::Waits>(run_.end_part(now));
+    uint64_t count = 0;
+    Nanoseconds total = 0;
+    for (const result::Waits& row : rows) {
+        count += row.count;
+        total += row.length + row.others;
+    }
+    EXPECT_EQ(count, 10'000);
+    EXPECT_EQ(total, (now - 10'000) * kMicrosecond);
+    EXPECT_EQ(std::ranges::count(rows, 6 * kMillisecond, &result::Waits::length), 4);
+    EXPECT_EQ(rows.size(), 4 + 5);
+}
+
+TEST_P(Waited, AStretchRunsFromAWaitOrATurnOfItsLoopToTheNext) {
+    switches(0, Switch::found_running);
+    switches(10'000, Switch::blocks);  // Start-up is between no two waits,
+    switches(11'000, Switch::runs);
+    switches(13'000, Switch::preempted);
+    switches(17'000, Switch::runs);
+    switches(18'000, Switch::turns_loop);
+    switches(18'500, Switch::turns_loop);
+    switches(21'500, Switch::blocks);
+    switches(22'000, Switch::runs);
+    switches(40'000, Switch::gone);  // and neither is the end.
+    std::vector<std::array<uint64_t, 3>> found;
+    for (const result::Stretch& row : result::read_rows<result::Stretch>(run_.end_part(50'000)))
+        found.push_back({row.start_microseconds, row.microseconds, row.running_microseconds});
+    EXPECT_EQ(found, (decltype(found){{11'000, 7000, 3000}, {18'500, 3000, 3000}}));
+}
+
+TEST_P(Waited, AWaitAcrossTwoPartsIsCutInEach) {
+    switches(0, Switch::found_running);
+    switches(1000, Switch::blocks);
+    is_seen_sleeping(2000);
+    const result::Waits first = result::read_rows<result::Waits>(run_.end_part(30'000)).at(0);
+    switches(50'000, Switch::runs);
+    const result::Waits second = result::read_rows<result::Waits>(run_.end_part(60'000)).at(0);
+    EXPECT_EQ(std::pair(first.length, first.timing), std::pair(29 * kMillisecond, result::Timing::cut));
+    EXPECT_EQ(std::pair(second.length, second.timing), std::pair(20 * kMillisecond, result::Timing::cut));
 }
 
 INSTANTIATE_TEST_SUITE_P(InEitherOrder, Waited, testing::Bool());

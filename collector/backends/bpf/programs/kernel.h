@@ -47,6 +47,12 @@ struct mm_struct {
     unsigned long saved_auxv[1];
 };
 
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
+};
+
 struct task_struct {
     unsigned int __state;
     void* stack;
@@ -57,6 +63,7 @@ struct task_struct {
     struct task_struct* group_leader;
     struct pid* thread_pid;
     struct files_struct* files;
+    struct sigpending pending;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     struct css_set* cgroups;
@@ -94,18 +101,31 @@ struct fdtable {
     struct file** fd;
 };
 
+struct vfsmount {
+    struct dentry* mnt_root;
+};
+
+struct mount {
+    struct mount* mnt_parent;
+    struct dentry* mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
 struct path {
+    struct vfsmount* mnt;
     struct dentry* dentry;
 };
 
 struct file {
     struct path f_path;
     struct inode* f_inode;
+    void* private_data;
 };
 
 struct inode {
     unsigned short i_mode;
     struct super_block* i_sb;
+    unsigned long i_ino;
 };
 
 struct super_block {
@@ -113,11 +133,46 @@ struct super_block {
 };
 
 struct qstr {
+    __u64 hash_len;
     const unsigned char* name;
 };
 
 struct dentry {
+    struct dentry* d_parent;
     struct qstr d_name;
+};
+
+struct socket {
+    struct sock* sk;
+};
+
+struct in6_addr {
+    __u8 bytes[16];
+};
+
+// With which a `struct sock` starts.
+struct sock_common {
+    __u32 skc_daddr;
+    __u32 skc_rcv_saddr;
+    __u16 skc_dport;
+    __u16 skc_num;
+    unsigned short skc_family;
+    struct in6_addr skc_v6_daddr;
+    struct in6_addr skc_v6_rcv_saddr;
+};
+
+struct sockaddr_un {
+    unsigned short sun_family;
+};
+
+struct unix_address {
+    int len;
+    struct sockaddr_un name[];
+};
+
+struct unix_sock {
+    struct unix_address* addr;
+    struct sock* peer;
 };
 
 struct css_set {

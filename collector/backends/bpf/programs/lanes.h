@@ -46,7 +46,11 @@ static __always_inline int has_room(struct sepia_bpf_lane* lane, __u64 bytes, __
 
 static __always_inline void count_loss(__u32 index, __u8 kind) {
     struct sepia_bpf_lane* lane = bpf_map_lookup_elem(&lanes, &index);
-    if (lane) __sync_fetch_and_add(kind == SEPIA_BPF_SAMPLE ? &lane->lost_samples : &lane->lost_switches, 1);
+    if (!lane || kind == SEPIA_BPF_TURN) return;
+    __sync_fetch_and_add(kind == SEPIA_BPF_SAMPLE     ? &lane->lost_samples
+                         : kind == SEPIA_BPF_TRANSFER ? &lane->lost_calls
+                                                      : &lane->lost_switches,
+                         1);
 }
 
 // The index of the lane that it took, or -1. A CPU's own is taken only by a program that this one
@@ -78,8 +82,11 @@ static __always_inline int begin_record(struct writer* writer, __u8 kind) {
     }
     lane->cursor = lane->head;
     lane->has_overflowed = 0;
-    if (!has_room(lane, ROOM_BEFORE_STACK,
-                  kind == SEPIA_BPF_SAMPLE ? settings.room_for_stacks : settings.ring_bytes)) {
+    // A flood of calls must leave room for stacks.
+    const __u32 room = kind == SEPIA_BPF_SAMPLE     ? settings.room_for_stacks
+                       : kind >= SEPIA_BPF_TRANSFER ? settings.ring_bytes / 2
+                                                    : settings.ring_bytes;
+    if (!has_room(lane, ROOM_BEFORE_STACK, room)) {
         publish(&lane->is_taken, 0);
         count_loss(writer->index, kind);
         return 0;

@@ -12,6 +12,20 @@ enum {
     // Nothing wraps around a ring's end: what starts before it runs on into so many spare bytes.
     SEPIA_BPF_OVERHANG = SEPIA_BPF_PAGE + 64,
     SEPIA_BPF_MOST_PIDS = 1 << 22,  // PID_MAX_LIMIT
+    SEPIA_BPF_MOST_CALLS = 512,
+    SEPIA_BPF_NAMED_FILES = 512,
+    SEPIA_BPF_LONG_WAIT = 5000000,  // In nanoseconds. Its wake-up comes with the waker's stack.
+};
+
+// What the programs do at a 64-bit system call.
+enum sepia_bpf_call_traits {
+    SEPIA_BPF_TAKES_FILE = 1 << 0,     // As its first argument.
+    SEPIA_BPF_TAKES_ADDRESS = 1 << 1,  // Likewise, and the words there are sent.
+    SEPIA_BPF_POLLS = 1 << 2,          // The first of those words is a descriptor.
+    SEPIA_BPF_IS_TIMED = 1 << 3,
+    SEPIA_BPF_GIVES_BYTES = 1 << 4,  // It returns their number,
+    SEPIA_BPF_IS_WRITE = 1 << 5,     // and this is their direction.
+    SEPIA_BPF_AWAITS_EVENTS = 1 << 6,
 };
 
 enum sepia_bpf_scope { SEPIA_BPF_MEMBERS, SEPIA_BPF_CGROUP, SEPIA_BPF_EVERYONE };
@@ -28,6 +42,7 @@ struct sepia_bpf_settings {
     __u32 pid_namespace;        // The collector's, as an inode; 0 for the first one.
     __u32 scope;                // Of switches. For samples it is the perf events' business.
     __u32 follows_python;
+    __u8 calls[SEPIA_BPF_MOST_CALLS];  // By number: sepia_bpf_call_traits.
 };
 
 // Whose switches are recorded.
@@ -44,6 +59,7 @@ struct sepia_bpf_lane {
     __u64 work;  // Grows with what the records will cost the collector.
     __u64 lost_samples;
     __u64 lost_switches;
+    __u64 lost_calls;
     // The writer's own.
     __u64 cursor;
     __u64 copy_start;
@@ -53,7 +69,9 @@ struct sepia_bpf_lane {
     __u64 copy_floor;  // A page that ends above this, and cannot be read, ends the copy.
     __u64 copy_shift;
     __u64 has_overflowed;
-    __u64 unused[3];
+    __u64 unused[2];
+    __u64
+        named[SEPIA_BPF_NAMED_FILES];  // The files that this lane has described, each at its id's remainder.
     // The collector's, in a cache line of their own.
     __u64 tail;
     __u64 wake_at;  // The `work` at which the doorbell rings, once.
@@ -62,8 +80,10 @@ struct sepia_bpf_lane {
 
 enum sepia_bpf_record_kind {
     SEPIA_BPF_SAMPLE,
-    SEPIA_BPF_SWITCH,  // The thread leaves the CPU to the other. One that is not watched has ids of 0.
-    SEPIA_BPF_WAKEUP,  // The other wakes the thread.
+    SEPIA_BPF_SWITCH,    // The thread leaves the CPU to the other. One that is not watched has ids of 0.
+    SEPIA_BPF_WAKEUP,    // The other wakes the thread. Registers and a stack are the other's.
+    SEPIA_BPF_TRANSFER,  // The thread returns from a timed call.
+    SEPIA_BPF_TURN,      // It returns from one that awaits events.
 };
 
 enum sepia_bpf_record_flags {
@@ -74,6 +94,7 @@ enum sepia_bpf_record_flags {
     SEPIA_BPF_STOPS = 1 << 4,
     // The ring filled up in the middle of the stack. The record's changes to the shadow still count.
     SEPIA_BPF_OVERFLOWED = 1 << 5,
+    SEPIA_BPF_KILLS = 1 << 6,  // The thread is woken only to exit.
 };
 
 // Parts follow it, and a reader passes over those that it does not know.
@@ -94,11 +115,16 @@ enum sepia_bpf_part_kind {
     SEPIA_BPF_REGISTERS,  // Of user mode, as in arch/saved_registers.h.
     SEPIA_BPF_KERNEL_CHAIN,
     SEPIA_BPF_USER_CHAIN,
-    SEPIA_BPF_FILE,     // sepia_bpf_file
-    SEPIA_BPF_STACK,    // sepia_bpf_stack. The next two follow it, in order of address.
-    SEPIA_BPF_CHANGED,  // The bytes at `offset`, within one page. They go into the shadow too.
-    SEPIA_BPF_ABSENT,   // From `offset` to the end of its page, nothing could be read.
-    SEPIA_BPF_PYTHON,   // One item of runtime/python/items.h.
+    SEPIA_BPF_FILE,         // Its id, a __u64. The lane has described it before, or does so in this record.
+    SEPIA_BPF_STACK,        // sepia_bpf_stack. The next two follow it, in order of address.
+    SEPIA_BPF_CHANGED,      // The bytes at `offset`, within one page. They go into the shadow too.
+    SEPIA_BPF_ABSENT,       // From `offset` to the end of its page, nothing could be read.
+    SEPIA_BPF_PYTHON,       // One item of runtime/python/items.h.
+    SEPIA_BPF_DESCRIPTION,  // sepia_bpf_description
+    SEPIA_BPF_NAME,    // `offset` bytes of one step of that file's path. The file's own name comes first.
+    SEPIA_BPF_SOCKET,  // sepia_bpf_socket
+    SEPIA_BPF_WORDS,   // 16 bytes from where a call's first argument points.
+    SEPIA_BPF_CALL,    // sepia_bpf_call
 };
 
 // Where a part goes, if what came before it ends at `position`. Its bytes are then aligned to 32: AMD's Zen 3
@@ -118,10 +144,29 @@ struct sepia_bpf_event {
     __u64 address;
 };
 
-// What a system call's first argument would refer to, were it a descriptor.
-struct sepia_bpf_file {
-    __u64 mode;
-    char anonymous_name[16];  // As "[eventfd]", or empty.
+struct sepia_bpf_description {
+    __u64 inode;
+    __u32 file_system;  // Its magic number.
+    __u16 mode;
+    __u16 is_whole;  // The path goes up to the root.
+};
+
+// One end of a socket.
+struct sepia_bpf_end {
+    __u16 port;         // In the network's order.
+    __u8 address[110];  // Of IPv4, of IPv6, or a path.
+};
+
+struct sepia_bpf_socket {
+    __u64 family;
+    struct sepia_bpf_end peer;
+    struct sepia_bpf_end own;
+};
+
+struct sepia_bpf_call {
+    __u64 length;
+    __u32 bytes;
+    __u32 is_write;
 };
 
 // The programs and the collector each keep a shadow for each lane, and make the same changes to it in the

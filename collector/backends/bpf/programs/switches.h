@@ -3,21 +3,12 @@
 // machine, the first two under the scheduler's locks.
 #pragma once
 
-#include <linux/magic.h>
-
+#include "collector/backends/bpf/programs/files.h"
 #include "collector/backends/bpf/programs/python.h"
 #include "collector/backends/bpf/programs/stack_copy.h"
-#include "collector/backends/bpf/programs/thread_ids.h"
+#include "collector/backends/bpf/programs/watch.h"
 
-enum { DEEPEST_CGROUP = 32 };
-
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(map_flags, BPF_F_MMAPABLE);
-    __uint(max_entries, 1);
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(struct sepia_bpf_watch));
-} watch SEC(".maps");
+enum { PENDING_KILL = 1 << (9 - 1), BYTES_OF_WORDS = 16 };
 
 // The address of the task that each CPU was last seen to take up, if that is watched.
 struct {
@@ -27,64 +18,27 @@ struct {
     __uint(value_size, sizeof(__u64));
 } arrivals SEC(".maps");
 
-static __always_inline struct sepia_bpf_watch* the_watch(void) {
-    const __u32 only = 0;
-    return bpf_map_lookup_elem(&watch, &only);
-}
-
-static __always_inline __u64* word_of(struct sepia_bpf_watch* whom, __u64 pid) {
-    __u64 index = pid / 64;
-    OPAQUE(index);
-    return &whom->members[index % (SEPIA_BPF_MOST_PIDS / 64)];
-}
-
-static __always_inline int is_member(struct sepia_bpf_watch* whom, __u32 pid) {
-    return *word_of(whom, pid) >> pid % 64 & 1;
-}
-
-// In the hierarchy that has the perf_event controller, as for the samples.
-static __always_inline int is_in_cgroup(struct task_struct* task, __u64 wanted) {
-    const struct css_set* set = BPF_CORE_READ(task, cgroups);
-    struct cgroup_subsys_state* const* states = __builtin_preserve_access_index(&set->subsys[0]);
-    const struct cgroup_subsys_state* state;
-    bpf_probe_read_kernel(&state, sizeof state,
-                          states + bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
-#pragma nounroll
-    for (int level = 0; level < DEEPEST_CGROUP && state; ++level) {
-        if (BPF_CORE_READ(state, cgroup, kn, id) == wanted) return 1;
-        state = BPF_CORE_READ(state, parent);
+static __always_inline void send_argument(struct writer* writer, const __u64* saved) {
+    __u64 argument = saved[SEPIA_SAVED_FIRST_ARGUMENT];
+    __u8 traits = traits_of_call(saved[SEPIA_SAVED_CALL]);
+    if (SEPIA_SAVED_IN_32_BITS(saved[SEPIA_SAVED_CODE_SEGMENT])) {
+        // Its calls have other numbers, so the collector says whether this is a descriptor.
+        argument = (__u32)saved[SEPIA_SAVED_FIRST_ARGUMENT_32];
+        traits = SEPIA_BPF_TAKES_FILE;
     }
-    return 0;
-}
-
-// Its pid, or 0.
-static __always_inline __u32 pid_if_watched(struct sepia_bpf_watch* whom, struct task_struct* task) {
-    if ((task->flags & TASK_IS_KERNELS) != 0) return 0;
-    const __u32 pid = pid_of(task);
-    if (settings.scope == SEPIA_BPF_MEMBERS) return is_member(whom, pid) ? pid : 0;
-    return settings.scope == SEPIA_BPF_EVERYONE || is_in_cgroup(task, whom->cgroup) ? pid : 0;
-}
-
-// By the time that the collector could look, the descriptor may be closed or another's.
-static __always_inline void send_file(struct sepia_bpf_lane* lane, struct task_struct* task,
-                                      const __u64* saved) {
-    const __u64 descriptor = SEPIA_SAVED_IN_32_BITS(saved[SEPIA_SAVED_CODE_SEGMENT])
-                                 ? saved[SEPIA_SAVED_FIRST_ARGUMENT_32]
-                                 : saved[SEPIA_SAVED_FIRST_ARGUMENT];
-    struct fdtable* table = task->files->fdt;
-    if (descriptor >= table->max_fds) return;
-    const struct file* file;
-    bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
-    if (!file) return;
-    const struct inode* inode = BPF_CORE_READ(file, f_inode);
-    struct sepia_bpf_file* sent = next_part(lane);
-    sent->mode = BPF_CORE_READ(inode, i_mode);
-    sent->anonymous_name[0] = '\0';
-    if (BPF_CORE_READ(inode, i_sb, s_magic) == ANON_INODE_FS_MAGIC) {
-        bpf_probe_read_kernel_str(sent->anonymous_name, sizeof sent->anonymous_name,
-                                  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    if ((traits & SEPIA_BPF_TAKES_ADDRESS) != 0) {
+        __u32* words = next_part(writer->lane);
+        if (bpf_probe_read_user(words, BYTES_OF_WORDS, (const void*)argument) != 0) return;
+        end_part(writer->lane, SEPIA_BPF_WORDS, BYTES_OF_WORDS, 0);
+        argument = words[0];
     }
-    end_part(lane, SEPIA_BPF_FILE, sizeof *sent, 0);
+    if ((traits & (SEPIA_BPF_TAKES_FILE | SEPIA_BPF_POLLS)) != 0) send_file(writer->index, argument);
+}
+
+static __always_inline void send_frames(struct writer* writer, struct task_struct* task, const __u64* saved) {
+    if (settings.wait_stack_bytes == 0) return;
+    send_python(writer, task, saved);
+    send_stack(writer, task, saved, settings.wait_stack_bytes);
 }
 
 static __always_inline void send_place(struct writer* writer, struct task_struct* task) {
@@ -93,10 +47,8 @@ static __always_inline void send_place(struct writer* writer, struct task_struct
         writer->record->flags |= SEPIA_BPF_IN_KERNEL;
         return;
     }
-    send_file(writer->lane, task, saved);
-    if (settings.wait_stack_bytes == 0) return;
-    send_python(writer, task, saved);
-    send_stack(writer, task, saved, settings.wait_stack_bytes);
+    send_argument(writer, saved);
+    send_frames(writer, task, saved);
 }
 
 struct switch_arguments {
@@ -132,6 +84,8 @@ int sepia_switch(struct switch_arguments* arguments) {
     const __u32 state = task->__state;
     if (record->pid != 0 && (__u8)arguments->is_preempted == 0 && state != 0) {
         record->flags = SEPIA_BPF_BLOCKS | (state & STATE_STOPPED_OR_TRACED ? SEPIA_BPF_STOPS : 0);
+        struct thread_slot* slot = slot_of(task);
+        if (slot) slot->blocked_at = record->time;
         if (has_room(writer.lane, ROOM_BEFORE_STACK, settings.room_for_stacks)) send_place(&writer, task);
     }
     end_record(&writer);
@@ -163,7 +117,17 @@ int sepia_wakeup(struct task_struct** arguments) {
     writer.record->tid = tid_of(woken);
     writer.record->other_pid = pid_of(waker);
     writer.record->other_tid = tid_of(waker);
-    if (is_in_interrupt(waker, arguments)) writer.record->flags = SEPIA_BPF_IN_INTERRUPT;
+    const struct thread_slot* slot = slot_of(woken);
+    if ((woken->pending.signal.sig[0] & PENDING_KILL) != 0) {
+        writer.record->flags = SEPIA_BPF_KILLS;
+    } else if (is_in_interrupt(waker, arguments)) {
+        writer.record->flags = SEPIA_BPF_IN_INTERRUPT;
+    } else if (slot && slot->blocked_at + SEPIA_BPF_LONG_WAIT <= writer.record->time &&
+               has_room(writer.lane, ROOM_BEFORE_STACK, settings.room_for_stacks) &&
+               pid_if_watched(whom, waker) != 0) {
+        const __u64* saved = send_registers(writer.lane, waker);
+        if (saved) send_frames(&writer, waker, saved);
+    }
     end_record(&writer);
     return 0;
 }
