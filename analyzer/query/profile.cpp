@@ -8,6 +8,7 @@
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/heap_rows.h"
+#include "analyzer/query/idle.h"
 #include "analyzer/query/own_code.h"
 #include "analyzer/query/part_fold.h"
 #include "analyzer/query/rank_roll.h"
@@ -15,6 +16,7 @@
 #include "common/os/files.h"
 #include "common/result/ranks.h"
 #include "common/result/unknown_cpu.h"
+#include "common/result/waits.h"
 #include "common/text/nearest.h"
 #include "common/text/split.h"
 
@@ -29,7 +31,8 @@ struct Seen {
     Nanoseconds elapsed = 0;
     FilterBits matched = 0;
     std::vector<std::string> unmatched_own;
-    std::set<std::string> label_keys = {"wait", "waker", "lock"};
+    std::set<std::string> label_keys = {"wait", "waker", "lock", "syscall", "target", "idle"};
+    uint64_t idle = 0;  // Of the selected weight, where that is worth a note.
 };
 
 std::vector<std::string> labels_asked_for(const Query& query) {
@@ -137,6 +140,15 @@ void warn_of_charging(const Seen& seen, Profile& profile) {
                     kNoOwnCode, 100.0 * weight / series.selected.weight)));
 }
 
+void tell_of_idle_time(const Seen& seen, Profile& profile) {
+    const uint64_t selected = seen.idle != 0 ? profile.series.front().selected.weight : 0;
+    if (seen.idle <= selected / 4) return;
+    profile.warnings.emplace_back(fmt::format(
+        "{:.0f}% of this time is idle: threads were parked until there was work, or until another had ended. "
+        "--filter idle=no leaves that out.",
+        100.0 * seen.idle / selected));
+}
+
 // So that a range of time keeps just the part of a wait that lies in it.
 std::vector<result::Sample> cut_waits(const result::Part& part, std::span<const result::Sample> samples,
                                       const TimeRange& range) {
@@ -187,17 +199,32 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     RankRoll ranks;
     HeapRows heap(parts, query);
     const std::vector<std::string> labels = labels_asked_for(query);
-    parts.for_each([&](const result::Part& part) {
+    const bool asks_for_idle = std::ranges::any_of(
+        labels, [](const std::string& name) { return names_label(name, result::waits::kIdleKey); });
+    parts.for_each([&](const result::Part& stored) {
+        std::optional<IdleLabels> idle_labels;
+        const result::Part& part = asks_for_idle ? idle_labels.emplace(stored).part() : stored;
+        SampleVisitor visit = walk.sample;
+        if (query.weighs_waits() && !asks_for_idle && has_single_waits(part)) {
+            visit = [&, idle = IdleWaits(part)](const WalkedSample& sample) {
+                if (idle.holds(sample.row)) seen.idle += sample.weight;
+                if (walk.sample) walk.sample(sample);
+            };
+        }
+        const auto labelled = [&](std::span<const result::Sample> rows) {
+            return idle_labels ? idle_labels->label(rows) : rows;
+        };
         const std::vector<uint32_t> series = events.series_of(part);
         PartFold fold(part, series, profile, frames, tree);
         if (walk.begin_part) walk.begin_part(part);
         const bool cuts_waits =
             !query.time.is_everything() && std::any_of(part.events.begin(), part.events.end(), is_wait);
         const auto add = [&](std::span<const result::Sample> rows) {
-            if (cuts_waits) return fold.add(cut_waits(part, rows, query.time), walk.sample);
-            fold.add(rows, walk.sample);
+            if (cuts_waits) return fold.add(labelled(cut_waits(part, rows, query.time)), visit);
+            fold.add(labelled(rows), visit);
         };
-        has_heap(part) ? heap.for_each_chunk(part, series, add) : parts.for_each_chunk(part, add);
+        if (walk.more_samples) fold.add(labelled(walk.more_samples(stored)), visit);
+        has_heap(part) ? heap.for_each_chunk(stored, series, add) : parts.for_each_chunk(stored, add);
         if (walk.end_part) walk.end_part(part);
         seen.matched |= fold.matched_filters();
         std::erase_if(seen.unmatched_own,
@@ -219,6 +246,7 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     events.finish();
     warn_of_selection(seen, profile);
     warn_of_charging(seen, profile);
+    tell_of_idle_time(seen, profile);
     for (Series& series : profile.series) series.self.resize(profile.nodes.size());
     frames.assign_labels();
     return profile;

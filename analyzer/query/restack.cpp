@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "common/containers/flat_map.h"
+#include "common/result/feature_table.h"
+#include "common/result/latency.h"
 #include "common/result/limits.h"
 #include "common/result/soundness.h"
 
@@ -19,17 +21,28 @@ void restack_samples(result::Part& part, TableSizes before,
         part.stored_stacks.push_back(stored);
         return result::StackNode{shown.callers, static_cast<result::LocationId>(part.locations.size() - 1)};
     };
+    const auto restack = [&](result::StackId& callers, result::LocationId& leaf) {
+        if (callers >= before.stacks || leaf >= before.locations)
+            throw result::damaged_part(part.path, "a sample refers to nothing");
+        const result::StackNode shown = known.find_or_make(pair_key(callers, leaf), [&] {
+            return add_leaf({callers, leaf});
+        });
+        callers = shown.caller;
+        leaf = shown.location;
+    };
+    std::vector<result::Waits> waits = result::read_rows<result::Waits>(part);
+    for (result::Waits& row : waits) {
+        restack(row.callers, row.leaf);
+        if (row.waker_leaf == 0) continue;
+        restack(row.waker_callers, --row.waker_leaf);
+        ++row.waker_leaf;
+    }
+    if (!waits.empty()) result::replace_rows<result::Waits>(waits, part);
     result::Part restacked;
     std::vector<result::Sample> rows;
     result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {
         for (result::Sample sample : samples) {
-            if (sample.callers >= before.stacks || sample.leaf >= before.locations)
-                throw result::damaged_part(part.path, "a sample refers to nothing");
-            const result::StackNode shown = known.find_or_make(pair_key(sample.callers, sample.leaf), [&] {
-                return add_leaf({sample.callers, sample.leaf});
-            });
-            sample.callers = shown.caller;
-            sample.leaf = shown.location;
+            restack(sample.callers, sample.leaf);
             rows.push_back(sample);
         }
         if (rows.size() >= kRowsInChunk) result::add_samples(restacked, std::exchange(rows, {}));

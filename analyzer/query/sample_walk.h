@@ -25,6 +25,8 @@ struct SampleWalk {
     std::function<void(const result::Part&)> begin_part;
     SampleVisitor sample;
     std::function<void(const result::Part&)> end_part;
+    // Samples that are made from other tables, and timed from the origin. They come before the part's own.
+    std::function<std::vector<result::Sample>(const result::Part&)> more_samples;
 };
 
 // Returns what run_query would.

@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint64_t kTextThreads = 16;
 constexpr uint64_t kWaitRows = 8;
+constexpr uint64_t kIdleRows = 3;
 constexpr size_t kMostTextBars = 17;
 constexpr double kBarWidth = 40;
 constexpr Nanoseconds kShortestLastWait = 100 * kMillisecond;
@@ -86,18 +87,38 @@ Section thread_section(const Parts& parts, const ThreadLives& lives, const Reque
 }
 
 Section kind_section(const ThreadLives& lives, std::span<const WaitPlace> places, Nanoseconds blocked) {
-    std::map<std::string, Nanoseconds> by_kind;
-    for (const WaitPlace& place : places)
-        by_kind[lives.group_of(place.node).labels[kKindLabel]] += place.time;
-    Table table{
-        "kinds",
-        {{"seconds", "Blocked", Style::seconds}, {"percent", "Share", Style::percent}, {"kind", "Kind"}}};
-    for (const auto& [kind, time] : by_kind)
-        table.rows.push_back({{to_seconds(time), percent_of(time, blocked), kind}});
-    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Row& one, const Row& other) {
-        return std::get<double>(one.cells[0]) > std::get<double>(other.cells[0]);
+    std::map<std::string, WaitPlace> by_kind;
+    for (const WaitPlace& place : places) {
+        WaitPlace& sum = by_kind[lives.group_of(place.node).labels[kKindLabel]];
+        sum.time += place.time;
+        sum.idle_time += place.idle_time;
+    }
+    std::vector<std::pair<std::string, WaitPlace>> kinds(by_kind.begin(), by_kind.end());
+    std::ranges::stable_sort(kinds, std::greater{}, [&lives](const auto& kind) {
+        return std::pair(lives.puts_idle_last ? kind.second.time - kind.second.idle_time : 0,
+                         kind.second.time);
     });
+    Table table{"kinds",
+                {{"seconds", "Blocked", Style::seconds},
+                 {"percent", "Share", Style::percent},
+                 {"idle_seconds", lives.puts_idle_last ? "Of it idle" : "", Style::seconds},
+                 {"kind", "Kind"}}};
+    for (const auto& [kind, sum] : kinds)
+        table.rows.push_back(
+            {{to_seconds(sum.time), percent_of(sum.time, blocked), to_seconds(sum.idle_time), kind}});
     return {.title = "Waits by kind", .table = std::move(table)};
+}
+
+// Puts the idle ones last. Text has no room for them there, and they are returned in place of that.
+std::vector<WaitPlace> set_idle_apart(const ThreadLives& lives, std::vector<WaitPlace>& places,
+                                      const Request& request) {
+    if (!lives.puts_idle_last) return {};
+    const auto idle = std::stable_partition(places.begin(), places.end(),
+                                            [](const WaitPlace& place) { return !place.is_idle(); });
+    if (request.format != Format::text) return {};
+    std::vector<WaitPlace> apart(idle, places.end());
+    places.erase(idle, places.end());
+    return apart;
 }
 
 // By stack, or by lock.
@@ -115,6 +136,7 @@ Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, N
                       {"lock", of_locks ? "Lock" : ""},
                       {"pid"},
                       {"waker", has_wakers ? "Mostly woken by" : ""},
+                      {"idle"},
                       {"stack"},
                       {"site", "Where"}}};
     for (const WaitPlace& place : places) {
@@ -123,9 +145,19 @@ Section place_section(const ThreadLives& lives, std::vector<WaitPlace> places, N
             {{to_seconds(place.time), percent_of(place.time, blocked), uint64_t{place.tids.size()},
               of_locks ? lock_type(lives, place.node) : group.labels[kKindLabel],
               label_or_null(group.labels[kLockLabel]), uint64_t{group.pid},
-              label_or_null(place.chief_waker()), stack_names(lives.profile, place.node),
+              label_or_null(place.chief_waker()), place.is_idle(), stack_names(lives.profile, place.node),
               call_site(lives.profile, place.node)}});
     }
+    return section;
+}
+
+Section idle_section(const ThreadLives& lives, std::vector<WaitPlace> places, Nanoseconds blocked,
+                     const Request& request) {
+    Request briefer = request;
+    briefer.limit = request.limit.value_or(kIdleRows);
+    Section section = place_section(lives, std::move(places), blocked, false, briefer);
+    section.title = "Idle: parked until there was work, or until another had ended";
+    if (section.table->rows.empty()) section.table.reset();
     return section;
 }
 
@@ -202,17 +234,26 @@ Report threading_report(const Parts& parts, const Request& request) {
             "sepia report hotspots --weight wait --group-by KEY");
     }
     const ThreadLives lives = read_thread_lives(parts, request.query);
-    const std::vector<WaitPlace> places = waits_by_stack(lives);
-    const std::vector<WaitPlace> locks = waits_by_lock(lives);
+    std::vector<WaitPlace> places = waits_by_stack(lives);
+    std::vector<WaitPlace> locks = waits_by_lock(lives);
+    const std::vector<WaitFinding> findings = advise_on_waits(parts, lives, locks);
     Nanoseconds blocked = 0;
-    for (const WaitPlace& place : places) blocked += place.time;
-    Report report{
-        "threading",
-        {overview(parts, lives), thread_section(parts, lives, request), kind_section(lives, places, blocked),
-         place_section(lives, places, blocked, false, request),
-         place_section(lives, locks, blocked, true, request), still_blocked_section(lives, request),
-         usage_section(lives.usage, request)}};
-    add_findings(advise_on_waits(parts, lives, locks), report);
+    Nanoseconds idle = 0;
+    for (const WaitPlace& place : places) {
+        blocked += place.time;
+        idle += place.idle_time;
+    }
+    Section kinds = kind_section(lives, places, blocked);
+    kinds.facts.push_back({"idle_seconds", to_seconds(idle)});
+    std::vector<WaitPlace> idle_places = set_idle_apart(lives, places, request);
+    set_idle_apart(lives, locks, request);
+    Report report{"threading",
+                  {overview(parts, lives), thread_section(parts, lives, request), std::move(kinds),
+                   place_section(lives, places, blocked, false, request),
+                   place_section(lives, locks, blocked, true, request),
+                   idle_section(lives, std::move(idle_places), blocked, request),
+                   still_blocked_section(lives, request), usage_section(lives.usage, request)}};
+    add_findings(findings, report);
     return report;
 }
 

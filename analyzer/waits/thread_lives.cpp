@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analyzer/query/event_choice.h"
+#include "analyzer/query/idle.h"
 #include "analyzer/query/sample_walk.h"
 #include "analyzer/query/selected_spans.h"
 #include "common/result/waits.h"
@@ -36,6 +37,7 @@ public:
                             parts_.name(), part.run.analysis));
         }
         part_ = &part;
+        has_single_waits_ |= has_single_waits(part);
         lives_.assign(part.threads.size(), kNone);
     }
 
@@ -77,6 +79,7 @@ public:
     void finish(ThreadLives& into) {
         std::erase_if(threads_, [](const ThreadLife& life) { return life.lifetime() < kMicrosecond; });
         into.threads = std::move(threads_);
+        into.puts_idle_last = has_single_waits_;
         into.usage = counter_.finish();
     }
 
@@ -122,6 +125,7 @@ private:
     std::vector<ThreadLife> threads_;
     std::map<std::tuple<std::string, uint32_t, uint32_t>, uint32_t> by_id_;
     CpuCounter counter_;
+    bool has_single_waits_ = false;
     const result::Part* part_ = nullptr;
     std::vector<uint32_t> lives_;  // By the part's thread.
 };
@@ -140,7 +144,8 @@ std::vector<Amount> ThreadLives::self(result::ThreadState state) const {
 ThreadLives read_thread_lives(const Parts& parts, const Query& selection) {
     const Query query{.every_event = true,
                       .keys = {Key::process, Key::thread, Key::label, Key::function},
-                      .labels = {result::waits::kKindKey, result::waits::kLockKey, result::waits::kWakerKey},
+                      .labels = {result::waits::kKindKey, result::waits::kLockKey, result::waits::kWakerKey,
+                                 result::waits::kIdleKey},
                       .filters = selection.filters,
                       .time = selection.time,
                       .inlined = selection.inlined};

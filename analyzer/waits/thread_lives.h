@@ -7,7 +7,7 @@
 namespace sepia::analyzer {
 
 // The labels of the profile's groups, in this order.
-enum WaitLabel : uint8_t { kKindLabel, kLockLabel, kWakerLabel };
+enum WaitLabel : uint8_t { kKindLabel, kLockLabel, kWakerLabel, kIdleLabel };
 
 struct ThreadLife {
     Group names;  // Its host, rank, process and thread.
@@ -28,6 +28,7 @@ struct ThreadLives {
     std::vector<NodeId> roots;        // By node.
     std::vector<ThreadLife> threads;  // With filters, those that have samples which pass.
     CpuUsage usage;
+    bool puts_idle_last = false;  // Not in the first release's results, whose reports stay as they were.
 
     const Group& group_of(NodeId node) const {
         return profile.groups[profile.frames[profile.nodes[roots[node]].frame].group];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/idle.h"
 #include "common/result/waits.h"
 #include "common/text/split.h"
 
@@ -24,6 +25,7 @@ std::vector<WaitPlace> add_up(const ThreadLives& lives, KeyOf key_of) {
         place.time += time;
         const Group& group = lives.group_of(node);
         place.tids.insert(group.tid);
+        if (group.labels[kIdleLabel] == kIdle) place.idle_time += time;
         if (group.labels[kWakerLabel] != kNoValue) place.wakers[group.labels[kWakerLabel]] += time;
     }
     std::vector<WaitPlace> places;

@@ -11,9 +11,11 @@ namespace sepia::analyzer {
 struct WaitPlace {
     NodeId node = 0;  // Of its heaviest part, which gives its stack and its labels.
     Nanoseconds time = 0;
+    Nanoseconds idle_time = 0;
     std::set<uint32_t> tids;
     std::map<std::string, Nanoseconds> wakers;  // Empty where they are not known.
 
+    bool is_idle() const { return idle_time > time / 2; }
     std::string chief_waker() const;
 };
 

@@ -34,4 +34,14 @@ std::vector<Row> read_rows(const Part& part) {
     return rows;
 }
 
+// In memory alone.
+template <StoredInChunks Row>
+void replace_rows(std::span<const Row> rows, Part& part) {
+    std::vector<Chunk>& chunks = part.feature_chunks[Schema<Row>::kChunkKind] = {};
+    for (size_t start = 0; start < rows.size(); start += kMostChunkRows) {
+        const std::span<const Row> some = rows.subspan(start, std::min(kMostChunkRows, rows.size() - start));
+        chunks.push_back({some.size(), encode_chunk(some, Compression::quick)});
+    }
+}
+
 }  // namespace sepia::result

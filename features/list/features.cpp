@@ -4,6 +4,7 @@
 
 #include "features/energy/energy.h"
 #include "features/heap/heap.h"
+#include "features/latency/latency.h"
 #include "features/tasks/tasks.h"
 #include "features/waits/waits.h"
 
@@ -13,6 +14,7 @@ std::vector<Feature> all() {
     return {
         energy(),
         heap(),
+        latency(),
         tasks(),
         waits(),
     };
