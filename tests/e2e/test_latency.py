@@ -113,8 +113,8 @@ def test_a_result_of_the_first_release_gives_what_it_holds(sepia):
     kept = Result(sepia, ROOT / "tests/compatibility/release-0.1.0/threading-timer")
     wait = kept.report("latency")["longest"][0]
     known = kept.report("threading")["locks"][0]
-    assert (wait["function"], wait["target"], wait["syscall"], wait["holder_stack"]) == ("want_lock", "ledger_lock", None,
-                                                                                         None)
+    assert (wait["function"], wait["target"]) == ("want_lock", "ledger_lock")
+    assert wait["syscall"] is None and wait["holder_stack"] is None
     assert wait["seconds"] == pytest.approx(known["seconds"])
     table = sepia.run("report", "latency", "-r", kept.path, "--format", "csv").stdout
     assert next(csv.DictReader(io.StringIO(table)))["function"] == "want_lock"

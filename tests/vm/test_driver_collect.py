@@ -242,7 +242,7 @@ def test_a_stack_leads_from_c_back_to_go(guest):
 def with_waits(text):
     def make(machine):
         driver_builds.targets("tests/wait_workloads/all")
-        return preamble(machine) + 'load; cp "$build/tests/workloads/waits" .\n' + text
+        return preamble(machine) + 'load; cp "$build"/tests/workloads/{waits,latency} .\n' + text
     return make
 
 
@@ -261,6 +261,19 @@ def test_a_member_gets_the_known_waits_and_their_wakers(guest):
     assert waits["nap_300_ms"]["seconds"] > 0.27 and waits["want_lock"]["seconds"] > 0.54
     assert waits["read_pipe"]["kind"] == "network or pipe"
     assert waits["want_lock"]["waker"].startswith("waits (tid") and guest.kernel_complaints == []
+
+
+@pytest.mark.slow
+@in_guest(with_waits("""
+    member ./sepia collect threading -q -F 100 --backend driver -- \
+        sh -c './latency reads 12 fifo; ./latency mutex' >/dev/null
+    ./sepia report latency --format json --filter 'idle=*'"""), on=STEADY[0], timeout=300)
+def test_a_holder_is_named_and_parked_threads_are_not_woken_by_an_exit(guest):
+    longest = json.loads(guest.output)["longest"]
+    lock, = (row for row in longest if row["target"] == "table_lock")
+    assert "rebuild_table" in lock["holder_stack"] and guest.kernel_complaints == []
+    assert {row["waker"] for row in longest if row["thread"] == "idler" and not row["estimated"]
+            and row["function"] in ("await_work", "await_events")} == {"[not woken]"}
 
 
 @in_guest(script("""
