@@ -199,9 +199,10 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
              .text = fmt::format("sepia {} -r {}", command, text::shell_word(parts.name()))});
     };
     if (figures.waits) add("Waits", "report threading");
-    if (figures.run.traits.has(result::Trait::heap)) add("Heap", "report heap");
+    const bool is_heap = figures.run.traits.has(result::Trait::heap);
+    if (is_heap) add("Heap", "report heap");
     if (parts.has_ranks()) add("Ranks", "report ranks");
-    add("Functions", "report hotspots");
+    add("Functions", is_heap ? "report hotspots --call-stack-mode user-only" : "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;
     add("Callers", "report bottom-up");
     add("Call tree", "report top-down");

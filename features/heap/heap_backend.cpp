@@ -24,6 +24,7 @@ constexpr size_t kLeastChannelBytes = 32 << 20;
 constexpr size_t kMostChannelBytes = 64 << 20;
 constexpr size_t kChannelBytesForEachCpu = 2 << 20;
 constexpr size_t kMostProgramsNamed = 8;
+constexpr int kMostLooksForEnded = 16;
 
 // A short run needs its readings closer together.
 constexpr Nanoseconds kLeastBetweenReadings = 10 * kMillisecond;
@@ -101,14 +102,17 @@ public:
         const Nanoseconds earliest = latest_;
         const bool is_due = batch.horizon >= next_reading_ || has_stopped_;
         read(batch);
-        // What an ended process sent last may lie beyond the horizon.
-        const std::vector<uint32_t> ended = processes_.find_ended(is_due);
-        if (!ended.empty()) {
+        // What an ended process sent last may lie beyond the horizon, and beside it the whole life of the
+        // next.
+        int looks = 0;
+        for (; looks < kMostLooksForEnded; ++looks) {
+            const std::vector<uint32_t> ended = processes_.find_ended(is_due && looks == 0);
+            if (ended.empty()) break;
             batch.horizon = os::now();
             read(batch);
             processes_.end(ended, earliest, batch);
         }
-        if (is_due || !ended.empty()) read_resident_size(batch);
+        if (is_due || looks != 0) read_resident_size(batch);
         if (is_due) set_alarm(batch.horizon);
         processes_.end_threads(latest_, batch);
         count_losses(batch);
@@ -196,7 +200,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Backend> open_backend(const Plan& plan, const Target& target) {
-    if (const std::string why = timer::why_it_cannot_load_the_agent(target.program); !why.empty()) {
+    const std::string why = timer::why_it_cannot_load_the_agent(target.program);
+    // The loader names none itself, and preloads all the same.
+    if (!why.empty() && !os::base_name(target.program).starts_with("ld-linux")) {
         throw Error(fmt::format(
             "{} {}, so it cannot load the library that watches its allocations. Link it dynamically with "
             "glibc, "

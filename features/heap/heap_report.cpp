@@ -44,6 +44,7 @@ void add_heap_facts(const analyzer::Parts& parts, const HeapSites& all, std::vec
         facts.push_back({key + "_bytes", estimate.bytes, label, estimate_text(all, estimate) + more});
         facts.push_back({key + "_error_bytes", all.margin(estimate, Memory::heap)});
         facts.push_back({key + "_blocks", estimate.blocks});
+        facts.push_back({key + "_error_blocks", margin_of_blocks(estimate)});
     };
     const auto in_blocks = [&](const Estimate& estimate) {
         if (estimate.blocks == 0) return std::string();

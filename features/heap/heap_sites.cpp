@@ -21,7 +21,7 @@ struct StackFigures {
 
 void add_heap_sample(const result::Sample& row, const result::Event& event, size_t step,
                      HeapFigures& figures) {
-    const Estimate estimate{row.period, row.blocks, variance_of(row, event)};
+    const Estimate estimate = estimate_of(row, event);
     if (event.heap == HeapRole::peak) figures.peak += estimate;
     if (event.heap == HeapRole::live) figures.live += estimate;
     if (event.heap == HeapRole::allocated) figures.allocated += estimate;

@@ -49,7 +49,7 @@ public:
                           {{"", "Bytes", Style::bytes},
                            error_column(),
                            {"", "Share", Style::percent},
-                           {"", "Blocks", Style::count}},
+                           {"", all_.distance == 1 ? "Blocks" : "", Style::count}},
                           ranked_sites(all_, bytes), kSitesInText, [&](const HeapSite& site) -> Cells {
                               const Estimate& held = site.figures.*moment;
                               return {held.bytes, all_.margin(held, site.memory),
@@ -73,17 +73,25 @@ public:
             });
     }
 
-    // By blocks, as each costs a call. Where they are sampled, small ones are the least certain.
+    // By blocks, as each costs a call. One sample of a tiny block stands for very many, so the surest come
+    // first.
     analyzer::Section churning() const {
         const auto blocks = [](const HeapSite& site) {
-            return site.memory == result::Memory::heap ? site.figures.short_lived.blocks : 0;
+            const Estimate& churned = site.figures.short_lived;
+            const uint64_t sure = churned.blocks - std::min(churned.blocks, margin_of_blocks(churned));
+            return site.memory == result::Memory::heap ? std::pair(sure, churned.bytes)
+                                                       : std::pair<uint64_t, uint64_t>();
         };
         return text_table(
             fmt::format("Churns blocks that live less than {} ms", result::kShortLife / kMillisecond),
-            {{"", "Blocks", Style::count}, {"", "Bytes", Style::bytes}, error_column()},
+            {{"", "Blocks", Style::count},
+             error_column(Style::count),
+             {"", "Bytes", Style::bytes},
+             error_column()},
             ranked_sites(all_, blocks), kMinorSitesInText, [&](const HeapSite& site) -> Cells {
                 const Estimate& churned = site.figures.short_lived;
-                return {churned.blocks, churned.bytes, all_.margin(churned, site.memory)};
+                return {churned.blocks, margin_of_blocks(churned), churned.bytes,
+                        all_.margin(churned, site.memory)};
             });
     }
 
@@ -122,7 +130,7 @@ public:
             {"short_lived", &HeapFigures::short_lived}};
         analyzer::Table table{.columns = {{"memory"}}};
         for (const auto& [name, figure] : kFigures) {
-            for (const char* suffix : {"_bytes", "_error_bytes", "_blocks"})
+            for (const char* suffix : {"_bytes", "_error_bytes", "_blocks", "_error_blocks"})
                 table.columns.push_back({std::string(name) + suffix});
         }
         table.columns.insert(table.columns.end(),
@@ -133,8 +141,8 @@ public:
             Cells cells{name_of(site->memory)};
             for (const auto& [name, figure] : kFigures) {
                 const Estimate& estimate = site->figures.*figure;
-                cells.insert(cells.end(),
-                             {estimate.bytes, all_.margin(estimate, site->memory), estimate.blocks});
+                cells.insert(cells.end(), {estimate.bytes, all_.margin(estimate, site->memory),
+                                           estimate.blocks, margin_of_blocks(estimate)});
             }
             cells.push_back(analyzer::value_or_null(site->growth));
             cells.push_back(site->growth ? Value(site->growth_margin) : Value());
@@ -144,7 +152,9 @@ public:
     }
 
 private:
-    Column error_column() const { return {"", all_.distance > 1 ? "+/-" : "", Style::bytes}; }
+    Column error_column(Style style = Style::bytes) const {
+        return {"", all_.distance > 1 ? "+/-" : "", style};
+    }
 
     void add_name_columns(analyzer::Table& table) const {
         add_key_columns(all_.profile.query, analyzer::Layout::flat, table.columns);

@@ -43,17 +43,22 @@ analyzer::Value if_resident(const MemoryLevel& level, double figure) {
     return level.resident == 0 ? analyzer::Value() : figure;
 }
 
+std::string gap_words(const MemoryLevel& level, double margin) {
+    if (std::abs(level.gap()) <= margin) return "as much as was allocated then, within the error";
+    if (level.gap() < 0)
+        return text::format_bytes(-level.gap()) + " less than was allocated then, which is not all touched";
+    return fmt::format("{} more than was allocated then, of which code and files are {}",
+                       text::format_bytes(level.gap()),
+                       text::format_bytes(std::min(level.resident_files, level.gap())));
+}
+
 }  // namespace
 
 void add_resident_facts(const MemoryLevels& all, analyzer::TimeRange time, analyzer::Section& section) {
     const auto [level, highest_heap, highest_mapped] = sum_up_step(all.levels, time.from, time.to);
     const double seconds = to_seconds(level.microseconds * kMicrosecond);
-    const std::string gap =
-        level.gap() < 0 ? fmt::format("{} less than was allocated then, which is not all touched",
-                                      text::format_bytes(-level.gap()))
-                        : fmt::format("{} more than was allocated then, of which code and files are {}",
-                                      text::format_bytes(level.gap()),
-                                      text::format_bytes(std::min(level.resident_files, level.gap())));
+    const auto margin = static_cast<double>(margin_of(level.heap_variance, all.distance));
+    const std::string gap = gap_words(level, margin);
     section.facts.insert(
         section.facts.end(),
         {{"resident_peak_bytes", if_resident(level, level.resident), level.resident == 0 ? "" : "Resident",
@@ -66,8 +71,7 @@ void add_resident_facts(const MemoryLevels& all, analyzer::TimeRange time, analy
     if (all.is_partial)
         return section.notes.push_back(
             "Blocks that were allocated in a pause, or outside --region, are not counted.");
-    const double explained =
-        highest_heap + highest_mapped + static_cast<double>(margin_of(level.heap_variance, all.distance));
+    const double explained = highest_heap + highest_mapped + margin;
     if (level.resident - level.resident_files <= 2 * explained + kUnexplainedBytesThatMatter) return;
     section.notes.push_back(
         warning("Most of the resident memory is neither heap nor mapped, so these tables do not say who "

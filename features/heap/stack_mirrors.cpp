@@ -8,7 +8,7 @@ namespace {
 bool apply_runs(std::span<const std::byte> runs, std::span<std::byte> stack) {
     while (const auto run = take_value<SepiaHeapRun>(runs)) {
         if (run->bytes > runs.size() || uint64_t{run->offset} + run->bytes > stack.size()) return false;
-        std::ranges::copy(runs.first(run->bytes), stack.begin() + run->offset);
+        if (run->bytes != 0) std::memcpy(stack.data() + run->offset, runs.data(), run->bytes);
         runs = runs.subspan(run->bytes);
     }
     return runs.empty();

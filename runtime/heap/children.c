@@ -26,7 +26,9 @@ bool changes_preload(const char* path, bool is_searched, char* const* environmen
         kind != PROGRAM_FOREIGN &&
         may_preload(library, is_listed ? (size_t)(found->end - library) : strlen(library), environment);
     const bool is_wanted = found->entry != NULL && entry_of(environment, SEPIA_HEAP_VARIABLE "=") != NULL;
-    if (!is_usable || !is_wanted || kind == PROGRAM_STATIC) send_notice(SEPIA_HEAP_NOT_PRELOADED, path);
+    // The loader names none itself, and preloads all the same.
+    const bool is_static = kind == PROGRAM_STATIC && strstr(path, "ld-linux") == NULL;
+    if (!is_usable || !is_wanted || is_static) send_notice(SEPIA_HEAP_NOT_PRELOADED, path);
     if (!is_usable) return is_listed;
     if (!is_wanted || *own_path == '\0' || found->start == found->entry + strlen("LD_PRELOAD=")) return false;
     found->first = own_path;

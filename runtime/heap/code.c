@@ -1,6 +1,5 @@
 // Sends the mappings ahead of the stacks that need them: a short process is gone before the collector looks.
 #include <fcntl.h>
-#include <link.h>
 
 #include "runtime/heap/shim.h"
 
@@ -11,29 +10,20 @@ enum { PATIENCE = 1000, PATIENCE_WITH_GENERATED_CODE = 20 };
 static uint32_t code_changes = 1;
 static bool has_generated_code;
 
-struct Search {
-    const void* address;
-    struct SepiaHeapRange found;
-};
-
-static int check_library(struct dl_phdr_info* info, size_t size, void* opaque) {
-    (void)size;
-    struct Search* search = opaque;
-    struct SepiaHeapRange range = {0, 0};
-    for (const Elf64_Phdr* segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
-         ++segment) {
-        if (segment->p_type != PT_LOAD) continue;
-        if (range.bytes == 0) range.start = info->dlpi_addr + segment->p_vaddr;
-        range.bytes = info->dlpi_addr + segment->p_vaddr + segment->p_memsz - range.start;
-    }
-    if (holds(range, search->address)) search->found = range;
-    return search->found.bytes != 0;
-}
-
+// Not with dl_iterate_phdr: a sanitizer that is still starting has replaced that, and cannot answer it yet.
 struct SepiaHeapRange library_around(const void* address) {
-    struct Search search = {address, {0, 0}};
-    dl_iterate_phdr(check_library, &search);
-    return search.found;
+    struct SepiaHeapRange range = {0, 0};
+    Dl_info library;
+    if (dladdr(address, &library) == 0) return range;
+    const Elf64_Ehdr* header = library.dli_fbase;
+    const Elf64_Phdr* segments = (const Elf64_Phdr*)((const char*)header + header->e_phoff);
+    uint64_t first = UINT64_MAX;
+    for (const Elf64_Phdr* segment = segments; segment < segments + header->e_phnum; ++segment) {
+        if (segment->p_type != PT_LOAD) continue;
+        if (first == UINT64_MAX) first = segment->p_vaddr / PAGE * PAGE;
+        range = (struct SepiaHeapRange){(uint64_t)header, segment->p_vaddr + segment->p_memsz - first};
+    }
+    return range;
 }
 
 void note_new_library(void) {

@@ -96,7 +96,7 @@ def heap(rounds: int, _seconds: float) -> list[Row]:
         rows += [at_most(f"{name}: slowdown, as {blocks:,} calls and {figures['samples']:,} samples times their costs",
                          [slowdown], "%", round(min(2, tracked / 20), 2), others=f"heaptrack {number(tracked)}%"),
                  Row(f"{name}: its CPU time as measured", f"{100 * (min(sampled) / seconds - 1):+.1f}%"),
-                 Row(f"{name}: the collector's CPU time", spread(collector, " s"), others=f"{name} {number(seconds)} s"),
+                 Row(f"{name}: the collector's CPU time", spread(collector, " s"), others=f"alone {number(seconds)} s"),
                  Row(f"{name}: slowdown at --sample-bytes 1", f"{number(100 * (exact.wall / seconds - 1))}%",
                      others=f"heaptrack {number(tracked)}%"),
                  Row(f"{name}: that result's size", f"{number(size_of('result') / blocks)} bytes an allocation"),

@@ -115,6 +115,7 @@ def test_sites_hold_their_shares_beside_churn(sepia, block, distance):
     [churn] = [row for row in report["rows"] if row["function"] == "churn"]
     churned = 1000 * (200 * mebibytes + mebibytes * MIB // block)
     assert abs(churn["allocated_bytes"] - churned) <= 4 * churn["allocated_error_bytes"]
+    assert abs(churn["allocated_blocks"] - churned // 1000) <= 4 * churn["allocated_error_blocks"]
     assert churn["short_lived_bytes"] > churn["allocated_bytes"] / 2
 
 
@@ -137,7 +138,6 @@ def test_each_form_of_new_counts_once_under_any_allocator(sepia, allocator):
 def test_sampling_is_fair_under_an_allocator_that_the_user_preloads(sepia, allocator):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LD_PRELOAD", allocator)
-        patch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0", prepend=":")
         result = collect(sepia, HEAP, "shares", 100, 4096, options=["--sample-bytes", 65536])
     report = result.report("heap", "--filter", "stack=main")
     assert abs(report["live_bytes"] - 100 * MIB) <= 4 * report["live_error_bytes"] < 25 * MIB
@@ -182,12 +182,14 @@ def test_a_killed_target_keeps_its_heap(sepia):
 
 
 def test_only_the_steady_leak_keeps_growing(sepia):
-    report = collect(sepia, HEAP, "grows").report("heap")
+    result = collect(sepia, HEAP, "grows")
+    # A busy machine may add a long, quiet end to the run.
+    report = result.report("heap", "--time-filter", f":{result.report('heap')['peak_seconds']}")
     assert list(sites(report, "growth_bytes_per_second")) == ["leaks_steadily"]
 
 
 def test_a_running_server_can_be_read_at_any_time_so_far(sepia):
-    result = sepia.start(HEAP, "phases", analysis=ANALYSIS, options=["-q"])
+    result = sepia.start(HEAP, "phases", analysis=ANALYSIS, options=["-q", "--sample-bytes", 4096])
 
     def has_written(condition):
         done = sepia.run("report", "heap", "-r", result.path, "--format", "json", status=None)
@@ -316,6 +318,14 @@ def test_other_languages_name_the_users_function(sepia, source):
     (sepia.directory / source).write_text(text)
     subprocess.run([*compiler, source, "-o", "holds"], cwd=sepia.directory, check=True, timeout=TIMEOUT)
     assert sites(collect(sepia, "./holds").report("heap"))[function] == 3 * MIB
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitizers_allocator_is_like_any_other(sepia, sanitizer):
+    (sepia.directory / "holds.c").write_text("#include <stdlib.h>\nvoid* kept;\nint main() { kept = malloc(12345); }")
+    subprocess.run(["gcc", f"-fsanitize={sanitizer}", "holds.c", "-o", "holds"], cwd=sepia.directory, check=True)
+    # Where addresses are very random, a sanitizer now and then finds no room for itself.
+    assert sites(collect(sepia, "setarch", "-R", "./holds").report("heap"))["main"] == 12345
 
 
 def test_what_cannot_be_seen_is_said(sepia):
