@@ -68,7 +68,7 @@ std::vector<ExportEntry> built_in_exports() {
          .write = write_pprof,
          .is_binary = true},
         {"callgrind", "For KCachegrind and callgrind_annotate", write_callgrind, callgrind_query},
-        {"trace", "Trace Event JSON, for Perfetto", write_trace},
+        {.name = "trace", .purpose = "Trace Event JSON, for Perfetto", .write_timeline = write_trace},
         {"sql", "Plain tables with a row a sample, as a script for sqlite3", write_sql, sql_query},
     };
 }

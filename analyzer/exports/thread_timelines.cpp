@@ -49,7 +49,7 @@ void sort_outermost_first(std::vector<NamedSpan>& spans) {
 ThreadTimeline& timeline_of(const result::Part& part, result::ThreadId id, Timelines& timelines) {
     const result::Thread& thread = part.threads[id];
     const result::Process& row = part.processes[thread.process];
-    ProcessTimeline& process = timelines.processes[{row.pid, part.run.host}];
+    ProcessTimeline& process = timelines.processes[{row.pid, part.run.host, part.run.rank}];
     process.name = part.run.rank ? fmt::format("{} (rank {})", row.name, *part.run.rank) : row.name;
     ThreadTimeline& timeline = process.threads[thread.tid];
     timeline.name = thread.name;

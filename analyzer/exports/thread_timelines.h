@@ -40,8 +40,9 @@ struct ProcessTimeline {
 
 struct Timelines {
     Profile profile;
-    std::map<std::pair<uint32_t, std::string>, ProcessTimeline> processes;  // By pid and host.
-    std::vector<NamedSpan> spans;                                           // Of no one thread.
+    // By pid, host and rank: ranks in containers may share the first two.
+    std::map<std::tuple<uint32_t, std::string, std::optional<uint32_t>>, ProcessTimeline> processes;
+    std::vector<NamedSpan> spans;  // Of no one thread.
 };
 
 Timelines read_timelines(const Parts& parts, const Query& query);

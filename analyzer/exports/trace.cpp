@@ -62,6 +62,23 @@ public:
         }
     }
 
+    // The format has no gaps, so where nothing was measured the last value stays.
+    void add_counters(const std::vector<CounterTrack>& tracks, TimeRange range) {
+        if (tracks.empty()) return;
+        const uint64_t pid = free_id(kIdStep, pids_);
+        add_name("process_name", pid, pid, "Counters");
+        for (const auto& [name, unit, points] : tracks) {
+            for (size_t index = 0; index < points.size() && points[index].microseconds < range.to; ++index) {
+                const bool is_over =
+                    index + 1 < points.size() && points[index + 1].microseconds <= range.from;
+                if (is_over || !points[index].value) continue;
+                add(fmt::format(R"("ph":"C","pid":{},"ts":{},"name":{},"args":{{"{}":{}}})", pid,
+                                std::max(points[index].microseconds, range.from), json_text(name),
+                                name_of(unit), *points[index].value));
+            }
+        }
+    }
+
 private:
     static std::string argument(const char* key, std::string_view value) {
         return fmt::format(R"(,"args":{{"{}":{}}})", key, json_text(value));
@@ -79,7 +96,7 @@ private:
             return fmt::format(R"("cat":"{}","name":{})", kind,
                                json_text(span.label.empty() ? kind : span.label));
         return fmt::format(R"("cat":"state","name":"{}"{})", kind,
-                           span.label.empty() ? "" : argument("on", span.label));
+                           span.label.empty() ? "" : argument("summed_over_us", span.label));
     }
 
     void add(std::string_view fields) {
@@ -136,14 +153,16 @@ private:
 
 }  // namespace
 
-void write_trace(const Parts& parts, const Profile& profile, Output& output) {
+void write_trace(const Parts& parts, const Profile& profile, const std::vector<CounterTrack>& counters,
+                 Output& output) {
     Query query = profile.query;
     query.keys = {Key::function};
     const Timelines timelines = read_timelines(parts, query);
     output.write(R"({"traceEvents":[)");
     EventWriter events(timelines.profile, output);
-    for (const auto& [id, process] : timelines.processes) events.add_process(id.first, process);
+    for (const auto& [id, process] : timelines.processes) events.add_process(std::get<0>(id), process);
     events.add_shared_spans(timelines.spans);
+    events.add_counters(counters, query.time);
     output.write("\n],\"displayTimeUnit\":\"ms\"}\n");
 }
 

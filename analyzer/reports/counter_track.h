@@ -10,6 +10,10 @@ namespace sepia::analyzer {
 
 enum class CounterUnit : uint8_t { count, bytes, watts };
 
+inline const char* name_of(CounterUnit unit) {
+    return unit == CounterUnit::bytes ? "bytes" : unit == CounterUnit::watts ? "watts" : "count";
+}
+
 // The value holds until the next point, and after the last until the end of the run.
 struct CounterPoint {
     uint64_t microseconds = 0;    // From the origin of all parts: see Parts::since_origin.

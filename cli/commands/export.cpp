@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/render/render.h"
+#include "analyzer/reports/views.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/entries.h"
 #include "cli/commands/query_options.h"
@@ -42,7 +43,11 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     const analyzer::Profile profile = parts.despite_damage([&] { return run_query(parts, query); });
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);
     analyzer::Output output(paths.output);
-    choices.writers[kind](parts, profile, output);
+    if (format.write_timeline != nullptr) {
+        format.write_timeline(parts, profile, counter_tracks(report_entries(), parts, query), output);
+    } else {
+        choices.writers[kind](parts, profile, output);
+    }
     output.finish();
     return 0;
 }
