@@ -7,14 +7,21 @@ sepia_embed(sepia_analyzer flame_graph.js "${script}")
 
 # A page that is opened as a file cannot import modules, so they become one script, each after those it imports.
 set(script "")
-foreach(name dom payload state selection trees search sheets tree_table function_views flame listing_weights code_view
-             uarch_view thread_views timeline controls main)
+foreach(name words dom payload state functions strands tracks model selection trees search cursor timeline/window
+             sheets tree_table function_views flame listing_weights code_view uarch_view report_views timeline/scene
+             timeline/columns timeline/activity_band timeline/state_band timeline/span_band timeline/counter_band
+             timeline/rows timeline/axis timeline/tip timeline/matches timeline/gestures timeline/timeline
+             timeline/stack_chart controls main)
     sepia_read(module html/page/${name}.js)
     string(REGEX REPLACE "\nimport [^;]*;" "" module "${module}")
     string(REPLACE "\nexport " "\n" module "${module}")
     string(APPEND script "${module}")
 endforeach()
-sepia_read(style html/page/page.css)
+set(style "")
+foreach(name page tables timeline/timeline)
+    sepia_read(sheet html/page/${name}.css)
+    string(APPEND style "${sheet}")
+endforeach()
 sepia_read(page html/page/page.html)
 string(REPLACE "{{style}}" "${style}" page "${page}")
 string(REPLACE "{{script}}" "${script}" page "${page}")

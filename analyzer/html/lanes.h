@@ -1,38 +1,50 @@
-// The rows of the page's timeline: a thread each, with its states and tasks; and the marks and pauses.
+// The threads of the page's timeline. The busiest have a lane each, and the rest of each rank share one.
 #pragma once
 
 #include <map>
+#include <optional>
 
-#include "analyzer/html/cells.h"
-#include "analyzer/query/sample_walk.h"
+#include "analyzer/html/payload.h"
+#include "common/result/part.h"
 
 namespace sepia::analyzer {
 
 class Lanes {
 public:
-    void begin_part(const result::Part& part);
-    // Returns the number of the sample's thread.
-    uint32_t add(const WalkedSample& sample);
+    static constexpr size_t kMostOwn = 2000;
 
-    // After the last part. Returns each thread's lane: the busiest have their own, and the rest share the
-    // last.
+    void begin_part(const result::Part& part);
+
+    // The thread's number, which is the same in every part and across an exec. `work` decides the order.
+    uint32_t add(result::ThreadId id, uint64_t work);
+
+    // By the current part's ids.
+    std::vector<bool> added() const;
+
+    size_t threads() const { return threads_.size(); }
+
+    // After the last part. Returns each thread's lane.
     std::vector<uint32_t> assign();
 
-    void write(const Parts& parts, const Query& query, const Cells& cells, Payload& payload) const;
+    bool is_shared(uint32_t lane) const { return lanes_[lane].sharers != 0; }
+
+    void write(Payload& payload) const;
 
 private:
-    using ThreadKey = std::tuple<std::string, uint32_t, uint32_t>;  // Host, pid and tid.
-    static ThreadKey key_of(const result::Part& part, result::ThreadId id);
-
     struct Thread {
+        std::optional<uint32_t> rank;
+        uint32_t pid = 0;
+        uint32_t tid = 0;
+        std::string process;
         std::string name;
-        uint64_t running_samples = 0;
-        uint32_t lane = 0;
+        result::ThreadId named_by = 0;  // The row, in the current part, whose names it has.
+        uint64_t work = 0;
+        uint64_t sharers = 0;
     };
 
-    std::map<ThreadKey, uint32_t> numbers_;
+    std::map<std::tuple<std::optional<uint32_t>, uint32_t, uint32_t>, uint32_t> numbers_;
     std::vector<Thread> threads_;
-    std::vector<std::string> names_;  // By lane.
+    std::vector<Thread> lanes_;
     const result::Part* part_ = nullptr;
     std::vector<uint32_t> part_numbers_;
 };

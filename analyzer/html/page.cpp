@@ -4,17 +4,21 @@
 
 #include <algorithm>
 
-#include "analyzer/html/lanes.h"
-#include "analyzer/html/page_code.h"
+#include "analyzer/html/choices.h"
+#include "analyzer/html/page_counters.h"
+#include "analyzer/html/page_samples.h"
+#include "analyzer/html/page_spans.h"
+#include "analyzer/html/page_stacks.h"
 #include "analyzer/html/page_uarch.h"
 #include "analyzer/html/sheets.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/render/characters.h"
+#include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"
-#include "analyzer/reports/ranks.h"
 #include "analyzer/reports/run_figures.h"
 #include "analyzer/reports/summary.h"
-#include "analyzer/reports/threading.h"
+#include "analyzer/reports/views.h"
+#include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -24,129 +28,102 @@ constexpr std::string_view kPage =
     ;
 
 constexpr uint64_t kRowsOfSheets = 100;
+constexpr uint64_t kSamplesForEachSpan = 5;
+// Each costs a pass over the result.
+constexpr size_t kMostWeightsOfView = 6;
 
-// What the page offers to weigh by: one or more series, added up.
-struct Choice {
-    std::string label;
-    std::vector<uint32_t> series;
-    std::string name;  // As --event or --weight has it.
-};
+using Sentences = std::vector<std::string>;
 
-std::vector<Choice> choices_of(const Profile& profile) {
-    std::vector<Choice> choices;
-    const auto offer = [&choices](const std::string& label, uint32_t series, const std::string& name) {
-        const auto same = std::find_if(choices.begin(), choices.end(),
-                                       [&label](const Choice& other) { return other.label == label; });
-        (same == choices.end() ? choices.emplace_back(Choice{label, {}, name}) : *same)
-            .series.push_back(series);
-    };
-    const auto has_waits = std::any_of(profile.series.begin(), profile.series.end(),
-                                       [](const Series& series) { return is_wait(series.event); });
-    for (uint32_t id = 0; id < profile.series.size(); ++id) {
-        const Series& series = profile.series[id];
-        if (!is_sampled(series.event) && series.unfiltered.samples == 0) continue;
-        const bool is_time = series.unit == Unit::nanoseconds;
-        offer(weight_noun(series), id,
-              series.event.state == result::ThreadState::blocked ? "wait"
-              : is_time                                          ? series.event.name
-                                                                 : series.label);
-        if (has_waits && is_time) offer("wall time", id, "wall");
-    }
-    return choices;
+std::string why_empty_json(const Profile& profile) {
+    const auto has_samples = [](const Series& series) { return series.unfiltered.samples != 0; };
+    if (std::ranges::none_of(profile.series, has_samples))
+        return R"(["This result has no samples, so there is no profile to show."])";
+    Notes notes = profile.warnings;
+    notes.insert(notes.begin(), {fmt::format("The filters ({}) leave none of this result's samples.",
+                                             selection_terms(profile.query))});
+    return json_array(notes, [](const Note& note) { return json_name(note.text); });
 }
 
-size_t first_choice(const Parts& parts, const Query& asked, const std::vector<Choice>& choices) {
-    if (asked.event.empty() && !asked.weighs_waits()) return 0;
-    const Series series = run_query(parts, {.event = asked.event, .weight = asked.weight}).series.front();
-    const auto is_it = [&series](const Choice& choice) {
-        return choice.name == series.label || choice.label == weight_noun(series);
-    };
-    return (std::find_if(choices.begin(), choices.end(), is_it) - choices.begin()) %
-           std::max<size_t>(choices.size(), 1);
-}
-
-void write_tree(const Profile& profile, Payload& payload) {
-    payload.add_member("modules", json_array(profile.modules, [](const ProfileModule& module) {
-                           return fmt::format(R"({{"name":{},"isKernel":{},"isScript":{}}})",
-                                              json_name(module.label),
-                                              module.row.kind == result::ModuleKind::kernel,
-                                              module.row.kind == result::ModuleKind::script);
-                       }));
-    payload.add_member("names", json_array(profile.frames, [&profile](const Frame& frame) {
-                           return json_name(frame.kind == FrameKind::group
-                                                ? "all"
-                                                : frame_label(profile, &frame - profile.frames.data()));
-                       }));
-    payload.add_column("frameModule", profile.frames, [](const Frame& frame) { return frame.module + 1; });
-    payload.add_column("nodeFrame", profile.nodes, [](const Node& node) { return node.frame; });
-    payload.add_column("nodeParentBack", profile.nodes, [&profile](const Node& node) {
-        return node.parent == kNone ? 0 : &node - profile.nodes.data() - node.parent;
-    });
-}
-
-// The page's stack is a node of the call tree, with what the listings need to know beyond that.
-struct PageStack {
-    NodeId node = 0;
-    uint32_t path = 0;
-    uint32_t site = 0;
-};
-
-void write_samples(const Parts& parts, const Query& asked, const PageOptions& own, uint64_t microseconds,
-                   Payload& payload) {
-    const Query query{.every_event = true,
-                      .weight = asked.weight == Weight::samples ? Weight::samples : Weight::cpu,
-                      .keys = {Key::function},
-                      .filters = asked.filters,
-                      .time = asked.time,
-                      .inlined = asked.inlined};
+// Writes the samples, with the spans, threads and code that go with them. `extent` grows to hold them all.
+Profile write_samples(const Parts& parts, Query query, const PageOptions& own, TimeRange& extent,
+                      Sentences& limits, Payload& payload) {
+    query.event.clear();
+    query.every_event = true;
+    query.weight = Weight::cpu;
+    query.keys = {Key::function};
     PageCode code(parts, run_query(parts, query), own.search, own.omits_source);
+    PageStacks stacks(code);
     Lanes lanes;
-    Cells cells(microseconds);
-    std::vector<PageStack> stacks;
-    IdsByPair places;
-    IdsByPair stack_ids;
+    PageSamples samples(own.most_samples, extent.to - extent.from);
+    PageSpans spans(own.most_samples / kSamplesForEachSpan);
     const result::Part* current = nullptr;
-    const auto add = [&](const WalkedSample& sample) {
-        const PageStack stack{sample.node, code.path_of(sample.row.callers), code.site_of(sample.row.leaf)};
-        const uint32_t place =
-            places.find_or_make(pair_key(stack.path, stack.site), [count = places.size()] { return count; });
-        const uint32_t id = stack_ids.find_or_make(pair_key(stack.node, place), [&] {
-            stacks.push_back(stack);
-            return stacks.size() - 1;
-        });
-        const Cell cell{0, lanes.add(sample), sample.series, id, sample.weight};
-        if (is_wait(current->events[sample.row.event]) && query.weight != Weight::samples)
-            return cells.spread(sample.row.microseconds, cell);
-        cells.add(sample.row.microseconds, cell);
-    };
-    const auto begin = [&](const result::Part& part) {
+    SampleWalk walk;
+    walk.begin_part = [&](const result::Part& part) {
         current = &part;
         code.begin_part(part);
+        stacks.begin_part(part);
         lanes.begin_part(part);
     };
-    const Profile profile = walk_samples(parts, query, {begin, add});
-    cells.renumber_threads(lanes.assign());
+    walk.sample = [&](const WalkedSample& sample) {
+        const bool waits = is_wait(current->events[sample.row.event]);
+        samples.add({sample.row.microseconds, sample.weight, sample.row.count(),
+                     lanes.add(sample.row.thread, waits ? 0 : 1), sample.series, stacks.id_of(sample),
+                     waits});
+    };
+    walk.end_part = [&](const result::Part& part) { spans.add(parts, part, query, lanes); };
+    Profile profile = walk_samples(parts, query, walk);
+    const std::vector<uint32_t> numbers = lanes.assign();
+    samples.finish(numbers);
+    spans.finish(lanes, numbers);
+    extent.to = std::max(extent.to, std::min(samples.end() + 1, query.time.to));
 
-    std::vector<uint64_t> scales;
-    scales.reserve(profile.series.size());
-    for (const Series& series : profile.series)
-        scales.push_back(series.unit == Unit::nanoseconds ? kMicrosecond : 1);
-    const std::vector<Choice> choices = choices_of(profile);
-    payload.add_member("choices", json_array(choices, [&](const Choice& choice) {
-                           const Series& series = profile.series[choice.series.front()];
-                           return fmt::format(
-                               R"({{"label":{},"isTime":{},"series":{},"skid":{}}})", json_name(choice.label),
-                               series.unit == Unit::nanoseconds, json_array(choice.series, json_id),
-                               json_name(is_wait(series.event) ? "" : skid_warning(series.event)));
-                       }));
-    payload.add_member("firstChoice", std::to_string(first_choice(parts, asked, choices)));
-    write_tree(profile, payload);
-    payload.add_column("stackNode", stacks, [](const PageStack& stack) { return stack.node; });
-    payload.add_column("stackPath", stacks, [](const PageStack& stack) { return stack.path; });
-    payload.add_column("stackSite", stacks, [](const PageStack& stack) { return stack.site; });
-    cells.write(scales, payload);
-    lanes.write(parts, query, cells, payload);
+    limits = spans.limits();
+    if (samples.step() != 0) {
+        limits.insert(limits.begin(),
+                      fmt::format("A page keeps {} single samples, and this result has more, so they are "
+                                  "added up in steps of {:g} ms.",
+                                  format_count(own.most_samples), static_cast<double>(samples.step()) / 1e3));
+    }
+    if (!limits.empty())
+        limits.emplace_back(
+            "To see each one, make a page of less with --time-filter, or raise --page-samples.");
+    if (lanes.threads() > Lanes::kMostOwn)
+        limits.push_back(
+            fmt::format("The {} busiest threads have rows of their own.", format_count(Lanes::kMostOwn)));
+    payload.add_member("whyEmpty", samples.empty() ? why_empty_json(profile) : "[]");
+    stacks.write(profile, payload);
+    samples.write(profile, payload);
+    spans.write(payload);
+    lanes.write(payload);
     code.write(profile, payload);
+    return profile;
+}
+
+// Its advice joins the summary.
+std::string view_json(const ReportEntry& entry, const Parts& parts, Request request,
+                      const PageChoices& choices, Report& summary) {
+    const Report asked = make_view(entry, parts, request);
+    copy_advice(asked, summary);
+    const bool follows_weight = entry.browsing.follows_weight && !choices.all.empty();
+    std::vector<std::string> sheets(follows_weight ? choices.all.size() : 1, "null");
+    sheets[follows_weight ? choices.first : 0] = sheet_json(asked);
+    for (size_t index = 0; follows_weight && index < std::min(sheets.size(), kMostWeightsOfView); ++index) {
+        if (index == choices.first) continue;
+        request.query.event = choices.all[index].event;
+        request.query.weight = choices.all[index].weight;
+        request.query.is_weight_given = request.query.weight != Weight::cpu;
+        sheets[index] = sheet_json(make_view(entry, parts, request));
+    }
+    return fmt::format(R"({{"name":{},"title":{},"followsWeight":{},"sheets":{}}})", json_name(entry.name),
+                       json_name(entry.browsing.title), follows_weight, json_array(sheets, std::identity()));
+}
+
+// What the page is narrowed to; empty for the whole run.
+std::string scope_terms(const Parts& parts, const Query& query) {
+    std::string terms = selection_terms(query);
+    if (!parts.range().is_everything())
+        terms += (terms.empty() ? "" : ", ") + std::string("a range of clock time");
+    return terms;
 }
 
 // For a reader without JavaScript.
@@ -162,10 +139,14 @@ void PageOptions::declare(Options& options) {
     ordering.declare(options);
     search.declare(options);
     options.flag("no-source", "For html: leave the text of source lines out of the page.", omits_source);
+    options.number(
+        "page-samples", "N",
+        "For html: keep up to N single samples; beyond that, add them up in steps of time. Default: 1500000.",
+        most_samples);
     perfmon.declare(options);
 }
 
-std::string html_page(const Parts& parts, const Request& request, const std::vector<ReportEntry>& /*reports*/,
+std::string html_page(const Parts& parts, const Request& request, const std::vector<ReportEntry>& reports,
                       const PageOptions& own) {
     if (!request.query.keys.empty())
         throw Error(
@@ -179,20 +160,32 @@ std::string html_page(const Parts& parts, const Request& request, const std::vec
         return section.role == Role::hottest || section.role == Role::next_commands;
     });
 
-    const RunFigures figures = measure_run(parts);
-    const uint64_t microseconds = figures.run.elapsed / kMicrosecond;
+    const result::Run run = measure_run(parts).run;
+    const TimeRange& time = request.query.time;
+    TimeRange extent{time.from, std::clamp(run.elapsed / kMicrosecond, time.from + 1, time.to)};
     Payload payload;
-    payload.add_member("title", json_name(figures.run.command.empty() ? parts.name() : figures.run.command));
-    payload.add_member("filter", json_name(selection_terms(request.query)));
-    payload.add_member("uarch", uarch_json(parts, sheets, own.perfmon, microseconds, summary));
+    Sentences limits;
+    const Profile profile = write_samples(parts, request.query, own, extent, limits, payload);
+    const PageChoices choices = choices_of(parts, profile, request.query);
+    write_choices(choices, profile, payload);
+    const std::vector<CounterTrack> counters = counter_tracks(reports, parts, request.query);
+    write_counters(counters, extent, payload);
+    if (counters.size() > kMostCounterTracks)
+        limits.push_back(fmt::format("Of {} counter tracks, the first {} are shown.", counters.size(),
+                                     kMostCounterTracks));
+
+    payload.add_member("title", json_name(run.command.empty() ? parts.name() : run.command));
+    payload.add_member("result", json_name(parts.name()));
+    payload.add_member("filter", json_name(scope_terms(parts, request.query)));
+    payload.add_member("start", std::to_string(extent.from));
+    payload.add_member("end", std::to_string(extent.to));
+    payload.add_member("limits", json_name(text::join(limits, " ")));
+    payload.add_member("uarch", uarch_json(parts, sheets, own.perfmon, extent, summary));
     sheets.limit = request.limit.value_or(kRowsOfSheets);
-    const Report threading = figures.waits ? threading_report(parts, sheets) : Report();
-    copy_advice(threading, summary);
-    payload.add_member("threading", figures.waits ? sheet_json(threading) : "null");
+    payload.add_member("views", json_array(views_of(reports, parts), [&](const ReportEntry* entry) {
+                           return view_json(*entry, parts, sheets, choices, summary);
+                       }));
     payload.add_member("summary", sheet_json(summary));
-    payload.add_member("ranks",
-                       parts.has_ranks() ? sheet_json(ranks_report(parts, sheets, own.ordering)) : "null");
-    write_samples(parts, request.query, own, microseconds, payload);
 
     // The later slot is filled first, so that no filling is taken for a slot.
     std::string page(kPage);

@@ -10,6 +10,7 @@ struct PageOptions {
     Ordering ordering;
     FileSearch search;
     bool omits_source = false;
+    uint64_t most_samples = 1'500'000;
     Perfmon perfmon;
 
     void declare(Options& options);

@@ -55,8 +55,8 @@ std::string ranges_json(const Parts& parts, const Query& selection, uint64_t wid
     std::vector<Tallies> slices;
     for (uint64_t slice = 0; slice < kSlices; ++slice) {
         Query query = selection;
-        query.time = {std::max(selection.time.from, slice * width),
-                      std::min(selection.time.to, (slice + 1) * width)};
+        query.time = {std::min(selection.time.to, selection.time.from + slice * width),
+                      std::min(selection.time.to, selection.time.from + (slice + 1) * width)};
         slices.push_back(totals_of(tally_events(parts, query)));
     }
     return json_array(slices, [&](const Tallies& first) {
@@ -70,8 +70,8 @@ std::string ranges_json(const Parts& parts, const Query& selection, uint64_t wid
 
 }  // namespace
 
-std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon,
-                       uint64_t microseconds, Report& summary) {
+std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon, TimeRange extent,
+                       Report& summary) {
     size_t hardware_events = 0;
     parts.for_each([&hardware_events](const result::Part& part) {
         const auto counts_hardware = [](const result::Event& event) {
@@ -103,7 +103,7 @@ std::string uarch_json(const Parts& parts, const Request& request, const Perfmon
         return fmt::format(R"({{"type":{},"metrics":{}}})", json_name(core.core_type()),
                            json_array(tree_of(core), metric_json));
     };
-    const uint64_t width = microseconds / kSlices + 1;
+    const uint64_t width = (extent.to - extent.from) / kSlices + 1;
     return fmt::format(R"({{"cores":{},"whole":{},"sliceMicroseconds":{},"ranges":{},"sheet":{}}})",
                        json_array(cores, core_json), values_json(cores, totals_of(table)), width,
                        table.rows.empty() ? "[]" : ranges_json(parts, request.query, width, cores),

@@ -7,8 +7,8 @@
 
 namespace sepia::analyzer {
 
-// "null" for a result without a tree. Adds its advice to `summary`.
-std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon,
-                       uint64_t microseconds, Report& summary);
+// "null" for a result without a tree. `extent` is the time that the page holds. Adds its advice to `summary`.
+std::string uarch_json(const Parts& parts, const Request& request, const Perfmon& perfmon, TimeRange extent,
+                       Report& summary);
 
 }  // namespace sepia::analyzer

@@ -41,6 +41,12 @@ std::string Payload::encode() const {
     return base64(gzip(fmt::format("{{{}\"columns\":[{}]}}\n{}", members_, column_list_, columns_)));
 }
 
+uint32_t TextIds::id_of(const std::string& text) {
+    const auto [entry, is_new] = ids_.try_emplace(text, texts_.size());
+    if (is_new) texts_.push_back(text);
+    return entry->second;
+}
+
 std::string json_name(std::string_view raw) {
     return json_text(printable(raw));
 }

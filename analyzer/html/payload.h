@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "analyzer/render/escapes.h"
@@ -30,6 +31,17 @@ private:
     std::string members_;
     std::string column_list_;
     std::string columns_;
+};
+
+// Numbers texts in the order of their coming, from 0 for the empty one.
+class TextIds {
+public:
+    uint32_t id_of(const std::string& text);
+    const std::vector<std::string>& texts() const { return texts_; }
+
+private:
+    std::unordered_map<std::string, uint32_t> ids_ = {{"", 0}};
+    std::vector<std::string> texts_ = {""};
 };
 
 // An array of the JSON that `json_of` gives for each row.

@@ -3,31 +3,73 @@
 #include <fmt/format.h>
 
 #include "analyzer/html/payload.h"
+#include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/row_links.h"
+#include "analyzer/render/shorten.h"
+#include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
+
+// Beyond these, a cell shows all of its text only when it is pointed at.
+constexpr size_t kSymbolWidth = 80;
+constexpr size_t kTextWidth = 200;
+
+std::string links_json(const RowLinks& links) {
+    std::vector<std::string> members;
+    if (links.time) members.push_back(fmt::format(R"("from":{},"to":{})", links.time->from, links.time->to));
+    for (const auto& [key, id] : {std::pair("rank", links.rank), {"pid", links.pid}, {"tid", links.tid}}) {
+        if (id) members.push_back(fmt::format(R"("{}":{})", key, *id));
+    }
+
+    if (!links.stack.empty()) members.push_back(R"("stack":)" + json_array(links.stack, json_name));
+    return "{" + text::join(members, ",") + "}";
+}
+
+// By row, as JSON.
+std::vector<std::string> column_cells(const std::vector<Row>& rows, const Column& column, size_t index) {
+    std::vector<Name> names;
+    for (const Row& row : rows) {
+        const std::string text = format_value(row.cells.at(index), column.style);
+        names.push_back({printable(text.empty() ? column.missing : text),
+                         column.style == Style::symbol ? kSymbolWidth : kTextWidth});
+    }
+    std::vector<std::string> cells = shorten(names, column.style);
+    for (size_t row = 0; row < cells.size(); ++row) {
+        const std::string& whole = names[row].text;
+        cells[row] = cells[row] == whole ? json_text(whole)
+                                         : fmt::format("[{},{}]", json_text(cells[row]), json_text(whole));
+    }
+    return cells;
+}
 
 std::string table_json(const Table& table) {
     std::vector<size_t> shown;
     for (size_t index = 0; index < table.columns.size(); ++index) {
         if (!table.columns[index].title.empty()) shown.push_back(index);
     }
-    std::vector<std::string> rows;
+    std::vector<Row> rows;
     for_each_row(table, [&](const Row& row) {
-        rows.push_back(json_array(shown, [&](size_t index) {
-            const std::string text = format_value(row.cells.at(index), table.columns[index].style);
-            return json_name(text.empty() ? table.columns[index].missing : text);
-        }));
-        return true;
+        rows.push_back(row);
+        return !shown.empty();
     });
     if (shown.empty() || rows.empty()) return "null";
-    const std::string columns = json_array(shown, [&table](size_t index) {
+    std::vector<std::vector<std::string>> cells(table.columns.size());
+    for (const size_t index : shown) cells[index] = column_cells(rows, table.columns[index], index);
+    const auto column_json = [&table](size_t index) {
         const Column& column = table.columns[index];
-        return fmt::format(R"({{"title":{},"isNumber":{}}})", json_name(column.title),
-                           column.style < Style::text);
-    });
-    return fmt::format(R"({{"columns":{},"rows":{}}})", columns, json_array(rows, std::identity()));
+        return fmt::format(R"({{"title":{},"isNumber":{},"isTree":{},"isFunction":{}}})",
+                           json_name(column.title), column.style < Style::text, column.tree,
+                           column.style == Style::symbol || column.key == "function");
+    };
+    const auto row_json = [&](const Row& row) {
+        return fmt::format(R"({{"cells":{},"depth":{},"links":{}}})",
+                           json_array(shown, [&](size_t index) { return cells[index][&row - rows.data()]; }),
+                           row.depth, links_json(links_of(table, row)));
+    };
+    return fmt::format(R"({{"columns":{},"rows":{}}})", json_array(shown, column_json),
+                       json_array(rows, row_json));
 }
 
 std::string section_json(const Section& section) {

@@ -1,46 +1,15 @@
-"""The page, diff, importing, waits and ranks, each against its target."""
+"""Diff, importing, waits and ranks, each against its target."""
 
 import json
 import re
 import shutil
 import sqlite3
 import statistics
-import sys
 from contextlib import closing
 from pathlib import Path
 
 from collecting import PERF_RECORD, PERF_REPORT, SEPIA_COLLECT, SEPIA_REPORT, WORK, clear_results
-from measure import BUILT_TESTS, MIB, ROOT, SEPIA, Row, at_most, json_of, number, run, size_of, spread, summary, versus
-
-sys.path.insert(0, str(ROOT / "tests/e2e"))
-
-from browser import Browser  # noqa: E402
-
-# Milliseconds from an action until the frame that shows it has been drawn.
-TIMED = """const done = arguments[0], start = performance.now(); %s;
-    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));"""
-ZOOM = """const flame = document.getElementById("flame"), box = flame.getBoundingClientRect();
-    flame.dispatchEvent(new MouseEvent("click", {clientX: box.x + 5, clientY: box.y + 18 * %d + 9}))"""
-SEARCH = 'const box = document.getElementById("search"); box.value = "%s"; box.dispatchEvent(new Event("input"))'
-
-
-def page(rounds: int, _seconds: float) -> list[Row]:
-    """The HTML page of a million generated samples on 50,000 stacks, in headless Chromium."""
-    run(BUILT_TESTS / "report_bench", 1_000_000, 50_000, "large.db")
-    run(SEPIA, "report", "html", "-r", "large.db", "-o", "page.html")
-    loads, zooms, searches = [], [], []
-    browser = Browser()
-    try:
-        for _ in range(rounds):
-            loads.append(browser.open(Path("page.html").resolve(), "view=flame") / 1000)
-            searches += [
-                browser.driver.execute_async_script(TIMED % (SEARCH % text)) for text in ("step1", "Row[35].*7$", "")]
-            zooms += [browser.driver.execute_async_script(TIMED % (ZOOM % depth)) for depth in (28, 30, 0)]
-    finally:
-        browser.driver.quit()
-    return [at_most("Page of a million samples: size", [size_of("page.html") / MIB], " MiB", 10),
-            at_most("Page: until it can be used", loads, " s", 2), at_most("Page: a zoom", zooms, " ms", 100),
-            at_most("Page: a search", searches, " ms", 100)]
+from measure import BUILT_TESTS, MIB, ROOT, SEPIA, Row, json_of, number, run, spread, summary, versus
 
 
 def diff(_rounds: int, _seconds: float) -> list[Row]:
@@ -152,4 +121,4 @@ def driver(_rounds: int, _seconds: float) -> list[Row]:
         for name, ours, theirs in re.findall(r"^(f.* to \S+) +(\d+) +(\d+)", output, re.MULTILINE)]
 
 
-BENCHMARKS = (page, diff, importing, pingpong, ranks, driver)
+BENCHMARKS = (diff, importing, pingpong, ranks, driver)

@@ -19,6 +19,7 @@ import collecting
 import collector_time
 import features
 import heap
+import html_page
 import pauses
 import python_frames
 import reporting
@@ -29,7 +30,7 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *heap.BENCHMARKS, *python_frames.BENCHMARKS)}
+                *heap.BENCHMARKS, html_page.page, *python_frames.BENCHMARKS)}
 
 
 def usage() -> str:

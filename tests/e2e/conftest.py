@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import conda
 from sepia_cli import BIN, WORKLOADS, Sepia, why_sampling_is_impossible
 
 
@@ -77,15 +78,33 @@ def known_waits(lasting):
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    from browser import Browser  # The test machine runs some of these tests, and has no use for Selenium.
+def reading(tmp_path_factory):
+    """The same as `lasting`, for results that are made and not collected."""
+    return Sepia(tmp_path_factory.mktemp("made"))
 
-    opened = Browser()
+
+@pytest.fixture(scope="session")
+def chromium():
+    import browser  # The test machine runs some of these tests, and has no use for Selenium.
+
+    opened = browser.Browser(browser.start_chromium())
     yield opened
     opened.driver.quit()
 
 
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.errors() == []
+@pytest.fixture(scope="session")
+def firefox():
+    import browser
+
+    if not shutil.which("firefox-esr"):
+        pytest.skip("firefox-esr is not installed")
+    opened = browser.Browser(browser.start_firefox(conda.installed("geckodriver") / "bin/geckodriver"))
+    yield opened
+    opened.driver.quit()
+
+
+@pytest.fixture(params=["chromium", "firefox"] if os.environ.get("SEPIA_SLOW_TESTS") else ["chromium"])
+def browser(request):
+    opened = request.getfixturevalue(request.param)
+    yield opened
+    assert opened.errors() == []

@@ -100,8 +100,8 @@ def test_sqlite_has_a_row_for_each_sample(shares):
     assert {name: totals[name] for name in FUNCTIONS} == expected(shares, "total")
 
 
-def test_the_trace_viewer_finds_nested_calls(shares, browser):
-    slices = traced_slices(browser, shares.write("export", "trace"))
+def test_the_trace_viewer_finds_nested_calls(shares, chromium):
+    slices = traced_slices(chromium, shares.write("export", "trace"))
     seconds = Counter()
     for _, name, _, length in slices:
         seconds[name] += length
@@ -123,7 +123,7 @@ def test_the_flame_graph_has_true_widths_and_zooms(shares, browser):
     assert not boxes["sixty"].is_displayed()
 
 
-def test_every_export_weighs_waits(known_waits, browser):
+def test_every_export_weighs_waits(known_waits, chromium):
     wait = "--weight", "wait"
     due = pytest.approx(known_waits.seconds_by_function("total", *wait)["want_lock"], abs=1e-3)
     assert pprof_totals(known_waits.write("export", "pprof", *wait))["want_lock"][1] == due
@@ -132,7 +132,7 @@ def test_every_export_weighs_waits(known_waits, browser):
                       *wait).execute("SELECT sum(weight) / 1e9 FROM samples JOIN stack_frames USING (stack) "
                                      "WHERE function = 'want_lock'").fetchone()[0] == due
     assert "wait time of" in known_waits.write("export", "svg", *wait).read_text()
-    slices = traced_slices(browser, known_waits.write("export", "trace", *wait))
+    slices = traced_slices(chromium, known_waits.write("export", "trace", *wait))
     assert sum(length for _, name, _, length in slices if name == "want_lock") == due
     blocked = sum(length for track, name, _, length in slices if (track, name) == ("locker state", "blocked"))
     assert blocked == known_waits.about_waiting(known_waits.printed_figures()["want_lock"])

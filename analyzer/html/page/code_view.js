@@ -1,8 +1,11 @@
 // A function's source beside its assembly. Choosing a line marks its instructions, and the other way round.
-import { element, note, shareCell } from "./dom.js";
-import { functionBar } from "./function_views.js";
+import { followCursor, placeCursor } from "./cursor.js";
+import { element, note, reveal, shareCell } from "./dom.js";
+import { ofChosenFunction, scrolling } from "./function_views.js";
+import { hashOf } from "./functions.js";
 import { weighListing } from "./listing_weights.js";
-import { state } from "./state.js";
+import { isOpen, remember, setOpen, state } from "./state.js";
+import { shellWord } from "./words.js";
 
 /**
  * @typedef {import("./payload.js").Listing} Listing
@@ -17,13 +20,15 @@ function asideRow(text, className = "aside") {
     return element("tr", { className }, element("td", { colSpan: 3 }), element("td", {}, text));
 }
 
-/** In a long listing, each stretch without samples is one row until it is asked for. @param {Weights} weights @param {(row: number) => HTMLElement[]} rowsOf */
-function codeTable({ total }, rowsOf) {
+/**
+ * In a long listing, each stretch without samples is one row until it is asked for.
+ * @param {string} name @param {Weights} weights @param {number} chosen @param {(row: number) => HTMLElement[]} rowsOf
+ */
+function codeTable(name, { total }, chosen, rowsOf) {
     const isShown = new Uint8Array(total.length).fill(total.length <= rowsShownWhole ? 1 : 0);
-    total.forEach(
-        (weight, row) =>
-            weight > 0 && isShown.fill(1, Math.max(row - rowsAroundSamples, 0), row + rowsAroundSamples + 1),
-    );
+    total.forEach((weight, row) => {
+        if (weight > 0) isShown.fill(1, Math.max(row - rowsAroundSamples, 0), row + rowsAroundSamples + 1);
+    });
     const body = element("tbody");
     for (let row = 0; row < total.length;) {
         if (isShown[row]) {
@@ -34,14 +39,20 @@ function codeTable({ total }, rowsOf) {
         while (row < total.length && !isShown[row]) ++row;
         const length = row - first;
         const gap = asideRow("");
-        const onclick = () => {
+        const fill = () => {
             for (let offset = 0; offset < length; ++offset) gap.before(...rowsOf(first + offset));
             gap.remove();
         };
+        const id = hashOf(`${name} ${first}`);
+        const onclick = () => {
+            setOpen(id, true);
+            fill();
+        };
         gap.cells[1].append(element("button", { onclick }, `${length} more, without samples`));
         body.append(gap);
+        if (isOpen(id, chosen >= first && chosen < row)) fill();
     }
-    const titles = ["Here", "With calls", "", ""].map((title) => element("th", { className: "number" }, title));
+    const titles = ["Self", "Total", "", ""].map((title) => element("th", { className: "number" }, title));
     return element("table", { className: "wide code" }, element("thead", {}, element("tr", {}, ...titles)), body);
 }
 
@@ -49,46 +60,63 @@ class CodeView {
     /** @param {import("./selection.js").Selection} selection @param {Listing} listing */
     constructor(selection, listing) {
         this.listing = listing;
+        this.key = selection.model.functions.keyOf(listing.frame);
         this.whole = selection.whole;
         this.weights = weighListing(selection, listing);
         this.targets = new Set(listing.instructions.map(([, , target]) => target));
+        const { line, instruction } = this.firstChoice();
         const skid = selection.choice.skid === "" ? [] : [note(selection.choice.skid)];
         const problems = (/** @type {string[]} */ texts) => texts.map((text) => note(text, true));
-        this.source = element("div", { className: "scroll", id: "lines" }, ...problems(listing.sourceProblems));
-        this.assembly = element("div", { className: "scroll", id: "instructions" }, ...problems(listing.codeProblems));
-        if (listing.lines.length > 0) this.source.append(codeTable(this.weights.lines, (row) => this.lineRows(row)));
-        this.assembly.append(
-            codeTable(this.weights.instructions, (row) => this.instructionRows(row)),
-            ...skid,
+        this.source = Object.assign(scrolling(...problems(listing.sourceProblems)), { id: "lines" });
+        this.assembly = Object.assign(scrolling(...problems(listing.codeProblems)), { id: "instructions" });
+        if (listing.lines.length > 0) {
+            const table = codeTable(`lines ${this.key}`, this.weights.lines, line, (row) => this.lineRows(row));
+            followCursor(table.tBodies[0], (row) => this.chooseLine(Number(row.dataset.row)));
+            this.source.append(table);
+        }
+        const rowsOf = (/** @type {number} */ row) => this.instructionRows(row);
+        const table = codeTable(`instructions ${this.key}`, this.weights.instructions, instruction, rowsOf);
+        followCursor(table.tBodies[0], (row) => this.chooseInstruction(Number(row.dataset.row)));
+        this.assembly.append(table, ...skid);
+        this.mark(line, instruction);
+    }
+
+    /** "a.cpp:12" @param {number} line */
+    lineName(line) {
+        const { lines, files } = this.listing;
+        return line < 0 ? "" : `${files[lines[line][0]]?.split("/").pop()}:${lines[line][1]}`;
+    }
+
+    /** What was chosen before, or else the hottest. */
+    firstChoice() {
+        const { lines, instructions } = this.listing;
+        const line = lines.findIndex((_, row) => this.lineName(row) === state.line);
+        const instruction = instructions.findIndex(([address]) => address === state.address);
+        if (instruction >= 0) return { line: line >= 0 ? line : instructions[instruction][5], instruction };
+        if (line >= 0) return { line, instruction: this.hottestOf(line) };
+        return { line: this.weights.lines.hottest(), instruction: this.weights.instructions.hottest() };
+    }
+
+    /** The line's hottest instruction; -1 if it has none. @param {number} line */
+    hottestOf(line) {
+        const { total } = this.weights.instructions;
+        return this.listing.instructions.reduce(
+            (best, [, , , , , own], row) => (own === line && (best < 0 || total[row] > total[best]) ? row : best),
+            -1,
         );
-        queueMicrotask(() => this.showHottest());
     }
 
     /** @param {Weights} weights @param {number} row @param {number} line @param {string} place @param {...(Node | string)} text */
     codeRow(weights, row, line, place, ...text) {
         const made = element(
             "tr",
-            { tabIndex: row === weights.hottest() ? 0 : -1 },
+            { tabIndex: -1 },
             shareCell(weights.self[row], this.whole),
             shareCell(weights.total[row], this.whole),
             element("td", { className: "number faint" }, place),
             element("td", { className: "text" }, ...text),
         );
         Object.assign(made.dataset, { row, line });
-        made.onfocus = () => this.choose(line, weights === this.weights.lines ? this.assembly : this.source);
-        made.onkeydown = (event) => {
-            const way =
-                event.key === "ArrowUp"
-                    ? "previousElementSibling"
-                    : event.key === "ArrowDown"
-                      ? "nextElementSibling"
-                      : null;
-            if (!way) return;
-            event.preventDefault();
-            let next = made[way];
-            while (next && !next.hasAttribute("tabindex")) next = next[way];
-            /** @type {HTMLElement | null} */ (next)?.focus();
-        };
         return made;
     }
 
@@ -132,7 +160,10 @@ class CodeView {
         });
         if (frame >= 0 && instructions[row - 1]?.[4] !== frame)
             rows.push(asideRow(`; ${this.placeText(frame)}  ${frames[frame][3].trim()}`));
-        const jump = () => this.rowIn(this.assembly, target)?.focus();
+        const jump = () => {
+            this.chooseInstruction(target);
+            this.rowIn(this.assembly, target)?.focus();
+        };
         const arrow =
             target < 0 ? "" : element("span", { className: "link", onclick: jump }, target <= row ? "  ↑" : "  ↓");
         const callee = element("span", { className: "aside" }, targetName && `  ${targetName}`);
@@ -154,33 +185,57 @@ class CodeView {
         return pane.querySelector(`tr[data-row="${row}"]`);
     }
 
-    /** @param {number} line @param {HTMLElement | null} other The pane that should follow. */
-    choose(line, other) {
+    /** @param {number} line @param {number} instruction */
+    mark(line, instruction) {
         for (const pane of [this.source, this.assembly]) {
-            for (const row of pane.querySelectorAll("tr"))
-                row.classList.toggle("chosen", line >= 0 && row.dataset.line === String(line));
+            for (const row of pane.querySelectorAll(".chosen")) row.classList.remove("chosen");
+            for (const row of line < 0 ? [] : pane.querySelectorAll(`tr[data-line="${line}"]`))
+                row.classList.add("chosen");
+            const cursor =
+                this.rowIn(pane, pane === this.source ? line : instruction) ??
+                pane.querySelector(".cursor") ??
+                pane.querySelector("tr[tabindex]");
+            if (cursor) placeCursor(/** @type {HTMLElement} */ (cursor));
         }
-        other?.querySelector(".chosen")?.scrollIntoView({ block: "center" });
     }
 
-    showHottest() {
-        const line = this.weights.lines.hottest();
-        this.choose(line, null);
-        this.rowIn(this.source, line)?.scrollIntoView({ block: "center" });
-        this.rowIn(this.assembly, this.weights.instructions.hottest())?.scrollIntoView({ block: "center" });
+    /** @param {number} line */
+    chooseLine(line) {
+        remember({ function: this.key, line: this.lineName(line), address: "" });
+        this.mark(line, this.hottestOf(line));
+        reveal(this.assembly.querySelector(".cursor"));
+    }
+
+    /** @param {number} instruction */
+    chooseInstruction(instruction) {
+        const [address, , , , , line] = this.listing.instructions[instruction];
+        remember({ function: this.key, line: this.lineName(line), address });
+        this.mark(line, instruction);
+        reveal(this.source.querySelector(".cursor"));
     }
 }
 
-/** @param {import("./function_views.js").Shown} shown */
-export function codeView({ selection }) {
-    const frame = selection.frameOr(state.frame);
-    const listing = selection.profile.listings.find((other) => other.frame === frame);
-    const bar = functionBar(selection, frame);
-    if (!listing) {
-        const text =
-            "The page holds the code of the hottest functions outside the kernel. For this one, run: sepia report asm --function NAME";
-        return [bar, element("div", { className: "scroll" }, note(text))];
-    }
-    const { source, assembly } = new CodeView(selection, listing);
-    return [bar, element("div", { className: "pair" }, source, assembly)];
+/** @param {import("./model.js").Model} model @param {number} frame */
+function whyUnlisted({ profile, functions }, frame) {
+    const module = functions.moduleOf(frame);
+    if (module.name === "") return "This is a stand-in for frames that are not known, so it has no code.";
+    if (module.isKernel) return "The page holds no code of the kernel.";
+    const command = `sepia report ${module.isScript ? "source" : "asm"} -r ${shellWord(profile.result)}`;
+    return `The page holds the code of the hottest functions. For this one, run: ${command} --function ${shellWord(profile.names[frame])}`;
+}
+
+/** @param {import("./main.js").Shown} shown */
+export function codeView(shown) {
+    const { model } = shown.selection;
+    return ofChosenFunction(shown, (frame) => {
+        const listing = model.profile.listings.find((other) => other.frame === frame);
+        if (!listing) return [scrolling(note(whyUnlisted(model, frame)))];
+        const { source, assembly } = new CodeView(shown.selection, listing);
+        const legend =
+            "Self is the share of the selection in that row, with the code inlined there. Total adds what it calls.";
+        return [
+            element("p", { className: "faint legend" }, legend),
+            element("div", { className: "pair" }, source, assembly),
+        ];
+    });
 }

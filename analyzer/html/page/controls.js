@@ -1,53 +1,48 @@
 // The header, the tabs and the keys.
 import { byId, element } from "./dom.js";
 import { invertFlame } from "./flame.js";
-import { state, update } from "./state.js";
+import { pointed, state, update } from "./state.js";
 
 const systemIsDark = window.matchMedia("(prefers-color-scheme: dark)");
-const choiceList = /** @type {HTMLSelectElement} */ (byId("choice"));
-const threadList = /** @type {HTMLSelectElement} */ (byId("thread"));
-const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+const listOf = (/** @type {string} */ id) => /** @type {HTMLSelectElement} */ (byId(id));
+const searchBox = () => /** @type {HTMLInputElement} */ (byId("search"));
 
 function currentTheme() {
     return state.theme === "dark" || (state.theme !== "light" && systemIsDark.matches) ? "dark" : "light";
 }
 
 const switchTheme = () => update({ theme: currentTheme() === "dark" ? "light" : "dark" }, false);
-const selectAll = () => update({ from: 0, to: 0, thread: -1 });
+export const selectAll = () => update({ from: 0, to: 0, scope: "", left: 0, right: 0 });
 const showHelp = () => /** @type {HTMLDialogElement} */ (byId("help")).showModal();
 
-/** Goes to a view, and gives it the keyboard. @param {string} view */
-function enterView(view) {
-    update({ view });
-    queueMicrotask(() =>
-        /** @type {HTMLElement | null} */ (document.querySelector('main [tabindex="0"]'))?.focus({
-            preventScroll: true,
-        }),
-    );
+/** Goes to a view, and gives it the keyboard. @param {string} view @param {string} [key] A function's. */
+function enterView(view, key = "") {
+    update({ view, function: key || state.function });
+    /** @type {HTMLElement | null} */ (document.querySelector('main [tabindex="0"]'))?.focus({ preventScroll: true });
 }
 
-/** @param {KeyboardEvent} event @param {string[]} views */
-function pressKey(event, views) {
+/** @param {KeyboardEvent} event @param {string[]} views @param {Record<string, () => void>} further */
+function pressKey(event, views, further) {
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    if (event.target === searchBox && event.key === "Enter") enterView(state.view);
-    if (event.target === searchBox && event.key === "Escape") searchBox.blur();
-    if (event.key !== "Escape" && (event.target === searchBox || event.target instanceof HTMLSelectElement)) return;
+    const isInSearch = event.target === searchBox();
+    if (isInSearch && (event.key === "Escape" || event.key === "Enter")) searchBox().blur();
+    if (isInSearch && event.key === "Enter") enterView(state.view);
+    if (event.key !== "Escape" && (isInSearch || event.target instanceof HTMLSelectElement)) return;
     /** @type {Record<string, () => void>} */
     const actions = {
+        ...further,
         ...Object.fromEntries(views.map((view, index) => [index + 1, () => enterView(view)])),
-        "/": () => searchBox.focus(),
+        "/": () => {
+            searchBox().focus();
+            searchBox().select();
+        },
         "?": showHelp,
         0: selectAll,
         Escape: () =>
-            update(
-                state.zoom !== "" && state.view === "flame" && event.target !== searchBox
-                    ? { zoom: "" }
-                    : { search: "" },
-            ),
-        c: () => enterView("callers"),
+            update(state.zoom !== "" && state.view === "flame" && !isInSearch ? { zoom: "" } : { search: "" }),
+        c: () => enterView("callers", pointed.function),
         i: invertFlame,
-        r: () => /** @type {HTMLElement} */ (byId("lanes").firstElementChild).focus(),
-        s: () => enterView("code"),
+        s: () => enterView("code", pointed.function),
         t: switchTheme,
     };
     if (!Object.hasOwn(actions, event.key)) return;
@@ -55,35 +50,40 @@ function pressKey(event, views) {
     actions[event.key]();
 }
 
-/** @param {import("./payload.js").Profile} profile @param {Map<string, {title: string}>} views */
-export function setUpControls(profile, views) {
+/**
+ * @param {import("./model.js").Model} model @param {Map<string, {title: string}>} views
+ * @param {Record<string, () => void>} furtherKeys
+ */
+export function setUpControls({ profile, strands }, views, furtherKeys) {
     document.title = `${profile.title} - Sepia`;
-    byId("title").textContent = profile.title;
-    choiceList.append(...profile.choices.map(({ label }) => element("option", {}, label)));
-    threadList.append(...["All threads", ...profile.threads].map((name) => element("option", {}, name)));
-    choiceList.hidden = threadList.hidden = searchBox.hidden = profile.threads.length === 0;
-    choiceList.onchange = () => update({ choice: choiceList.selectedIndex });
-    threadList.onchange = () => update({ thread: threadList.selectedIndex - 1 });
-    searchBox.oninput = () => update({ search: searchBox.value }, false);
+    byId("title").textContent = byId("title").title = profile.title;
+    const [choiceList, scopeList] = [listOf("choice"), listOf("thread")];
+    choiceList.append(...profile.choices.map(({ label, name }) => element("option", { value: name }, label)));
+    for (const { key, name, depth } of strands.all)
+        scopeList.append(element("option", { value: key }, "\u00a0\u00a0".repeat(Math.max(depth - 1, 0)) + name));
+    choiceList.hidden = profile.choices.length === 0;
+    scopeList.hidden = searchBox().hidden = profile.lanes.length === 0;
+    choiceList.onchange = () => update({ weight: choiceList.value });
+    scopeList.onchange = () => update({ scope: scopeList.value });
+    searchBox().oninput = () => update({ search: searchBox().value }, false);
     byId("theme").onclick = switchTheme;
     byId("clear").onclick = selectAll;
     byId("show-help").onclick = showHelp;
     for (const [view, { title }] of views) {
-        byId("tabs").append(
-            element("button", { id: `tab-${view}`, role: "tab", onclick: () => update({ view }) }, title),
-        );
+        const tab = element("button", { id: `tab-${view}`, onclick: () => update({ view }) }, title);
+        tab.setAttribute("role", "tab");
+        byId("tabs").append(tab);
     }
-    window.onkeydown = (event) => pressKey(event, [...views.keys()]);
+    window.onkeydown = (event) => pressKey(event, [...views.keys()], furtherKeys);
     window.onresize = systemIsDark.onchange = () => update({}, false);
-    /** @type {HTMLElement} */ (document.querySelector("header")).hidden = false;
+    /** @type {HTMLElement} */ (document.querySelector("header")).hidden = byId("tabs").hidden = false;
 }
 
-/** @param {string} view @param {number} choice */
-export function showControls(view, choice) {
+/** @param {string} view @param {import("./selection.js").Selection} selection */
+export function showControls(view, { choice, strand }) {
     document.documentElement.dataset.theme = currentTheme();
-    choiceList.selectedIndex = choice;
-    threadList.selectedIndex = state.thread + 1;
-    if (searchBox.value !== state.search) searchBox.value = state.search;
-    byId("clear").hidden = state.to <= state.from && state.thread < 0;
+    listOf("choice").value = choice.name;
+    listOf("thread").value = strand.key;
+    if (searchBox().value !== state.search) searchBox().value = state.search;
     for (const tab of byId("tabs").children) tab.ariaSelected = String(tab.id === `tab-${view}`);
 }

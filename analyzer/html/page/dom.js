@@ -1,4 +1,5 @@
-// Makes elements, and puts figures into words. Text only ever becomes text nodes.
+// Makes elements and pens. Text only ever becomes text nodes.
+import { percentText } from "./words.js";
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -27,18 +28,6 @@ export function note(text, isWarning = false) {
     return element("p", { className: isWarning ? "note warning" : "note" }, text);
 }
 
-/** Shows 0.0% and 100.0% only for exactly that. @param {number} part @param {number} whole */
-export function percentText(part, whole) {
-    const percent = whole === 0 ? 0 : (100 * part) / whole;
-    if (percent > 0 && percent < 0.05) return "<0.1%";
-    return `${(percent > 99.9 && percent < 100 ? 99.9 : percent).toFixed(1)}%`;
-}
-
-/** @param {number} microseconds */
-export function secondsText(microseconds) {
-    return microseconds > 0 && microseconds < 500 ? "<0.001 s" : `${(microseconds / 1e6).toFixed(3)} s`;
-}
-
 /** A percentage over a bar of its length; blank for nothing. @param {number} part @param {number} whole */
 export function shareCell(part, whole) {
     const cell = element("td", { className: "number share" }, part === 0 ? "" : percentText(part, whole));
@@ -63,20 +52,32 @@ export function penFor(canvas, width, height) {
     return pen;
 }
 
-/** @param {string} text @param {number} letters */
-export function cutText(text, letters) {
-    if (text.length <= letters) return text;
-    return letters < 3 ? "" : `${text.slice(0, letters - 1)}…`;
+/**
+ * For a picture of any height, of which the canvas holds just what its pane is scrolled to. The canvas is sticky in
+ * a parent that takes the picture's height.
+ * @param {HTMLElement} pane @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
+ */
+export function penInView(pane, canvas, width, height) {
+    /** @type {HTMLElement} */ (canvas.parentElement).style.height = `${height}px`;
+    const seen = Math.min(pane.clientHeight, height);
+    const top = Math.min(pane.scrollTop, height - seen);
+    const pen = penFor(canvas, width, seen);
+    pen.translate(0, -top);
+    return { pen, top, bottom: top + seen };
 }
 
-/** Without what makes C++ names too long to tell apart: template arguments, and unnamed namespaces. @param {string} name */
-export function shortName(name) {
-    let short = "";
-    let depth = 0;
-    for (const piece of name.replaceAll("(anonymous namespace)::", "").split(/(operator(?:<=>|<<?=?|>>?=?|->)|[<>])/)) {
-        if (piece === "<") short += depth++ === 0 ? "<…>" : "";
-        else if (piece === ">" && depth > 0) --depth;
-        else if (depth === 0) short += piece;
-    }
-    return depth === 0 && name.includes("::") ? short : name;
+/** From the corner of the picture that the canvas shows. @param {HTMLCanvasElement} canvas @param {MouseEvent} event */
+export function placeInPicture(canvas, { clientX, clientY }) {
+    const { left, top } = /** @type {HTMLElement} */ (canvas.parentElement).getBoundingClientRect();
+    return { x: clientX - left, y: clientY - top };
+}
+
+/** Brings it to the middle of its pane, unless it is in sight. @param {Element | null | undefined} target */
+export function reveal(target) {
+    const pane = target?.closest(".scroll");
+    if (!target || !pane) return;
+    const [own, room] = [target.getBoundingClientRect(), pane.getBoundingClientRect()];
+    const heading = pane.querySelector("th")?.offsetHeight ?? 0;
+    if (own.top < room.top + heading || own.bottom > room.bottom)
+        pane.scrollTop += (own.top + own.bottom - room.top - room.bottom) / 2;
 }

@@ -28,7 +28,7 @@ export class Weights {
 
 /** @param {import("./selection.js").Selection} selection @param {import("./payload.js").Listing} listing */
 export function weighListing(selection, listing) {
-    const { pathParent, pathSite, stackPath, stackSite } = selection.profile;
+    const { pathParent, pathSite, stackPath, stackSite } = selection.model.profile;
     const places = new Map(listing.places.map((place) => [place[0], place]));
     const lines = new Weights(listing.lines.length);
     const instructions = new Weights(listing.instructions.length);

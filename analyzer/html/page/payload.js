@@ -2,9 +2,15 @@
 
 /**
  * Ids are -1 for none. Times are in microseconds.
- * @typedef {{columns: {title: string, isNumber: boolean}[], rows: string[][]}} SheetTable
+ * @typedef {import("./words.js").Unit} Unit
+ * @typedef {{from?: number, to?: number, rank?: number, pid?: number, tid?: number, stack?: string[]}} RowLinks
+ * @typedef {{cells: (string | [short: string, whole: string])[], depth?: number, links?: RowLinks}} SheetRow
+ * @typedef {{columns: {title: string, isNumber: boolean, isTree?: boolean, isFunction?: boolean}[],
+ *            rows: SheetRow[]}} SheetTable
  * @typedef {{title: string, facts: [string, string][], table: SheetTable | null,
  *            notes: {text: string, isWarning: boolean}[]}[]} Sheet
+ * @typedef {{name: string, title: string, followsWeight: boolean, sheets: (Sheet | null)[]}} ReportView
+ *     It has a sheet for each choice if it follows the weight, and else one.
  * @typedef {[address: string, text: string, target: number, targetName: string, frame: number, line: number,
  *            loop: number, inFunction: boolean]} Instruction
  * @typedef {{frame: number, files: string[], lines: [file: number, number: number, text: string][],
@@ -16,16 +22,22 @@
  * @typedef {([value: number, isUncertain: boolean, verdict: string] | null)[][]} TreeValues By core and metric.
  * @typedef {{cores: {type: string, metrics: [name: string, level: number, description: string][]}[],
  *            whole: TreeValues, sliceMicroseconds: number, ranges: TreeValues[][], sheet: Sheet}} Uarch
- * @typedef {[thread: number, kind: string, start: number, length: number, label: string]} Span
- * @typedef {{label: string, isTime: boolean, series: number[], skid: string}} Choice
- * @typedef {"frameModule" | "nodeFrame" | "nodeParentBack" | "stackNode" | "stackPath" | "stackSite" | "pathParent"
- *           | "pathSite" | "runBin" | "runThread" | "runSeries" | "runLength" | "cellStackStep" | "cellWeight"
- *           | "statePercent"} ColumnName
- * @typedef {{title: string, filter: string, summary: Sheet, threading: Sheet | null, ranks: Sheet | null,
- *            uarch: Uarch | null, choices: Choice[], firstChoice: number, names: string[],
- *            modules: {name: string, isKernel: boolean, isScript?: boolean}[],
- *            threads: string[], spans: Span[], bins: number,
- *            binMicroseconds: number, listings: Listing[]} & Record<ColumnName, Float64Array>} Profile
+ * @typedef {{label: string, name: string, options: string, unit: Unit, series: number[], countsSamples: boolean,
+ *            isMoment: boolean, drawn: number, skid: string}} Choice
+ *     One that is of a moment, such as the heap's peak, is the same in any range. The timeline has the choice `drawn`.
+ * @typedef {{rank: number, pid: number, process: string, tid: number, name: string, isShared: boolean}} LaneNames
+ * @typedef {{name: string, unit: Unit, times: number[], values: (number | null)[]}} Counter
+ * @typedef {"frameModule" | "nodeFrame" | "nodeParentBack" | "stackNode" | "stackPath" | "stackSite" | "stackNote"
+ *           | "pathParent" | "pathSite" | "trackLane" | "trackSeries" | "trackLength" | "sampleGap" | "sampleStack"
+ *           | "sampleWeight" | "sampleCount" | "spanTrackLane" | "spanTrackKind" | "spanTrackLength" | "spanGap"
+ *           | "spanLength" | "spanLabel"} ColumnName
+ * @typedef {{title: string, result: string, filter: string, start: number, end: number, step: number,
+ *            limits: string, whyEmpty: string[], summary: Sheet, views: ReportView[], uarch: Uarch | null,
+ *            choices: Choice[], firstChoice: number, series: {state: string, isTime: boolean}[],
+ *            names: string[], shortNames: string[], modules: {name: string, isKernel: boolean, isScript?: boolean}[],
+ *            lanes: LaneNames[], spanKinds: string[], labels: string[],
+ *            waitNotes: {text: string, isEstimated: boolean}[], counters: Counter[],
+ *            listings: Listing[]} & Record<ColumnName, Float64Array>} Profile
  */
 
 /** @param {string} base64 */
@@ -53,9 +65,4 @@ export async function readProfile(base64) {
         profile[name] = column;
     }
     return profile;
-}
-
-/** @param {Profile} profile @param {number} frame */
-export function moduleOf(profile, frame) {
-    return profile.modules[profile.frameModule[frame] - 1] ?? { name: "", isKernel: false };
 }

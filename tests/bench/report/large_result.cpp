@@ -42,6 +42,8 @@ void add_code(Part& part, std::mt19937_64& random) {
         part.locations.push_back(
             {module, id * 16ULL, function, static_cast<SourceFrameId>(part.source_frames.size() - 1)});
     }
+    part.locations.push_back({0, 1U << 30, kFunctions});
+    part.functions.push_back({0, "needle", "needle"});
 }
 
 }  // namespace
@@ -79,6 +81,7 @@ Part large_result(uint64_t samples, uint64_t stacks) {
         const StackId stack = outer + skewed(random, part.stacks.size() - outer);
         batch.push_back({index * 1000 / kThreads, kMillisecond, kMillisecond, thread, thread, 0, stack,
                          place_under(stack)});
+        if (index == samples / 3) batch.back().leaf = part.locations.size() - 1;
         if (batch.size() < 32'768 && index + 1 < samples) continue;
         add_samples(part, batch);
         batch.clear();
