@@ -1,10 +1,9 @@
 // A Target that is a process on this machine. Reading its memory neither stops nor changes it.
 #pragma once
 
-#include <array>
-
 #include "collector/managed/runtime/target.h"
 #include "collector/tracking/address_space.h"
+#include "common/os/process_memory.h"
 
 namespace sepia::collector::managed {
 
@@ -29,18 +28,11 @@ private:
     static constexpr size_t kBlockBytes = 512;
     static constexpr size_t kBlocks = 16;
 
-    struct Block {
-        RuntimeAddress start = 0;  // 0 for none.
-        std::array<char, kBlockBytes> bytes;
-    };
-
-    bool copy(RuntimeAddress address, char* into, size_t size);
-
     uint32_t pid_;
     AddressSpace& code_;
     const CodeModule* library_;
     Nanoseconds now_ = 0;
-    std::array<Block, kBlocks> blocks_{};
+    os::ProcessMemory memory_{kBlockBytes, kBlocks};
     int failure_ = 0;  // The errno that ended all reading. The pid may be another's after that.
 };
 

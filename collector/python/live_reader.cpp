@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <sys/uio.h>
 
 #include <cstring>
 
@@ -18,29 +17,11 @@ constexpr size_t kMostTasksRemembered = 1 << 14;
 }  // namespace
 
 bool LiveReader::read_directly(void* to, RuntimeAddress address, size_t bytes) const {
-    const iovec local{to, bytes};
-    const iovec remote{reinterpret_cast<void*>(address), bytes};
-    return ::process_vm_readv(static_cast<pid_t>(tid), &local, 1, &remote, 1, 0) ==
-           static_cast<ssize_t>(bytes);
+    return os::copy_from_process(tid, address, to, bytes) == bytes;
 }
 
-// A whole page costs little more than a word, and frames lie close together.
 bool LiveReader::read(void* to, RuntimeAddress address, size_t bytes) {
-    constexpr size_t kPageBytes = sizeof(Page::bytes);
-    for (char* next = static_cast<char*>(to); bytes != 0;) {
-        Page& page = pages_[address / kPageBytes % pages_.size()];
-        const size_t offset = address % kPageBytes;
-        if (page.last_byte != (address | (kPageBytes - 1))) {
-            if (!read_directly(page.bytes.data(), address - offset, kPageBytes)) return false;
-            page.last_byte = address | (kPageBytes - 1);
-        }
-        const size_t size = std::min(bytes, kPageBytes - offset);
-        std::memcpy(next, page.bytes.data() + offset, size);
-        next += size;
-        address += size;
-        bytes -= size;
-    }
-    return true;
+    return bytes == 0 || memory_.read(address, to, bytes);
 }
 
 uint32_t LiveReader::own_id_of_thread() {
@@ -64,7 +45,7 @@ bool LiveReader::turn_to(uint32_t pid, uint32_t thread) {
     tid = thread;
     could_read_ = false;
     now = os::now();
-    for (Page& page : pages_) page.last_byte = 0;
+    memory_.turn_to(thread);
     if (programs_.size() == kMostTasksRemembered) programs_.clear();
     Program& program = programs_[pid];
     if (program.random == 0 || !read_directly(&image, program.random, sizeof image) ||

@@ -1,12 +1,11 @@
 // Reads Python's frames and code from outside a living process. Each function copes with its being gone.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <unordered_map>
-#include <vector>
 
 #include "collector/python/walker.h"
+#include "common/os/process_memory.h"
 
 namespace sepia::collector::python {
 
@@ -31,10 +30,6 @@ private:
         RuntimeAddress random = 0;  // Of the bytes that the kernel makes up at each exec,
         uint64_t image = 0;         // and the first of them.
     };
-    struct Page {
-        RuntimeAddress last_byte = 0;
-        std::array<char, 4096> bytes;
-    };
 
     bool turn_to(uint32_t pid, uint32_t thread);
     bool read_directly(void* to, RuntimeAddress address, size_t bytes) const;
@@ -47,7 +42,7 @@ private:
     std::unordered_map<uint32_t, Program> programs_;  // By pid.
     std::unordered_map<uint32_t, uint32_t> own_ids_;  // What each thread is called in its pid namespace.
     std::optional<RuntimeAddress> thread_pointer_;
-    std::vector<Page> pages_ = std::vector<Page>(64);  // Those that the present walk has read.
+    os::ProcessMemory memory_{4096, 64};  // Whole pages, as frames lie close together.
 };
 
 }  // namespace sepia::collector::python

@@ -5,13 +5,13 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include <cerrno>
 
 #include "collector/tracking/proc_maps.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/process_memory.h"
 #include "common/os/processes.h"
 #include "common/text/split.h"
 
@@ -84,10 +84,7 @@ os::Descriptor open_mapped_file(uint32_t tid, const MappingRecord& mapping, std:
 
 std::string read_memory(uint32_t tid, RuntimeAddress start, size_t size) {
     std::string bytes(size, '\0');
-    const iovec local{bytes.data(), size};
-    const iovec remote{reinterpret_cast<void*>(start), size};
-    const ssize_t count = ::process_vm_readv(static_cast<pid_t>(tid), &local, 1, &remote, 1, 0);
-    return count == static_cast<ssize_t>(size) ? bytes : "";
+    return os::copy_from_process(tid, start, bytes.data(), size) == size ? bytes : "";
 }
 
 void make_stack_copyable(uint32_t tid, RuntimeAddress start, RuntimeAddress end) {

@@ -6,12 +6,12 @@
 #include <climits>
 #include <vector>
 
+#include "common/os/process_memory.h"
+
 namespace sepia::collector::timer {
 
 bool read_from(pid_t tid, uint64_t address, void* into, size_t bytes) {
-    const iovec local{into, bytes};
-    const iovec remote{reinterpret_cast<void*>(address), bytes};
-    return ::process_vm_readv(tid, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(bytes);
+    return os::copy_from_process(tid, address, into, bytes) == bytes;
 }
 
 Pieces read_pieces(pid_t tid, uint64_t address, uint64_t count) {
