@@ -140,8 +140,7 @@ private:
     }
 
     ManagedSettings managed_settings() const {
-        return {request_.plan.follows_runtimes && !request_.plan.only_counts(),
-                child_ ? java_options(request_.plan) : ""};
+        return {request_.plan.reads_managed_frames(), child_ ? java_options(request_.plan) : ""};
     }
 
     void measure(uint32_t repetition, ControlServer& control) {

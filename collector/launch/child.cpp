@@ -9,6 +9,7 @@
 
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/processes.h"
 #include "common/text/split.h"
 
 namespace sepia::collector {
@@ -140,15 +141,11 @@ void Child::reap() {
 }
 
 std::optional<int> Child::take_stop() {
-    siginfo_t event{};
-    constexpr int kOptions = WSTOPPED | WNOHANG | __WNOTHREAD;
     // Only look at first: a stop under ptrace is for the tracer to take.
-    if (exit_status_ || ::waitid(P_PID, pid_, &event, kOptions | WNOWAIT) != 0 || event.si_pid == 0 ||
-        event.si_code != CLD_STOPPED)
-        return std::nullopt;
-    const int signal = event.si_status;
-    ::waitid(P_PID, pid_, &event, kOptions);
-    return signal;
+    if (exit_status_ || !os::has_untaken_stop(pid_, __WNOTHREAD)) return std::nullopt;
+    siginfo_t event{};
+    ::waitid(P_PID, pid_, &event, WSTOPPED | WNOHANG | __WNOTHREAD);
+    return event.si_pid != 0 ? std::optional(event.si_status) : std::nullopt;
 }
 
 }  // namespace sepia::collector

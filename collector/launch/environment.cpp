@@ -45,7 +45,7 @@ std::vector<std::string> Environment::entries() const {
 
 // No agent and no file: a JVM that cannot read an agent refuses to start.
 std::string java_options(const Plan& plan) {
-    if (!plan.follows_runtimes || plan.only_counts()) return "";
+    if (!plan.reads_managed_frames()) return "";
     // Without it, the compilers note the inlined method and the line only where a thread can be stopped.
     const std::string options = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
     return plan.stacks == result::StackMode::frame_pointers ? options + " -XX:+PreserveFramePointer"

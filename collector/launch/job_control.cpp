@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "collector/launch/signals.h"
+#include "common/os/processes.h"
 
 namespace sepia::collector {
 namespace {
@@ -32,12 +33,6 @@ bool is_stopped(const char* stat_path) {
 
 std::string stat_path_of(pid_t process) {
     return "/proc/" + std::to_string(process) + "/stat";
-}
-
-// As for a Ctrl-Z right after `fg`, before the collector has had a CPU. The last stop has been waited for.
-bool has_stopped_anew(pid_t child) {
-    siginfo_t event{};
-    return ::waitid(P_PID, child, &event, WSTOPPED | WNOHANG | WNOWAIT) == 0 && event.si_code == CLD_STOPPED;
 }
 
 // Someone may continue or kill the command alone, and the collector cannot notice that while it is stopped.
@@ -71,7 +66,8 @@ void stop_beside(pid_t child, int signal) {
     take_default_action(signal);
     ::kill(waker, SIGKILL);
     ::waitpid(waker, nullptr, 0);
-    if (is_stopped(stat_path.c_str()) && !has_stopped_anew(child)) ::kill(child, SIGCONT);
+    // It has stopped anew after a Ctrl-Z right after `fg`, before the collector has had a CPU.
+    if (is_stopped(stat_path.c_str()) && !os::has_untaken_stop(child)) ::kill(child, SIGCONT);
 }
 
 }  // namespace sepia::collector

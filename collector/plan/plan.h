@@ -55,6 +55,8 @@ struct Plan {
     OwnBackend own_backend;
 
     bool reads_script_frames() const { return follows_runtimes && stacks != result::StackMode::none; }
+    // Java's and JavaScript's compiled code has its names even with no stacks.
+    bool reads_managed_frames() const { return follows_runtimes && !only_counts(); }
 
     bool only_counts() const {
         return std::none_of(events.begin(), events.end(),

@@ -1,6 +1,7 @@
 #include "common/os/processes.h"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include <map>
 #include <set>
@@ -41,6 +42,12 @@ std::optional<ProcessStatus> status_of(uint32_t pid) {
                          .started = stat.number(22),
                          .user_time = stat.time(14) + stat.time(16),
                          .system_time = stat.time(15) + stat.time(17)};
+}
+
+bool has_untaken_stop(uint32_t child, int options) {
+    siginfo_t event{};
+    return ::waitid(P_PID, child, &event, WSTOPPED | WNOHANG | WNOWAIT | options) == 0 &&
+           event.si_code == CLD_STOPPED;
 }
 
 std::vector<uint32_t> all_processes() {

@@ -35,6 +35,10 @@ struct ProcessStatus {
 
 std::optional<ProcessStatus> status_of(uint32_t pid);
 
+// Whether a signal has stopped this child, and no wait has taken that stop yet. It leaves the stop to be
+// taken. `options` are further ones for waitid.
+bool has_untaken_stop(uint32_t child, int options = 0);
+
 std::vector<uint32_t> all_processes();
 std::vector<uint32_t> threads_of(uint32_t pid);
 

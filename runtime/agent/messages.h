@@ -59,8 +59,8 @@ struct SepiaThreadState {
     uint64_t stack_start;
     uint64_t stack_was_cut;
     uint64_t python_bytes;
-    uint64_t interval;      // At which the thread was being signalled,
-    uint64_t signal_stack;  // and where the handler ran.
+    uint64_t interval;      // The collector's, which is what a sample beside perf weighs.
+    uint64_t signal_stack;  // Where the handler ran.
 };
 
 // Changes at an exec. The arguments are the values of AT_ENTRY, AT_BASE and AT_RANDOM, all addresses.

@@ -2,22 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "collector/launch/environment.h"
 #include "common/elf/elf_file.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/os/installed.h"
 
 namespace sepia::collector::timer {
-namespace {
-
-// The variable with `addition` after what it has now.
-std::string extended(const char* name, const std::string& addition) {
-    const char* former = std::getenv(name);
-    if (former == nullptr || *former == '\0') return fmt::format("{}={}", name, addition);
-    return fmt::format("{}={}:{}", name, former, addition);
-}
-
-}  // namespace
 
 std::string find_agent() {
     return os::installed_library("libsepia-agent.so");
@@ -26,13 +17,14 @@ std::string find_agent() {
 std::vector<std::string> preload_environment(const std::string& agent) {
     if (agent.find_first_of(":;$") != std::string::npos)
         throw Error(fmt::format("the loader cannot take its path, {}, which holds ':', ';' or '$'", agent));
+    Environment environment;
     // AddressSanitizer otherwise refuses to start behind a preloaded library.
-    std::vector<std::string> entries{extended("ASAN_OPTIONS", "verify_asan_link_order=0")};
+    environment.put_last("ASAN_OPTIONS", "verify_asan_link_order=0", ':');
     // The loader splits LD_PRELOAD at spaces too, but not its search path.
     const bool has_space = agent.find(' ') != std::string::npos;
-    if (has_space) entries.push_back(extended("LD_LIBRARY_PATH", os::directory_name(agent)));
-    entries.push_back(extended("LD_PRELOAD", has_space ? os::base_name(agent) : agent));
-    return entries;
+    if (has_space) environment.put_last("LD_LIBRARY_PATH", os::directory_name(agent), ':');
+    environment.put_last("LD_PRELOAD", has_space ? os::base_name(agent) : agent, ':');
+    return environment.entries();
 }
 
 std::string why_it_cannot_load_the_agent(const std::string& program) {

@@ -10,6 +10,7 @@
 #include "common/os/capabilities.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/os/processes.h"
 #include "common/text/split.h"
 
 namespace sepia::collector::timer {
@@ -40,9 +41,7 @@ void leave_the_job(int link) {
 
 // A tracer turns off the SIGCHLD for stops in its whole process, and job control needs this one.
 void announce_stop_of(uint32_t command) {
-    siginfo_t event{};
-    if (::waitid(P_PID, command, &event, WSTOPPED | WNOHANG | WNOWAIT) == 0 && event.si_code == CLD_STOPPED)
-        ::kill(::getpid(), SIGCHLD);
+    if (os::has_untaken_stop(command)) ::kill(::getpid(), SIGCHLD);
 }
 
 }  // namespace
