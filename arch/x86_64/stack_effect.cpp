@@ -129,4 +129,15 @@ StackEffect decode_stack_effect(std::string_view code) {
     return *effect;
 }
 
+StackEffect decode_flow(std::string_view code) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction decoded;
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &decoded)))
+        return {};
+    StackEffect effect = effect_on_flow(decoded).value_or(StackEffect{.kind = EffectKind::other});
+    effect.size = decoded.length;
+    return effect;
+}
+
 }  // namespace sepia::arch

@@ -37,4 +37,7 @@ struct StackEffect {
 // Of the 64-bit instruction that `code` starts with.
 StackEffect decode_stack_effect(std::string_view code);
 
+// Several times as quick, with only its size and the flow of control. All that goes straight on is `other`.
+StackEffect decode_flow(std::string_view code);
+
 }  // namespace sepia::arch

@@ -40,9 +40,7 @@ class Runtime:
     def command(self, name, *arguments, flags=()):
         if self.is_java:
             return [self.program, "-XX:-UsePerfData", *flags, "-cp", self.files, name, *arguments]
-        # Maglev keeps no record of what it has inlined where.
-        plain = ["--no-maglev"] if "node24" in self.program else []
-        return [self.program, *plain, *flags, self.files / f"{name.lower()}.js", *arguments]
+        return [self.program, *flags, self.files / f"{name.lower()}.js", *arguments]
 
     def frames(self, *names, owner="Shares"):
         return ";".join(rf"{owner}\.{name}" if self.is_java else name for name in names)
@@ -209,8 +207,8 @@ def test_code_that_takes_anothers_address_does_not_get_its_name(sepia, runtime):
     stacks = samples_of(profile(sepia, runtime.command("Churn", flags=flags), "runRight", 4000), "--frames", "script")
     for side, other in (("Left", "Right"), ("Right", "Left")):
         found = under(stacks, rf"[^;]*run{side}")
-        # Names may be wrong until the first reuse has been seen, and on a busy machine many are left open.
-        assert under(found, rf"(?:Churn\$)?{other}[^;]*").total() < 0.02 * found.total(), found
+        # The first reuse can go unseen for 40 ms, which is 80 samples. On a busy machine many names are left open.
+        assert under(found, rf"(?:Churn\$)?{other}[^;]*").total() < 80 + 0.005 * found.total(), found
         assert under(found, rf"(?:Churn\$)?{side}[^;]*").total() > 0.3 * found.total(), found
 
 
@@ -219,6 +217,42 @@ def test_a_sleeping_thread_waits_in_its_own_method(sepia, java):
     result = profile(sepia, command, "callback", 300, analysis="threading")
     waits = result.stacks("--weight", "wait")
     assert under(waits, rf"java\.lang\.Thread\.run;{ANY}Calls\.rest;java\.lang\.Thread\.sleep")
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_a_wait_of_javascripts_has_its_function(sepia, files, name):
+    result = sepia.collect(program_of(name), files / "waits.js", analysis="threading")
+    assert under(result.stacks("--weight", "wait"), f"later;rest;{ANY}[^;]*FutexEmulation[^;]*")
+
+
+def test_a_region_is_a_method_or_a_function(sepia, runtime):
+    result = profile(sepia, runtime.command("Shares", FOR_EVER), "thirty", 200, ["--region", "thirty"])
+    stacks = samples_of(result)
+    assert under(stacks, runtime.frames("thirty")).total() == stacks.total()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make namespaces everywhere")
+def test_a_runtime_in_a_container_is_named(sepia, runtime):
+    """It has ids of its own, and its files have paths that lead nowhere outside."""
+    if subprocess.run(["unshare", "--mount", "--pid", "--fork", "--mount-proc", "true"]).returncode:
+        pytest.skip("namespaces are forbidden here")
+    program = Path(runtime.program).resolve()
+    (sepia.directory / "inside").mkdir()
+    command = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c",
+               'mount --bind -o ro "$0" inside && exec "$@"', program.parents[1],
+               *Runtime(f"inside/bin/{program.name}", runtime.files).command("Shares", FOR_EVER)]
+    result = profile(sepia, command, "measure", 200)
+    assert under(samples_of(result), runtime.frames("measure", "turn", "sixty"))
+
+
+@slow
+@pytest.mark.parametrize("name", ["jdk21", "jdk25"])
+def test_a_virtual_threads_stack_is_whole_or_said_to_be_cut(sepia, files, name):
+    result = profile(sepia, runtime_named(name, files).command("Virtual", FOR_EVER), r"Virtual\.work", 500)
+    stacks = under(samples_of(result, "--frames", "script"), r"Virtual\.work")
+    callers = rf"(?:\[truncated\];{ANY}|{ANY}Virtual\.serve;(?:Virtual\.descend;){{8}})Virtual\.descend"
+    assert stacks.share(rf"{callers};Virtual\.work") == chance.at_least(WHOLE, stacks.total()), stacks
+    assert "stacks of virtual threads" in " ".join(sepia.run("report", "summary", "-r", result.path).stdout.split())
 
 
 @slow
@@ -238,9 +272,12 @@ def test_optimized_code_is_named_without_a_copy_of_the_stack(sepia, runtime, mod
 
 
 @slow
-def test_the_summary_says_what_maglev_hides(sepia, files):
-    result = profile(sepia, [program_of("node24"), "--no-turbofan", files / "shares.js", FOR_EVER], "measure", 500)
-    assert "--no-maglev" in sepia.run("report", "summary", "-r", result.path).stdout
+def test_what_maglev_has_inlined_has_its_shares_and_lines(sepia, files):
+    node = Runtime(program_of("node24"), files)
+    result = profile(sepia, node.command("Shares", FOR_EVER, flags=["--no-turbofan"]), "measure", 2000)
+    check_shares(node, result, allowance=0.01)
+    assert hottest_line(node, result, "--frames", "script") == node.line_of("6 * unit")
+    assert "only at calls and checks" in " ".join(sepia.run("report", "summary", "-r", result.path).stdout.split())
 
 
 def test_the_jvm_keeps_its_options_and_says_one_line(sepia, java):

@@ -109,6 +109,9 @@ v8::Layout v8_layout() {
             .optimization_index = 1,
             .shared_index = 2,
             .inlinings_index = 3,
+            .code_flags = 16,
+            .kind_mask = 15,
+            .maglev_kind = 9,
             .bytecode_sizes = std::string(size_t{3} * 200, '\2')};
 }
 

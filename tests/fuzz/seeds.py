@@ -182,6 +182,12 @@ def managed() -> Iterator[bytes]:
             (0x740, words(maps[208], 16 << 32, 2, 0))]
     for data in (0x106c1, 0x10601):
         yield process(2, *heap, (0x680, words(maps[201], data, 0x10641, 0x11001, 0x100)))
+    # Maglev's: a check at 0x80 whose exit is at 0xc0, and a call that returns to 0x80.
+    yield process(2, *heap, (0x680, words(maps[201], 0x10901, 0x10649, 0x11001, 0x100)),
+                  (0x900, words(0, 10 << 32, 0x10981, 0, 0x10321, 0x10741, 0xc0 << 32, 0, 0, 0, 0, 0xc0 << 32)),
+                  (0x980, words(maps[208], 14 << 32) + b"\16\0\4\4\1\20\6\0\1\1\3\0\2\1"),
+                  (0x1020, b"\x90" * 0x7e + b"\xff\xd0\x70\x3e\xeb\xfa"),
+                  (0x1120, struct.pack("<4I", 0, 1, 0x91, 0) + b"\x80\1\xc0\0"))
     yield process(3, (8, words(0x10100, 24, 8, 16)), (0x100, words(0x10200, 0x10210, 4)), (0x200, b"CodeBlob"),
                   (0x210, b"_size"))
 

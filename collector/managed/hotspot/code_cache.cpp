@@ -68,6 +68,16 @@ std::optional<CodeCache::Blob> CodeCache::read_blob(RuntimeAddress address) {
     return blob;
 }
 
+bool CodeCache::is_still_there(const Blob& blob) {
+    const std::string bytes =
+        target_.read(blob.start - layout_.block_bytes, layout_.block_bytes + blob.header.size());
+    if (bytes.empty() || layout_.block_is_used.in(bytes) == 0) return false;
+    const std::string_view header = std::string_view(bytes).substr(layout_.block_bytes);
+    const auto is_alike = [&](const Field& field) { return field.in(header) == field.in(blob.header); };
+    return is_alike(layout_.blob_name) && is_alike(layout_.blob_size) &&
+           (!blob.is_method || is_alike(layout_.compile_id));
+}
+
 RuntimeAddress CodeCache::code_of(const Blob& blob) const {
     return layout_.code_begin ? layout_.code_begin.in(blob.header)
                               : blob.start + layout_.code_offset.in(blob.header);
@@ -157,6 +167,7 @@ Site CodeCache::read_site(Blob& blob, arch::CodePoint point) {
             site.frame_bytes += arch::bytes_popped_first(around.substr(before.size()));
         site.may_be_returned_to = before.empty() || is_past_body || arch::direct_call_ending(before) ||
                                   arch::ends_with_indirect_call(before);
+        site.thaws_frames = !site.may_be_returned_to && blob.name.find("continuation") != std::string::npos;
         if (is_past_body) site.original_slot = layout_.original_pc_offset.in(blob.header);
         return site;
     }
@@ -176,15 +187,15 @@ Site CodeCache::read_site(Blob& blob, arch::CodePoint point) {
 std::optional<Site> CodeCache::site_at(arch::CodePoint point, Nanoseconds time) {
     const RuntimeAddress inside = point.address - (point.is_in_call ? 1 : 0);
     if (!holds(inside)) return std::nullopt;
-    const auto found = blobs_.find(inside, time, target_, [&] { return read_blob(inside); });
+    const auto found = blobs_.find(
+        inside, time, target_, [&] { return read_blob(inside); },
+        [&](const Blob& known) { return is_still_there(known); });
     if (found.code == nullptr) return std::nullopt;
     Blob& blob = *found.code;
     const Site* known = blob.sites.find(point.key());
     Site site = known != nullptr ? *known : read_site(blob, point);
     // What was just read is the blob's only if that is still there.
-    const auto present = known != nullptr ? std::nullopt : read_blob(inside);
-    const bool is_sound =
-        known != nullptr || (present ? present->identity == blob.identity : target_.is_out_of_reach());
+    const bool is_sound = known != nullptr || is_still_there(blob) || target_.is_out_of_reach();
     if (is_sound) blob.sites.find_or_make(point.key(), [&] { return site; });
     if (!is_sound || !found.is_certain)
         site.place = places_.place(places_.function({.name = std::string(symbols::kReusedAddress)}), 0);

@@ -13,6 +13,8 @@ struct Site {
     bool has_saved_frame_pointer = true;
     bool may_be_returned_to = false;
     bool is_method = false;
+    bool thaws_frames =
+        false;  // A virtual thread returns here, to have its next frames copied from the heap.
     bool interrupts_caller = false;  // The caller has made no call: it has met a safepoint's poll.
     // Of a frame that is to be deoptimized: where the address that it was to return to is, from the stack
     // pointer.
@@ -50,6 +52,7 @@ private:
     const CodeHeap* heap_of(RuntimeAddress address) const;
     std::optional<RuntimeAddress> block_of(RuntimeAddress address);
     std::optional<Blob> read_blob(RuntimeAddress address);
+    bool is_still_there(const Blob& blob);
     RuntimeAddress code_of(const Blob& blob) const;
     const std::vector<ScopeStart>& scopes_of(Blob& blob);
     ScriptPlaceId place_of_scope(const Blob& blob, uint32_t scope);

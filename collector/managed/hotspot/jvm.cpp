@@ -11,6 +11,10 @@ constexpr uint64_t kMostSearchedBytes = 4096;
 constexpr int kMostAttempts = 100;  // It runs a few stubs before it has made its interpreter.
 constexpr uint32_t kMostPushedByStub = 128;
 constexpr std::string_view kInterpreter = "[interpreter]";
+constexpr std::string_view kVirtualThreadCaveat =
+    "Some stacks of virtual threads are truncated. After such a thread has waited, the JVM keeps its outer "
+    "frames on the heap until it returns to them, so those callers' totals are too low. Self times are "
+    "right.";
 
 }  // namespace
 
@@ -36,6 +40,7 @@ bool Jvm::may_be_returned_to(RuntimeAddress address) {
     if (layout_->is_interpreter(address)) return true;
     if (!code_->holds(address)) return target().follows_call(address);
     const auto site = code_->site_at({address, true}, time());
+    if (site && site->thaws_frames) set_caveat(kVirtualThreadCaveat);
     return site ? site->may_be_returned_to : target().is_out_of_reach();
 }
 

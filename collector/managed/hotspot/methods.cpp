@@ -21,7 +21,16 @@ Methods::Methods(Target& target, const Layout& layout, ScriptPlaces& places)
 
 CodeByTime<Method>::Found Methods::find(RuntimeAddress address, Nanoseconds time) {
     if (address == 0 || address % sizeof address != 0) return {};
-    return known_.find(address, time, target_, [&] { return read(address); });
+    return known_.find(
+        address, time, target_, [&] { return read(address); },
+        [&](const Method& known) { return seems_unchanged(known); });
+}
+
+// Another class of the same shape gets the very addresses of one that was unloaded.
+bool Methods::seems_unchanged(const Method& known) {
+    return layout_.const_method.at(target_, known.start) == known.identity.first &&
+           symbol(layout_.class_name.at(target_, layout_.pool_holder.at(target_, known.pool))) ==
+               known.class_symbol;
 }
 
 std::string Methods::symbol(RuntimeAddress address) {
@@ -46,7 +55,8 @@ std::optional<Method> Methods::read(RuntimeAddress address) {
     const std::string signature = constant(pool, layout_.signature_index.in(head));
     if (!signature.starts_with('(')) return std::nullopt;
     const RuntimeAddress holder = layout_.pool_holder.in(pool_head);
-    const std::string class_name = class_name_of(symbol(layout_.class_name.at(target_, holder)));
+    const std::string class_symbol = symbol(layout_.class_name.at(target_, holder));
+    const std::string class_name = class_name_of(class_symbol);
     const std::string own_name = constant(pool, layout_.name_index.in(head));
     std::string file =
         constant(pool, layout_.source_index_in_pool ? layout_.source_index_in_pool.in(pool_head)
@@ -54,6 +64,8 @@ std::optional<Method> Methods::read(RuntimeAddress address) {
 
     Method method{.start = address,
                   .end = address + 1,
+                  .pool = pool,
+                  .class_symbol = class_symbol,
                   .bytecodes = fixed + layout_.const_method_bytes,
                   .bytecode_count = layout_.code_bytes.in(head)};
     if ((layout_.const_method_flags.in(head)&kHasLineTable) != 0) {

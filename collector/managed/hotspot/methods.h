@@ -13,6 +13,8 @@ struct Method {
     RuntimeAddress end = 0;
     std::pair<RuntimeAddress, ScriptFunctionId> identity;
 
+    RuntimeAddress pool = 0;
+    std::string class_symbol;
     RuntimeAddress bytecodes = 0;
     uint64_t bytecode_count = 0;  // 0 for a native method.
     std::vector<LineStart> lines;
@@ -35,6 +37,7 @@ public:
 
 private:
     std::optional<Method> read(RuntimeAddress address);
+    bool seems_unchanged(const Method& known);
     std::string symbol(RuntimeAddress address);
     std::string constant(RuntimeAddress pool, uint64_t index);
 

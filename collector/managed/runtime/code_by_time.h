@@ -23,10 +23,16 @@ public:
     };
 
     // `read()` gives the code that is at the address now. Where there is none, the last that was stays.
-    template <class Read>
-    Found find(RuntimeAddress address, Nanoseconds time, Target& target, Read read) {
+    // `seems_unchanged(code)` is a quick look, which spares most readings of code that has lasted a while.
+    template <class Read, class Look>
+    Found find(RuntimeAddress address, Nanoseconds time, Target& target, Read read, Look seems_unchanged) {
         Entry* entry = covering(address);
-        if (entry == nullptr || time > entry->tried_at + (time < hasty_until_ ? 0 : kTrustedAfter)) {
+        const bool is_due =
+            entry == nullptr || time > entry->tried_at + (time < hasty_until_ ? 0 : kTrustedAfter);
+        if (is_due && entry != nullptr && time >= hasty_until_ && time < entry->glanced_at_until &&
+            seems_unchanged(entry->code)) {
+            entry->seen_at = entry->tried_at = target.now();
+        } else if (is_due) {
             const Nanoseconds now = target.now();
             std::optional<Code> code = read();
             if (code && address >= code->start && address < code->end) {
@@ -50,6 +56,9 @@ private:
     static constexpr Nanoseconds kQuickReuse = kSecond;
     static constexpr Nanoseconds kHastyFor = 10 * kSecond;
 
+    static constexpr Nanoseconds kLasting = 300 * kMillisecond;
+    static constexpr Nanoseconds kLongestGlancing = 5 * kSecond;
+
     static constexpr int kHasteOfAReuse = 4;
     static constexpr int kMostHaste = 12;
 
@@ -57,7 +66,9 @@ private:
         Code code;
         Nanoseconds certain_from = 0;
         Nanoseconds seen_at = 0;
+        Nanoseconds met_at = 0;
         Nanoseconds tried_at = 0;
+        Nanoseconds glanced_at_until = 0;
     };
 
     Entry* covering(RuntimeAddress address) {
@@ -85,6 +96,8 @@ private:
             // A class that is loaded again may look the same, with another in between.
             if (now < hasty_until_ && now > known->seen_at + kTrustedAfter) known->certain_from = just_before;
             known->seen_at = now;
+            if (const Nanoseconds age = now - known->met_at; age >= kLasting)
+                known->glanced_at_until = now + std::min(4 * age, kLongestGlancing);
             return *known;
         }
         if (by_end_.size() >= kMostEntries) by_end_.clear();
@@ -93,7 +106,7 @@ private:
                                          : now < former + kTrustedAfter     ? now
                                                                             : just_before;
         const RuntimeAddress end = code.end;
-        return by_end_.emplace(end, Entry{std::move(code), certain_from, now}).first->second;
+        return by_end_.emplace(end, Entry{std::move(code), certain_from, now, now}).first->second;
     }
 
     std::map<RuntimeAddress, Entry> by_end_;  // They never overlap.

@@ -2,8 +2,20 @@
 #pragma once
 
 #include "collector/managed/v8/functions.h"
+#include "collector/managed/v8/maglev.h"
 
 namespace sepia::collector::managed::v8 {
+
+// What stands in for the positions of Maglev's code. It is copied at once, as V8 may move it.
+struct MaglevTables {
+    std::string translations;
+    std::vector<uint32_t> translation_starts;  // By point.
+    Points exits;
+    Points calls;
+    std::string instructions;  // Until `runs` is made of them.
+    Points runs;
+    std::vector<std::vector<PositionStart>> positions;  // Of each inlined function, and then the code's own.
+};
 
 struct Code {
     enum class Kind : uint8_t { other, baseline, optimized };
@@ -18,6 +30,7 @@ struct Code {
     std::tuple<Kind, uint64_t, uint64_t> identity;  // With its length, and what tells it from others.
     Tagged object = 0;
     Tagged data = 0;  // Baseline code's bytecode, or optimized code's deoptimization data.
+    bool is_maglevs = false;
 
     // The rest is read when it is first needed.
     bool is_described = false;
@@ -27,6 +40,7 @@ struct Code {
     std::vector<std::optional<Function>> inlined;
     std::vector<Inlining> inlinings;
     std::vector<PositionStart> positions;
+    std::unique_ptr<MaglevTables> maglev;
     FlatMap<ScriptPlaceId> places;  // By offset.
 
     Kind kind() const { return std::get<Kind>(identity); }
@@ -47,6 +61,8 @@ private:
     std::optional<Code> search_back(RuntimeAddress address);
     std::optional<Code> read_code(Tagged holder);
     void describe_optimized(Code& code);
+    void read_maglev_tables(Code& code, std::span<const Tagged> functions);
+    ScriptPlaceId place_in_maglev(Code& code, uint64_t offset);
     ScriptPlaceId place_of(const Code& code, Position position, int depth);
 
     Target& target_;

@@ -19,6 +19,10 @@ constexpr std::string_view kUnknownFunction = "[JavaScript]";
 constexpr std::string_view kOtherCode = "[regular expression or stub]";
 
 constexpr std::string_view kMaglevCaveat =
+    "V8's Maglev compiler records lines and inlined functions only at calls and checks, so in its code a "
+    "short "
+    "run of instructions may count for the line or function before it. 'node --no-maglev' avoids that.";
+constexpr std::string_view kUnknownMaglevCaveat =
     "Some JavaScript ran as code of V8's Maglev compiler, which keeps no lines, and what that has inlined "
     "counts for the caller. To tell them apart, run Node.js with --no-maglev.";
 
@@ -29,7 +33,8 @@ Engine::Engine(std::unique_ptr<Target> target, ScriptPlaces& places, std::shared
       layout_(std::move(layout)),
       heap_(this->target()),
       functions_(this->target(), heap_, *layout_, places),
-      code_(this->target(), heap_, *layout_, functions_, places) {}
+      code_(this->target(), heap_, *layout_, functions_, places),
+      builtins_([this](uint64_t address, size_t size) { return this->target().read_up_to(address, size); }) {}
 
 void Engine::begin(Nanoseconds time) {
     Runtime::begin(time);
@@ -70,11 +75,7 @@ std::optional<arch::FrameExtent> Engine::edge_at(RuntimeAddress address) {
 Engine::Caller Engine::leave_builtin_early(const ManagedFrame& frame) {
     const uint64_t base = frame.value_of(arch::kFramePointer).value_or(0);
     const bool is_builtin = target().code_at(frame.instruction()) == Target::Code::runtime;
-    const auto trace = [&] {
-        arch::FrameTracer tracer(
-            [this](uint64_t address, size_t size) { return target().read_up_to(address, size); });
-        return tracer.to_return({frame.instruction(), false});
-    };
+    const auto trace = [&] { return builtins_.to_return({frame.instruction(), false}); };
     const auto traced = is_builtin ? builtin_frames_.find_or_make(frame.instruction(), trace) : std::nullopt;
     if (traced && traced->base == arch::kFramePointer) return std::nullopt;
     if (traced && traced->base == arch::kStackPointer && !traced->through && traced->offset > 0) {
@@ -134,7 +135,8 @@ void Engine::name_compiled(const ManagedFrame& frame, CodeByTime<Code>::Found fo
         place = stand_in(kOtherCode);
     } else if (code.kind() == Code::Kind::optimized) {
         place = code_.place_in_optimized(code, inside);
-        if (code.positions.empty() && !code.inlinings.empty()) set_caveat(kMaglevCaveat);
+        if (code.positions.empty() && !code.inlinings.empty())
+            set_caveat(code.maglev ? kMaglevCaveat : kUnknownMaglevCaveat);
     } else {
         const Tagged closure = has_frame ? slot_of(frame, layout_->function_slot)
                                          : frame.value_of(arch::kV8FunctionRegister).value_or(0);

@@ -44,6 +44,7 @@ private:
     Heap heap_;
     Functions functions_;
     CodeSpace code_;
+    arch::FrameTracer builtins_;
     FlatMap<Edge> edges_;
     FlatMap<std::optional<arch::TracedFrame>> builtin_frames_;
     RuntimeAddress first_handler_ = 0;

@@ -50,8 +50,9 @@ std::shared_ptr<const Script> Functions::script_of(Tagged shared) {
     auto& known = scripts_[{script, source, heap_.field(source, sizeof source) >> 32, name}];
     if (known) return known;
     Script read{file_of_script(name), int64_t{integer_of(heap_.field(script, kScriptLineOffset))} + 1};
-    if (const std::u16string text = heap_.characters_of(source, kLongestSource); !text.empty())
-        read.line_starts = line_starts_of(text);
+    LineStarts lines;
+    if (heap_.visit_text(source, kLongestSource, [&](std::u16string_view piece) { lines.add(piece); }))
+        read.line_starts = std::move(lines.starts);
     lines_kept_ += kLinesWorthAScript + (read.line_starts ? read.line_starts->size() : 0);
     return known = std::make_shared<const Script>(std::move(read));
 }
@@ -93,37 +94,61 @@ Tagged Functions::bytecode_in(Tagged data) {
     return type == layout_.bytecode_array_type ? data : 0;
 }
 
+// Unlike an address, it is never another script's.
+Tagged Functions::script_number_of(Tagged shared) {
+    return heap_.field(heap_.field(shared, layout_.shared_script), layout_.script_number);
+}
+
 std::optional<Bytecode> Functions::read_bytecode(Tagged array, Tagged shared) {
     if (bytecode_in(heap_.field(shared, kSharedData)) != array) return std::nullopt;
     std::optional<Function> function = describe(shared);
     if (!function) return std::nullopt;
     if (last_owners_.size() >= kMostOwners) last_owners_.clear();
     last_owners_[array] = shared;
-    return Bytecode{array, array + 1, function->id, std::move(*function), heap_.length_of(array)};
+    return Bytecode{array,
+                    array + 1,
+                    function->id,
+                    std::move(*function),
+                    shared,
+                    script_number_of(shared),
+                    heap_.length_of(array)};
 }
 
 CodeByTime<Bytecode>::Found Functions::find(Tagged array, Tagged closure, Nanoseconds time) {
     if (!is_object(array)) return {};
     bool is_anothers = false;
-    const auto found = bytecodes_.find(array, time, target_, [&] {
+    const auto seems_unchanged = [&](const Bytecode& known) {
+        return bytecode_in(heap_.field(known.shared, kSharedData)) == array &&
+               script_number_of(known.shared) == known.script_number;
+    };
+    const auto read = [&] {
         auto bytecode = read_bytecode(array, heap_.field(closure, layout_.closure_shared));
         // A young closure is soon gone.
         if (const auto last = last_owners_.find(array); !bytecode && last != last_owners_.end())
             bytecode = read_bytecode(array, last->second);
         is_anothers = !bytecode && heap_.type_of(array) == layout_.bytecode_array_type;
         return bytecode;
-    });
+    };
+    const auto found = bytecodes_.find(array, time, target_, read, seems_unchanged);
     if (found.code == nullptr || !is_anothers) return found;
     bytecodes_.forget(array, target_.now());
     return {};
 }
 
+std::vector<PositionStart> Functions::positions_in(Tagged array) {
+    const Tagged table = heap_.field(array, layout_.bytecode_positions);
+    if (heap_.type_of(table) != layout_.byte_array_type || bytecode_in(array) == 0) return {};
+    return decode_positions(heap_.bytes_of(table));
+}
+
+std::vector<PositionStart> Functions::positions_of(Tagged shared) {
+    return positions_in(bytecode_in(heap_.field(shared, kSharedData)));
+}
+
 ScriptPlaceId Functions::place_in(Bytecode& bytecode, std::optional<uint32_t> offset, Nanoseconds time) {
     if (bytecode.positions.empty() && time >= bytecode.next_look_for_positions) {
         bytecode.next_look_for_positions = time + kBetweenLooksForPositions;
-        const Tagged table = heap_.field(bytecode.start, layout_.bytecode_positions);
-        if (heap_.type_of(table) == layout_.byte_array_type && bytecode_in(bytecode.start) != 0)
-            bytecode.positions = decode_positions(heap_.bytes_of(table));
+        bytecode.positions = positions_in(bytecode.start);
     }
     const Function& function = bytecode.function;
     return places_.place(

@@ -30,6 +30,8 @@ struct Bytecode {
     ScriptFunctionId identity{};
 
     Function function;
+    Tagged shared = 0;
+    Tagged script_number = 0;
     uint32_t length = 0;
     std::string bytes;                     // Read only for baseline code.
     std::vector<PositionStart> positions;  // V8 makes them only once something needs them.
@@ -49,11 +51,16 @@ public:
     // No `offset` stands for the function's entry.
     ScriptPlaceId place_in(Bytecode& bytecode, std::optional<uint32_t> offset, Nanoseconds time);
 
+    // Of a SharedFunctionInfo's bytecode. None where V8 has not made them.
+    std::vector<PositionStart> positions_of(Tagged shared);
+
     // Through the wrappers that baseline code and profilers put around it; else 0.
     Tagged bytecode_in(Tagged data);
 
 private:
     std::optional<Bytecode> read_bytecode(Tagged array, Tagged shared);
+    Tagged script_number_of(Tagged shared);
+    std::vector<PositionStart> positions_in(Tagged array);
     std::shared_ptr<const Script> script_of(Tagged shared);
     std::pair<std::string, int32_t> name_and_start_of(Tagged shared);
 

@@ -9,6 +9,7 @@ constexpr uint32_t kFirstTypeOfScriptObjects = 1024;
 constexpr size_t kMostMaps = 4096;
 constexpr uint32_t kLargestByteArray = 4 << 20;
 constexpr size_t kLongestScriptText = 2048;
+constexpr uint64_t kUnitsAtOnce = 32 << 10;
 constexpr int kMostStringPieces = 512;
 
 // The bits of a string's type, and its fields.
@@ -47,7 +48,8 @@ std::string Heap::bytes_of(Tagged array) {
     return length <= kLargestByteArray ? target_.read(address_of(array) + kArrayData, length) : "";
 }
 
-bool Heap::append(Tagged string, uint64_t from, uint64_t count, std::u16string& text, int& pieces_left) {
+bool Heap::visit_part(Tagged string, uint64_t from, uint64_t count, const TextVisitor& visit,
+                      int& pieces_left) {
     if (count == 0) return true;
     const std::string head = target_.read_up_to(address_of(string), kStringSecond + sizeof string);
     const uint32_t type = is_object(string) ? type_by_map(field_of(head, 0)) : kNoType;
@@ -59,14 +61,15 @@ bool Heap::append(Tagged string, uint64_t from, uint64_t count, std::u16string& 
     RuntimeAddress data = address_of(string) + kStringFirst;
     switch (type & kRepresentationBits) {
         case kThin:
-            return append(first, from, count, text, pieces_left);
+            return visit_part(first, from, count, visit, pieces_left);
         case kSliced:
-            return append(first, from + static_cast<uint32_t>(integer_of(second)), count, text, pieces_left);
+            return visit_part(first, from + static_cast<uint32_t>(integer_of(second)), count, visit,
+                              pieces_left);
         case kCons: {
             const uint64_t split = target_.word(address_of(first) + kStringLength, 4);
             const uint64_t in_first = std::min(count, split - std::min(split, from));
-            return append(first, from, in_first, text, pieces_left) &&
-                   append(second, from + in_first - split, count - in_first, text, pieces_left);
+            return visit_part(first, from, in_first, visit, pieces_left) &&
+                   visit_part(second, from + in_first - split, count - in_first, visit, pieces_left);
         }
         case kExternal:
             if ((type & kUncachedBit) != 0) return false;
@@ -76,27 +79,31 @@ bool Heap::append(Tagged string, uint64_t from, uint64_t count, std::u16string& 
             break;
     }
     const size_t width = (type & kOneByteBit) != 0 ? 1 : 2;
-    const std::string bytes = target_.read(data + from * width, count * width);
-    const size_t start = text.size();
-    text.resize(start + bytes.size() / width);
-    if (width == 1) {
-        std::transform(bytes.begin(), bytes.end(), text.data() + start,
-                       [](unsigned char byte) { return byte; });
-    } else {
-        std::memcpy(text.data() + start, bytes.data(), bytes.size());
+    std::u16string units;
+    for (const uint64_t end = from + count; from < end; from += units.size()) {
+        units.resize(std::min(end - from, kUnitsAtOnce));
+        const std::string bytes = target_.read(data + from * width, units.size() * width);
+        if (bytes.empty()) return false;
+        if (width == 1) {
+            std::transform(bytes.begin(), bytes.end(), units.data(), [](unsigned char byte) { return byte; });
+        } else {
+            std::memcpy(units.data(), bytes.data(), bytes.size());
+        }
+        visit(units);
     }
-    return !bytes.empty();
+    return true;
 }
 
-std::u16string Heap::characters_of(Tagged string, size_t most) {
+bool Heap::visit_text(Tagged string, size_t most, const TextVisitor& visit) {
     const uint64_t length = is_object(string) ? target_.word(address_of(string) + kStringLength, 4) : 0;
-    std::u16string text;
     int pieces_left = kMostStringPieces;
-    return length <= most && append(string, 0, length, text, pieces_left) ? text : u"";
+    return length != 0 && length <= most && visit_part(string, 0, length, visit, pieces_left);
 }
 
 std::string Heap::name_of(Tagged string) {
-    const std::u16string units = characters_of(string, kLongestScriptText);
+    std::u16string units;
+    if (!visit_text(string, kLongestScriptText, [&](std::u16string_view piece) { units += piece; }))
+        return "";
     std::string name;
     for (size_t index = 0; index < units.size(); ++index) {
         uint32_t point = units[index];

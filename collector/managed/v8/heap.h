@@ -1,6 +1,7 @@
 // Reads the objects of V8's heap. The garbage collector may have moved or freed any of them.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "collector/managed/runtime/target.h"
@@ -45,12 +46,14 @@ public:
     // The contents of a ByteArray.
     std::string bytes_of(Tagged array);
 
-    // Empty for what is no string, or has more than `most` code units.
-    std::u16string characters_of(Tagged string, size_t most);
-    std::string name_of(Tagged string);  // In UTF-8.
+    // Hands over a string in pieces, as a script's source may have megabytes. False for what is no string, is
+    // empty, or has more than `most` code units.
+    using TextVisitor = std::function<void(std::u16string_view)>;
+    bool visit_text(Tagged string, size_t most, const TextVisitor& visit);
+    std::string name_of(Tagged string);  // In UTF-8; empty for none.
 
 private:
-    bool append(Tagged string, uint64_t from, uint64_t count, std::u16string& text, int& pieces_left);
+    bool visit_part(Tagged string, uint64_t from, uint64_t count, const TextVisitor& visit, int& pieces_left);
 
     Target& target_;
     std::unordered_map<Tagged, uint32_t> types_;  // Of the maps that V8 starts with, which never move.

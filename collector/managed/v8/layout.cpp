@@ -18,13 +18,14 @@ struct Release {
     uint32_t instructions, instructions_code, code_instructions;
     uint32_t code_data, code_positions, code_bytes;
     uint32_t bytecode_positions;
+    bool has_known_maglev = false;
 };
 
 constexpr Release kReleases[] = {
-    {10, 2, 128, 0, 0, 16, 24, 40, 32},  // 18
-    {11, 3, 16, 8, 32, 16, 24, 56, 32},  // 20
-    {12, 4, 32, 8, 32, 8, 16, 52, 24},   // 22
-    {13, 6, 32, 8, 32, 8, 16, 56, 24},   // 24
+    {10, 2, 128, 0, 0, 16, 24, 40, 32},       // 18
+    {11, 3, 16, 8, 32, 16, 24, 56, 32},       // 20
+    {12, 4, 32, 8, 32, 8, 16, 52, 24},        // 22
+    {13, 6, 32, 8, 32, 8, 16, 56, 24, true},  // 24
 };
 
 class Constants {
@@ -72,6 +73,7 @@ Layout layout_of(const Release& release, Constants& constants) {
             .shared_script = constants.get("class_SharedFunctionInfo__script_"),
             .script_source = constants.get("class_Script__source__"),
             .script_name = constants.get("class_Script__name__"),
+            .script_number = constants.get("class_Script__line_ends__") + 8,  // The next field.
             .first_scope_variable = constants.get("scopeinfo_idx_first_vars"),
             .bytecodes = constants.get("class_BytecodeArray__data__"),
             .bytecode_positions = release.bytecode_positions,
@@ -101,6 +103,11 @@ std::optional<Layout> read_layout(const elf::ElfFile& file, std::string& problem
     for (const Release& release : kReleases) {
         if (release.major != major || release.minor != minor) continue;
         Layout layout = layout_of(release, constants);
+        if (release.has_known_maglev) {
+            layout.code_flags = constants.get("class_Code__flags__");
+            layout.kind_mask = constants.get("CodeKindFieldMask");
+            layout.maglev_kind = constants.get("CodeKindBaseline") + 1;
+        }
         layout.bytecode_sizes = exports[std::string(kBytecodeSizes)].bytes;
         if (*pointer_bytes != sizeof(uint64_t)) problem = "its V8 compresses pointers";
         if (!constants.missing().empty()) problem = "its V8 does not describe " + constants.missing();

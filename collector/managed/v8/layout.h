@@ -16,7 +16,7 @@ struct Layout {
     int32_t function_slot = 0, bytecode_array_slot = 0, bytecode_offset_slot = 0, context_slot = 0;
 
     uint32_t closure_shared = 0, shared_name = 0, shared_script = 0;
-    uint32_t script_source = 0, script_name = 0;
+    uint32_t script_source = 0, script_name = 0, script_number = 0;
     uint32_t first_scope_variable = 0;  // An index, like those of the deoptimization data below.
     uint32_t bytecodes = 0, bytecode_positions = 0;
 
@@ -24,6 +24,9 @@ struct Layout {
     uint32_t instructions = 0, instructions_code = 0, code_instructions = 0;
     uint32_t code_data = 0, code_positions = 0, code_bytes = 0;
     uint32_t literals_index = 0, optimization_index = 0, shared_index = 0, inlinings_index = 0;
+
+    // Maglev's code is known by its flags, and only in the V8 of Node.js 24. Else `maglev_kind` is 0.
+    uint32_t code_flags = 0, kind_mask = 0, maglev_kind = 0;
 
     // The length of each bytecode: plain, after Wide, and after ExtraWide. It may be empty.
     std::string bytecode_sizes;

@@ -64,15 +64,15 @@ std::optional<uint32_t> bytecode_of_baseline(std::string_view table, uint64_t of
     return std::nullopt;
 }
 
-std::vector<uint32_t> line_starts_of(std::u16string_view source) {
-    std::vector<uint32_t> starts;
-    for (size_t at = 0; at < source.size(); ++at) {
-        const char16_t unit = source[at];
-        if (unit == u'\n' || unit == u'\u2028' || unit == u'\u2029' ||
-            (unit == u'\r' && !source.substr(at + 1).starts_with(u'\n')))
-            starts.push_back(at + 1);
+void LineStarts::add(std::u16string_view piece) {
+    for (size_t at = 0; at < piece.size(); ++at) {
+        const char16_t unit = piece[at];
+        if (unit > u'\r' && (unit | 1) != u'\u2029') continue;
+        if (unit == u'\n' && (at != 0 ? piece[at - 1] : last) == u'\r') starts.pop_back();
+        if (unit >= u'\r' || unit == u'\n') starts.push_back(length + at + 1);
     }
-    return starts;
+    length += piece.size();
+    if (!piece.empty()) last = piece.back();
 }
 
 std::string file_of_script(std::string name) {

@@ -28,8 +28,14 @@ Position position_at(const std::vector<PositionStart>& positions, int64_t offset
 std::optional<uint32_t> bytecode_of_baseline(std::string_view table, uint64_t offset,
                                              std::string_view bytecodes, std::string_view sizes);
 
-// Where each line but the first starts.
-std::vector<uint32_t> line_starts_of(std::u16string_view source);
+// Takes a script's source in pieces.
+struct LineStarts {
+    std::vector<uint32_t> starts;  // Of each line but the first.
+    uint32_t length = 0;
+    char16_t last = 0;
+
+    void add(std::u16string_view piece);
+};
 
 // The path, where a module's name is a file's URL.
 std::string file_of_script(std::string name);
