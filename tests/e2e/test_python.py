@@ -80,8 +80,7 @@ def test_three_functions_get_their_shares_and_their_lines(sepia, python, backend
     for name, share in result.printed_figures().items():
         function = qualified(python, "Worker.ten") if name == "ten" else name
         found = stacks.share(f"{ANY}<module>;main;{function}")
-        # On a busy machine, ptrace tends to find the program where it was preempted: at its reading of the clock.
-        assert found == chance.share(share, stacks.samples) if "bpf" in backend else found > 0
+        assert found == chance.share(share, stacks.samples)
     mixed = samples(result).through("sixty")
     assert_whole(mixed, f"<module>;{ANY}main;{ANY}sixty")
     native = samples(result, "--frames", "native")
@@ -90,6 +89,20 @@ def test_three_functions_get_their_shares_and_their_lines(sepia, python, backend
     rows = result.report("source", "--function", "sixty")["rows"]
     first = line_of("shares.py", "def sixty")
     assert {first + 1} <= {row["source_line"] for row in rows if row["total_seconds"]} <= {first, first + 1, first + 2}
+
+
+@pytest.mark.skipif(not os.environ.get("SEPIA_SLOW_TESTS"), reason="slow: set SEPIA_SLOW_TESTS=1")
+def test_ptrace_does_not_favour_where_a_thread_loses_its_cpu(sepia):
+    """The scheduler takes it at the program's readings of its clock, or else at a tick in a long function."""
+    pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+    with subprocess.Popen([*pinned, "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            result = sepia.collect(*pinned, SYSTEM, PROGRAMS / "shares.py", 12, options=["--backend", "timer"])
+        finally:
+            rival.kill()
+    stacks = script_stacks(result).through("main")
+    for name, share in result.printed_figures().items():
+        assert stacks.share(rf"{ANY}main;(?:Worker\.)?{name}") == chance.share(share, stacks.total())
 
 
 WAYS = {

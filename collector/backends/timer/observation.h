@@ -22,6 +22,7 @@ struct Observation {
     bool is_32_bit = false;
     Nanoseconds least_weight = 0;  // For ptrace's first sample of a thread.
     std::string python;            // As in UserState.
+    bool was_prompt = false;       // Known not to have been put off by a long system call.
 };
 
 }  // namespace sepia::collector::timer

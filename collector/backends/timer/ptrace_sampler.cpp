@@ -25,6 +25,8 @@ constexpr double kMostOfOneCpu = 1.0 / 3;
 constexpr double kMostOfBusyCpus = 0.015;
 constexpr double kLongestPoliteStride = 4;
 constexpr double kRoundsRemembered = 32;
+constexpr double kOftenCrowdedOut = 0.1;
+constexpr unsigned kMostIntervalsUnsampled = 8;
 constexpr unsigned kRestWhileQuiet = 200;
 constexpr size_t kMostUnsentBytes = 16 << 20;
 constexpr Nanoseconds kTimeToStop = 200 * kMillisecond;
@@ -126,7 +128,9 @@ void PtraceSampler::take_rounds() {
         }
         const Nanoseconds before = std::exchange(cpu_time, os::read_clock(CLOCK_THREAD_CPUTIME_ID));
         choose_interval(cpu_time - before, runnable);
-        wake = schedule.next(os::now(), interval_);
+        wake = mean_crowded_out_ > kOftenCrowdedOut && !orders_.is_paused
+                   ? schedule.next_at_random(os::now(), interval_)
+                   : schedule.next(os::now(), interval_);
     }
 }
 
@@ -209,7 +213,9 @@ bool PtraceSampler::interrupt_if_running(WatchedThread& thread, Nanoseconds due,
         give_up_on(thread, status.name);
         return true;
     }
-    const int error = tracer_->interrupt({thread.id, *clock, has_slept, due, is_late});
+    const bool is_overdue = clock->cpu_time > thread.accounted_for + kMostIntervalsUnsampled * interval_;
+    const int error =
+        tracer_->interrupt({thread.id, *clock, has_slept, due, is_late, is_overdue, own_time_in_line()});
     if (error == 0) ++thread.sleeps;  // Its stop will count as one.
     // One that is exiting is refused too, and a second collector soon lets go.
     const bool is_refused = error != 0 && error != ESRCH && error != EINTR;
@@ -223,6 +229,7 @@ void PtraceSampler::collect(Nanoseconds deadline) {
         WatchedThread* thread = tree_.find(stop.id);
         if (thread == nullptr) continue;
         thread->left_cpu_at = stop.clock;
+        mean_crowded_out_ += ((stop.was_crowded_out ? 1 : 0) - mean_crowded_out_) / kRoundsRemembered;
         if (stop.sample) finish_sample(std::move(*stop.sample), *thread, stop.clock);
     }
 }
@@ -235,11 +242,7 @@ void PtraceSampler::finish_sample(Observation sample, WatchedThread& thread, con
     state.cpu = read_last_cpu(thread.id);
     read_name(thread.id).copy(state.thread_name, sizeof state.thread_name);
     if (!publish_mappings(sample)) return;
-    // What it runs in an interval, less the part that it spends in line for a CPU.
-    if (!std::exchange(thread.was_sampled, true))
-        sample.least_weight =
-            static_cast<Nanoseconds>(static_cast<double>(interval_) * static_cast<double>(clock.cpu_time) /
-                                     static_cast<double>(clock.cpu_time + clock.in_line + 1));
+    if (!std::exchange(thread.was_sampled, true)) sample.least_weight = interval_;
     thread.accounted_for = state.cpu_time;
     link_->queue(std::move(sample));
 }

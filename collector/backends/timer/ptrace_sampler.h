@@ -55,6 +55,7 @@ private:
     Nanoseconds interval_;  // That it keeps.
     double mean_cost_ = 0;  // Of a round.
     double mean_runnable_ = 0;
+    double mean_crowded_out_ = 0;  // The share of stops.
     std::optional<SamplerLink> link_;
     std::optional<Tracer> tracer_;
     std::map<uint32_t, KnownCode> code_;

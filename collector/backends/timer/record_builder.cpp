@@ -99,7 +99,7 @@ void RecordBuilder::add_sample(const Observation& seen, Thread& thread, RecordBa
     const Nanoseconds gap =
         std::max(seen.state.cpu_time - since, seen.state.is_first != 0 ? period_ : seen.least_weight);
     const bool after_system_call = arch::shows_system_call(std::to_array(seen.state.registers));
-    const Nanoseconds weight = thread.weights.weigh(gap, after_system_call);
+    const Nanoseconds weight = thread.weights.weigh(gap, after_system_call && !seen.was_prompt);
     // A first sample's gap may hold the loader's time, or that of the program before an exec.
     if (seen.mechanism == Mechanism::agent && seen.state.is_first == 0) {
         in_step_ -= thread.lockstep.time_in_step();

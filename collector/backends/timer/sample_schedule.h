@@ -31,6 +31,13 @@ public:
         }
     }
 
+    // For threads that compete for a CPU. A stop then moves a thread's turns, and a sample that follows at a
+    // foreseeable distance favours some part of a turn. Gaps with no memory favour none.
+    Nanoseconds next_at_random(Nanoseconds earliest, Nanoseconds interval) {
+        const double gap = std::exponential_distribution()(random_) * static_cast<double>(interval);
+        return earliest + static_cast<Nanoseconds>(gap);
+    }
+
 private:
     static constexpr uint64_t kSlotsInASequence = 233;
 

@@ -19,6 +19,7 @@ struct ObservedFacts {
           time(seen.time),
           state(seen.state),
           is_32_bit(seen.is_32_bit),
+          was_prompt(seen.was_prompt),
           least_weight(seen.least_weight),
           python_bytes(seen.python.size()) {}
 
@@ -34,7 +35,8 @@ struct ObservedFacts {
                 Mechanism::ptrace,
                 is_32_bit,
                 least_weight,
-                std::move(python)};
+                std::move(python),
+                was_prompt};
     }
 
     SepiaAgentKind kind;
@@ -43,6 +45,7 @@ struct ObservedFacts {
     Nanoseconds time;
     SepiaThreadState state;
     bool is_32_bit;
+    bool was_prompt;
     Nanoseconds least_weight;
     size_t python_bytes;  // At the end of the payload.
 };

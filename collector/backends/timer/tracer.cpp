@@ -2,7 +2,6 @@
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -11,11 +10,13 @@
 
 #include "collector/backends/timer/interruptions.h"
 #include "common/os/error.h"
+#include "common/os/process_memory.h"
 
 namespace sepia::collector::timer {
 namespace {
 
-constexpr Nanoseconds kTimeToWake = 100 * kMicrosecond;
+constexpr Nanoseconds kTimeToWake = 25 * kMicrosecond;
+constexpr Nanoseconds kPromptStop = kMillisecond;
 constexpr Nanoseconds kTimeToLetGo = 200 * kMillisecond;
 constexpr Nanoseconds kTransferWorthASample = 4 * kMillisecond;
 constexpr int kStopAtCall = SIGTRAP | 0x80;
@@ -40,15 +41,16 @@ bool ends_a_call(ThreadId id, int status) {
     return (thread.caught & bit) != 0 || ((thread.ignored & bit) == 0 && !is_harmless);
 }
 
-// A thread in line for a CPU looks as if it ran. If it stops in a system call, that is where it slept or gave
-// way, and not where its time went, unless the tracer itself displaced it.
+// A thread in line for a CPU looks as if it ran. But it stands where it slept or where the scheduler chose to
+// take its CPU, and that is not where its time goes. So it counts only if it was still running when the
+// tracer woke: then its wait began no earlier than that.
 bool stopped_at_random(const Tracer::Request& request, const arch::StoppedThread& stopped,
                        const ThreadClock& clock) {
-    if (!stopped.call) return true;
-    if (was_waiting(*stopped.call)) return false;
-    if (clock.turns == request.clock.turns) return true;
-    if (request.has_slept || request.is_late) return false;
-    return clock.in_line - request.clock.in_line <= os::now() - request.due + kTimeToWake;
+    if (stopped.call && was_waiting(*stopped.call)) return false;
+    if (clock.turns == request.clock.turns || (request.is_overdue && !stopped.call)) return true;
+    if (request.is_late || (request.has_slept && stopped.call)) return false;
+    const Nanoseconds unnoticed = own_time_in_line() - request.tracers_time_in_line;
+    return clock.in_line - request.clock.in_line + unnoticed <= os::now() - request.due + kTimeToWake;
 }
 
 // An exec holds the lock that PTRACE_SEIZE wants while it waits for us to reap the other threads that we
@@ -66,6 +68,11 @@ void set_alarm(timer_t alarm, Nanoseconds after) {
 }
 
 }  // namespace
+
+Nanoseconds own_time_in_line() {
+    const auto id = static_cast<uint32_t>(::gettid());
+    return read_thread_clock({id, id}).value_or(ThreadClock{}).in_line;
+}
 
 int probe_ptrace(pid_t pid) {
     int error = 0;
@@ -113,9 +120,13 @@ int Tracer::interrupt(const Request& request) {
     if (holds_others) set_alarm(alarm_, kMillisecond);
     const int error = ::ptrace(PTRACE_SEIZE, request.id.tid, 0, PTRACE_O_TRACESYSGOOD) == 0 ? 0 : errno;
     if (holds_others) set_alarm(alarm_, 0);
-    if (error != 0) return error;
-    ::ptrace(PTRACE_INTERRUPT, request.id.tid, 0, 0);
-    awaited_[request.id.tid] = request;
+    // An exec gives a thread the first one's id, and may lose the request to stop. It is then still held, and
+    // only its tracer can interrupt it.
+    const auto interrupts = [](uint32_t id) { return ::ptrace(PTRACE_INTERRUPT, id, 0, 0) == 0; };
+    if (error != 0 && !(error == EPERM && holds_others && interrupts(request.id.tid))) return error;
+    const bool has_new_id = error == 0 && !interrupts(request.id.tid) && interrupts(request.id.pid);
+    const uint32_t tid = has_new_id ? request.id.pid : request.id.tid;
+    (awaited_[tid] = request).id.tid = tid;
     return 0;
 }
 
@@ -171,7 +182,11 @@ void Tracer::on_stop(pid_t tid, int status, std::vector<Stop>& stops) {
         const Request& request = awaited.mapped();
         const ThreadId id = request.id;
         Stop& stop = stops.emplace_back(Stop{id, read_thread_clock(id).value_or(request.clock)});
-        if (stopped_at_random(request, *stopped, stop.clock)) stop.sample = take_sample(id, *stopped);
+        if (stopped_at_random(request, *stopped, stop.clock)) {
+            stop.sample = take_sample(id, *stopped);
+            stop.sample->was_prompt = stop.sample->time < request.due + kPromptStop;
+        }
+        stop.was_crowded_out = !stop.sample && !request.has_slept;
         std::optional<Transfer> transfer = Transfer::if_cut_short(id, *stopped);
         if (transfer && resumes_transfers_ && !ends_a_call(id, status)) {
             transfer->go_on();
@@ -227,10 +242,8 @@ Observation Tracer::take_sample(ThreadId id, const arch::StoppedThread& stopped)
     std::ranges::copy(stopped.registers, state.registers);
     const uint64_t stack_pointer = state.registers[arch::kStackPointer];
     for (const uint64_t start : {stack_pointer - SEPIA_RED_ZONE, stack_pointer}) {
-        const iovec local{stack_.data(), stack_.size()};
-        const iovec remote{reinterpret_cast<void*>(start), stack_.size()};
-        const ssize_t count = ::process_vm_readv(static_cast<pid_t>(sample.tid), &local, 1, &remote, 1, 0);
-        if (count <= 0) continue;
+        const size_t count = os::copy_from_process(sample.tid, start, stack_.data(), stack_.size());
+        if (count == 0) continue;
         sample.payload.assign(stack_.data(), count);
         state.stack_start = start;
         state.stack_was_cut = sample.payload.size() == stack_.size() ? 1 : 0;

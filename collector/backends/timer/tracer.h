@@ -17,21 +17,27 @@ namespace sepia::collector::timer {
 // 0 where this process may trace `pid`, or the errno. Does not disturb it.
 int probe_ptrace(pid_t pid);
 
+// How long the calling thread has waited for a CPU in all.
+Nanoseconds own_time_in_line();
+
 // Belongs to the thread that made it, which is the tracer. Whatever it holds is let go when that thread ends.
 class Tracer {
 public:
     struct Request {
         ThreadId id;
-        ThreadClock clock;       // Just before.
-        bool has_slept = false;  // Since the previous look at it.
-        Nanoseconds due = 0;     // When the tracer woke to take this sample.
-        bool is_late = false;    // So it may have got its CPU only when this thread gave way.
+        ThreadClock clock;        // Just before.
+        bool has_slept = false;   // Since the previous look at it.
+        Nanoseconds due = 0;      // When the tracer woke to take this sample.
+        bool is_late = false;     // So it may have got its CPU only when this thread gave way.
+        bool is_overdue = false;  // It has run so long without a sample that a skewed one is better.
+        Nanoseconds tracers_time_in_line = 0;
     };
 
     struct Stop {
         ThreadId id;
         ThreadClock clock;
         std::optional<Observation> sample;  // With its ids, time, registers and stack.
+        bool was_crowded_out = false;       // It has none, as another thread had taken its CPU.
     };
 
     Tracer(uint32_t stack_bytes, bool follows_python);
