@@ -12,7 +12,7 @@
 
 #pragma weak dlvsym  // musl has none.
 
-enum Way { EXEC, EXEC_SEARCHED, SPAWN, SPAWN_SEARCHED, SHELL, SHELL_WITH_PIPE, WAYS };
+enum Way { EXEC, EXEC_SEARCHED, EXEC_OPENED, SPAWN, SPAWN_SEARCHED, SHELL, SHELL_WITH_PIPE, WAYS };
 
 struct Launch {
     enum Way way;
@@ -22,10 +22,11 @@ struct Launch {
     pid_t* child;
     const posix_spawn_file_actions_t* actions;
     const posix_spawnattr_t* attributes;
+    int descriptor;
 };
 
 static void* libc_way(enum Way way) {
-    static const char* const names[WAYS] = {"execve",       "execvpe", "posix_spawn",
+    static const char* const names[WAYS] = {"execve",       "execvpe", "fexecve", "posix_spawn",
                                             "posix_spawnp", "system",  "popen"};
     static void* known[WAYS];
     // Before glibc 2.36, dlsym gives the older version, which runs any unknown file as a script.
@@ -40,6 +41,9 @@ void find_exec_calls(void) {
 }
 
 static inline int call_libc(struct Launch launch) {
+    if (launch.way == EXEC_OPENED)
+        return ((__typeof__(fexecve)*)libc_way(launch.way))(launch.descriptor, launch.arguments,
+                                                            launch.environment);
     if (launch.way < SPAWN)
         return ((__typeof__(execve)*)libc_way(launch.way))(launch.program, launch.arguments,
                                                            launch.environment);
@@ -87,6 +91,17 @@ EXPORTED int execvpe(const char* file, char* const* arguments, char* const* envi
 
 EXPORTED int execvp(const char* file, char* const* arguments) {
     return run((struct Launch){EXEC_SEARCHED, file, arguments, environ});
+}
+
+EXPORTED int fexecve(int descriptor, char* const* arguments, char* const* environment) {
+    char path[] = "/proc/thread-self/fd/0123456789";
+    char* digits = strrchr(path, '/') + 1;
+    size_t count = 1;
+    for (unsigned rest = (unsigned)descriptor; rest >= 10; rest /= 10) ++count;
+    digits[count] = '\0';
+    for (unsigned rest = (unsigned)descriptor; count-- > 0; rest /= 10)
+        digits[count] = (char)('0' + rest % 10);
+    return run((struct Launch){EXEC_OPENED, path, arguments, environment, .descriptor = descriptor});
 }
 
 EXPORTED int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,

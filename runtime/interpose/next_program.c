@@ -1,7 +1,9 @@
 #include "runtime/interpose/next_program.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,13 +59,48 @@ static bool names_loader(const char* head, size_t size) {
     return type == PT_INTERP;
 }
 
+// The descriptor by which this process has that file open already; else -1.
+__attribute__((noinline)) static long own_descriptor_of(const char* path) {
+    struct stat status = {0};
+    if (SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) != 0) return -1;
+    const dev_t device = status.st_dev;
+    const ino_t inode = status.st_ino;
+    const long list = SYSTEM(openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_CLOEXEC);
+    if (list < 0) return -1;
+    long found = -1;
+    uint64_t entries[24] = {0};
+    for (long size = 0; found < 0 && (size = SYSTEM(getdents64, list, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size && found < 0;) {
+            const char* entry = (const char*)entries + at;
+            const char* digit = entry + offsetof(struct dirent, d_name);
+            unsigned short length = 0;
+            copy_bytes(&length, entry + offsetof(struct dirent, d_reclen), sizeof length);
+            at += length;
+            if (*digit == '.') continue;
+            long number = 0;
+            while (*digit != '\0') number = number * 10 + (*digit++ - '0');
+            if (SYSTEM(fstat, number, &status) == 0 && status.st_dev == device && status.st_ino == inode)
+                found = number;
+        }
+    }
+    SYSTEM(close, list);
+    return found;
+}
+
+// Closing any descriptor of a file would release the POSIX locks that the process holds on it.
+static long read_head(const char* path, char head[LONGEST_PATH]) {
+    const long own = own_descriptor_of(path);
+    const long file = own >= 0 ? own : SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return file;
+    const long size = SYSTEM(pread64, file, head, LONGEST_PATH - 1, 0);
+    if (own < 0) SYSTEM(close, file);
+    return size;
+}
+
 // Its loader's name lies near its start. A script is judged by its interpreter.
 static enum ProgramKind kind_of_file(char path[LONGEST_PATH], bool may_be_script) {
-    const long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) return PROGRAM_DYNAMIC;
     char* head = path;
-    const long size = SYSTEM(read, file, head, LONGEST_PATH - 1);
-    SYSTEM(close, file);
+    const long size = read_head(path, head);
     if (size <= EI_CLASS) return PROGRAM_DYNAMIC;
     head[size] = '\0';
     if (strncmp(head, ELFMAG, SELFMAG) == 0) {

@@ -1,5 +1,6 @@
 // launches DIRECTORY NAME [UID]: runs that program in each of libc's ways.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,8 @@ static int launch(int way, const char* path, const char* name) {
             return posix_spawnp(&child, name, NULL, NULL, arguments, environ) || wait(&status) < 0 || status;
         case 9:
             return system(path) != 0;
+        case 10:
+            return fexecve(open(path, O_RDONLY), arguments, environ);
         default:
             return pclose(popen(path, "w")) != 0;
     }
@@ -40,7 +43,7 @@ int main(int argc, char** argv) {
     char path[256];
     snprintf(path, sizeof path, "%s/%s", argv[1], argv[2]);
     if (argc > 3 && setuid(atoi(argv[3])) != 0) return 1;
-    for (int way = 0, status = 0; way <= 10; ++way) {
+    for (int way = 0, status = 0; way <= 11; ++way) {
         if (fork() == 0) _exit(setenv("PATH", argv[1], 1) || launch(way, path, argv[2]));
         if (wait(&status) < 0 || status != 0) return 1;
     }
