@@ -59,6 +59,10 @@ public:
     // Samples CPU time so often from now on. False where it cannot change that.
     virtual bool set_frequency(uint64_t /*samples_per_second*/) { return false; }
 
+    // For a while, takes a few heavy samples of CPU time in place of the many, as another source has those.
+    // A thread that starts meanwhile is sampled at the full rate once that ends. It need not oblige.
+    virtual void set_sparse(bool /*is_sparse*/) {}
+
     // Ends the measurement. One more drain follows, which also reports the last losses.
     virtual void stop() = 0;
 

@@ -24,7 +24,7 @@ void Shortfalls::explain(Notes& notes) const {
         "ones.");
     say(not_walked, kFewestSamples,
         "'collect hotspots' reads Python's own frames with --backend bpf, which takes root; with --backend "
-        "perf for a program that it launches; and with --backend timer.");
+        "perf for a program that it launches outside a container; and with --backend timer.");
     say(not_found, kFewestSamples,
         "Sepia found no interpreter in their process. It reads a 64-bit CPython that is dynamically linked, "
         "and exports _PyRuntime.");

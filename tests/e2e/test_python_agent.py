@@ -57,6 +57,17 @@ def test_threads_forks_and_subprocesses_have_their_frames(user, python):
         assert stacks.count(f"{ANY}{function};burn") > 0, stacks
 
 
+def test_a_child_that_starts_after_a_long_quiet_has_all_its_time(user):
+    """By then perf takes few samples, as the agent has been taking them all."""
+    child = "i=0; while [ $i -lt 400000 ]; do i=$((i + 1)); done"
+    program = ("import os, sys, time\nwhile time.thread_time() < 1: sum(range(100_000))\n"
+               "os.system(sys.argv[1]); print('child', os.times().children_user)")
+    result = user.collect(SYSTEM, "-c", program, child, options=PERF)
+    rows = result.report("hotspots", "--group-by", "process")["rows"]
+    shell = next(row for row in rows if row["process"] == "sh")
+    assert shell["self_seconds"] == result.about(result.printed_figures()["child"]).widened(0.03)  # Of the sparse samples.
+
+
 def test_a_library_that_is_loaded_later_is_found(user):
     library = Path(*(ask(SYSTEM, f"sysconfig.get_config_var('{name}')") for name in ("LIBDIR", "INSTSONAME")))
     result = user.collect(user.copy_workload("embed-python"), library, "callbacks.py", 0.1, "by_sorted", options=PERF)
@@ -150,8 +161,8 @@ def write_shell_script(path):
 def test_a_program_gets_the_agent_only_if_it_can_load_it(user):
     write_shell_script(user.directory / "plain")
     entries, printed = launch_in_every_way(user, "plain")
-    assert len(entries) == 11 and all(re.fullmatch(r"LD_PRELOAD=libm.so.6:\S+agent.so", entry) for entry in entries)
-    assert printed.count("given a b\n") == 9
+    assert len(entries) == 12 and all(re.fullmatch(r"LD_PRELOAD=libm.so.6:\S+agent.so", entry) for entry in entries)
+    assert printed.count("given a b\n") == 10
 
     # A shell that passes for musl's by its loader's name.
     program = Path("/bin/sh").read_bytes()
@@ -162,7 +173,16 @@ def test_a_program_gets_the_agent_only_if_it_can_load_it(user):
     (user.directory / "foreign").touch(0o755)
     (user.directory / "foreign").write_text((user.directory / "plain").read_text().replace("/bin/sh", "./musl-sh"))
     entries, printed = launch_in_every_way(user, "foreign")
-    assert entries == ["LD_PRELOAD=libm.so.6"] * 11 and printed.count("given a b\n") == 9
+    assert entries == ["LD_PRELOAD=libm.so.6"] * 12 and printed.count("given a b\n") == 10
+
+
+def test_a_lock_on_a_program_outlasts_its_launch(user):
+    write_shell_script(user.directory / "plain")
+    program = ("import fcntl, os; held = open('plain'); fcntl.lockf(held, fcntl.LOCK_SH);"
+               "os.waitpid(os.posix_spawn('./plain', ['plain'], os.environ), 0);"
+               "print(open(f'/proc/self/fdinfo/{held.fileno()}').read())")
+    printed = user.collect(SYSTEM, "-c", program, options=PERF).process.stdout
+    assert "agent.so" in printed and re.search(r"lock:.*POSIX", printed)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
@@ -170,6 +190,6 @@ def test_a_child_of_another_user_who_cannot_read_the_agent_gets_no_complaint(use
     (user.directory / "lib").chmod(0o700)
     write_shell_script(user.directory / "plain")
     root = type(user)(user.directory, user.programs)
-    assert launch_in_every_way(root, "plain", 65534)[0] == ["LD_PRELOAD=libm.so.6"] * 11
+    assert launch_in_every_way(root, "plain", 65534)[0] == ["LD_PRELOAD=libm.so.6"] * 12
     dropped = root.collect(*user.prefix, "true", options=[*PERF, "-q"], result="dropped")
     assert dropped.process.stderr == ""

@@ -15,6 +15,8 @@ namespace {
 // In periods. It is wall time, so it allows for a busy machine.
 constexpr uint64_t kShortLife = 50;
 constexpr int kAttachAttempts = 4;
+constexpr uint64_t kSparseness = 16;
+constexpr size_t kMostSparseEvents = 1024;
 
 class PerfBackend final : public Backend {
 public:
@@ -100,6 +102,7 @@ public:
     }
 
     void pause() override {
+        set_sparse(false);
         target_.paused = true;
         measuring_.disable();
         if (kernel_events_) kernel_events_->disable();
@@ -114,20 +117,37 @@ public:
     // Inherited events keep the period that they were opened with, so it takes new ones.
     bool set_frequency(uint64_t samples_per_second) override {
         if (!samples_only_cpu_time()) return false;
+        set_sparse(false);
         for (PlannedEvent& planned : events_) {
             planned.frequency = samples_per_second;
             if (planned.period != 0) planned.period = clock_period(samples_per_second);
         }
-        Target now = samples_whole_cpus_ ? Target{.scope = Scope::system} : target_;
-        if (now.scope == Scope::launched) {
-            // The collector adopts the child's orphans, so all of the family descend from it.
-            now = {.scope = Scope::processes,
-                   .processes = os::with_descendants({static_cast<uint32_t>(::getpid())})};
-            now.processes.erase(now.processes.begin());
-        } else if (now.scope == Scope::processes) {
-            now.processes = os::with_descendants(now.processes);
+        return try_measuring(present_target());
+    }
+
+    // The usual events are only turned off, so that each new thread still inherits them.
+    void set_sparse(bool is_sparse) override {
+        if (!is_sparse) {
+            if (!sparse_) return;
+            sparse_->disable();
+            measuring_.enable();
+            sparse_.reset();
+            return;
         }
-        return try_measuring(now);
+        if (sparse_ || stopped_ || target_.paused || roaming_ || samples_whole_cpus_ ||
+            !samples_only_cpu_time())
+            return;
+        std::vector<PlannedEvent> events = events_;
+        for (PlannedEvent& planned : events) planned.period = clock_period(planned.frequency) * kSparseness;
+        try {
+            const Subjects threads(present_target());
+            if (threads.ids().size() * rings_.by_cpu.size() > kMostSparseEvents) return;
+            sparse_ = EventSet::for_events(events, stacks_, threads, false, {rings_, decoder_, taker_});
+        } catch (const Refusal&) {
+            return;
+        }
+        measuring_.disable();
+        sparse_->enable();
     }
 
     void stop() override {
@@ -150,6 +170,19 @@ private:
     bool samples_only_cpu_time() const {
         return std::all_of(events_.begin(), events_.end(),
                            [](const auto& event) { return event.samples_cpu_time(); });
+    }
+
+    Target present_target() const {
+        Target now = samples_whole_cpus_ ? Target{.scope = Scope::system} : target_;
+        if (now.scope == Scope::launched) {
+            // The collector adopts the child's orphans, so all of the family descend from it.
+            now = {.scope = Scope::processes,
+                   .processes = os::with_descendants({static_cast<uint32_t>(::getpid())})};
+            now.processes.erase(now.processes.begin());
+        } else if (now.scope == Scope::processes) {
+            now.processes = os::with_descendants(now.processes);
+        }
+        return now;
     }
 
     // A ring tells of its losses only with the next record that fits, which may never come.
@@ -192,6 +225,7 @@ private:
     }
 
     void close_measuring() {
+        sparse_.reset();
         measuring_.disable();
         measuring_.add_counts(counts_);
         of_closed_events_.samples += measuring_.lost();
@@ -254,6 +288,7 @@ private:
     Decoder decoder_;
     EventSet tasks_;
     EventSet measuring_;
+    std::optional<EventSet> sparse_;  // While it stands in for that.
     std::optional<RoamingRings> roaming_;
     std::optional<KernelEvents> kernel_events_;
     std::vector<result::Count> counts_;  // Of the events that were closed.

@@ -77,6 +77,7 @@ public:
         const bool had_swapped = swap_.has_swapped();
         swap_.apply(seen, batch);
         if (swap_.has_swapped() && !had_swapped) batch.notes.push_back(explanation());
+        spare_interrupts(batch.horizon);
     }
 
     void pause() override {
@@ -87,10 +88,12 @@ public:
     void resume() override {
         agents_.set_mode(SEPIA_AGENT_SAMPLING);
         inner_->resume();
+        is_sparse_ = false;
     }
 
     bool set_frequency(uint64_t samples_per_second) override {
         if (!inner_->set_frequency(samples_per_second)) return false;
+        is_sparse_ = false;
         agents_.set_interval(interval_at(samples_per_second));
         return true;
     }
@@ -101,6 +104,17 @@ public:
     }
 
 private:
+    // While the agent takes every sample, perf's interrupts only cost time. A task that begins meanwhile has
+    // few samples until the next drain, so each such surprise makes the next wait longer.
+    void spare_interrupts(Nanoseconds now) {
+        const pmu::Event& event = setup_.events.front().event;
+        if (event.kernel || event.unit != EventUnit::nanoseconds) return;
+        const bool is_quiet = now > swap_.perf_was_needed_at() + quiet_time_;
+        if (is_quiet == std::exchange(is_sparse_, is_quiet)) return;
+        if (!is_quiet) quiet_time_ *= 2;
+        inner_->set_sparse(is_quiet);
+    }
+
     Note explanation() const {
         return fmt::format(
             "For Python's frames, Sepia added its agent to LD_PRELOAD. It acts only in Python's processes, "
@@ -114,6 +128,8 @@ private:
     Setup setup_;
     timer::AgentChannel agents_;
     SampleSwap swap_;
+    Nanoseconds quiet_time_ = 500 * kMillisecond;
+    bool is_sparse_ = false;
 };
 
 }  // namespace

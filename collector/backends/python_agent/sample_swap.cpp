@@ -9,6 +9,7 @@ namespace {
 
 // An agent that is silent for so many of perf's samples has lost its signal without a word.
 constexpr uint32_t kMostUnanswered = 64;
+constexpr uint32_t kFewUnanswered = 3;
 
 // Taking a sample lasts less than this, and its frames lie this near to each other.
 constexpr Nanoseconds kLongestSignal = 200 * kMicrosecond;
@@ -66,6 +67,9 @@ void SampleSwap::see(const timer::Observation& seen, RecordBatch& batch, std::ve
 
 void SampleSwap::see(const TaskRecord& record) {
     if (record.time <= done_until_) return;
+    if (std::holds_alternative<ForkRecord>(record.change) ||
+        std::holds_alternative<ExecRecord>(record.change))
+        perf_was_needed_at_ = record.time;
     if (std::holds_alternative<ExitRecord>(record.change)) threads_.erase(record.tid);
     if (std::holds_alternative<ExecRecord>(record.change))
         std::erase_if(threads_, [&record](const auto& entry) { return entry.second.pid == record.pid; });
@@ -73,7 +77,10 @@ void SampleSwap::see(const TaskRecord& record) {
 
 bool SampleSwap::is_replaced(const SampleRecord& sample) {
     const auto found = threads_.find(sample.tid);
-    if (found == threads_.end() || sample.time <= done_until_) return false;
+    if (sample.time <= done_until_) return false;
+    if (found == threads_.end() || sample.in_kernel || found->second.unanswered >= kFewUnanswered)
+        perf_was_needed_at_ = sample.time;
+    if (found == threads_.end()) return false;
     Thread& thread = found->second;
     if (sample.in_kernel) return thread.caused(sample);
     if (thread.unanswered == kMostUnanswered) return false;
@@ -104,6 +111,8 @@ void SampleSwap::apply(std::span<const timer::Observation> seen, RecordBatch& ba
         }
         catch_up(UINT64_MAX);
         batch.samples = std::move(samples);
+    } else {
+        perf_was_needed_at_ = batch.horizon;
     }
     done_until_ = batch.horizon;
 }

@@ -21,6 +21,9 @@ public:
 
     bool has_swapped() const { return has_swapped_; }
 
+    // When a task last began, or ran without the agent's samples.
+    Nanoseconds perf_was_needed_at() const { return perf_was_needed_at_; }
+
 private:
     struct Thread {
         uint32_t pid = 0;
@@ -43,6 +46,7 @@ private:
     bool counts_time_;  // Or else perf's periods are cycles, which the agent's samples take over.
     std::unordered_map<uint32_t, Thread> threads_;
     Nanoseconds done_until_ = 0;
+    Nanoseconds perf_was_needed_at_ = 0;
     bool has_swapped_ = false;
 };
 

@@ -56,6 +56,23 @@ protected:
     std::vector<timer::Observation> seen_;
 };
 
+TEST_F(SampleSwapping, PerfIsNeededOnlyForWhatTheAgentDoesNotTake) {
+    agent(1, SEPIA_AGENT_TAKES_OVER);
+    perf(2);
+    agent(3);
+    drain(10);
+    EXPECT_EQ(swap_.perf_was_needed_at(), 0U);
+    perf(11, kSwappedPid + 1);
+    drain(20);
+    EXPECT_EQ(swap_.perf_was_needed_at(), 11 * kMillisecond);
+    batch_.tasks.push_back({21 * kMillisecond, 9, 9, ForkRecord{kSwappedPid, kSwappedPid}});
+    drain(30);
+    EXPECT_EQ(swap_.perf_was_needed_at(), 21 * kMillisecond);
+    for (const uint64_t time : {31, 32, 33, 34}) perf(time);  // The agent has fallen silent.
+    drain(40);
+    EXPECT_EQ(swap_.perf_was_needed_at(), 34 * kMillisecond);
+}
+
 TEST_F(SampleSwapping, EachStretchOfAThreadIsSampledByOneOfTheTwo) {
     for (const uint64_t time : {1, 3, 5, 8, 12}) perf(time);
     perf(4, kSwappedPid + 1);
