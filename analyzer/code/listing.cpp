@@ -172,6 +172,7 @@ std::vector<Listing> make_listings(const Parts& parts, std::span<const FunctionK
         listings.push_back({functions[index], sampled.function.name, sampled.module.name, options.inlined});
         if (sampled.addresses.empty()) continue;
         Listing& listing = listings.back();
+        listing.is_script = sampled.module.kind == result::ModuleKind::script;
         if (sampled.function.line != 0) listed_file(listing, listing.key.file);  // So that it is the first.
         const CodeStore& store = stores[listing.key.module];
         add_source(sampled, add_assembly(sampled, store, listing), store, sources, listing);

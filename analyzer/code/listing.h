@@ -88,6 +88,7 @@ struct Listing {
     std::string name;  // Empty where no part has the function.
     std::string module;
     bool inlined = true;  // As in the options.
+    bool is_script = false;
 
     std::vector<ListedFile> files;
     std::vector<ListedLine> lines;  // Its own file first, each in order. Empty without line information.

@@ -252,7 +252,8 @@ Report annotated_report(const Parts& parts, const Request& request, const CodeOp
         section.notes = std::move(notes);
         report.sections.push_back({.table = Table{"", loops.columns, std::exchange(loops.rows, {})}});
     }
-    const std::string skid = chosen.empty() ? "" : skid_warning(series.event);
+    const bool has_machine_code = !std::ranges::all_of(listings, &Listing::is_script);
+    const std::string skid = has_machine_code ? skid_warning(series.event) : "";
     if (!skid.empty()) closing.notes.push_back({skid, Severity::warning});
     closing.facts.push_back({"function", chosen.empty() ? Value() : Value(listings.front().name)});
     for (Table* table : {&functions, &loops, &rows}) report.sections.push_back({.table = std::move(*table)});

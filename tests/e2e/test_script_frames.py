@@ -56,6 +56,12 @@ def test_assembly_is_of_the_native_code(profiled):
     assert profiled.report("asm", "--function", LOOP)["rows"]
 
 
+def test_only_machine_code_is_said_to_skid(profiled):
+    for kind, function in (("source", "sixty"), ("asm", LOOP)):
+        text = profiled.sepia.run("report", kind, "-r", profiled.path, "--function", function).stdout
+        assert ("skid" in text) == (kind == "asm")
+
+
 @pytest.mark.parametrize("region, others", [("thirty", set()), (LOOP, {"sixty"})])
 def test_a_region_names_a_scripts_function_or_the_frame_that_it_replaces(sepia, region, others):
     result = sepia.collect(*SHARES, options=[*TIMER, "--region", region])
