@@ -23,6 +23,7 @@ import html_page
 import pauses
 import python_frames
 import reporting
+import runtime_cost
 import scaling
 from measure import ROOT, Row, Unavailable, print_table
 
@@ -30,7 +31,8 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *heap.BENCHMARKS, html_page.page, *python_frames.BENCHMARKS)}
+                *heap.BENCHMARKS, html_page.page, *python_frames.BENCHMARKS,
+                *runtime_cost.BENCHMARKS)}
 
 
 def usage() -> str:

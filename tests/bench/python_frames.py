@@ -88,7 +88,7 @@ def python_spy(_rounds: int, seconds: float) -> list[Row]:
     """Self time by function in three programs of Python's library, against py-spy in the same run."""
     rows = []
     for name in REAL:
-        collect(["--backend", "bpf"], *under_spy("--rate", 200, command=real_program(name, 2 * seconds)))
+        own = collect(["--backend", "bpf"], *under_spy("--rate", 200, command=real_program(name, 2 * seconds)))
         ours: Counter[str] = Counter()
         report = json_of(SEPIA, "report", "hotspots", "-r", "result", "--frames", "script", "--limit", 1000,
                          "--filter", "process=python3", "--format", "json")
@@ -102,6 +102,10 @@ def python_spy(_rounds: int, seconds: float) -> list[Row]:
         top = {function for shares in (ours, theirs) for function, _ in shares.most_common(10)}
         rows.append(at_most(f"Python's {name}: the widest gap to py-spy in either's top ten",
                             [max(abs(ours[function] - theirs[function]) for function in top)], " points", 3))
+        if name == "unparse":
+            off = [abs(shares["parse (ast.py)"] - own["parse_share"]) for shares in (ours, theirs)]
+            rows.append(at_most("Python's unparse: the gap to its own clock in ast.parse", off[:1], " points", 3,
+                                others=f"py-spy {number(off[1])} points"))
     return rows
 
 

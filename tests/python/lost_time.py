@@ -4,18 +4,23 @@ import sys
 import time
 
 
-def level_0():
+def read(nanoseconds):
     clock = time.perf_counter_ns
     worked = lost = 0
     last = clock()
-    while worked < 1e9:
+    while worked < nanoseconds:
         now = clock()
         gap, last = now - last, now
         if gap < 1500:
             worked += gap
         elif gap < 150_000:  # In a longer one, another thread had the CPU.
             lost += gap
-    print("lost", 100 * lost / worked)
+    return 100 * lost / worked
+
+
+def level_0():
+    read(7e8)  # The collector settles meanwhile.
+    print("lost", read(5e8))
 
 
 depth = int(sys.argv[1])

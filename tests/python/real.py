@@ -1,4 +1,7 @@
-"""Runs one of the standard library's own programs for so many rounds, and prints the seconds that this took."""
+"""Runs one of the standard library's own programs for so many rounds, and prints the seconds that this took.
+
+It also prints the percentage of its CPU time that its own clock saw in ast.parse.
+"""
 
 import argparse
 import ast
@@ -9,10 +12,14 @@ import sys
 import time
 
 SOURCE = inspect.getsource(argparse)
+parsing = []
 
 
 def unparse():
-    ast.unparse(ast.parse(SOURCE))
+    start = time.thread_time()
+    tree = ast.parse(SOURCE)
+    parsing.append(time.thread_time() - start)
+    ast.unparse(tree)
 
 
 def diff():
@@ -29,3 +36,4 @@ start = time.monotonic()
 for _ in range(int(sys.argv[2])):
     globals()[sys.argv[1]]()
 print("seconds", time.monotonic() - start)
+print("parse_share", 100 * sum(parsing) / time.thread_time())
