@@ -5,11 +5,13 @@
 
 #include <new>
 
+#include "analyzer/render/characters.h"
 #include "cli/commands/commands.h"
 #include "cli/manual/manual.h"
 #include "cli/vtune/vtune.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/text/split.h"
 
 namespace sepia::cli {
 namespace {
@@ -67,7 +69,10 @@ void fill_closed_streams() {
 }
 
 int fail(std::string_view message, int status) {
-    os::write_all(STDERR_FILENO, fmt::format("sepia: {}\n", message));
+    // It may quote a name from a result.
+    std::string lines = "sepia: ";
+    for (const std::string_view line : text::split(message, '\n')) lines += analyzer::printable(line) + "\n";
+    os::write_all(STDERR_FILENO, lines);
     return status;
 }
 

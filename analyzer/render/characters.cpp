@@ -100,4 +100,16 @@ std::string_view tail(std::string_view text, size_t width) {
     return text;
 }
 
+std::vector<std::string_view> wrapped(std::string_view text, size_t width) {
+    std::vector<std::string_view> lines;
+    for (size_t end = 0; (end = head(text, width).size()) != text.size();) {
+        const size_t space = text.rfind(' ', end);
+        if (space != std::string_view::npos && space > 0) end = space;
+        lines.push_back(text.substr(0, end));
+        text.remove_prefix(end + (text[end] == ' ' ? 1 : 0));
+    }
+    lines.push_back(text);
+    return lines;
+}
+
 }  // namespace sepia::analyzer

@@ -43,6 +43,7 @@ enum class Style : uint8_t {
     text,     // Loses its middle where room is short.
     symbol,   // Loses its template arguments and parameters first.
     path,     // Loses its start.
+    command,  // Quoted as for a shell. It keeps the words that other rows lack.
 };
 
 struct Column {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analyzer/render/characters.h"
+#include "analyzer/render/shorten_commands.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -75,6 +76,7 @@ std::string fit_with_difference(const std::string& name, size_t difference, size
 }  // namespace
 
 std::vector<std::string> shorten(const std::vector<Name>& names, Style style) {
+    if (style == Style::command) return shorten_commands(names);
     std::vector<std::string> texts;
     std::map<std::string, std::set<std::string_view>> meanings;
     for (const Name& name : names) {

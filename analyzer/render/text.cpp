@@ -16,14 +16,9 @@ std::string wrap(std::string_view raw, size_t indent, const Screen& screen) {
     const size_t room = std::max<size_t>(width - std::min(width, indent), 10);
     const std::string text = printable(raw);
     std::string lines;
-    for (std::string_view rest = text;;) {
-        size_t end = head(rest, room).size();
-        if (end == rest.size()) return lines.append(rest) + "\n";
-        const size_t space = rest.rfind(' ', end);
-        if (space != std::string_view::npos && space > 0) end = space;
-        lines.append(rest.substr(0, end)).append("\n").append(indent, ' ');
-        rest.remove_prefix(end + (rest[end] == ' ' ? 1 : 0));
-    }
+    for (const std::string_view line : wrapped(text, room))
+        lines.append(lines.empty() ? 0 : indent, ' ').append(line).append("\n");
+    return lines;
 }
 
 std::string facts_text(const std::vector<Fact>& facts, const Screen& screen) {

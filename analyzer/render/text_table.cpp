@@ -3,24 +3,33 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/shorten.h"
+#include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
 
 constexpr std::string_view kSpacing = "  ";
 constexpr size_t kLevelWidth = 3;
+constexpr std::string_view kIndentBelow = "    ";
+constexpr size_t kMostWrappedLines = 3;
+// The least room in which most names, and most phrases, can still be told when they are shortened.
+constexpr size_t kRoomForName = 28;
+constexpr size_t kRoomForPhrase = 40;
 
 struct TextColumn {
     size_t source = 0;  // Its index in the table.
     const Column* column = nullptr;
     std::vector<std::string> cells;
     size_t width = 0;
+    bool wraps = false;  // Only a line's last column can.
 
     bool is_number() const { return column->style < Style::text; }
+    bool can_wrap() const { return column->style == Style::text && !column->tree; }
     size_t least_width() const {
         if (is_number()) return width;
         const size_t wanted = column->tree || column->style != Style::text ? 18 : 10;
@@ -71,8 +80,10 @@ std::vector<std::string> tree_guides(const std::vector<Place>& places, size_t wi
     return guides;
 }
 
-// Narrows the columns of names, the widest first. If that is not enough, drops numbers from the right.
-void fit_columns(std::vector<TextColumn>& columns, size_t width) {
+// Narrows the columns of names, the widest first. If that is not enough, drops numbers from the right, and
+// returns their titles.
+std::vector<std::string> fit_columns(std::vector<TextColumn>& columns, size_t width) {
+    std::vector<std::string> dropped;
     const auto total = [&columns](auto width_of) {
         size_t sum = 0;
         for (const TextColumn& column : columns) sum += std::invoke(width_of, column) + kSpacing.size();
@@ -81,11 +92,13 @@ void fit_columns(std::vector<TextColumn>& columns, size_t width) {
     while (total(&TextColumn::least_width) > width) {
         const auto last = std::find_if(columns.rbegin(), columns.rend(), std::mem_fn(&TextColumn::is_number));
         if (std::count_if(last, columns.rend(), std::mem_fn(&TextColumn::is_number)) <= 1) break;
+        dropped.insert(dropped.begin(), printable(last->column->title));
         columns.erase(std::next(last).base());
     }
     // The name that a row is about gets about three times the room of the others.
     const auto excess = [](const TextColumn& column) {
-        const bool leads = column.column->tree || column.column->style == Style::symbol;
+        const bool leads = column.column->tree || column.column->style == Style::symbol ||
+                           column.column->style == Style::command;
         return column.width > column.least_width() ? column.width * (leads ? 1 : 3) : 0;
     };
     for (TextColumn& column : columns) column.width = std::min(column.width, width);
@@ -96,30 +109,92 @@ void fit_columns(std::vector<TextColumn>& columns, size_t width) {
         if (excess(widest) == 0) break;
         --widest.width;
     }
+    return dropped;
+}
+
+size_t natural_width(const std::vector<TextColumn>& columns) {
+    size_t sum = 0;
+    for (const TextColumn& column : columns) sum += column.width + kSpacing.size();
+    return sum - kSpacing.size();
+}
+
+bool can_move_last(const std::vector<TextColumn>& columns) {
+    return columns.size() > 1 && !columns.back().is_number() && !columns.back().column->tree;
+}
+
+// Whether the last column should go below the others: for its own sake, or to make room for them.
+bool needs_own_line(const std::vector<TextColumn>& columns, size_t width) {
+    if (!can_move_last(columns)) return false;
+    std::vector<TextColumn> fitted;
+    fitted.reserve(columns.size());
+    for (const TextColumn& column : columns)
+        fitted.push_back({column.source, column.column, {}, column.width});
+    if (!fit_columns(fitted, width).empty() || natural_width(fitted) > width) return true;
+
+    const TextColumn& last = columns.back();
+    const size_t room = fitted.back().width;
+    if (room >= (last.can_wrap() ? kRoomForPhrase : kRoomForName)) return false;
+    const size_t cut = std::ranges::count_if(
+        last.cells, [room](const std::string& cell) { return display_width(cell) > room; });
+    return 4 * cut >= last.cells.size();
+}
+
+// Takes the columns that go on a second line. The one before the last goes too, where the first line is still
+// too full and the last is a name.
+std::vector<TextColumn> take_second_line(std::vector<TextColumn>& columns, size_t width) {
+    std::vector<TextColumn> second;
+    const auto move_last = [&] {
+        second.insert(second.begin(), std::move(columns.back()));
+        columns.pop_back();
+    };
+    if (!needs_own_line(columns, width)) return second;
+    move_last();
+    if (natural_width(columns) > width && can_move_last(columns) && !second.back().can_wrap()) move_last();
+    return second;
 }
 
 void fit_cells(TextColumn& column, const std::vector<Place>& places) {
+    const size_t width = column.width * (column.wraps ? kMostWrappedLines : 1);
     const std::vector<std::string> guides =
         column.column->tree ? tree_guides(places, column.width / 2) : std::vector<std::string>(places.size());
     std::vector<Name> names;
     for (size_t row = 0; row < places.size(); ++row) {
-        names.push_back({column.cells[row], column.width - std::min(column.width, guides[row].size())});
+        names.push_back({column.cells[row], width - std::min(width, guides[row].size())});
     }
     column.cells = shorten(names, column.column->style);
     for (size_t row = 0; row < places.size(); ++row) column.cells[row].insert(0, guides[row]);
 }
 
+// Adds the line of these columns, and those that the last one wraps onto.
 template <class CellOf>
-std::string lay_out(const std::vector<TextColumn>& columns, CellOf cell_of) {
-    std::string line;
+void lay_out(const std::vector<TextColumn>& columns, CellOf cell_of, std::string line,
+             std::vector<std::string>& lines) {
+    const auto end_line = [&] {
+        line.erase(line.find_last_not_of(' ') + 1);
+        lines.push_back(std::move(line));
+    };
+    size_t start = line.size();
     for (const TextColumn& column : columns) {
-        const std::string cell = cell_of(column);
+        std::string cell = cell_of(column);
+        if (column.wraps) {
+            // It hangs below its first word, as code is indented.
+            const size_t margin = std::min({cell.find_first_not_of(" |`-;"), cell.size(), column.width / 4});
+            const std::vector<std::string_view> pieces =
+                wrapped(std::string_view(cell).substr(margin), column.width - margin);
+            line.append(cell, 0, margin);
+            for (const std::string_view piece : std::span(pieces).first(pieces.size() - 1)) {
+                line += piece;
+                end_line();
+                line.assign(start + margin, ' ');
+            }
+            cell = std::string(pieces.back());
+        }
         const std::string padding(column.width - std::min(column.width, display_width(cell)), ' ');
         line += column.is_number() ? padding + cell : cell + padding;
         line += kSpacing;
+        start += column.width + kSpacing.size();
     }
-    line.erase(line.find_last_not_of(' ') + 1);
-    return line;
+    end_line();
 }
 
 }  // namespace
@@ -128,7 +203,7 @@ std::string painted(std::string_view text, std::string_view rendition, const Scr
     return screen.colour ? fmt::format("\033[{}m{}\033[0m", rendition, text) : std::string(text);
 }
 
-void write_text_table(const Table& table, Output& output) {
+std::vector<size_t> write_text_table(const Table& table, Output& output) {
     std::vector<TextColumn> columns;
     for (size_t index = 0; index < table.columns.size(); ++index) {
         if (!table.columns[index].title.empty()) columns.push_back({index, &table.columns[index]});
@@ -142,7 +217,7 @@ void write_text_table(const Table& table, Output& output) {
         }
         return true;
     });
-    if (columns.empty() || places.empty()) return;
+    if (columns.empty() || places.empty()) return {};
     find_siblings(places);
 
     const Screen& screen = output.screen();
@@ -154,18 +229,42 @@ void write_text_table(const Table& table, Output& output) {
             column.width = std::max({column.width, guide + display_width(column.cells[row]), 2 * guide});
         }
     }
-    fit_columns(columns, screen.width);
-    for (TextColumn& column : columns) {
-        if (!column.is_number()) fit_cells(column, places);
+    // Scripts read what goes into a pipe, a line a row.
+    const bool is_narrow = screen.width < Screen().width;
+    std::vector<TextColumn> below;
+    if (is_narrow && screen.width > kRoomForName) below = take_second_line(columns, screen.width);
+    const std::vector<std::string> dropped = fit_columns(columns, screen.width);
+    if (!below.empty()) fit_columns(below, screen.width - kIndentBelow.size());
+    TextColumn& last = (below.empty() ? columns : below).back();
+    last.wraps = is_narrow && last.can_wrap() && last.width >= kRoomForName;
+    for (std::vector<TextColumn>* line : {&columns, &below}) {
+        for (TextColumn& column : *line) {
+            if (!column.is_number()) fit_cells(column, places);
+        }
     }
 
-    const auto title_of = [](const TextColumn& column) { return printable(column.column->title); };
-    output.write(painted(lay_out(columns, title_of), kFaint, screen) + "\n");
+    size_t written = 0;
+    const auto write = [&](auto cell_of, std::string_view rendition) {
+        std::vector<std::string> lines;
+        lay_out(columns, cell_of, "", lines);
+        if (!below.empty()) lay_out(below, cell_of, std::string(kIndentBelow), lines);
+        if (!below.empty() && lines.back().empty()) lines.pop_back();
+        for (const std::string& line : lines)
+            output.write((rendition.empty() ? line : painted(line, rendition, screen)) + "\n");
+        written += lines.size();
+    };
+    write([](const TextColumn& column) { return printable(column.column->title); }, kFaint);
+    std::vector<size_t> starts;
     for (size_t row = 0; row < places.size() && output.wants_more(); ++row) {
-        const std::string line =
-            lay_out(columns, [row](const TextColumn& column) { return column.cells[row]; });
-        output.write((places[row].marked ? painted(line, kBold, screen) : line) + "\n");
+        starts.push_back(written);
+        write([row](const TextColumn& column) { return column.cells[row]; }, places[row].marked ? kBold : "");
     }
+    if (is_narrow && !dropped.empty()) {
+        const std::string remark = "A wider screen also shows: " + text::join(dropped, ", ");
+        for (const std::string_view line : wrapped(remark, screen.width))
+            output.write(painted(line, kFaint, screen) + "\n");
+    }
+    return starts;
 }
 
 }  // namespace sepia::analyzer

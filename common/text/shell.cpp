@@ -15,4 +15,17 @@ std::string shell_word(const std::string& text) {
     return word + "'";
 }
 
+std::vector<std::string_view> split_shell_words(std::string_view line) {
+    std::vector<std::string_view> words;
+    bool is_quoted = false;
+    for (size_t start = 0, end = 0; start < line.size(); start = ++end) {
+        for (; end < line.size() && (is_quoted || line[end] != ' '); ++end) {
+            if (line[end] == '\'') is_quoted = !is_quoted;
+            if (line[end] == '\\' && !is_quoted && end + 1 < line.size()) ++end;
+        }
+        if (end > start) words.push_back(line.substr(start, end - start));
+    }
+    return words;
+}
+
 }  // namespace sepia::text
