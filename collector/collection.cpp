@@ -143,6 +143,17 @@ private:
         return {request_.plan.reads_managed_frames(), child_ ? java_options(request_.plan) : ""};
     }
 
+    ProcessSettings process_settings(const Setup& setup) const {
+        const bool has_others = target_.scope == Scope::system || target_.scope == Scope::cgroup;
+        ProcessSettings settings{.arguments = {request_.plan.reads_arguments},
+                                 .are_polled = setup.task_news == TaskNews::of_sampled,
+                                 .keeps_idle = !request_.schedule.continuous && !request_.plan.only_counts(),
+                                 .named = target_.processes};
+        if (has_others && !request_.stores_others_arguments)
+            settings.arguments.only_of_users = {::geteuid(), os::invoking_user()};
+        return settings;
+    }
+
     void measure(uint32_t repetition, ControlServer& control) {
         if (!program_.empty()) child_.emplace(program_, request_.command, signals_, descriptor_limit_);
         Child* child = child_ ? &*child_ : nullptr;
@@ -159,7 +170,7 @@ private:
              target_.scope != Scope::launched,
              request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
              request_.regions, target_.scope == Scope::launched ? program_ : "", nullptr,
-             request_.plan.reads_script_frames(), managed_settings()},
+             request_.plan.reads_script_frames(), managed_settings(), process_settings(setup)},
             [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);
@@ -169,8 +180,11 @@ private:
         arrange_runtimes(request_.plan, environment);
         energy::Meter energy(measures_host(request_) ? energy::open_gauges() : std::vector<energy::Gauge>(),
                              request_.schedule.continuous.has_value());
+        ProcessWatch processes({target_, request_.command,
+                                request_.plan.only_counts() ? std::nullopt : std::optional(setup.task_news),
+                                process_settings(setup).arguments, request_.schedule.continuous.has_value()});
         Session session(request_.schedule, part_path,
-                        {*chosen.backend, pipeline, *supervisor_, meter, control, inbox, energy});
+                        {*chosen.backend, pipeline, *supervisor_, meter, control, inbox, energy, processes});
 
         const Nanoseconds start = os::now();
         if (child != nullptr) child->release(environment.entries());

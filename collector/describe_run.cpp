@@ -14,6 +14,7 @@ namespace sepia::collector {
 result::Run describe_run(const Request& request, const ChosenBackend& chosen) {
     std::vector<std::string> words(request.command.size());
     std::transform(request.command.begin(), request.command.end(), words.begin(), text::shell_word);
+    if (!request.plan.reads_arguments && !words.empty()) words.resize(1);
     if (request.scope.is_given())
         words.insert(words.begin(), describe_scope(request.scope) + (words.empty() ? "" : " --"));
     utsname system{};

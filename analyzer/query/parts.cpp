@@ -7,6 +7,7 @@
 #include "common/os/progress.h"
 #include "common/result/directory.h"
 #include "common/result/intervals.h"
+#include "common/text/shell.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -25,6 +26,17 @@ std::vector<std::string> parts_within(const std::vector<std::string>& paths, con
 // A running collector removes old intervals.
 bool is_absent_interval(const std::string& path) {
     return result::interval_start(path) && !os::exists(path);
+}
+
+// "--pid 12 -- sleep 3" keeps its scope.
+void drop_arguments(std::string& command) {
+    const std::vector<std::string_view> words = text::split_shell_words(command);
+    auto program = words.begin();
+    if (command.starts_with("--")) {
+        program = std::ranges::find(words, "--");
+        if (program != words.end()) ++program;
+    }
+    if (program != words.end()) command.resize(program->data() + program->size() - command.data());
 }
 
 }  // namespace
@@ -78,6 +90,11 @@ std::optional<result::Part> Parts::read(const std::string& path) const {
     return part;
 }
 
+void Parts::hide_arguments() {
+    hides_arguments_ = true;
+    for (result::Part& part : loaded_) drop_arguments(part.run.command);
+}
+
 void Parts::change_stacks(result::Part& part) const {
     show_frames(view_, part);
     charge_to_own_code(charging_, view_ != FrameView::native && has_script_frames(part), part);
@@ -111,6 +128,7 @@ void Parts::for_each(const std::function<void(const result::Part&)>& visit) cons
         if (decoded == nullptr) part = read(paths_[index]);
         if (decoded == nullptr ? !part : !cut_to_range(decoded->part.run)) continue;
         is_any_sound = true;
+        if (hides_arguments_) drop_arguments((part ? *part : decoded->part).run.command);
         visited_ = decoded;
         visit(part ? *part : decoded->part);
         visited_ = nullptr;

@@ -23,6 +23,10 @@ public:
     Parts(std::string name, std::vector<result::Part> parts, FrameView view = FrameView::mixed,
           Charging charging = {});
 
+    // From now on a run's command is its program alone. Whoever shows other arguments must ask.
+    void hide_arguments();
+    bool hides_arguments() const { return hides_arguments_; }
+
     void for_each(const std::function<void(const result::Part&)>& visit) const;
 
     // Every sample of a part that is being visited, within the range, and timed from the origin.
@@ -76,6 +80,7 @@ private:
     std::vector<result::Part> loaded_;
     bool shows_progress_ = false;
     bool has_ranks_ = false;
+    bool hides_arguments_ = false;
     mutable std::map<std::string, std::string> left_out_;
     mutable bool was_interrupted_ = false;
     mutable const DecodedPart* visited_ = nullptr;

@@ -25,13 +25,22 @@ void on_waiting(const RunFigures& figures, Notes& notes) {
     const Nanoseconds watched = figures.run.elapsed - std::min(figures.paused, figures.run.elapsed);
     if (!used || watched < 10 * kTimeThatMatters || 2 * *used >= watched) return;
     notes.push_back(
-        {fmt::format("The target mostly waited: it ran for {} of {}.{}", format_duration(*used),
-                     format_duration(watched),
+        {fmt::format("The target mostly waited: it ran for {} of {}.{}{}", format_duration(*used),
+                     format_duration(watched), cause_of_waiting(figures.starvation, watched - *used),
                      figures.sampled.empty()
                          ? ""
                          : " Only running code is sampled, so time spent sleeping, on locks, on I/O or "
                            "in line for a CPU is not in this profile. 'collect threading' shows it."),
          Severity::warning});
+}
+
+// `collect threading` has the runnable time itself, but cannot see this cause of it.
+void on_throttling(const RunFigures& figures, Notes& notes) {
+    const Nanoseconds throttled = figures.starvation.throttled.value_or(0);
+    if (!figures.waits ||
+        std::min(throttled, figures.waits->runnable) < std::max(figures.run.elapsed / 4, kTimeThatMatters))
+        return;
+    notes.push_back(warning("Much of the runnable time is due to a limit." + throttling_text(throttled)));
 }
 
 void on_switching(const RunFigures& figures, Notes& notes) {
@@ -258,8 +267,8 @@ Notes caveats(const RunFigures& figures) {
         std::ranges::remove_copy_if(figures.notes, std::back_inserter(notes), &Note::is_warning);
         return notes;
     }
-    for (const auto add :
-         {on_waiting, on_switching, on_sample_count, on_losses, on_coverage, on_stacks, on_symbols}) {
+    for (const auto add : {on_waiting, on_throttling, on_switching, on_sample_count, on_losses, on_coverage,
+                           on_stacks, on_symbols}) {
         add(figures, notes);
     }
     notes.insert(notes.end(), figures.notes.begin(), figures.notes.end());

@@ -12,6 +12,7 @@
 #include "analyzer/query/parts.h"
 #include "analyzer/reports/jit_runtimes.h"
 #include "analyzer/reports/stack_ends.h"
+#include "analyzer/reports/starvation.h"
 #include "analyzer/reports/wait_figures.h"
 
 namespace sepia::analyzer {
@@ -56,6 +57,8 @@ struct RunFigures {
     std::map<std::pair<std::string, std::string>, SpanTotal> spans;  // By kind and name.
     std::optional<WaitFigures> waits;
     EnergyUse energy;
+    StarvationFigures starvation;
+    uint64_t most_processes = 0;  // That one part has samples of.
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
     std::array<std::array<uint64_t, kStackEnds>, result::kStackRoots>

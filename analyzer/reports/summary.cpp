@@ -202,6 +202,7 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
     const bool is_heap = figures.run.traits.has(result::Trait::heap);
     if (is_heap) add("Heap", "report heap");
     if (parts.has_ranks()) add("Ranks", "report ranks");
+    if (figures.most_processes > 1) add("Processes", "report processes");
     add("Functions", is_heap ? "report hotspots --call-stack-mode user-only" : "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;
     add("Callers", "report bottom-up");
@@ -222,6 +223,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
     Section overview{.title = "Summary"};
     add_run_facts(parts, figures, overview.facts);
     add_time_facts(figures, overview.facts);
+    add_starvation_facts(figures.starvation, overview.facts);
     add_energy_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);
     add_charging_fact(parts, overview.facts);

@@ -101,6 +101,7 @@ struct CollectChoices {
     uint64_t stack_size = 0;
     bool spares_whole_cpus = false;
     bool follows_runtimes = true;
+    bool omits_arguments = false;
     analyzer::Perfmon perfmon;
     std::optional<ScopeOptions> scope;
 
@@ -151,6 +152,11 @@ void CollectChoices::declare(Options& options) {
     options.flag("no-whole-cpus",
                  "Never sample whole CPUs to catch the target's short processes, as root would.",
                  spares_whole_cpus);
+    options.flag("no-arguments", "Store no program's arguments, which may hold secrets: not even COMMAND's.",
+                 omits_arguments);
+    options.flag("all-arguments",
+                 "With --system-wide or --cgroup: store the arguments of other users' processes too.",
+                 request.stores_others_arguments);
     scope.emplace(options, request);
 }
 
@@ -184,6 +190,8 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     check_together(request, chosen);
     if (choices.spares_whole_cpus && (request.scope.system_wide || !request.scope.cgroup.empty()))
         throw Error("--system-wide and --cgroup work on whole CPUs, so leave out --no-whole-cpus");
+    if (choices.omits_arguments && request.stores_others_arguments)
+        throw Error("give either --no-arguments or --all-arguments, not both");
     collector::take_rank(request);
 
     chosen.stack_copy_bytes = static_cast<uint32_t>(choices.stack_size);
@@ -195,6 +203,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     check_for_heap(request, chosen);
     request.ledgers = features::ledgers_of(*request.analysis);
     request.plan.follows_runtimes = choices.follows_runtimes;
+    request.plan.reads_arguments = !choices.omits_arguments;
     request.plan.may_load_driver = !request.schedule.continuous;
     request.plan.may_sample_whole_cpus = !choices.spares_whole_cpus;
     if (request.rank)

@@ -13,6 +13,7 @@
 #include "common/result/directory.h"
 #include "common/result/part_writer.h"
 #include "common/text/shell.h"
+#include "features/processes/processes.h"
 
 namespace sepia::cli {
 namespace {
@@ -38,7 +39,8 @@ struct ImportChoices {
     std::string result;
     bool quiet = false;
     collector::StatOrigin origin;
-    perf_data::ImportSettings recording{.sepia_version = SEPIA_VERSION};
+    perf_data::ImportSettings recording{.sepia_version = SEPIA_VERSION,
+                                        .ledgers = {features::processes().ledger}};
 
     void declare(Options& options) {
         options.text("result-dir,r", Placeholder::directory(),
@@ -54,6 +56,8 @@ struct ImportChoices {
         options.choice("smt", {"off", "on"},
                        "Whether its cores ran two threads. Default: as the events suggest.",
                        [this](size_t choice) { origin.threads_per_core = choice + 1; });
+        options.value("no-arguments", "", "Store no program's arguments, which may hold secrets.",
+                      [this](const std::string&) { recording.stores_arguments = false; });
         options.flag("quiet,q", "Print only warnings.", quiet);
     }
 };

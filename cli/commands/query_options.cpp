@@ -62,6 +62,8 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
         "The modules or source files that are your code. Repeatable. Default: all but the kernel and "
         "the libraries of the system and the language.",
         paths.charging.own);
+    options.flag("no-arguments", "Show no program's arguments, which may hold secrets.",
+                 paths.hides_arguments);
 }
 
 Placeholder grouping_keys() {

@@ -16,11 +16,14 @@ struct Paths {
     std::string output;
     std::optional<analyzer::FrameView> frames;
     analyzer::Charging charging;
+    bool hides_arguments = false;
 
     // `usual` is the view where none was asked for.
     analyzer::Parts open(const std::string& name,
                          analyzer::FrameView usual = analyzer::FrameView::mixed) const {
-        return analyzer::Parts(name, true, range, frames.value_or(usual), charging);
+        analyzer::Parts parts(name, true, range, frames.value_or(usual), charging);
+        if (hides_arguments) parts.hide_arguments();
+        return parts;
     }
 };
 

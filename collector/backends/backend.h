@@ -34,6 +34,7 @@ struct Setup {
     uint32_t stack_copy_bytes = 0;
     std::vector<std::string> environment;  // NAME=VALUE, for a launched child.
     Notes notes;                           // What it gave up, and how to get that back.
+    TaskNews task_news = TaskNews::prompt;
     // Of the processes that work for it, which is part of the collector's cost. Each drain updates it.
     std::shared_ptr<std::atomic<Nanoseconds>> helpers_cpu_time = std::make_shared<std::atomic<Nanoseconds>>();
 };

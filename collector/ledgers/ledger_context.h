@@ -29,6 +29,7 @@ public:
     LedgerContext& operator=(const LedgerContext&) = delete;
 
     const std::vector<std::unique_ptr<Ledger>>& ledgers() const { return ledgers_; }
+    const StageSettings& settings() const { return stages_.settings; }
     const std::vector<PlannedEvent>& events() const { return stages_.settings.events; }
 
     Timeline& timeline() { return stages_.timeline; }

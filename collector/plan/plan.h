@@ -49,6 +49,7 @@ struct Plan {
     result::Traits traits;
     bool follows_waits = false;         // Also account for the time that threads spend off the CPU.
     bool follows_runtimes = true;       // Into the frames of Python, Java and JavaScript.
+    bool reads_arguments = true;        // Of each program that the target runs.
     bool may_load_driver = true;        // Where it is installed but not loaded.
     bool may_sample_whole_cpus = true;  // And pick out the target's samples, where its threads will not do.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.

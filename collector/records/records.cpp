@@ -139,6 +139,7 @@ void RecordBatch::clear() {
     waits.new_targets.clear();
     waits.lost = waits.lost_transfers = 0;
     energy.clear();
+    processes = {};
     shim_records.clear();
     losses = {};
     notes.clear();

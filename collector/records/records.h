@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "collector/records/process_records.h"
 #include "collector/records/wait_records.h"
 #include "collector/unwind/user_state.h"
 #include "common/os/clock.h"
@@ -189,6 +190,7 @@ public:
     std::vector<SampleRecord> samples;
     std::vector<TaskRecord> tasks;
     WaitRecords waits;
+    ProcessRecords processes;
     std::vector<EnergyRecord> energy;
     std::vector<ShimRecord> shim_records;  // In order of time.
     Losses losses;

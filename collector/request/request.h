@@ -42,6 +42,7 @@ struct Request {
     std::string result;  // Empty for the next free name.
     std::vector<std::string> search_directories;
     bool embeds_sources = false;
+    bool stores_others_arguments = false;  // Of other users' processes, in a cgroup or the whole machine.
     std::string ranks;  // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
     std::optional<MpiRank> rank;
     uint64_t repetitions = 1;  // More only for a plan that only counts.

@@ -1,7 +1,6 @@
 #include "collector/session/session.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include "common/os/scheduling.h"
@@ -36,12 +35,15 @@ void Session::run() {
     watched.push_back({parts_.inbox.descriptor(), POLLIN, 0});
 
     while (!is_over()) {
-        ::poll(watched.data(), watched.size(), milliseconds_to_wait());
+        wait_for_drain(watched);
         for (pollfd& entry : watched) {
             if ((entry.revents & (POLLHUP | POLLERR)) != 0) entry.fd = -1;  // It would stay ready for ever.
         }
         drain();
-        if (watched[0].revents != 0) parts_.supervisor.handle_signals();
+        if (watched[0].revents != 0) {
+            parts_.processes.starvation().read_launched();
+            parts_.supervisor.handle_signals();
+        }
         if (watched[1].revents != 0)
             parts_.control.serve([this](const auto& request) { return obey(request); });
         follow_schedule(os::now());
@@ -55,14 +57,25 @@ bool Session::is_over() const {
            parts_.pipeline.failed();
 }
 
-int Session::milliseconds_to_wait() const {
-    Nanoseconds until = next_review_;
+Nanoseconds Session::next_drain() const {
+    Nanoseconds until = std::min(next_review_, parts_.processes.next_drain());
     if (!schedule_.continuous && parts_.pipeline.wants_frequent_batches(os::now()))
         until = std::min(until, os::now() + kFrequentDrains);
     for (const auto& after : {schedule_.resume_after, schedule_.duration}) {
         if (after) until = std::min(until, start_ + *after);
     }
-    return static_cast<int>((until - std::min(until, os::now()) + kMillisecond - 1) / kMillisecond);
+    return until;
+}
+
+void Session::wait_for_drain(std::vector<pollfd>& watched) {
+    for (const Nanoseconds due = next_drain();;) {
+        const Nanoseconds until = std::min(due, parts_.processes.next_look());
+        const Nanoseconds milliseconds =
+            (until - std::min(until, os::now()) + kMillisecond - 1) / kMillisecond;
+        const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
+        if (os::now() >= parts_.processes.next_look()) parts_.processes.look();
+        if (ready != 0 || os::now() >= due) return;
+    }
 }
 
 void Session::drain(std::optional<PartEnd> part_end) {
@@ -70,6 +83,7 @@ void Session::drain(std::optional<PartEnd> part_end) {
     const size_t earlier_samples = batch.samples.size();
     batch.horizon = os::now();
     parts_.backend.drain(batch);
+    parts_.processes.drain(batch, part_end.has_value());
     const bool is_last = part_end && part_end->is_last;
     const Inbox::News news = parts_.inbox.drain(batch, is_last);
     if (!is_last) heed(news);
@@ -99,6 +113,7 @@ void Session::follow_schedule(Nanoseconds now) {
 
     next_review_ = now + kReviewInterval;
     parts_.meter.watch();
+    parts_.processes.starvation().read_if_due();
     if (schedule_.data_limit && size_of(part_path_) >= *schedule_.data_limit) {
         stopping_ = true;
         notes_.push_back(
@@ -141,6 +156,7 @@ void Session::pause_backend(bool paused) {
     if (paused) parts_.backend.pause();
     active_time_ = take_active_time();
     backend_paused_ = paused;
+    parts_.processes.starvation().set_paused(paused);
     if (!paused) parts_.backend.resume();
     parts_.inbox.set_backend_paused(paused);
 }

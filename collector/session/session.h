@@ -1,10 +1,13 @@
 // The draining thread's loop: feeds the pipeline, follows the schedule, and obeys `sepia control`.
 #pragma once
 
+#include <poll.h>
+
 #include "collector/energy/meter.h"
 #include "collector/instrumentation/inbox.h"
 #include "collector/launch/supervisor.h"
 #include "collector/pipeline/pipeline.h"
+#include "collector/processes/process_watch.h"
 #include "collector/request/request.h"
 #include "collector/session/control.h"
 #include "collector/session/cpu_budget.h"
@@ -22,6 +25,7 @@ public:
         ControlServer& control;
         Inbox& inbox;
         energy::Meter& energy;
+        ProcessWatch& processes;
     };
 
     // Made just before a launched target is released.
@@ -33,7 +37,8 @@ public:
 
 private:
     bool is_over() const;
-    int milliseconds_to_wait() const;
+    Nanoseconds next_drain() const;
+    void wait_for_drain(std::vector<pollfd>& watched);
     void drain(std::optional<PartEnd> part_end = std::nullopt);
     void follow_schedule(Nanoseconds now);
     CpuBudget::Usage usage() const;

@@ -27,6 +27,7 @@ struct StageSettings {
     RecordedCode* recorded = nullptr;  // For records from another time or machine: /proc is then never read.
     bool follows_runtimes = false;
     ManagedSettings managed;
+    ProcessSettings processes;
 };
 
 // Belongs to the resolving thread. A stage uses only those above it.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -37,11 +38,30 @@ std::optional<ProcessStatus> status_of(uint32_t pid) {
     const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     if (text.empty()) return std::nullopt;
     const StatLine stat(text);
+    constexpr uint64_t kForkedWithoutExec = 0x40;   // PF_FORKNOEXEC
+    constexpr uint64_t kKernelThread = 0x00200000;  // PF_KTHREAD
+    const size_t name_start = text.find('(') + 1;
+    std::string name = text.substr(name_start, text.rfind(')') - name_start);
+    // Where its code and its arguments start. A reader without the right to trace it is told 1 and 0.
+    const uint64_t code = stat.number(26);
+    const uint64_t image = (stat.number(9) & kForkedWithoutExec) != 0 || code == 0 ? 0
+                           : code == 1 ? std::hash<std::string>{}(name)
+                                       : code * 31 + stat.number(48);
     return ProcessStatus{.parent = static_cast<uint32_t>(stat.number(4)),
                          .has_ended = (stat.state() == 'Z' || stat.state() == 'X') && stat.number(20) <= 1,
                          .started = stat.number(22),
                          .user_time = stat.time(14) + stat.time(16),
-                         .system_time = stat.time(15) + stat.time(17)};
+                         .system_time = stat.time(15) + stat.time(17),
+                         .name = std::move(name),
+                         .image = image,
+                         .is_kernels = (stat.number(9) & kKernelThread) != 0};
+}
+
+Nanoseconds ProcessStatus::start_time() const {
+    const Nanoseconds since_boot = started * (kSecond / ::sysconf(_SC_CLK_TCK));
+    const Nanoseconds awake = now();
+    const Nanoseconds suspended = std::max(read_clock(CLOCK_BOOTTIME), awake) - awake;
+    return since_boot - std::min(since_boot, suspended);
 }
 
 bool has_untaken_stop(uint32_t child, int options) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,13 @@ struct ProcessStatus {
     // With the children that it has waited for, to the clock tick.
     Nanoseconds user_time = 0;
     Nanoseconds system_time = 0;
+    std::string name;
+    uint64_t image =
+        0;  // Differs with each exec, where addresses are random. 0 before its first, and during one.
+    bool is_kernels = false;
+
+    // By `now`'s clock. It is rounded down to a clock tick.
+    Nanoseconds start_time() const;
 };
 
 std::optional<ProcessStatus> status_of(uint32_t pid);

@@ -11,6 +11,12 @@
 
 namespace sepia::os {
 
+uint32_t invoking_user() {
+    const char* user = std::getenv("SUDO_UID");
+    if (::geteuid() != 0 || user == nullptr) return ::geteuid();
+    return text::parse_integer<uid_t>(user).value_or(0);
+}
+
 void give_to_sudo_user(int descriptor) {
     const char* user = std::getenv("SUDO_UID");
     const char* group = std::getenv("SUDO_GID");

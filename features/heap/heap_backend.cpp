@@ -77,7 +77,9 @@ std::string notice_text(uint32_t kind, const std::string& program) {
 class HeapBackend final : public Backend {
 public:
     HeapBackend(const Plan& plan, const Target& target)
-        : setup_{.events = plan.events, .stack_copy_bytes = stack_copy_for(plan)},
+        : setup_{.events = plan.events,
+                 .stack_copy_bytes = stack_copy_for(plan),
+                 .task_news = TaskNews::of_sampled},
           channel_({.total_bytes = channel_bytes(),
                     .largest_payload = sizeof(SepiaHeapCall) + SEPIA_PYTHON_MOST_BYTES +
                                        sepia_heap_most_run_bytes(setup_.stack_copy_bytes),

@@ -5,6 +5,8 @@
 #include "features/energy/energy.h"
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
+#include "features/processes/processes.h"
+#include "features/starvation/starvation.h"
 #include "features/tasks/tasks.h"
 #include "features/waits/waits.h"
 
@@ -12,11 +14,7 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        energy(),
-        heap(),
-        latency(),
-        tasks(),
-        waits(),
+        energy(), heap(), latency(), processes(), starvation(), tasks(), waits(),
     };
 }
 

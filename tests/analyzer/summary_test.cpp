@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analyzer/reports/starvation.h"
 #include "tests/analyzer/made_part.h"
 
 namespace sepia::analyzer {
@@ -92,6 +93,20 @@ TEST(Summary, SaysWhyThereAreOnly93Samples) {
     made.part.run.system_time = 0;
     EXPECT_PRED2(contains, remarks(made), "mostly waited: it ran for 0.093 s of 4.000 s");
     EXPECT_PRED2(contains, remarks(made), "Too few samples");
+}
+
+TEST(Summary, TellsBlockedFromStarved) {
+    const auto cause = [](Nanoseconds in_line, Nanoseconds throttled) {
+        return cause_of_waiting({in_line * kMillisecond, throttled * kMillisecond}, kSecond);
+    };
+    EXPECT_PRED2(contains, cause(10, 0), "It was blocked");
+    EXPECT_PRED2(contains, cause(300, 0),
+                 "partly blocked, and partly starved of a CPU: for at least 0.300 s");
+    EXPECT_PRED2(contains, cause(5000, 0), "It was starved of a CPU: for at least 1.000 s");
+    EXPECT_PRED2(contains, cause(900, 0), "Other work had the CPUs");
+    EXPECT_PRED2(contains, cause(900, 800), "Its cgroup was throttled for 0.800 s");
+    EXPECT_EQ(cause_of_waiting({}, kSecond), "");
+    EXPECT_TRUE(summary(sixty_thirty_ten().parts())["cpu_wait_seconds"].is_null());
 }
 
 TEST(Summary, NamesOnlyTheModulesWithoutSymbolsThatMatter) {

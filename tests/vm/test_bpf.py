@@ -121,3 +121,32 @@ def test_under_lockdown_auto_goes_on_and_the_doctor_says_why(guest):
     for name, reason in (("unmounted", "verifier refuses its programs"), ("mounted", "locked down")):
         doctor = json.loads((guest.files / name).read_text())
         assert reason in doctor["rows"][1]["reason"] and doctor["auto"] == "perf"
+
+
+@in_guest(START + """
+mount -t cgroup2 none /sys/fs/cgroup
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/limited
+echo 2000 100000 >/sys/fs/cgroup/limited/cpu.max
+cat >job <<'END'
+echo $$ >/sys/fs/cgroup/limited/cgroup.procs
+/bin/true short-lived
+while read ran waited turns </proc/$$/schedstat && [ $waited -lt 3000000000 ]; do :; done
+END
+collect hotspots -q -F 100 --backend bpf -r result -- sh job
+grep throttled_usec /sys/fs/cgroup/limited/cpu.stat >"$CASE_FILES/stat"
+rmdir /sys/fs/cgroup/limited
+echo -cpu >/sys/fs/cgroup/cgroup.subtree_control
+umount /sys/fs/cgroup
+sepia report processes -r result --format json >"$CASE_FILES/processes"
+sepia report summary -r result --format json
+""", on=SKYLAKE)
+def test_a_throttled_job_is_called_starved_and_has_every_argument(guest):
+    summary = json.loads(guest.output)
+    throttled = int((guest.files / "stat").read_text().split()[1]) / 1e6
+    # The limit is found only at the first reading after the job has moved.
+    assert throttled / 4 < summary["cgroup_throttled_seconds"] <= throttled
+    assert 2.9 <= summary["cpu_wait_seconds"] <= summary["elapsed_seconds"]
+    assert "starved of a CPU" in str(summary["warnings"]) and "cgroup was throttled" in str(summary["warnings"])
+    rows = json.loads((guest.files / "processes").read_text())["rows"]
+    assert {row["command"] for row in rows} == {"sh job", "/bin/true short-lived"}

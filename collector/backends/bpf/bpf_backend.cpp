@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "collector/backends/bpf/decoder.h"
+#include "collector/backends/bpf/exec_reader.h"
 #include "collector/backends/bpf/refusals.h"
 #include "collector/backends/bpf/settings.h"
 #include "collector/backends/perf/perf_backend.h"
@@ -57,6 +58,10 @@ public:
         events_ = wanted.samples ? perf::open_with(*this, plan, target) : perf::open(plan, target);
         setup_ = events_->setup();
         if (wanted.samples) setup_.stack_copy_bytes = settings.stack_bytes;
+        if (programs_.execs) {
+            execs_.emplace(programs_.execs);
+            setup_.task_news = TaskNews::with_arguments;
+        }
         set_watching(!target.paused);
     }
 
@@ -72,6 +77,7 @@ public:
         doorbell_.silence();
         events_->drain(batch);
         if (!programs_.sampler) decoder_.drain(lanes_, nullptr, batch);
+        if (execs_) execs_->drain(batch);
         find_cgroup();
     }
 
@@ -144,6 +150,7 @@ private:
     os::MemoryMap watch_memory_;  // Empty unless it follows waits.
     std::vector<LaneReader> lanes_;
     Decoder decoder_;
+    std::optional<ExecReader> execs_;
     std::unique_ptr<Backend> events_;
     Setup setup_;
 };

@@ -113,6 +113,8 @@ LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms 
     for (const char* name : {"watch", "thread_slots"})
         LIBBPF(bpf_map__set_autocreate)(object.map(name), wanted.switches);
     LIBBPF(bpf_program__set_autoload)(object.program("sepia_sample"), wanted.samples);
+    LIBBPF(bpf_map__set_autocreate)(object.map("execs"), wanted.arguments);
+    LIBBPF(bpf_program__set_autoload)(object.program("sepia_exec"), wanted.arguments);
     const std::pair<const char*, bool> on_tracepoints[] = {
         {"sepia_fork", wanted.switches && settings.scope == SEPIA_BPF_MEMBERS},
         {"sepia_call", wanted.calls},
@@ -130,6 +132,13 @@ LoadedPrograms load_programs(const sepia_bpf_settings& settings, WantedPrograms 
         if (!is_wanted) continue;
         loaded.links.emplace_back(checked(
             LIBBPF(bpf_raw_tracepoint_open)(nullptr, object.descriptor_of(name)), "attach to the scheduler"));
+    }
+    if (wanted.arguments) {
+        // A kernel without tracepoints can still be sampled. The arguments then come from /proc.
+        const int link =
+            LIBBPF(bpf_raw_tracepoint_open)("sched_process_exec", object.descriptor_of("sepia_exec"));
+        if (link >= 0) loaded.links.emplace_back(link);
+        if (link >= 0) loaded.execs = object.keep_map("execs");
     }
     return loaded;
 }

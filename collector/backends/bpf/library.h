@@ -14,11 +14,13 @@ struct LoadedPrograms {
     os::Descriptor doorbell;
     os::Descriptor sampler;  // To give to perf events.
     os::Descriptor watch;
+    os::Descriptor execs;               // Empty where that program could not be attached.
     std::vector<os::Descriptor> links;  // Of the scheduler's tracepoints.
 };
 
 struct WantedPrograms {
     bool samples = false;
+    bool arguments = false;
     bool switches = false;
     bool calls = false;  // Only with the switches.
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <bit>
 
@@ -66,6 +67,7 @@ WantedPrograms programs_for(const Plan& plan) {
     return {.samples = plan.stacks != result::StackMode::none &&
                        std::ranges::any_of(plan.events, perf::uses_sample_ring) &&
                        std::ranges::none_of(plan.events, is_perfs_own),
+            .arguments = plan.reads_arguments,
             .switches = plan.follows_waits,
             .calls = plan.follows_waits && wants_calls()};
 }
@@ -93,6 +95,8 @@ sepia_bpf_settings settings_for(const Plan& plan, Scope scope, const Host& host)
                                               : SEPIA_BPF_MEMBERS;
     for (int call = 0; plan.follows_waits && call < SEPIA_BPF_MOST_CALLS; ++call)
         settings.calls[call] = traits_of_call(call);
+    // The collector adopts a launched command's orphans, so all of that family descend from it.
+    if (scope == Scope::launched) settings.ancestor = ::getpid();
     // A rank keeps only its share of the CPUs busy. An NMI may come in the middle of a switch's record.
     const uint32_t collectors = scope == Scope::launched ? plan.collectors_on_host : 1;
     settings.lanes = std::min(host.cpus, std::max(2 * host.cpus / collectors, kFewestLanes)) +

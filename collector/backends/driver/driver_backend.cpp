@@ -38,6 +38,7 @@ public:
         for (const uint32_t pid : target.processes) attach(pid);
         if (target.scope != Scope::launched && !target.paused) control(SEPIA_RESUME);
         setup_.stack_copy_bytes = config_.stack_bytes;
+        setup_.task_news = TaskNews::when_drained;
     }
 
     const Setup& setup() const override { return setup_; }

@@ -49,7 +49,7 @@ std::optional<Mechanism> forced_mechanism() {
 class TimerBackend final : public Backend {
 public:
     TimerBackend(const Plan& plan, const Target& target)
-        : setup_{.events = {cpu_time_event(plan)}},
+        : setup_{.events = {cpu_time_event(plan)}, .task_news = TaskNews::of_sampled},
           interval_(interval_for(setup_.events.front().frequency)),
           builder_(plan.stacks, period()) {
         const uint32_t asked = plan.stack_copy_bytes != 0 ? plan.stack_copy_bytes : kDefaultStackCopy;

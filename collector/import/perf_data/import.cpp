@@ -30,6 +30,7 @@ result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
     const Recording& recording = reader.recording();
     std::vector<std::string> words(recording.command.size());
     std::ranges::transform(recording.command, words.begin(), text::shell_word);
+    if (!settings.stores_arguments && !words.empty()) words.resize(1);
     result::Traits traits{result::Trait::imported};
     if (is_of_hotspots(recording)) traits.add({result::Trait::plain_time});
     result::Run run{.sepia_version = settings.sepia_version,
@@ -118,12 +119,15 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
     Resolver resolver({.events = describe_events(recording),
                        .start = reader.start(),
                        .search_directories = settings.search_directories,
-                       .recorded = &modules});
+                       .recorded = &modules,
+                       .processes = {.arguments = {settings.stores_arguments}}},
+                      settings.ledgers);
     Imported imported;
     std::optional<EventRows> events;
     std::optional<Recorder> recorder;
     const auto commit = [&](bool is_last) {
         Increment increment = resolver.take_increment();
+        increment.part_end.reset();  // A recording does not have the kernel's account of CPU time.
         if (!recorder) {
             events.emplace(recording, increment.samples, is_last);
             recorder.emplace(part_path, describe_run(reader, settings), events->rows(),
@@ -135,11 +139,15 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
         recorder->commit(std::move(increment));
     };
 
+    RecordBatch last;
+    last.part_end.emplace();
     for (RecordBatch batch; reader.read(batch);) {
+        last.horizon = batch.horizon;
         resolver.resolve(batch);
         if (resolver.pending_rows() > kRowsPerCommit) commit(false);
         if (reader.size() != 0) progress.update("Reading MiB", reader.position() >> 20, reader.size() >> 20);
     }
+    resolver.resolve(last);
     commit(true);
     progress.clear();
 

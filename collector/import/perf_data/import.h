@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/import/perf_data/reader.h"
+#include "collector/ledgers/ledger.h"
 #include "common/os/progress.h"
 #include "common/text/note.h"
 
@@ -14,6 +15,8 @@ struct ImportSettings {
     // These two overrule the recording, unless they are empty or 0.
     std::string cpu_model;
     uint32_t threads_per_core = 0;
+    bool stores_arguments = true;
+    std::vector<OpenLedger> ledgers;
 };
 
 struct Imported {

@@ -44,6 +44,8 @@ struct mm_struct {
     unsigned long start_code;
     unsigned long end_data;
     unsigned long start_stack;
+    unsigned long arg_start;
+    unsigned long arg_end;
     unsigned long saved_auxv[1];
 };
 
@@ -61,6 +63,7 @@ struct task_struct {
     int pid;
     int tgid;
     struct task_struct* group_leader;
+    struct task_struct* real_parent;
     struct pid* thread_pid;
     struct files_struct* files;
     struct sigpending pending;

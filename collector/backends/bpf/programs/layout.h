@@ -39,6 +39,7 @@ struct sepia_bpf_settings {
     __u32 stack_bytes;          // The most to copy,
     __u32 unknown_stack_bytes;  // and of a stack whose top is not known.
     __u32 wait_stack_bytes;     // In place of both at a switch, if it is less.
+    __u32 ancestor;             // Of all the processes whose arguments are wanted, or 0.
     __u32 pid_namespace;        // The collector's, as an inode; 0 for the first one.
     __u32 scope;                // Of switches. For samples it is the perf events' business.
     __u32 follows_python;
