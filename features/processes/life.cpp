@@ -48,9 +48,10 @@ void LifeWriter::write(const Life& life, Nanoseconds now) {
     if (!life.was_sampled && ++idle_lives_ > kMostIdleLives) return void(++left_out_);
 
     const collector::Timeline& timeline = context_->timeline();
-    uint8_t flags = (life.start < timeline.part_start() || life.start == 0 ? Program::began_earlier : 0) |
-                    (life.end == Life::kRunning ? Program::ran_on : 0) |
-                    (settings.are_polled ? Program::was_polled : 0);
+    uint8_t flags = 0;
+    if (life.start < timeline.part_start() || life.start == 0) flags |= Program::began_earlier;
+    if (life.end == Life::kRunning) flags |= Program::ran_on;
+    if (settings.are_polled) flags |= Program::was_polled;
     for (size_t index = 0; index < life.images.size(); ++index) {
         const ProgramImage& image = life.images[index];
         const Nanoseconds end = index + 1 < life.images.size() ? life.images[index + 1].start
@@ -63,8 +64,8 @@ void LifeWriter::write(const Life& life, Nanoseconds now) {
                     .microseconds = std::max(timeline.microseconds(end), start) - start,
                     .name = label_of(whole_name(image)),
                     .arguments = image.arguments->state,
-                    .flags = static_cast<uint8_t>(
-                        flags | (image.is_fork && !life.awaits_launch ? Program::is_fork : 0))};
+                    .flags = flags};
+        if (image.is_fork && !life.awaits_launch) row.flags |= Program::is_fork;
         if (row.arguments == ArgumentState::stored) {
             if (text_bytes_ < (life.was_sampled ? kMostText : kMostTextOfIdle)) {
                 row.command = label_of(command_line(image.arguments->words));
