@@ -124,7 +124,6 @@ def test_under_lockdown_auto_goes_on_and_the_doctor_says_why(guest):
 
 
 @in_guest(START + """
-mount -t cgroup2 none /sys/fs/cgroup
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/limited
 echo 2000 100000 >/sys/fs/cgroup/limited/cpu.max
@@ -137,7 +136,6 @@ collect hotspots -q -F 100 --backend bpf -r result -- sh job
 grep throttled_usec /sys/fs/cgroup/limited/cpu.stat >"$CASE_FILES/stat"
 rmdir /sys/fs/cgroup/limited
 echo -cpu >/sys/fs/cgroup/cgroup.subtree_control
-umount /sys/fs/cgroup
 sepia report processes -r result --format json >"$CASE_FILES/processes"
 sepia report summary -r result --format json
 """, on=SKYLAKE)
