@@ -65,7 +65,8 @@ def test_a_child_that_starts_after_a_long_quiet_has_all_its_time(user):
     result = user.collect(SYSTEM, "-c", program, child, options=PERF)
     rows = result.report("hotspots", "--group-by", "process")["rows"]
     shell = next(row for row in rows if row["process"] == "sh")
-    assert shell["self_seconds"] == result.about(result.printed_figures()["child"]).widened(0.03)  # Of the sparse samples.
+    # Until the next drain, a sample stands for 16 ms on each CPU.
+    assert shell["self_seconds"] == result.about(result.printed_figures()["child"]).widened(0.03)
 
 
 def test_a_library_that_is_loaded_later_is_found(user):

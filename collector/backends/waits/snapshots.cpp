@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include <cerrno>
 
@@ -11,6 +10,7 @@
 #include "collector/backends/waits/wait_kind.h"
 #include "collector/python/programs.h"
 #include "common/os/files.h"
+#include "common/os/process_memory.h"
 
 namespace sepia::collector::waits {
 namespace {
@@ -87,9 +87,7 @@ void Snapshots::follow(const TaskRecord& record) {
 
 // The copy ends early at the first page that is not mapped.
 size_t Snapshots::copy_stack(uint32_t tid, RuntimeAddress start) {
-    const iovec local{buffer_.data(), buffer_.size()};
-    const iovec remote{reinterpret_cast<void*>(start), buffer_.size()};
-    return std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(tid), &local, 1, &remote, 1, 0), 0);
+    return os::copy_from_process(tid, start, buffer_.data(), buffer_.size());
 }
 
 std::optional<WaitSnapshot> Snapshots::take(ThreadFiles& thread, bool& is_denied) {
