@@ -45,9 +45,7 @@ public:
 
     FirstWords words(uint64_t address) override {
         FirstWords read{};
-        const iovec local{read.data(), sizeof read};
-        const iovec remote{reinterpret_cast<void*>(address), sizeof read};
-        ::process_vm_readv(static_cast<pid_t>(thread_.tid), &local, 1, &remote, 1, 0);
+        os::copy_from_process(thread_.tid, address, read.data(), sizeof read);
         return read;
     }
 
