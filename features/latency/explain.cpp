@@ -12,8 +12,8 @@ namespace sepia::analyzer::latency {
 namespace {
 
 constexpr uint64_t kFewestTasksToCompare = 5;
-constexpr size_t kMostExcesses = 3;
-constexpr double kSmallestExcess = 0.1;  // Of the difference in length.
+constexpr size_t kMostExcesses = 3;       // In each state.
+constexpr double kSmallestExcess = 0.05;  // Of the difference in length.
 
 // By ThreadState.
 using TimeByState = std::array<TimeByNode, 3>;
@@ -236,7 +236,6 @@ private:
             }
         }
         std::ranges::stable_sort(kind.excesses, std::greater{}, &Excess::time);
-        kind.excesses.resize(std::min(kind.excesses.size(), kMostExcesses));
     }
 
     const Parts& parts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/query/own_code.h"
+#include "analyzer/query/system_code.h"
 #include "analyzer/waits/wait_places.h"
 #include "common/text/split.h"
 
@@ -15,6 +16,11 @@ constexpr size_t kNamesOfSite = 4;
 
 NamedStacks::NamedStacks(const Parts& parts, const Profile& profile)
     : profile_(profile), is_system_(system_frames(parts, profile)) {}
+
+bool NamedStacks::is_interpreters(FrameId frame) const {
+    const uint32_t module = profile_.frames[frame].module;
+    return module != kNone && runs_scripts(profile_.modules[module].row);
+}
 
 NamedStack NamedStacks::name(NodeId node) const {
     if (node == kNone || profile_.nodes[node].parent == kNone) return {};
@@ -34,7 +40,12 @@ NamedStack NamedStacks::name(NodeId node) const {
         const bool is_named = frame.function == kNone || profile_.functions[frame.function].row.named;
         if (!site.empty() && !is_named) continue;
         if (site.empty()) stack.function = *name;
-        if (site.empty() && index != 0) site.push_back(stack.callee = name[-1]);
+        if (site.empty()) {
+            // An interpreter's functions say little, unlike the call of the C library that they lead to.
+            size_t callee = index;
+            while (callee != 0 && is_interpreters(frames[callee - 1])) --callee;
+            if (callee != 0) site.push_back(stack.callee = stack.names[frames.size() - callee]);
+        }
         site.push_back(*name);
         if (is_named && stack.short_site.empty()) stack.short_site = text::join(site, " < ");
     }

@@ -31,6 +31,7 @@ public:
     std::pair<NodeId, double> take_heaviest(TimeByNode& times) const;
 
 private:
+    bool is_interpreters(FrameId frame) const;
     bool is_own(FrameId frame) const {
         return profile_.frames[frame].kind == FrameKind::code && !is_system_[frame];
     }

@@ -114,7 +114,7 @@ void add_wait(TableMaker& row, const LongWait& wait) {
     row.cell({"", "For"}, what_was_awaited(wait.cause));
     row.cell({"function"}, text_or_null(wait.stack.function));
     row.stack("stack", wait.stack);
-    row.cell({"site", "Where", Style::symbol}, wait.stack.site);
+    row.cell({"site", "Where"}, wait.stack.site);
     row.cell({"holder"}, wait.holder ? Value(wait.holder->name) : Value());
     row.cell({"holder_tid"}, wait.holder ? Value(uint64_t{wait.holder->tid}) : Value());
     row.cell({"holder_from"}, wait.holder ? Value(std::string(name_of_basis(wait.holder_basis))) : Value());
@@ -140,7 +140,7 @@ void add_behind(TableMaker& row, const Behind& behind) {
                                                            : "was in"));
     row.cell({"function"}, text_or_null(stack.function));
     row.stack("stack", stack);
-    row.cell({"site", "Where", Style::symbol, "[no samples]"}, stack.site);
+    row.cell({"site", "Where", Style::text, "[no samples]"}, stack.site);
 }
 
 void add_site(TableMaker& row, Site& site) {
@@ -156,7 +156,7 @@ void add_site(TableMaker& row, Site& site) {
     row.cell({"kind"}, site.kind);
     row.cell({"syscall"}, text_or_null(site.call));
     row.stack("stack", site.stack);
-    row.cell({"site", "Where", Style::symbol}, site.stack.short_site);
+    row.cell({"site", "Where"}, site.stack.short_site);
 }
 
 }  // namespace
@@ -194,7 +194,7 @@ void add_stalls(const Findings& findings, Report& report) {
             row.cell({"stack_percent"}, value_or_null(stall.stack_percent));
             row.cell({"site"}, text_or_null(stall.stack.site));
             const bool stood_in_line = stall.row.running_microseconds < stall.row.microseconds / 2;
-            row.cell({"", "Mostly in", Style::symbol, "[no samples]"},
+            row.cell({"", "Mostly in", Style::text, "[no samples]"},
                      stall.stack.site.empty() && stood_in_line ? result::waits::kInLine : stall.stack.site);
         }));
 }
@@ -279,7 +279,7 @@ void add_tasks(Findings& findings, const Request& request, Report& report) {
             row.cell({"state", "State"}, std::string(kStates[static_cast<size_t>(excess.state)]));
             row.cell({"function"}, excess.stack.function);
             row.stack("stack", excess.stack);
-            row.cell({"site", "Where", Style::symbol}, excess.stack.site);
+            row.cell({"site", "Where"}, excess.stack.site);
         }));
 }
 

@@ -20,6 +20,7 @@ import collector_time
 import features
 import heap
 import html_page
+import latency
 import pauses
 import python_frames
 import reporting
@@ -31,7 +32,7 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *heap.BENCHMARKS, html_page.page, *python_frames.BENCHMARKS,
+                *heap.BENCHMARKS, html_page.page, latency.latency, *python_frames.BENCHMARKS,
                 *runtime_cost.BENCHMARKS)}
 
 

@@ -178,6 +178,15 @@ def test_a_row_of_a_report_leads_to_its_place_on_the_timeline(known_waits, brows
     assert browser.text("#row-names .chosen") == f"reader ({life['tid']})"
 
 
+def test_a_long_wait_leads_to_its_place_on_the_timeline(known_waits, browser):
+    wait = next(row for row in known_waits.report("latency")["longest"] if row["target"] == "ledger_lock")
+    browser.open(known_waits.write("report", "html"), "view=latency")
+    browser.with_text("ledger_lock", "td").find_element(By.XPATH, "../td/button").click()
+    start = wait["start_seconds"]
+    assert browser.chosen_range() == pytest.approx([start, start + wait["seconds"]], abs=2e-6)
+    assert browser.text("#row-names .chosen") == f"locker ({wait['tid']})"
+
+
 def test_counts_alone_give_the_microarchitecture_tree(sepia, browser):
     counts = {
         "slots": 1000, "topdown-retiring": 100, "topdown-bad-spec": 100, "topdown-fe-bound": 100,
