@@ -61,7 +61,7 @@ def test_three_long_waits_head_the_list_beside_idle_threads(collect, directory):
 
 @pytest.mark.parametrize("who", ["bpf", "nobody", "timer", *(["perf"] if SLOW else [])])
 def test_the_function_that_held_a_mutex_is_named(directory, can_sample, who):
-    wait = Collector(directory, who)("mutex").report("latency", "--filter", "thread=reader")["longest"][0]
+    wait = Collector(directory, who)("mutex").report("latency", "--filter", "lock=table_lock")["longest"][0]
     assert (wait["function"], wait["syscall"], wait["target"]) == ("look_up", "futex", "table_lock")
     assert "rebuild_table" in wait["holder_stack"] and (wait["holder"], wait["holder_from"]) == ("latency", "lock")
     assert wait["seconds"] > 0.15 and wait["estimated"] == (who == "timer")
