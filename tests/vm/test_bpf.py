@@ -123,6 +123,7 @@ def test_under_lockdown_auto_goes_on_and_the_doctor_says_why(guest):
         assert reason in doctor["rows"][1]["reason"] and doctor["auto"] == "perf"
 
 
+@pytest.mark.slow
 @in_guest(START + """
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/limited

@@ -33,7 +33,7 @@ static __always_inline void send_arguments(__u32 pid, __u64 start, __u64 size, c
 }
 
 // Beyond this depth, a task is taken for a descendant.
-enum { DEEPEST_FAMILY = 64 };
+enum { DEEPEST_FAMILY = 16 };
 
 static __always_inline int descends_from(struct task_struct* task, __u32 ancestor) {
 #pragma nounroll
