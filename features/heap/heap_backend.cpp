@@ -25,6 +25,7 @@ constexpr size_t kMostChannelBytes = 64 << 20;
 constexpr size_t kChannelBytesForEachCpu = 2 << 20;
 constexpr size_t kMostProgramsNamed = 8;
 constexpr int kMostLooksForEnded = 16;
+constexpr Nanoseconds kLongestHoldUp = 30 * kSecond;
 
 // A short run needs its readings closer together.
 constexpr Nanoseconds kLeastBetweenReadings = 10 * kMillisecond;
@@ -122,7 +123,10 @@ public:
         // Records are never shed, so the targets wait while the pipeline asks for less.
         const bool is_behind = batch.stack_limit != SIZE_MAX && !has_stopped_;
         std::atomic_ref(settings_.must_wait).store(is_behind ? 1 : 0);
-        std::atomic_ref(settings_.heartbeat).fetch_add(1);
+        if (!is_behind) kept_up_at_ = batch.horizon;
+        // To the targets, a pipeline that is stuck, as on a dead file server, is a collector that was
+        // stopped.
+        if (batch.horizon < kept_up_at_ + kLongestHoldUp) std::atomic_ref(settings_.heartbeat).fetch_add(1);
         if (!is_behind) channel_.acknowledge();
     }
 
@@ -193,6 +197,7 @@ private:
     std::set<std::pair<uint32_t, std::string>> notices_;
     const Nanoseconds start_ = os::now();
     Nanoseconds latest_ = start_;
+    Nanoseconds kept_up_at_ = start_;
     Nanoseconds next_reading_ = 0;
     uint64_t lost_ = 0;
     bool has_contact_ = false;
