@@ -3,20 +3,29 @@
 import re
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
-from measure import BUILT_TESTS, MIB, ROOT, SEPIA, Cost, Row, at_most, json_of, number, run, size_of, spread, summary
-
-sys.path.insert(0, str(ROOT / "tests/e2e"))
-
-from real_programs import CPP  # noqa: E402
+from measure import BUILT_TESTS, MIB, SEPIA, Cost, Row, at_most, json_of, number, run, size_of, spread, summary
 
 CALLS = [BUILT_TESTS / "workloads/heap", "calls"]
+# On a unit with <regex> in it, heaptrack has run out of memory.
+HEAPTRACK = ["prlimit", f"--as={6 << 30}", "heaptrack", "-o", "tracked"]
 DEFAULT_DISTANCE = 512 << 10
+CPP = """
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+int count(std::vector<std::string> words) {
+    std::sort(words.begin(), words.end());
+    std::map<std::string, int> counts;
+    for (const std::string& word : words) ++counts[word];
+    return counts.size();
+}
+"""
 SQL = """
-CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
+CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)
 SELECT i, printf('%x', i * 2654435761 % 4294967296) AS h FROM n;
 CREATE INDEX by_h ON t(h); SELECT count(DISTINCT substr(h, 1, 5)) FROM t;
 """
@@ -89,7 +98,7 @@ def heap(rounds: int, _seconds: float) -> list[Row]:
             sampled.append(figures["cpu_seconds"])
             collector.append(figures["collector_cpu_seconds"])
         seconds = min(cost.cpu for cost in alone)
-        tracked = 100 * (run("heaptrack", "-o", "tracked", *command).wall / min(cost.wall for cost in alone) - 1)
+        tracked = 100 * (run(*HEAPTRACK, *command).wall / min(cost.wall for cost in alone) - 1)
         exact = collect(1, *command)
         blocks = heap_report()["allocated_blocks"]
         slowdown = 100 * (blocks * each_call + figures["samples"] * each_sample) / 1e9 / seconds
