@@ -232,6 +232,16 @@ def test_a_rank_with_several_threads_can_be_chosen_and_ranks_follow_the_weight(r
     assert browser.text("#details") == "solve"
 
 
+def test_a_long_table_of_a_report_opens_on_request(reading, browser):
+    parts = [Made(SECOND, rank=rank) for rank in range(20)]
+    for part in parts:
+        part.run(part.thread(10, "app"), "main", 0, MS)
+    browser.open(write_result(reading, f"many-{browser.driver.name}", *parts).write("report", "html"), "view=ranks")
+    browser.click_text("Show 4 more rows")
+    browser.press("t")
+    assert len(browser.rows("main table:first-of-type")) == 20
+
+
 def test_the_heaps_weights_are_offered_in_bytes(reading, browser):
     made = Made(SECOND, (ALLOCATED, PEAK, LIVE, FREED))
     thread = made.thread(10, "app")

@@ -219,7 +219,7 @@ def test_the_hint_for_missing_code_names_the_function(extremes, browser):
 
 def test_samples_can_be_counted(result, browser):
     browser.open(result.write("report", "html", "--weight", "samples"))
-    assert browser.text("#selection") == "1,000 of samples of cpu-clock"
+    assert browser.text("#selection") == "1,000 samples of cpu-clock"
     browser.choose("#choice", "wall time")
     assert browser.text("#selection") == "2.000 s of wall time"
 

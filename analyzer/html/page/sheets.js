@@ -1,12 +1,17 @@
 // Lays out a report that was worked out beforehand: its facts, tables and notes.
 import { element, note } from "./dom.js";
-import { update } from "./state.js";
+import { hashOf } from "./functions.js";
+import { isOpen, setOpen, update } from "./state.js";
 import { rangeAndWindow } from "./timeline/window.js";
+import { counted } from "./words.js";
 
 /**
  * @typedef {import("./model.js").Model} Model
  * @typedef {import("./payload.js").RowLinks} RowLinks
  */
+
+// More would push the later tables out of sight.
+const sheetRowsAtFirst = 16;
 
 /** A button that chooses the row's time and thread, if it has either. @param {RowLinks} links @param {Model} model */
 function timelineButton(links, model) {
@@ -42,8 +47,8 @@ function sheetRow({ columns }, { cells, depth = 0, links = {} }, model) {
     return element("tr", { title: links.stack?.slice().reverse().join("\n") ?? "" }, ...made);
 }
 
-/** @param {import("./payload.js").SheetTable} table @param {Model} model */
-function sheetTable(table, model) {
+/** @param {import("./payload.js").SheetTable} table @param {string} title @param {Model} model */
+function sheetTable(table, title, model) {
     const titles = table.columns.map(({ title, isNumber }) =>
         element("th", { className: isNumber ? "number" : "" }, title),
     );
@@ -54,7 +59,18 @@ function sheetTable(table, model) {
         rows.forEach((row, at) => row.prepend(element("td", {}, buttons[at] ?? "")));
     }
     const head = element("thead", {}, element("tr", {}, ...titles));
-    return element("table", { className: "sheet" }, head, element("tbody", {}, ...rows));
+    const id = hashOf(`sheet ${title}`);
+    const rest = isOpen(id, false) ? [] : rows.splice(sheetRowsAtFirst);
+    const body = element("tbody", {}, ...rows);
+    const made = element("table", { className: "sheet" }, head, body);
+    if (rest.length === 0) return [made];
+    const more = element("button", {}, `Show ${counted(rest.length, "more row")}`);
+    more.onclick = () => {
+        setOpen(id, true);
+        body.append(...rest);
+        more.remove();
+    };
+    return [made, more];
 }
 
 /** @param {import("./payload.js").Sheet} sheet @param {Model} model */
@@ -63,7 +79,7 @@ export function sheetElements(sheet, model) {
         const terms = facts.flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
         const body = [
             ...(terms.length > 0 ? [element("dl", {}, ...terms)] : []),
-            ...(table ? [sheetTable(table, model)] : []),
+            ...(table ? sheetTable(table, title, model) : []),
             ...notes.map(({ text, isWarning }) => note(text, isWarning)),
         ];
         return title !== "" && body.length > 0 ? [element("h2", {}, title), ...body] : body;

@@ -66,9 +66,9 @@ export function cutName(name, letters) {
     if (name.length <= letters) return name;
     let depth = 0;
     let own = 0;
-    for (const { 0: sign, index } of name.matchAll(/::|[<([]|[>)\]]/g)) {
-        if (sign !== "::") depth += "<([".includes(sign) ? 1 : -1;
-        else if (depth === 0) own = index + 2;
+    for (const { 0: sign, index } of name.matchAll(/::|\.(?=[A-Za-z_])|[<([]|[>)\]]/g)) {
+        if (sign !== "::" && sign !== ".") depth += "<([".includes(sign) ? 1 : -1;
+        else if (depth === 0) own = index + sign.length;
     }
     return name.length - own < letters ? `…${name.slice(1 - letters)}` : cutText(name.slice(own), letters);
 }

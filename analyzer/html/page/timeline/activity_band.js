@@ -167,7 +167,8 @@ export function describeSamples(scene, samples, areMatches) {
     const [node, heaviest] = /** @type {[number, number]} */ (bestOf([...byNode], ([, weight]) => weight));
     const text = (/** @type {number} */ weight) =>
         choice.unit === "time" ? lengthText(weight) : amountText(weight, choice.unit);
-    const title = `${counted(count, areMatches ? "matching sample" : "sample")}: ${text(whole)} of ${choice.label}`;
+    const amount = choice.countsSamples ? "" : `: ${text(whole)} of ${choice.label}`;
+    const title = counted(count, areMatches ? "matching sample" : "sample") + amount;
     const lines =
         byNode.size === 1 ? [] : [`The heaviest of ${counted(byNode.size, "stack")} here, with ${text(heaviest)}:`];
     return { title, lines, from, to, node };

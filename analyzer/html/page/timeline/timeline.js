@@ -89,7 +89,12 @@ export class Timeline {
         const range = hasRange() ? `${rangeText(state.from, state.to)} (${lengthText(state.to - state.from)})` : "";
         const whose = strand === model.strands.root ? "" : strand.name;
         const when = range !== "" && choice.isMoment ? "which no range narrows" : range;
-        const terms = [`${selection.text(whole)} of ${choice.label}`, when, whose, this.profile.filter];
+        const terms = [
+            `${selection.text(whole)} ${choice.countsSamples ? "" : "of "}${choice.label}`,
+            when,
+            whose,
+            this.profile.filter,
+        ];
         byId("selection").textContent = byId("selection").title = terms.filter(Boolean).join(", ");
         byId("clear").hidden = range === "" && whose === "";
         byId("zoom-to-range").hidden = range === "";
