@@ -55,6 +55,7 @@ void say(const std::string& text) {
 }
 
 result::NewDirectory open_directory(const Request& request) {
+    if (request.watcher) return {};
     if (request.rank) return result::join_directory(request.result, describe_job(request));
     return result::create_directory(request.result, request.analysis->suffix,
                                     request.schedule.continuous.has_value());

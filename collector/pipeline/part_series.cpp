@@ -36,12 +36,12 @@ PartSeries::PartSeries(const Request& request, std::string directory, const resu
 
 void PartSeries::start_part() {
     const auto& continuous = request_.schedule.continuous;
-    if (continuous) result::remove_oldest_intervals(directory_, continuous->disk_limit);
+    if (continuous && !request_.watcher) result::remove_oldest_intervals(directory_, continuous->disk_limit);
     const std::string name = continuous  ? result::interval_name(run_.start_realtime)
                              : run_.rank ? result::rank_part_name(*run_.rank)
                                          : result::kPartName;
-    recorder_.emplace(directory_ + "/" + name, run_, events_, request_.search_directories,
-                      readers_of(request_, events_));
+    recorder_.emplace(request_.watcher ? "" : directory_ + "/" + name, run_, events_,
+                      request_.search_directories, readers_of(request_, events_));
     for (const Note& note : notes_) recorder_->add_note(note);
 }
 
@@ -49,6 +49,7 @@ std::vector<finalize::Namer::SourceId> PartSeries::record(Increment increment) {
     const bool another_follows = increment.part_end && !increment.part_end->is_last;
     const Nanoseconds horizon = increment.horizon;
     auto stale_sources = recorder_->commit(std::move(increment));
+    if (request_.watcher) request_.watcher(recorder_->part_in_memory());
     if (!another_follows) return stale_sources;
 
     finish();
@@ -62,6 +63,7 @@ std::vector<std::string> PartSeries::finish(const std::function<void()>& once_sa
     recorder_->finish();
     if (once_safe) once_safe();
     std::vector<std::string> warnings;
+    if (request_.watcher) return warnings;
     if (request_.schedule.continuous) {
         recorder_->add_totals();
     } else {

@@ -13,6 +13,8 @@ public:
              std::vector<std::string> search_directories, result::Readers readers = result::Readers::anyone);
 
     const std::string& path() const { return path_; }
+    // Where that is empty, and until `finish`.
+    const result::Part& part_in_memory() const { return *writer_->in_memory(); }
 
     // Stored with the next commit.
     result::Run& run() { return run_; }

@@ -10,6 +10,7 @@
 #include "collector/launch/mpi_rank.h"
 #include "collector/ledgers/ledger.h"
 #include "collector/target/scope.h"
+#include "common/result/part.h"
 
 namespace sepia::collector {
 
@@ -48,6 +49,10 @@ struct Request {
     uint64_t repetitions = 1;  // More only for a plan that only counts.
     bool quiet = false;
     bool ends_command = false;  // With SIGTERM, where the collection ends first.
+
+    // With this, a continuous collection writes no result. It is called on the writing thread instead, after
+    // each commit, with all of the present interval so far.
+    std::function<void(const result::Part&)> watcher;
 
     // Called with the finished result, which may be before the command ends.
     std::function<void(const std::string& result, const std::vector<std::string>& warnings)> on_finished;

@@ -139,6 +139,10 @@ void create(const std::string& path, Readers readers, Fill fill) {
 }  // namespace
 
 PartWriter::PartWriter(const std::string& path, const Run& run, Readers readers) : path_(path) {
+    if (path.empty()) {
+        in_memory_.emplace().run = run;
+        return;
+    }
     writing(path, [&] {
         const auto fill = [&](Database& database) {
             replace_run(database, run);
@@ -157,6 +161,7 @@ void PartWriter::throw_cannot_write(const DatabaseError& error) const {
 }
 
 void PartWriter::commit() {
+    if (in_memory_) return;
     writing(path_, [&] {
         for (const auto& [kind, stream] : streams_) stream->save(*database_);
         try {
@@ -168,6 +173,7 @@ void PartWriter::commit() {
 }
 
 void PartWriter::finish() {
+    if (in_memory_) return;
     writing(path_, [&] {
         for (const auto& [kind, stream] : streams_) stream->pack(*database_);
         database_->set_patience(kLastCommitPatienceMilliseconds);
@@ -175,7 +181,7 @@ void PartWriter::finish() {
     });
 }
 
-void write_part(const std::string& path, const Part& part) {
+void write_part(const std::string& path, const Part& part, Readers readers) {
     const auto fill = [&](Database& database) {
         replace_run(database, part.run);
         for_each_table(part, [&](const auto& rows) { replace_table(database, rows); });
@@ -186,7 +192,7 @@ void write_part(const std::string& path, const Part& part) {
         insert_chunks(database, Schema<Sample>::kChunkKind, part.sample_chunks);
         for (const auto& [kind, chunks] : part.feature_chunks) insert_chunks(database, kind.c_str(), chunks);
     };
-    writing(path, [&] { create(path, Readers::anyone, fill); });
+    writing(path, [&] { create(path, readers, fill); });
 }
 
 void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,

@@ -8,6 +8,7 @@
 
 #include "common/result/chunk_stream.h"
 #include "common/result/part.h"
+#include "common/result/part_in_memory.h"
 #include "common/result/schema.h"
 #include "common/result/table.h"
 
@@ -18,7 +19,7 @@ enum class Readers : uint8_t { anyone, owner };  // The umask applies too.
 // Belongs to one thread at a time. A failed write throws Error and leaves the file as of the last commit.
 class PartWriter {
 public:
-    // Never overwrites. The file is a valid, empty part from here on.
+    // Never overwrites. The file is a valid, empty part from here on. With no path, the part stays in memory.
     PartWriter(const std::string& path, const Run& run, Readers readers = Readers::anyone);
     PartWriter(const PartWriter&) = delete;
     PartWriter& operator=(const PartWriter&) = delete;
@@ -27,6 +28,7 @@ public:
     // start.
     template <class Row>
     void put(uint32_t id, const Row& row) {
+        if (in_memory_) return put_in_memory(*in_memory_, id, row);
         try {
             auto put = puts_.find(Schema<Row>::kTable);
             if (put == puts_.end())
@@ -43,6 +45,7 @@ public:
     template <class Rows, StoredInChunks Row = typename Rows::value_type>
     void append(const Rows& rows) {
         if (rows.empty()) return;
+        if (in_memory_) return append_in_memory<Row>(*in_memory_, rows);
         std::unique_ptr<AnyChunkStream>& any = streams_[Schema<Row>::kChunkKind];
         if (!any) any = std::make_unique<ChunkStream<Row>>();
         auto& stream = static_cast<ChunkStream<Row>&>(*any);
@@ -63,17 +66,21 @@ public:
     // The last commit: waits for readers, and packs the small chunks.
     void finish();
 
+    // All so far, where there is no file.
+    const std::optional<Part>& in_memory() const { return in_memory_; }
+
 private:
     [[noreturn]] void throw_cannot_write(const DatabaseError& error) const;
 
     std::string path_;
+    std::optional<Part> in_memory_;
     std::optional<Database> database_;
     std::map<std::string_view, Statement> puts_;                           // By table.
     std::map<std::string_view, std::unique_ptr<AnyChunkStream>> streams_;  // By kind.
 };
 
 // Never overwrites.
-void write_part(const std::string& path, const Part& part);
+void write_part(const std::string& path, const Part& part, Readers readers = Readers::anyone);
 
 // In one transaction, replaces the run, modules, files, functions, source frames, locations and totals in
 // the file at `part.path`. `changed_functions` lists those that differ from when the part was read.
