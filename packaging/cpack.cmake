@@ -10,5 +10,5 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libbpf1, libdebuginfod1, libpfm4, libtraceevent1") # Loaded only when they are needed.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libbpf1, libdebuginfod1, libncursesw6, libpfm4, libtraceevent1") # Opened on first use.
 include(CPack)

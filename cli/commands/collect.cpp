@@ -5,6 +5,7 @@
 #include "analyzer/render/render.h"
 #include "analyzer/reports/after_collection.h"
 #include "analyzer/reports/shared_options.h"
+#include "cli/commands/collect.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/entries.h"
 #include "cli/commands/scope_options.h"
@@ -218,6 +219,12 @@ int run_collect(const Operands& given, CollectChoices& choices) {
 }
 
 }  // namespace
+
+BoundCollection bind_collection(Options& options) {
+    const auto choices = std::make_shared<CollectChoices>();
+    choices->declare(options);
+    return {&choices->request, [choices](const Operands& given) { return run_collect(given, *choices); }};
+}
 
 Command collect_command() {
     const Words analyses = words_of(analysis_entries());

@@ -11,6 +11,8 @@ Command collect_command();
 Command control_command();
 Command doctor_command();
 Command report_command();
+Command view_command();
+Command top_command();
 Command diff_command();
 Command export_command();
 Command import_command();
@@ -19,8 +21,9 @@ Command finalize_command();
 
 // In the order that help lists them.
 inline std::vector<Command> commands() {
-    return {collect_command(), control_command(), doctor_command(), report_command(),  diff_command(),
-            export_command(),  import_command(),  events_command(), finalize_command()};
+    return {collect_command(), control_command(), doctor_command(),  report_command(),
+            view_command(),    top_command(),     diff_command(),    export_command(),
+            import_command(),  events_command(),  finalize_command()};
 }
 
 }  // namespace sepia::cli

@@ -80,6 +80,15 @@ void Options::choice(const std::string& names, const std::vector<std::string>& c
           });
 }
 
+void Options::borrow(const Options& other, const std::function<bool(const std::string&)>& wanted) {
+    for (const Option& option : other.options_) {
+        if (!wanted(option.name)) continue;
+        const std::string names = option.letter.empty() ? option.name : option.name + "," + option.letter;
+        for (const Option::Setter& setter : option.setters)
+            value(names, option.placeholder, option.help, setter);
+    }
+}
+
 void Options::set(const std::string& name, const std::string& typed) const {
     const auto option = std::ranges::find(options_, name, &Option::name);
     if (option == options_.end()) return;

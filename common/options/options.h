@@ -76,6 +76,9 @@ public:
     void choice(const std::string& names, const std::vector<std::string>& choices, const std::string& help,
                 std::function<void(size_t)> set);
 
+    // Declares those of another table's options that are `wanted`, which then set what they set there.
+    void borrow(const Options& other, const std::function<bool(const std::string& name)>& wanted);
+
     // Gives a value to whoever declared `name`, if anyone did. A bad one throws Error, with the fix.
     void set(const std::string& name, const std::string& typed) const;
 

@@ -26,6 +26,7 @@ import python_frames
 import reporting
 import runtime_cost
 import scaling
+import terminal
 from measure import ROOT, Row, Unavailable, print_table
 
 BENCHMARKS = {
@@ -33,7 +34,7 @@ BENCHMARKS = {
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
                 *heap.BENCHMARKS, html_page.page, latency.latency, *python_frames.BENCHMARKS,
-                *runtime_cost.BENCHMARKS)}
+                *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
 
 
 def usage() -> str:
