@@ -20,9 +20,9 @@ FIRST_ROW = r"^> *\d+\.\d%"
 # Each key, and what it leads to. The first few come while the tree is still being made.
 KEYS = [("Down", r"\(2 of"), ("NPage", r"\(\d\d of"), ("S", r"^ *Total .* Self"), ("g", r"\(1 of"), ("3", r"\[3 "),
         ("", "Callees below"), ("Down", r"Module *\n .*\n>"), ("4", r"\[4 "), ("", "Callers below"),
-        ("g", r"Module *\n>"), ("Right", r"^>.*% +- "), ("5", "at depth"), ("Home", "at depth 0"), ("Down", "at depth 1"),
-        ("Enter", "zoomed"), ("2", r"\[2 "), ("", r"\d callers?"), ("1", r"Function \("), ("/", "^/_"), ("7", " found"),
-        ("Enter", "n next"), ("?", "^ Keys")]
+        ("Right", r"^>.*% +- "), ("5", "at depth"), ("Home", "at depth 0"),
+        ("Down", "at depth 1"), ("Enter", "zoomed"), ("2", r"\[2 "), ("", r"\d callers?"), ("1", r"Function \("),
+        ("/", "^/_"), ("7", " found"), ("Enter", "n next"), ("?", "^ Keys")]
 
 
 def seconds_until(terminal: Tmux, pattern: str, act) -> float:

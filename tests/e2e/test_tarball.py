@@ -8,11 +8,13 @@ import ssl
 import subprocess
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from sepia_cli import ROOT, Sepia
+from tmux import Tmux
 
 BARE = {"PATH": "/usr/bin:/bin"}
 BUILD_ID = "5e91a0bb"
@@ -118,3 +120,10 @@ def test_a_library_without_a_licence_stops_the_packing(directory):
                              env={**os.environ, "PATH": f"{directory}:{os.environ['PATH']}"})
     assert refused.returncode == 1 and "the licence of unlicensed:amd64 is missing" in refused.stderr
     assert not list(directory.glob("*.tar.gz"))
+
+
+def test_top_runs_on_the_bundled_ncurses(packed, home):
+    with closing(Tmux(packed.directory)) as terminal:
+        terminal.enter(*packed.command("top", "--", "sh", "-c", "while :; do :; done"))
+        terminal.wait_for(r"Function \(1 of")
+        assert f"{home}/libexec/libncursesw" in Path(f"/proc/{terminal.job()}/maps").read_text()
