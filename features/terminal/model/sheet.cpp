@@ -28,7 +28,7 @@ std::vector<std::string> details_of(const Table& table, const Row& row) {
         const Column& column = table.columns[index];
         const auto* list = std::get_if<std::vector<std::string>>(&row.cells.at(index));
         if (list != nullptr && !list->empty() && column.key.ends_with("stack")) {
-            details.insert(details.begin(),
+            details.insert(column.key == "stack" ? details.begin() : details.end(),
                            column.key + ": " + text::join({list->rbegin(), list->rend()}, " < "));
         } else if (const std::string cell = format_value(row.cells[index], column.style);
                    !cell.empty() && !column.title.empty()) {
