@@ -100,6 +100,7 @@ int run_top(const Operands& given, TopChoices& choices) {
         choices.of_collect.set("frequency",
                                std::to_string(std::clamp(share | 1, kLeastTopFrequency, kTopFrequency)));
     }
+    choices.of_collect.set("no-arguments", "");  // No screen shows them, so no saved result should hold them.
     request.quiet = true;
     request.schedule.continuous = kWatching;
 

@@ -52,9 +52,10 @@ int run_view(const Operands& operands, ViewChoices& choices) {
                                  .frames = paths.frames.value_or(analyzer::FrameView::mixed),
                                  .charging = paths.charging};
     // A result that is collected meanwhile must not take the place of the newest.
-    const auto read = [name = paths.result, range = paths.range](const terminal::Choice& choice) mutable {
-        analyzer::Parts parts(name, false, range, choice.frames, choice.charging);
-        name = parts.name();
+    const auto read = [paths](const terminal::Choice& choice) mutable {
+        analyzer::Parts parts(paths.result, false, paths.range, choice.frames, choice.charging);
+        if (paths.hides_arguments) parts.hide_arguments();
+        paths.result = parts.name();
         return parts;
     };
     const auto recording = std::make_shared<const terminal::StoredRecording>(read, first);

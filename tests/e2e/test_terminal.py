@@ -200,6 +200,16 @@ def test_no_escape_sequence_in_a_name_reaches_the_terminal(terminal):
     assert not re.search(rb"\x1b\]|\x07|\xc2\x9b|\xff", written.read_bytes())
 
 
+def test_arguments_can_be_hidden(sepia, terminal):
+    result = sepia.collect("true", "hunter2")
+    terminal.start("view", result.path, shows=r"\A.* true hunter2")
+    assert terminal.quit() == 0
+    terminal.start("view", result.path, "--no-arguments", shows=r"\A.*  true")
+    terminal.press("7")
+    terminal.wait_for("Command +true")
+    assert "hunter2" not in terminal.screen()
+
+
 def top(terminal, *arguments, **options):
     return terminal.start("top", "--backend", "perf" if terminal.sepia.prefix else BACKEND, *arguments, **options)
 
@@ -223,7 +233,7 @@ def test_top_follows_a_change_saves_it_and_ends_its_command(open_terminal, ordin
     assert hotspots["rows"][0]["function"] == "second_phase"
     assert saved.summary()["elapsed_seconds"] < 2.01
     assert "++turns" in ordinary_user.run("report", "source", "-r", saved.path).stdout
-    for kind in ("callstacks", "top-down", "bottom-up", "asm", "hw-events", "html"):
+    for kind in ("callstacks", "top-down", "bottom-up", "asm", "hw-events", "processes", "html"):
         saved.write("report", kind)
 
 
