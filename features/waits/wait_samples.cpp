@@ -180,6 +180,7 @@ std::optional<result::Sample> WaitSamples::conclude(OfThread& thread, Nanosecond
     // A wake-up that was worked out is too uncertain to tell waits apart by.
     std::optional<Nanoseconds> measured = names_wakers_ ? ended.to - ended.from : length;
     if (ended.is_polled) measured.reset();
+    if (ended.in_line != 0) thread.after_short_waits.add_unmet(ended.to, ended.to + ended.in_line, measured);
     if (!ended.row) {
         if (!ended.is_written) thread.short_waits.add_unmet(ended.from, ended.to, measured);
         if (!context_.is_in_scope(thread.task, {})) return std::nullopt;
@@ -196,24 +197,31 @@ std::optional<result::Sample> WaitSamples::conclude(OfThread& thread, Nanosecond
     }
     row.labels = ended.with_waker;
     const Nanoseconds exposed = measured.value_or(length);
-    if (exposed < ended.unwatched) thread.short_waits.add_witness(row, ended.unwatched - exposed, measured);
+    if (exposed < ended.unwatched) {
+        for (ShortWaits* pools : {&thread.short_waits, &thread.after_short_waits})
+            pools->add_witness(row, ended.unwatched - exposed, measured);
+    }
     if (!ended.is_in_scope) return std::nullopt;
     if (ended.from < ended.to) write_on_place(thread, row, blocked_, ended.from, ended.to, ended.was_met);
     return row;
 }
 
 void WaitSamples::share_out_short_waits(OfThread& thread, Nanoseconds give_up_before) {
-    thread.short_waits.share_out(
-        give_up_before, [&](const result::Sample* witness, Nanoseconds from, Nanoseconds length) {
+    const auto writer_of = [&](result::EventId event) {
+        return [&, event](const result::Sample* witness, Nanoseconds from, Nanoseconds length) {
+            if (witness == nullptr && event == runnable_) return thread.in_line.add(from, from + length);
             const result::Sample none = stand_in(thread, kShortWaits);
             if (witness == nullptr) {
-                if (context_.is_in_scope(thread.task, {})) write(none, blocked_, from, length);
+                if (context_.is_in_scope(thread.task, {})) write(none, event, from, length);
             } else if (witness->leaf != none.leaf) {  // Else outside the regions.
                 result::Sample row = *witness;
                 row.labels = context_.timeline().label(kBasisKey, kEstimated, row.labels);
-                write(row, blocked_, from, length);
+                write(row, event, from, length);
             }
-        });
+        };
+    };
+    thread.short_waits.share_out(give_up_before, writer_of(blocked_));
+    thread.after_short_waits.share_out(give_up_before, writer_of(runnable_));
 }
 
 void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before) {
@@ -238,6 +246,14 @@ void WaitSamples::place_passed_over(OfThread& thread, Nanoseconds give_up_before
 }
 
 void WaitSamples::add_runnable(OfThread& thread, Nanoseconds from, Nanoseconds to) {
+    std::optional<Ended>& ended = thread.ended;
+    const bool follows_unmet_wait = !thread.place && names_wakers_ && ended && !ended->row &&
+                                    !ended->is_written && !ended->is_polled &&
+                                    from == ended->to + ended->in_line;
+    if (follows_unmet_wait) {
+        ended->in_line += to - from;
+        return;
+    }
     if (!thread.place) return thread.in_line.add(from, to);
     if (thread.place->is_in_scope)
         write_on_place(thread, row_of(thread, *thread.place), runnable_, from, to, thread.was_met());
@@ -266,7 +282,7 @@ void WaitSamples::review(OfThread& thread, Nanoseconds now) {
 
 void WaitSamples::flush(OfThread& thread) {
     share_out_short_waits(thread, UINT64_MAX);
-    thread.short_waits = {};
+    thread.short_waits = thread.after_short_waits = {};
     thread.unmet.reset();
     write_brief_waits(thread);
     place_passed_over(thread, UINT64_MAX);

@@ -37,6 +37,7 @@ public:
         result::LabelId with_waker = result::kNoLabel;
         result::LabelId open_waker = result::kNoLabel;
         Nanoseconds unwatched = 0;
+        Nanoseconds in_line = 0;  // Right after it, where its wake-up was seen and its stack was not.
         bool was_met = false;
         bool is_in_scope = true;
         bool is_written = false;  // It had no stack, and could not wait for one.
@@ -49,6 +50,7 @@ public:
         std::optional<Place> place;  // Of its present wait, until it runs again.
         std::optional<Ended> ended;
         ShortWaits short_waits;
+        ShortWaits after_short_waits;          // The time in line that followed them.
         std::optional<result::Sample> unmet;   // Stands in for a short wait.
         std::map<unsigned, Pool> passed_over;  // By class of length: not met, while snapshots were behind.
         std::optional<SimilarWaits::StackKey> seen_at;

@@ -80,12 +80,11 @@ def test_in_a_convoy_the_longest_holder_is_named(collect):
     assert (wait["thread"], wait["holder"]) == ("reader", "saver") and "save_table" in wait["holder_stack"]
 
 
-@pytest.mark.parametrize("who", ["bpf", "nobody", *(["perf", "timer"] if SLOW else [])])
-def test_the_slow_command_of_an_event_loop_is_its_longest_stall(directory, can_sample, who):
-    result = Collector(directory, who)("loop")
+def test_the_slow_command_of_an_event_loop_is_its_longest_stall(collect):
+    result = collect("loop")
     stall = result.report("latency")["stalls"][0]
     assert stall["function"] == "slow_command" and "serve" in stall["stack"]
-    assert stall["seconds"] >= result.printed_figures()["slow_command"] * (0.5 if who == "timer" else 0.999)
+    assert stall["seconds"] >= result.printed_figures()["slow_command"] * 0.999
 
 
 def test_the_slowest_tasks_are_told_from_the_median_ones(collect):
