@@ -23,6 +23,9 @@ enum IdleSign : uint16_t {
     kHasTarget = 1 << 8,
     kForOthersEnd = 1 << 9,
     kInTask = 1 << 10,
+    // Of the stack again. A worker of Python's ThreadPoolExecutor awaits its jobs on a plain lock.
+    kInPool = 1 << 11,
+    kInPoolsJob = 1 << 12,
 };
 constexpr uint16_t kSignsOfCall = kForEvents | kForSignal | kPolls;
 
@@ -43,10 +46,14 @@ uint16_t signs_of_function(const result::Part& part, const result::Function& fun
         return std::ranges::any_of(
             pieces, [&](const char* piece) { return function.name.find(piece) != std::string::npos; });
     };
-    if (holds({"mutex_cond_lock", "ObjectMonitor::enter", "ObjectMonitor::Enter", "ReentrantLock.lock"}))
+    if (holds({"mutex_cond_lock", "ObjectMonitor::enter", "ObjectMonitor::Enter", "ReentrantLock.lock",
+               "ReadLock.lock", "WriteLock.lock", "StampedLock.", "Semaphore.acquire"}))
         return kForLock;
+    if (part.modules[function.module].path.ends_with("concurrent/futures/thread.py"))
+        return function.name == "_worker" ? kInPool : kInPoolsJob;
     if (holds({"pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "Condvar::wait",
-               "Condition.wait", "runtime.notesleep", "runtime.notetsleep"}))
+               "Condition.wait", "SimpleQueue_get", "mpsc::Receiver", "runtime.notesleep",
+               "runtime.notetsleep"}))
         return kOnCondition;
     return is_system_module(part.modules[function.module]) ? signs_of_call(function.name) : 0;
 }
@@ -92,7 +99,7 @@ bool IdleWaits::holds(result::StackId callers, result::LocationId leaf, result::
     signs |= by_labels_[labels];
     const auto has = [signs](uint16_t sign) { return (signs & sign) != 0; };
     if (has(kInTask)) return false;
-    if (has(kOnFutex)) return has(kOnCondition) && !has(kForLock);
+    if (has(kOnFutex)) return (has(kOnCondition) || (has(kInPool) && !has(kInPoolsJob))) && !has(kForLock);
     if (has(kPolls)) return has(kOnDescriptors) && !has(kHasTarget);
     return has(kForEvents | kForSignal | kForOthersEnd);
 }

@@ -158,9 +158,6 @@ void RunMeter::add(const result::Part& part) {
     add_spans(part, figures_);
     add_pauses_and_marks(parts_, part, figures_);
     figures_.starvation.add(part, figures_.notes);
-    std::set<uint32_t> pids;
-    for (const result::Process& process : part.processes) pids.insert(process.pid);
-    figures_.most_processes = std::max<uint64_t>(figures_.most_processes, pids.size());
     add_jit_runtimes(part, figures_.runtimes);
     energy_.add(part.run, energy_rows(parts_, part, figures_.notes));
     const std::vector<uint64_t> unnamed = add_samples(parts_, part, figures_);

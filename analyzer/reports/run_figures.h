@@ -58,7 +58,6 @@ struct RunFigures {
     std::optional<WaitFigures> waits;
     EnergyUse energy;
     StarvationFigures starvation;
-    uint64_t most_processes = 0;  // That one part has samples of.
     uint64_t samples = 0;
     std::array<uint64_t, result::kStackRoots> roots{};  // Samples, by how their stack begins.
     std::array<std::array<uint64_t, kStackEnds>, result::kStackRoots>

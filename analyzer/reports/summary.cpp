@@ -202,7 +202,6 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
     const bool is_heap = figures.run.traits.has(result::Trait::heap);
     if (is_heap) add("Heap", "report heap");
     if (parts.has_ranks()) add("Ranks", "report ranks");
-    if (figures.most_processes > 1) add("Processes", "report processes");
     add("Functions", is_heap ? "report hotspots --call-stack-mode user-only" : "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;
     add("Callers", "report bottom-up");

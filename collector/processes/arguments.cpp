@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "collector/tracking/live_process.h"
+#include "common/os/clock.h"
 #include "common/os/files.h"
+#include "common/text/split.h"
 
 namespace sepia::collector {
 namespace {
@@ -37,7 +38,7 @@ public:
 
     std::optional<uint32_t> user(size_t vector) const {
         for (size_t entry = 0; entry < kMostAuxiliaryEntries; ++entry) {
-            if (word(vector + 2 * entry) == AT_EUID) return word(vector + 2 * entry + 1);
+            if (word(vector + 2 * entry) == AT_UID) return word(vector + 2 * entry + 1);
         }
         return std::nullopt;
     }
@@ -81,6 +82,15 @@ private:
     size_t word_bytes_;
 };
 
+// The real user: what another user gives to a setuid program is still theirs.
+std::optional<uint32_t> user_who_ran(uint32_t pid) {
+    const std::string status = os::read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    for (const std::string_view line : text::lines(status)) {
+        if (line.starts_with("Uid:")) return text::parse_integer<uint32_t>(text::words(line).at(1));
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::string arguments_around_gap(std::string_view head, std::string_view tail) {
@@ -105,7 +115,7 @@ std::string words_of_command(const std::vector<std::string>& command) {
 
 std::optional<ArgumentsRecord> read_arguments(uint32_t pid, const ArgumentPolicy& policy) {
     ArgumentsRecord record{.from = os::now(), .pid = pid};
-    if (!policy.only_of_users.empty()) record.user = live::owner(pid);
+    if (!policy.only_of_users.empty()) record.user = user_who_ran(pid);
     if (policy.allows(record.user)) {
         const auto words = os::read_file(fmt::format("/proc/{}/cmdline", pid), kLongestCommandLine);
         if (!words) return std::nullopt;

@@ -9,8 +9,10 @@ from pathlib import Path
 from measure import BUILT_TESTS, MIB, SEPIA, Cost, Row, at_most, json_of, number, run, size_of, spread, summary
 
 CALLS = [BUILT_TESTS / "workloads/heap", "calls"]
+# Where the pages of g++ happen to lie decides which function allocates their tables.
+SAME_LAYOUT = ["setarch", "-R"]
 # On a unit with <regex> in it, heaptrack has run out of memory.
-HEAPTRACK = ["prlimit", f"--as={6 << 30}", "heaptrack", "-o", "tracked"]
+HEAPTRACK = [*SAME_LAYOUT, "prlimit", f"--as={6 << 30}", "heaptrack", "-o", "tracked"]
 DEFAULT_DISTANCE = 512 << 10
 CPP = """
 #include <algorithm>
@@ -42,7 +44,8 @@ def programs() -> dict[str, list[object]]:
 
 def collect(distance: int, *command: object) -> Cost:
     shutil.rmtree("result", ignore_errors=True)
-    return run(SEPIA, "collect", "memory-consumption", "-q", "-r", "result", "--sample-bytes", distance, "--", *command)
+    return run(*SAME_LAYOUT, SEPIA, "collect", "memory-consumption", "-q", "-r", "result", "--sample-bytes", distance,
+               "--", *command)
 
 
 def heap_report() -> dict:
@@ -74,13 +77,13 @@ def agreement(name: str) -> list[Row]:
     theirs = by_function(Path("peak.folded").read_text())
     run(SEPIA, "export", "folded", "-r", "result", "--weight", "peak", "-o", "peak.folded")
     ours = by_function(re.sub(r"(?m)^[^;]*;", "", Path("peak.folded").read_text()))
-    # Smaller ones differ between any two runs of g++: where its pages happen to lie decides who allocates their tables.
-    top = [function for function, held in theirs.items() if held >= theirs["all"] / 4 and function != "all"]
+    top = [function for function, held in theirs.items() if held >= theirs["all"] / 20 and function != "all"]
     gaps = {function: 100 * abs(ours[function] / theirs[function] - 1) for function in [*top, "all"]}
     return [at_most(f"{name}: the peak's gap to heaptrack's", [gaps.pop("all")], "%", 5,
                     others=f"heaptrack {number(theirs['all'] / MIB)} MiB"),
-            at_most(f"{name}: the widest gap in the {len(top)} functions that hold a quarter of it",
-                    [max(gaps.values())], "%", 5, others=f"in {max(gaps, key=gaps.__getitem__)}")]
+            at_most(f"{name}: the widest gap in the {len(top)} functions that hold a twentieth of it",
+                    [max(gaps.values())], "%", 5,
+                    others=f"in {max(gaps, key=gaps.__getitem__)}; {sum(gap <= 5 for gap in gaps.values())} agree")]
 
 
 def heap(rounds: int, _seconds: float) -> list[Row]:

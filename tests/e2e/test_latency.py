@@ -37,7 +37,9 @@ def test_three_long_waits_head_the_list_beside_idle_threads(collect, directory):
     result = collect("reads", rounds, directory / "fifo")
     timed = sorted(map(float, result.process.stdout.split()), reverse=True)
     report = result.report("latency")
-    assert not any(row["thread"] == "idler" for row in report["longest"])
+    # A starting thread may wait in a page fault, and that is not idle.
+    assert not any(row["thread"] == "idler" and row["kind"] != "page fault" and row["syscall"]
+                   for row in report["longest"])
     # A busy machine may hold up any wait for longer still, or the thread just outside one.
     reads = [row for row in report["longest"] if row["thread"] == "latency"]
     assert all(own / 2 <= row["seconds"] <= own + 1e-6 for row, own in zip(reads[:3], timed))
@@ -53,7 +55,7 @@ def test_three_long_waits_head_the_list_beside_idle_threads(collect, directory):
     assert not threading["waits"][0]["idle"] and threading["idle_seconds"] > 4 * site["total_seconds"]
     if any("Wakers are not named" in note for note in report["notes"]):
         return
-    assert {row["waker"] for row in threading["waits"] if "< await_" in row["site"]} == {"[not woken]"}
+    assert {row["waker"] for row in threading["waits"] if row["idle"] and "< await_" in row["site"]} == {"[not woken]"}
     if collect.backend == "bpf":
         assert rounds / 2 < site["waits"] <= rounds + 3
         assert all("send_reply" in row["waker_stack"] and row["holder"] == "feeder" for row in reads[:3])
@@ -138,3 +140,22 @@ def test_one_slow_command_of_redis_among_100000_is_the_first_stall(collect, dire
             subprocess.run(["redis-cli", *socket, "shutdown", "nosave"])
     assert collector.returncode == 0
     assert "debugCommand" in Result(collect.sepia, "result").report("latency")["stalls"][0]["stack"]
+
+
+def test_a_python_pools_parked_worker_is_idle_and_its_jobs_lock_is_not(sepia):
+    script = """if True:
+        import concurrent.futures, threading, time
+        lock = threading.Lock()
+        def job():
+            with lock: pass
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            with lock:
+                done = pool.submit(job)
+                time.sleep(0.3)
+            done.result()
+            time.sleep(0.3)
+    """
+    result = sepia.collect("/usr/bin/python3", "-c", script, analysis="threading")
+    of_worker = [row for row in result.report("latency")["rows"]
+                 if "_worker" in row["stack"] and row["max_seconds"] > 0.1]
+    assert {("job" in row["stack"], row["idle"]) for row in of_worker} == {(True, False), (False, True)}

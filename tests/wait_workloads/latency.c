@@ -29,8 +29,6 @@
 
 pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 sem_t table_turn;
-static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
 static int uses_semaphore;
 static int requests[2], replies[2];
 static long rounds;
@@ -43,7 +41,10 @@ static pthread_t start(const char* name, void* (*work)(void*)) {
     return thread;
 }
 
+// Each has a queue of its own, as a shared lock would be truly contended while they start.
 KEPT void* await_work(void* unused) {
+    pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
     pthread_mutex_lock(&queue_lock);
     while (pthread_cond_wait(&queue_filled, &queue_lock) == 0) {
     }

@@ -119,6 +119,9 @@ TEST_F(Latency, OnlyWaitingForWorkIsIdle) {
     EXPECT_TRUE(is_idle("main c_epoll_wait", {{"wait", kPipe}}));  // As the first release had it.
     EXPECT_TRUE(is_idle("main c_poll", {{"wait", kPipe}, {"syscall", "poll"}}));
     EXPECT_TRUE(is_idle("main c_join", {{"wait", result::waits::kJoin}, {"syscall", "futex"}}));
+    EXPECT_TRUE(is_idle("main std::sync::mpsc::Receiver<T>::recv c_syscall", {{"wait", kLock}}));
+    EXPECT_FALSE(
+        is_idle("main ReentrantReadWriteLock$WriteLock.lock c_pthread_cond_wait", {{"wait", kLock}}));
     EXPECT_FALSE(is_idle("main c_read", kReadsSocket));
     EXPECT_FALSE(is_idle("main accept c_read", {{"wait", kPipe}}));
     EXPECT_FALSE(is_idle("main c_poll", {{"wait", kPipe}, {"syscall", "poll"}, {"target", "10.0.0.1:80"}}));

@@ -33,7 +33,7 @@ std::string initial_stack(const std::vector<std::string>& arguments) {
         strings.append(argument).push_back('\0');
     }
     words.insert(words.end(), {0, next + strings.size(), 0, AT_HWCAP, 0x178bfbff, AT_PAGESZ, 4096, AT_CLKTCK,
-                               100, AT_EUID, 1000, AT_NULL, 0});
+                               100, AT_UID, 1000, AT_NULL, 0});
     return std::string(reinterpret_cast<const char*>(words.data()), 8 * words.size()) + strings +
            std::string("TOKEN=secret\0", 13);
 }
