@@ -7,7 +7,7 @@ import pytest
 
 from sepia_cli import BIN, TIMEOUT
 
-COMMANDS = ["collect", "control", "doctor", "report", "diff", "export", "import", "events", "finalize"]
+COMMANDS = ["collect", "control", "doctor", "report", "view", "top", "diff", "export", "import", "events", "finalize"]
 
 
 def printed(*arguments):

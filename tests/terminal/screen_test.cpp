@@ -1,5 +1,7 @@
 #include <rapidcheck.h>
 
+#include <algorithm>
+#include <array>
 #include <random>
 
 #include "analyzer/render/characters.h"

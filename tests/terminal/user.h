@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+
 #include "analyzer/built_in.h"
 #include "features/terminal/browser.h"
 #include "tests/analyzer/made_part.h"
