@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"

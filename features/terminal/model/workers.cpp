@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "common/os/error.h"
 

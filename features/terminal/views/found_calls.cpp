@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "analyzer/render/numbers.h"
 
 namespace sepia::terminal {

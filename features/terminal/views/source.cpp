@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "analyzer/render/numbers.h"
 #include "common/text/split.h"
