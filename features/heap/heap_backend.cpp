@@ -70,8 +70,9 @@ std::string notice_text(uint32_t kind, const std::string& program) {
             program);
     }
     return fmt::format(
-        "The memory of {} is not seen: it is static, 32-bit or built for musl, or it was started without "
-        "LD_PRELOAD and " SEPIA_HEAP_VARIABLE ", or where it cannot read the library that they name.",
+        "The memory of {} is not seen: it is static, 32-bit or built for musl, or it was started as another "
+        "user, in another IPC namespace, without Sepia's LD_PRELOAD and " SEPIA_HEAP_VARIABLE
+        ", or where it cannot read the library that they name.",
         program);
 }
 

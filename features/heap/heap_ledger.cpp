@@ -96,6 +96,10 @@ void HeapLedger::see_address(const ShimRecord& record, RuntimeAddress address, P
 void HeapLedger::see_range(const ShimRecord& record, SepiaHeapRange range, Process& process) {
     const std::vector<MappedRange> pieces = unmap(record.time, range, process);
     if (record.kind == SEPIA_HEAP_RESERVE) process.mapped.add({range.start, range.start + range.bytes});
+    // The rest of the range may be a file's.
+    if (record.kind == SEPIA_HEAP_MAKE_INACCESSIBLE) {
+        for (const MappedRange& piece : pieces) process.mapped.add({piece.start, piece.end});
+    }
     if (record.kind == SEPIA_HEAP_REMAP_FROM && !pieces.empty()) process.moved[record.tid] = pieces.front();
 }
 

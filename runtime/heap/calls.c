@@ -29,13 +29,19 @@ static uint64_t readable_until(uint64_t start, uint64_t end) {
     return page < end ? page : end;
 }
 
+// A coroutine's stack may lie just below a thread's that has no guard page, and libc unmaps without telling
+// us. With that flag msync does nothing but look for holes.
+static bool has_hole(uint64_t start, uint64_t end) {
+    return start < end && SYSTEM(msync, start, end - start, MS_ASYNC) != 0;
+}
+
 // 0 where the thread may be on a coroutine's or a signal's stack, whose end is not known. The kernel put
 // those random bytes just above the first frame, and glibc keeps another thread's descriptor above its stack.
 static uint64_t top_of_stack(uint64_t start) {
     const bool is_first = own_thread_pointer() == program.first_thread;
     const uint64_t top = (is_first ? getauxval(AT_RANDOM) : own_thread_pointer()) / LINE * LINE;
     if (top - start > (is_first ? FIRST_STACK_BYTES : program.stack_bytes)) return 0;
-    if (thread.protections != LOAD(protections)) {
+    if (thread.protections != LOAD(protections) || (!is_first && has_hole(thread.readable_from, top))) {
         thread.protections = LOAD(protections);
         thread.readable_from = top;
     }

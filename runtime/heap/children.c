@@ -1,5 +1,6 @@
 // Keeps the shim ahead of any allocator that a child is given, and out of a child that could not load it.
 #include <string.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "runtime/heap/shim.h"
@@ -11,6 +12,24 @@ void remember_own_path(void) {
     const struct Preload found = find_in_preload(environ, SEPIA_HEAP_LIBRARY);
     const size_t length = (size_t)(found.end - found.start);
     if (length < sizeof own_path) copy_bytes(own_path, found.start, length);
+}
+
+// The channel is for its owner and root, in one IPC namespace. An exec drops any capability that a change of
+// user has kept, so it is not enough that this process can reach it.
+__attribute__((noinline)) static bool can_next_program_attach(void) {
+    if (LOAD(program.stage) != RECORDING) return false;
+    const struct SepiaChannelShape* shape = &program.channel.shape;
+    struct shmid_ds status;
+    clear_bytes(&status, sizeof status);
+    if (SYSTEM(shmctl, program.channel.segment, IPC_STAT, &status) != 0 ||
+        status.shm_segsz != sepia_ring_offset(shape, shape->ring_count))
+        return false;
+    const long user = SYSTEM(geteuid, 0);
+    return user == 0 || user == status.shm_perm.uid;
+}
+
+static void send_not_preloaded(const char* path) {
+    send_notice(SEPIA_HEAP_NOT_PRELOADED, path);
 }
 
 bool changes_preload(const char* path, bool is_searched, char* const* environment, struct Preload* found) {
@@ -28,9 +47,11 @@ bool changes_preload(const char* path, bool is_searched, char* const* environmen
     const bool is_wanted = found->entry != NULL && entry_of(environment, SEPIA_HEAP_VARIABLE "=") != NULL;
     // The loader names none itself, and preloads all the same.
     const bool is_static = kind == PROGRAM_STATIC && strstr(path, "ld-linux") == NULL;
-    if (!is_usable || !is_wanted || is_static) send_notice(SEPIA_HEAP_NOT_PRELOADED, path);
+    if (!is_usable || !is_wanted || is_static || kind == PROGRAM_PRIVILEGED || !can_next_program_attach())
+        send_not_preloaded(path);
     if (!is_usable) return is_listed;
     if (!is_wanted || *own_path == '\0' || found->start == found->entry + strlen("LD_PRELOAD=")) return false;
     found->first = own_path;
+    if (!is_listed) found->if_left_out = send_not_preloaded;
     return true;
 }

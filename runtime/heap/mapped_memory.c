@@ -7,6 +7,34 @@
 
 enum { REMAP_KEEPS_OLD = 4 };  // MREMAP_DONTUNMAP, of Linux 5.7.
 
+extern void* __sbrk(intptr_t change) __attribute__((weak, visibility("default")));  // musl has none.
+
+// Before glibc 2.34 dlsym allocates, so an allocator that is built in comes here before the search has ended.
+static void* early_mmap(void* wanted, size_t bytes, int protection, int flags, int file, off_t offset) {
+    return (void*)own_call(SYS_mmap, (long)wanted, (long)bytes, protection, flags, file, offset);
+}
+
+static int early_munmap(void* start, size_t bytes) {
+    return (int)own_call(SYS_munmap, (long)start, (long)bytes, 0, 0, 0, 0);
+}
+
+static void* early_mremap(void* old, size_t old_bytes, size_t bytes, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    void* wanted = va_arg(rest, void*);
+    va_end(rest);
+    return (void*)own_call(SYS_mremap, (long)old, (long)old_bytes, (long)bytes, flags, (long)wanted, 0);
+}
+
+static int early_mprotect(void* start, size_t bytes, int protection) {
+    return (int)own_call(SYS_mprotect, (long)start, (long)bytes, protection, 0, 0, 0);
+}
+
+// libc remembers the break, so it must be the one to move it.
+static int early_brk(void* end) {
+    return __sbrk((intptr_t)end - (intptr_t)__sbrk(0)) == (void*)-1 ? -1 : 0;
+}
+
 static struct {
     __typeof__(mmap)* mmap;
     __typeof__(munmap)* munmap;
@@ -14,7 +42,7 @@ static struct {
     __typeof__(mprotect)* mprotect;
     __typeof__(sbrk)* sbrk;
     __typeof__(brk)* brk;
-} next;
+} next = {early_mmap, early_munmap, early_mremap, early_mprotect, __sbrk, early_brk};
 
 static bool has_reserved;
 
@@ -67,7 +95,9 @@ EXPORTED int munmap(void* start, size_t bytes) {
     find_allocator();
     const bool is_valid = (uint64_t)start % PAGE == 0 && bytes < INT64_MAX;
     if (is_valid && IS_REPORTED()) send_range(SEPIA_HEAP_UNMAP, start, whole_pages(bytes));
-    return next.munmap(start, bytes);
+    const int outcome = next.munmap(start, bytes);
+    note_protection();
+    return outcome;
 }
 
 EXPORTED void* mremap(void* old, size_t old_bytes, size_t bytes, int flags, ...) {
@@ -77,10 +107,11 @@ EXPORTED void* mremap(void* old, size_t old_bytes, size_t bytes, int flags, ...)
     void* wanted = (flags & (MREMAP_FIXED | REMAP_KEEPS_OLD)) != 0 ? va_arg(rest, void*) : NULL;
     va_end(rest);
     // With no old size, it makes a second view of the same pages.
-    if ((uint64_t)old % PAGE != 0 || old_bytes == 0 || !IS_REPORTED())
-        return next.mremap(old, old_bytes, bytes, flags, wanted);
-    send_range(SEPIA_HEAP_REMAP_FROM, old, whole_pages(old_bytes));
+    const bool is_followed = (uint64_t)old % PAGE == 0 && old_bytes != 0 && IS_REPORTED();
+    if (is_followed) send_range(SEPIA_HEAP_REMAP_FROM, old, whole_pages(old_bytes));
     void* start = next.mremap(old, old_bytes, bytes, flags, wanted);
+    note_protection();
+    if (!is_followed) return start;
     const bool has_failed = start == MAP_FAILED;
     send_call(SEPIA_HEAP_REMAP_TO, has_failed ? old : start, whole_pages(has_failed ? old_bytes : bytes));
     return start;
@@ -92,6 +123,10 @@ EXPORTED int mprotect(void* start, size_t bytes, int protection) {
     const int outcome = next.mprotect(start, bytes, protection);
     if (outcome != 0 || !IS_REPORTED()) return outcome;
     if ((protection & PROT_EXEC) != 0) note_generated_code();
+    if (protection == PROT_NONE) {
+        STORE(has_reserved, true);
+        send_range(SEPIA_HEAP_MAKE_INACCESSIBLE, start, whole_pages(bytes));
+    }
     if ((protection & PROT_WRITE) != 0 && LOAD(has_reserved))
         send_call(SEPIA_HEAP_MAKE_ACCESSIBLE, start, whole_pages(bytes));
     return outcome;

@@ -50,8 +50,9 @@ enum SepiaHeapKind {
 
     // SepiaHeapRange
     SEPIA_HEAP_UNMAP,
-    SEPIA_HEAP_RESERVE,     // Anonymous, and of no use until it is made accessible.
-    SEPIA_HEAP_REMAP_FROM,  // The thread's next SEPIA_HEAP_REMAP_TO says where it went.
+    SEPIA_HEAP_RESERVE,            // Anonymous, and of no use until it is made accessible.
+    SEPIA_HEAP_MAKE_INACCESSIBLE,  // What is anonymous in it is only reserved again.
+    SEPIA_HEAP_REMAP_FROM,         // The thread's next SEPIA_HEAP_REMAP_TO says where it went.
 
     // SepiaHeapCall
     SEPIA_HEAP_ALLOCATE,

@@ -24,7 +24,7 @@ static bool sets_filter(long number, long a, long b, long c) {
                                                    : (unsigned)a == SECCOMP_SET_MODE_FILTER && c != 0);
 }
 
-__attribute__((noinline)) static long own_call(long number, long a, long b, long c, long d, long e, long f) {
+__attribute__((noinline)) long own_call(long number, long a, long b, long c, long d, long e, long f) {
     if (sets_filter(number, a, b, c)) {
         send_notice(SEPIA_HEAP_SANDBOXED, NULL);
         program.is_sandboxed = true;

@@ -63,7 +63,7 @@ struct Thread {
     uint64_t birth;  // Of the life for which `writer` was set up.
     uint64_t named_at;
     uint64_t readable_from;  // Up to its stack's top,
-    uint32_t protections;    // as of so many calls of mprotect.
+    uint32_t protections;    // as of so many calls that made memory unreadable.
     struct SepiaWriter writer;
 };
 
@@ -105,6 +105,7 @@ void redirect_allocator_extras(uint64_t new_libraries);
 void watch_python_pools(void);
 void remember_own_path(void);
 void find_libc_calls(void);
+long own_call(long number, long a, long b, long c, long d, long e, long f);  // As syscall, but without libc.
 
 // sampling.c
 enum { BUCKETS = 1 << 16 };

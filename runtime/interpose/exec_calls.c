@@ -145,8 +145,9 @@ DEFINE_LISTED(execlp, EXEC_SEARCHED, false)
 // These two take no environment. A process that cannot read the shim any more loses the entry for good.
 __attribute__((noinline)) static void prepare_for_shell(void) {
     struct Preload found;
-    if (changes_preload("/bin/sh", false, environ, &found) && found.first == NULL)
-        write_preload(&found, found.entry);
+    if (!changes_preload("/bin/sh", false, environ, &found)) return;
+    if (found.first == NULL) write_preload(&found, found.entry);
+    if (found.if_left_out != NULL) found.if_left_out("/bin/sh");
 }
 
 EXPORTED int system(const char* command) {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,17 +98,32 @@ static long read_head(const char* path, char head[LONGEST_PATH]) {
     return size;
 }
 
+// Whether the kernel will set AT_SECURE. A mount with nosuid is not looked for.
+__attribute__((noinline)) static bool runs_privileged(const char* path) {
+    const long user = SYSTEM(getuid, 0);
+    const long group = SYSTEM(getgid, 0);
+    struct stat status = {0};
+    const bool may_gain =
+        SYSTEM(prctl, PR_GET_NO_NEW_PRIVS) != 1 && SYSTEM(newfstatat, AT_FDCWD, path, &status, 0) == 0;
+    const bool sets_user = may_gain && (status.st_mode & S_ISUID) != 0;
+    const bool sets_group = may_gain && (status.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+    return (sets_user ? (long)status.st_uid : SYSTEM(geteuid, 0)) != user ||
+           (sets_group ? (long)status.st_gid : SYSTEM(getegid, 0)) != group ||
+           (may_gain && user != 0 && SYSTEM(getxattr, path, "security.capability", NULL, 0) > 0);
+}
+
 // Its loader's name lies near its start. A script is judged by its interpreter.
 static enum ProgramKind kind_of_file(char path[LONGEST_PATH], bool may_be_script) {
+    const enum ProgramKind dynamic = runs_privileged(path) ? PROGRAM_PRIVILEGED : PROGRAM_DYNAMIC;
     char* head = path;
     const long size = read_head(path, head);
-    if (size <= EI_CLASS) return PROGRAM_DYNAMIC;
+    if (size <= EI_CLASS) return dynamic;
     head[size] = '\0';
     if (strncmp(head, ELFMAG, SELFMAG) == 0) {
         if (head[EI_CLASS] != ELFCLASS64 ||
             memmem(head, (size_t)size, "/ld-musl-", strlen("/ld-musl-")) != NULL)
             return PROGRAM_FOREIGN;
-        return names_loader(head, (size_t)size) ? PROGRAM_DYNAMIC : PROGRAM_STATIC;
+        return names_loader(head, (size_t)size) ? dynamic : PROGRAM_STATIC;
     }
     if (!may_be_script || strncmp(head, "#!", 2) != 0) return PROGRAM_DYNAMIC;
     const char* interpreter = head + 2 + strspn(head + 2, " \t");

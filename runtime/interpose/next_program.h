@@ -9,7 +9,8 @@ struct Preload {
     char* entry;        // "LD_PRELOAD=...", or null,
     const char* start;  // and the shim's path in it, or null.
     const char* end;
-    const char* first;  // A path to put before the others, or null.
+    const char* first;                         // A path to put before the others, or null.
+    void (*if_left_out)(const char* program);  // Called where `first` cannot be put in. May be null.
 };
 
 // The shim defines this. Where it says so, the program gets what write_preload makes of `found`.
@@ -29,7 +30,8 @@ bool may_preload(const char* library, size_t length, char* const* environment);
 enum ProgramKind {
     PROGRAM_DYNAMIC,  // Or of a kind that cannot be told.
     PROGRAM_STATIC,
-    PROGRAM_FOREIGN,  // Of 32 bits, whose loader would complain, or of musl.
+    PROGRAM_FOREIGN,     // Of 32 bits, whose loader would complain, or of musl.
+    PROGRAM_PRIVILEGED,  // It changes ids or gains capabilities, so its loader ignores paths in LD_PRELOAD.
     PROGRAM_MISSING,
 };
 enum ProgramKind kind_of_program(const char* program, bool is_searched);

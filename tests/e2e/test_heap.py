@@ -9,6 +9,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +153,17 @@ def test_mapped_memory_is_kept_apart_and_counted_once(sepia):
     assert (report["peak_bytes"], report["mapped_peak_bytes"]) == (100 * MIB, 19 * MIB)
     assert result.report("hotspots", "--event", "mapped", "--weight", "live")["total_bytes"] == 18 * MIB
     assert "--event mapped" in " ".join(result.report("hotspots")["notes"])
+
+
+def test_memory_that_is_made_inaccessible_is_given_back(sepia):
+    report = collect(sepia, HEAP, "decommits").report("heap")
+    assert sites(report, memory="mapped") == {"commits_three": 3 * MIB}
+    assert (report["mapped_peak_bytes"], report["mapped_allocated_bytes"]) == (103 * MIB, 1013 * MIB)
+
+
+@pytest.mark.parametrize("way", ["munmap", "mremap", "unseen"])
+def test_a_hole_between_a_fibres_stack_and_its_threads_is_not_read(sepia, way):
+    assert sites(collect(sepia, WORKLOADS / "heap-awkward", "hole", way).report("heap"))["in_coroutine"] == 2 * MIB
 
 
 @pytest.mark.parametrize("distance", [1, 4096])
@@ -339,6 +351,29 @@ def test_what_cannot_be_seen_is_said(sepia):
         assert words in " ".join(result.process.stderr.split())
         for kind in ("heap", "hotspots"):
             assert any(words in warning for warning in result.report(kind)["warnings"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can start a program as another user")
+@pytest.mark.parametrize("wrapper, mode", [
+    ("setpriv --reuid=65534 --regid=65534 --clear-groups", 0o755), ("setpriv --euid=65534", 0o755),
+    ("unshare --ipc", 0o755), ("env", 0o4755), ("env", 0o2755)], ids=["user", "euid", "ipc", "setuid", "setgid"])
+def test_a_child_that_cannot_reach_the_collector_is_named(sepia, wrapper, mode):
+    if subprocess.run([*wrapper.split(), "true"], capture_output=True).returncode != 0:
+        pytest.skip(f"{wrapper} is not allowed here")
+    if mode != 0o755 and "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+        pytest.skip("under no_new_privs, setuid and setgid have no effect")
+    sepia.as_ordinary_user()  # For a copy of the library that anyone can read.
+    child = sepia.copy_workload("heap")
+    os.chown(child, 65534, 65534)
+    child.chmod(mode)
+    report = collect(Sepia(sepia.directory, sepia.directory / "bin"), *wrapper.split(), child, "family").report("heap")
+    assert any("heap is not seen" in warning and "as another user" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize("call", ["system", "popen"])
+def test_a_shell_that_is_started_with_another_preload_is_named(sepia, call):
+    report = collect(sepia, HEAP, "shell", call, f"{HEAP} family").report("heap")
+    assert any("of sh is not seen" in warning for warning in report["warnings"])
 
 
 @pytest.mark.parametrize("arguments, words", [

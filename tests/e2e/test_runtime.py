@@ -80,8 +80,9 @@ def test_every_library_for_targets_needs_glibc_2_17_at_most():
         assert {name for name in needed if not name.startswith("ld-")} <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
 
 
-def test_targets_with_glibc_2_17_are_sampled_and_annotated(directory, old_glibc):
-    def build(source, *flags):
+@pytest.fixture
+def build(directory, old_glibc):
+    def with_old_glibc(source, *flags):
         own_headers = subprocess.check_output(["cc", "-print-file-name=include"], text=True).strip()
         subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-I", ROOT, f"--sysroot={old_glibc}", "-nostdinc",
                         "-isystem", own_headers, "-isystem", old_glibc / "usr/include", f"-B{old_glibc}/usr/lib64",
@@ -89,6 +90,17 @@ def test_targets_with_glibc_2_17_are_sampled_and_annotated(directory, old_glibc)
                         f"-Wl,--disable-new-dtags,-rpath,{old_glibc}/lib64", source, *flags,
                         "-o", directory / source.stem], check=True)
 
+    return with_old_glibc
+
+
+def test_a_built_in_malloc_can_serve_the_dlsym_of_glibc_2_17(directory, build):
+    build(ROOT / "tests/heap_workloads/own_allocator.c", "-fno-builtin", "-Wl,--no-as-needed", "-pthread")
+    report = Sepia(directory).collect("./own_allocator", analysis="memory-consumption").report("heap")
+    assert report["mapped_live_bytes"] == 16 << 20  # dlsym took the first of three pieces.
+    assert any("a malloc of its own" in warning for warning in report["warnings"])
+
+
+def test_targets_with_glibc_2_17_are_sampled_and_annotated(directory, build):
     sepia = Sepia(directory).under("env", "SEPIA_TIMER=agent")
     # The loader meets libc before libpthread and libdl where the program itself has neither.
     (directory / "plain.c").write_text("int main(void) { return 7; }")

@@ -157,6 +157,43 @@ __attribute__((noinline)) static void descend(int depth) {
     frame[999] = frame[0];
 }
 
+enum { PIECE = 64 << 10 };
+static char*
+    pieces;  // A fibre's stack, another that goes away, and their thread's, with no guard between them.
+static const char* way_to_unmap;
+
+static void run_fibre(void) {
+    in_coroutine();
+    if (strcmp(way_to_unmap, "munmap") == 0) {
+        check(munmap(pieces + PIECE, PIECE) == 0);
+    } else if (strcmp(way_to_unmap, "mremap") == 0) {
+        check(mremap(pieces + PIECE, PIECE, 4096, 0) != MAP_FAILED);
+    } else {  // As within libc's free.
+        check(syscall(SYS_munmap, pieces + PIECE, PIECE) == 0);
+    }
+    in_coroutine();
+}
+
+static void* run_fibres_thread(void* unused) {
+    static ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){.ss_sp = pieces, .ss_size = PIECE};
+    callee.uc_link = &caller;
+    makecontext(&callee, run_fibre, 0);
+    swapcontext(&caller, &callee);
+    return unused;
+}
+
+static int run_below_a_hole(const char* way) {
+    way_to_unmap = way;
+    pieces = mmap(NULL, 3 * PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t placed;
+    pthread_attr_init(&placed);
+    pthread_attr_setstack(&placed, pieces + 2 * PIECE, PIECE);
+    pthread_t thread;
+    return pthread_create(&thread, &placed, run_fibres_thread, NULL) || pthread_join(thread, NULL);
+}
+
 // Any call but these two ends the process.
 static int run_in_sandbox(void) {
     struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -173,6 +210,7 @@ static int run_in_sandbox(void) {
 
 int main(int count, char** arguments) {
     if (count > 1 && strcmp(arguments[1], "sandbox") == 0) return run_in_sandbox();
+    if (count > 2 && strcmp(arguments[1], "hole") == 0) return run_below_a_hole(arguments[2]);
     errno = EDOM;
     descend(150);
     check(errno == EDOM);

@@ -1,4 +1,5 @@
 // heap SCENE [ARGUMENT]: allocates known amounts in functions with known names.
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -129,6 +130,24 @@ static void mapped(void) {
     kept = sbrk(-(intptr_t)MIB);
 }
 
+SITE int commits_hundred(char* reserved) {
+    return mprotect(reserved, 100 * MIB, PROT_READ | PROT_WRITE);
+}
+
+// It also protects a file's pages, and some that were never reserved.
+static void decommits(void) {
+    char* file = mmap(NULL, MIB, PROT_READ, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY), 0);
+    char* plain = maps_ten();
+    if (mprotect(file, MIB, PROT_NONE) != 0 || mprotect(file, MIB, PROT_WRITE) != 0) exit(1);
+    if (mprotect(plain, 10 * MIB, PROT_NONE) != 0 || commits_three(plain) != 0) exit(1);
+    char* reserved = map(1000 * MIB, PROT_NONE);
+    for (char* piece = reserved; piece < reserved + 1000 * MIB; piece += 100 * MIB) {
+        if (commits_hundred(piece) != 0 || madvise(piece, 100 * MIB, MADV_DONTNEED) != 0 ||
+            mprotect(piece, 100 * MIB, PROT_NONE) != 0)
+            exit(1);
+    }
+}
+
 // For the benchmark: prints the CPU time that it takes to allocate and free, below 8 KiB of stack.
 static void time_calls(size_t calls, size_t bytes) {
     volatile char frames[8192];
@@ -200,6 +219,12 @@ int main(int count, char** arguments) {
         family();
     } else if (strcmp(scene, "mapped") == 0) {
         mapped();
+    } else if (strcmp(scene, "decommits") == 0) {
+        decommits();
+    } else if (strcmp(scene, "shell") == 0 && count == 4) {
+        setenv("LD_PRELOAD", "libm.so.6", 1);
+        return (strcmp(arguments[2], "popen") == 0 ? pclose(popen(arguments[3], "w"))
+                                                   : system(arguments[3])) != 0;
     } else if (strcmp(scene, "phases") == 0) {
         phases();
     } else if (strcmp(scene, "grows") == 0) {
