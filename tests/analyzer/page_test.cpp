@@ -20,7 +20,8 @@ TEST(PageCounters, ThinningKeepsASpikeAGapAndTheLastValue) {
     const std::vector<CounterPoint> kept = thinned(points, {0, 200'000});
     EXPECT_LE(kept.size(), 15'000U);
     EXPECT_TRUE(std::ranges::is_sorted(kept, {}, &CounterPoint::microseconds));
-    for (const size_t index : {77'777, 123'456, 199'999}) EXPECT_EQ(std::ranges::count(kept, points[index]), 1);
+    for (const size_t index : {77'777, 123'456, 199'999})
+        EXPECT_EQ(std::ranges::count(kept, points[index]), 1);
 }
 
 }  // namespace
