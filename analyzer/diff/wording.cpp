@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "analyzer/diff/conditions.h"
@@ -34,11 +35,13 @@ uint32_t chief_caller(const Comparison& comparison, uint32_t code) {
     return std::max_element(callers.begin(), callers.end(), lighter)->first;
 }
 
-// A function that came or went while its caller's own time made up for it.
+// A function that came or went while its caller's own time made up for it, so that the caller's total stayed.
 void note_inlining(const Comparison& comparison, Notes& notes) {
     std::map<uint32_t, Change> changed;
     for (const FunctionChange& row : comparison.functions) {
-        if (row.self.is_significant()) changed[row.code] = row.self;
+        const bool total_stayed = !row.total.is_significant() ||
+                                  std::abs(row.total.difference()) < std::abs(row.self.difference()) / 2;
+        if (row.self.is_significant() && total_stayed) changed[row.code] = row.self;
     }
     size_t noted = 0;
     for (const FunctionChange& row : comparison.functions) {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "analyzer/diff/comparison.h"
+#include "analyzer/diff/wording.h"
 #include "tests/analyzer/made_part.h"
 
 namespace sepia::analyzer {
@@ -90,6 +91,22 @@ TEST(Diff, FindsTheChangeThatItCallsDetectableNineTimesInTen) {
     const Change total = compare({{simulate(random, 1, 1), simulate(random, 1, 1)}, 1}).total;
     const double factor = 1 + total.detectable / total.before;
     EXPECT_NEAR(verdicts({factor, factor})[Verdict::slower], 900, 50);
+}
+
+TEST(Diff, SaysThatTimeOnlyMovedWhereTheCallersTotalStayed) {
+    const auto suspects_inlining = [](size_t callers_own, size_t callees) {
+        MadePart before;
+        before.add("main loop", 1000);
+        MadePart after;
+        after.add("main loop", callers_own);
+        after.add("main loop step", callees);
+        const ComparedRuns runs = read_runs({before.parts()}, {after.parts()}, {.keys = {Key::function}});
+        return std::ranges::any_of(comparison_notes(runs, compare(runs)), [](const auto& note) {
+            return note.text.starts_with("step was probably inlined into loop in the base build");
+        });
+    };
+    EXPECT_TRUE(suspects_inlining(400, 600));
+    EXPECT_FALSE(suspects_inlining(200, 200));
 }
 
 }  // namespace
