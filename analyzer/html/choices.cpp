@@ -57,7 +57,7 @@ size_t drawn_choice(const std::vector<PageChoice>& choices, const Profile& profi
 }
 
 std::string options_of(const PageChoice& choice) {
-    const std::string event = choice.event.empty() ? "" : "--event " + text::shell_word(choice.event);
+    std::string event = choice.event.empty() ? "" : "--event " + text::shell_word(choice.event);
     if (choice.weight == Weight::cpu) return event;
     return fmt::format("{}{}--weight {}", event, event.empty() ? "" : " ",
                        weight_names()[static_cast<size_t>(choice.weight)]);

@@ -262,7 +262,10 @@ void KernelEvents::drain(RecordBatch& batch) {
     }
     if (processes_) processes_->forget_ended(batch.horizon);
 
-    const uint64_t missed = std::max(lost_by_rings_, lost_by_events_);
+    // A ring may tell of hits beyond the horizon, whose spare copies only the next drain reads.
+    const uint64_t missed_now = std::max(lost_by_rings_, lost_by_events_);
+    const uint64_t missed_before = std::exchange(missed_, missed_now);
+    const uint64_t missed = opened_.empty() ? missed_now : missed_before;
     const uint64_t lost = std::max(missed - std::min(missed, recovered_), reported_lost_);
     batch.losses.samples += lost - std::exchange(reported_lost_, lost);
     for (auto& [event, source] : sources_) {

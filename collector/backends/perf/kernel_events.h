@@ -85,6 +85,7 @@ private:
     // Since the start.
     uint64_t lost_by_rings_ = 0;
     uint64_t lost_by_events_ = 0;
+    uint64_t missed_ = 0;     // By the full rings, as of the last drain.
     uint64_t recovered_ = 0;  // From the spare rings.
     uint64_t reported_lost_ = 0;
 };
