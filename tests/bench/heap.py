@@ -9,10 +9,8 @@ from pathlib import Path
 from measure import BUILT_TESTS, MIB, SEPIA, Cost, Row, at_most, json_of, number, run, size_of, spread, summary
 
 CALLS = [BUILT_TESTS / "workloads/heap", "calls"]
-# Where the pages of g++ happen to lie decides which function allocates their tables.
-SAME_LAYOUT = ["setarch", "-R"]
 # On a unit with <regex> in it, heaptrack has run out of memory.
-HEAPTRACK = [*SAME_LAYOUT, "prlimit", f"--as={6 << 30}", "heaptrack", "-o", "tracked"]
+HEAPTRACK = ["prlimit", f"--as={6 << 30}", "heaptrack", "-o", "tracked"]
 DEFAULT_DISTANCE = 512 << 10
 CPP = """
 #include <algorithm>
@@ -44,8 +42,7 @@ def programs() -> dict[str, list[object]]:
 
 def collect(distance: int, *command: object) -> Cost:
     shutil.rmtree("result", ignore_errors=True)
-    return run(*SAME_LAYOUT, SEPIA, "collect", "memory-consumption", "-q", "-r", "result", "--sample-bytes", distance,
-               "--", *command)
+    return run(SEPIA, "collect", "memory-consumption", "-q", "-r", "result", "--sample-bytes", distance, "--", *command)
 
 
 def heap_report() -> dict:
