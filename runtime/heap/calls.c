@@ -123,7 +123,8 @@ __attribute__((noinline)) static void send_stack(enum SepiaHeapKind kind, struct
     // The time must be read with the mirror in hand, as it puts the mirror's records in order.
     const uint32_t mirror = top != 0 ? take_mirror() : SEPIA_HEAP_NO_MIRROR;
     uint64_t now = read_clock(CLOCK_MONOTONIC);
-    if (send_name_if_stale(now) | send_mappings_if_stale(now)) now = read_clock(CLOCK_MONOTONIC);
+    const bool sent_name = send_name_if_stale(now);
+    if (send_mappings_if_stale(now) || sent_name) now = read_clock(CLOCK_MONOTONIC);
 
     const bool has_python = LOAD(program.has_python);
     struct SepiaDraft draft;

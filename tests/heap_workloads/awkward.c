@@ -59,6 +59,7 @@ static void on_signal(int number) {
 // Unlike malloc, these are safe wherever the signal lands: also in the middle of the profiler's own record.
 static void on_tick(int number) {
     (void)number;
+    // NOLINTNEXTLINE(bugprone-signal-handler): POSIX does not list them, but on Linux they are system calls.
     munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
     ++signals;
 }

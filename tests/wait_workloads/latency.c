@@ -53,7 +53,9 @@ KEPT void* await_work(void* unused) {
 
 KEPT void* await_events(void* unused) {
     struct epoll_event event;
-    for (const int events = epoll_create1(0); events >= 0;) epoll_wait(events, &event, 1, -1);
+    const int events = epoll_create1(0);
+    REQUIRE(events >= 0);
+    for (;;) epoll_wait(events, &event, 1, -1);
     return unused;
 }
 

@@ -89,7 +89,7 @@ TEST_F(Latency, ASiteHasItsPercentilesAndIdleThreadsComeLast) {
     waits(0, "main fetch c_read", kReadsSocket, 0, 1, 980);
     waits(0, "main fetch c_read", kReadsSocket, 1000, 4, 17);
     for (const int start : {2000, 3000, 4000})
-        waits(0, "main retry fetch c_read", kReadsSocket, start, 50 + start / 1000);
+        waits(0, "main retry fetch c_read", kReadsSocket, start, 50 + start / 1000.0);
     Findings findings = find();
     ASSERT_EQ(findings.sites.size(), 2);
     Site& site = findings.sites[0];
