@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -81,12 +82,15 @@ enum class Role : uint8_t {
     advice,         // One finding, with what to try.
 };
 
+struct Picture;
+
 struct Section {
     std::string title;
     std::vector<Fact> facts;
     std::optional<Table> table;
     Notes notes;
     Role role = Role::other;
+    std::shared_ptr<const Picture> picture;  // The page alone shows it, above the table: see picture.h.
 };
 
 struct Report {

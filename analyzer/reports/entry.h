@@ -11,6 +11,7 @@
 
 namespace sepia::analyzer {
 
+class Drawing;
 struct ReportEntry;
 
 using ReportMaker = Configurable<Report(const Parts&, const Request&)>;
@@ -32,6 +33,8 @@ struct Browsing {
     bool follows_weight = false;  // The view is made anew for each weight that the reader can choose.
     // What it draws on the timeline: none, for a result that does not have them.
     std::vector<CounterTrack> (*counters)(const Parts&, const Query&) = nullptr;
+    // Its spans and arrows, for the page and `export trace`: see drawing.h. It is called for every result.
+    void (*draw)(const Parts&, const Query&, Drawing&) = nullptr;
 };
 
 struct ReportEntry {
