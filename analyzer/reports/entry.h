@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/reports/counter_track.h"
+#include "analyzer/reports/finding.h"
 #include "analyzer/reports/request.h"
 #include "common/options/configurable.h"
 
@@ -46,6 +47,7 @@ struct ReportEntry {
     PageMaker make_page;  // In place of `make`, for HTML. It needs a file, and takes no --format.
     FrameView frames = FrameView::mixed;  // Without --frames.
     Browsing browsing;
+    Finder findings = nullptr;  // What it offers to `report advice`.
 };
 
 }  // namespace sepia::analyzer

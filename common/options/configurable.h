@@ -31,6 +31,9 @@ public:
               return Function([function, own](Given... given) { return function(given..., *own); });
           }) {}
 
+    // For a function that holds values. `bind` does what the member of that name promises.
+    explicit Configurable(std::function<Function(Options&)> bind) : bind_(std::move(bind)) {}
+
     explicit operator bool() const { return bool(bind_); }
 
     // Adds its options to `options`, which may set them for as long as the returned function lives.
