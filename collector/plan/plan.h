@@ -23,6 +23,8 @@ struct PlannedEvent {
     uint64_t frequency = 0;  // so many samples a second of CPU time. With both 0 it is only counted.
     bool measures_cpu_time = false;
     bool samples_memory = false;  // With each access's address, latency and source.
+    bool records_branches =
+        false;  // Its samples carry the branches before them, in the modes that it counts.
     result::ThreadState state = result::ThreadState::running;
     result::HeapRole heap = result::HeapRole::none;
 
