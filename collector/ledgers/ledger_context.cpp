@@ -1,5 +1,6 @@
 #include "collector/ledgers/ledger_context.h"
 
+#include "arch/address_space.h"
 #include "collector/unwind/unwinder.h"
 
 namespace sepia::collector {
@@ -78,6 +79,12 @@ result::Sample LedgerContext::sample_at(TaskId task, std::string_view stand_in) 
     return {.thread = row_of(task),
             .callers = static_cast<result::StackId>(result::StackRoot::not_collected),
             .leaf = stages_.stacks.location_of(stages_.frames.synthetic(stand_in))};
+}
+
+result::LocationId LedgerContext::location_at(TaskId task, RuntimeAddress address) {
+    return stages_.stacks.location_of(arch::is_kernel_address(address)
+                                          ? stages_.frames.kernel(address)
+                                          : stages_.frames.user(*thread(task).process, address));
 }
 
 const std::string* LedgerContext::variable_at(TaskId task, RuntimeAddress address) {

@@ -56,6 +56,9 @@ public:
     // The same with no labels, and a name such as "[short waits]" in place of a stack.
     result::Sample sample_at(TaskId task, std::string_view stand_in);
 
+    // Of an instruction, of the task's or the kernel's. It holds until the next task record or batch.
+    result::LocationId location_at(TaskId task, RuntimeAddress address);
+
     // Null for the heap, stacks and what has no symbol.
     const std::string* variable_at(TaskId task, RuntimeAddress address);
 

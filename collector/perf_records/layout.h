@@ -39,6 +39,7 @@ public:
     constexpr bool has(uint64_t fields) const { return (fields_ & fields) != 0; }
     constexpr bool has_tail() const { return has(~kHeadFields); }
     uint64_t user_register_mask() const { return user_mask_; }
+    uint64_t branch_kinds() const { return branch_kinds_; }
 
     // These three take a record of any type, and give 0 where it has no such field.
     struct Thread {

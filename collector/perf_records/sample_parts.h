@@ -47,7 +47,9 @@ inline void copy_user_state(const SampleTail& tail, uint64_t mask, RecordBatch& 
 // thread that runs the guest, and stay. `mode` is the record's.
 inline void mark_other_system(unsigned mode, SampleRecord& sample) {
     sample.address = mode == PERF_RECORD_MISC_HYPERVISOR ? symbols::kHypervisorCode : symbols::kGuestCode;
-    if (sample.details != nullptr) sample.details->data_address = 0;
+    if (sample.details == nullptr) return;
+    sample.details->data_address = 0;
+    sample.details->branches = {};
 }
 
 inline SampleDetails* copy_memory_access(const SampleHead& head, const SampleTail& tail, RecordBatch& batch) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 namespace sepia::collector {
@@ -56,6 +57,12 @@ SampleStacks* RecordBatch::new_stacks() {
 
 SampleDetails* RecordBatch::new_details() {
     return new (allocate(sizeof(SampleDetails))) SampleDetails();
+}
+
+std::span<BranchRecord> RecordBatch::new_branches(size_t count) {
+    auto* branches = reinterpret_cast<BranchRecord*>(allocate(count * sizeof(BranchRecord)));
+    std::uninitialized_default_construct_n(branches, count);
+    return {branches, count};
 }
 
 BlockedAt* RecordBatch::new_blocked_at() {

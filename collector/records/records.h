@@ -41,9 +41,22 @@ struct SampleLabel {
     std::string_view value;
 };
 
+enum class Prediction : uint8_t { unknown, right, wrong };
+
+// A branch that was taken, from the CPU's record of the last few. An end that may not be shown is 0.
+struct BranchRecord {
+    RuntimeAddress from = 0;
+    RuntimeAddress to = 0;
+    uint16_t cycles = 0;  // Since the branch before it; 0 where the CPU does not say.
+    Prediction prediction = Prediction::unknown;
+    // Other branches may have been taken since the one before it in the record: a filter left them out, say.
+    bool follows_gap = false;
+};
+
 // What few samples have. It lives in its batch, as does the labels' text.
 struct SampleDetails {
     std::span<const SampleLabel> labels;
+    std::span<const BranchRecord> branches;  // The latest first.
     // Of a memory access; else 0.
     uint32_t latency = 0;
     RuntimeAddress data_address = 0;
@@ -201,6 +214,7 @@ public:
 
     SampleStacks* new_stacks();
     SampleDetails* new_details();
+    std::span<BranchRecord> new_branches(size_t count);
     BlockedAt* new_blocked_at();
     std::span<std::byte> new_bytes(size_t size) { return {allocate(size), size}; }
     std::span<const SampleLabel> copy(std::span<const SampleLabel> labels);

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "features/branches/branches.h"
 #include "features/energy/energy.h"
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
@@ -14,7 +15,7 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        energy(), heap(), latency(), processes(), starvation(), tasks(), waits(),
+        branches(), energy(), heap(), latency(), processes(), starvation(), tasks(), waits(),
     };
 }
 

@@ -1,5 +1,6 @@
 #include "collector/backends/perf/decoder.h"
 
+#include "collector/perf_records/branches.h"
 #include "collector/perf_records/sample_parts.h"
 #include "collector/perf_records/side_records.h"
 
@@ -26,6 +27,8 @@ SampleRecord plain_sample(const SampleHead& head, uint16_t event, unsigned mode)
                                              const SampleTail& tail, RecordBatch& batch,
                                              SampleRecord& sample) {
     if (layout.has(PERF_SAMPLE_ADDR)) sample.details = perf_records::copy_memory_access(head, tail, batch);
+    if (!tail.branches.empty())
+        perf_records::copy_branches(tail.branches, layout.branch_kinds(), batch, sample);
     if (!layout.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) return;
     SampleStacks& stacks = *(sample.stacks = batch.new_stacks());
     if (!tail.chain.empty()) perf_records::copy_chain(tail.chain, batch, stacks);

@@ -6,6 +6,7 @@
 #include "collector/import/perf_data/descriptions.h"
 #include "collector/import/perf_data/events.h"
 #include "collector/import/perf_data/sample_stacks.h"
+#include "collector/perf_records/branches.h"
 #include "collector/perf_records/sample_parts.h"
 #include "collector/perf_records/side_records.h"
 #include "common/result/unknown_cpu.h"
@@ -125,6 +126,8 @@ void Decoder::add_sample(const HeldRecord& record, const Fields& fields, std::st
         sample.stacks = decode_stacks(tail, attributes, recording_.is_native(), deferred_chain, batch);
     if (is_memory_access(tail.data_source, head.data_address))
         sample.details = perf_records::copy_memory_access(head, tail, batch);
+    if (!tail.branches.empty())
+        perf_records::copy_branches(tail.branches, attributes.branch_sample_type, batch, sample);
     if (mode > PERF_RECORD_MISC_USER) {
         ++notable_.of_other_systems;
         perf_records::mark_other_system(mode, sample);

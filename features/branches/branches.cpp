@@ -1,0 +1,9 @@
+#include "features/branches/branches.h"
+
+namespace sepia::features {
+
+Feature branches() {
+    return {};
+}
+
+}  // namespace sepia::features
