@@ -10,6 +10,7 @@
 #include "collector/pipeline/part_series.h"
 #include "collector/ranks.h"
 #include "collector/session/session.h"
+#include "collector/shims/shim_backend.h"
 #include "collector/target/scope.h"
 #include "common/os/files.h"
 #include "common/os/sudo.h"
@@ -161,6 +162,7 @@ private:
         supervisor_.emplace(signals_, child);
         if (target_.scope == Scope::launched) target_.pid = child_->pid();
         ChosenBackend chosen = open_backend(request_.backend, request_.plan, target_);
+        chosen.backend = add_shims(std::move(chosen.backend), request_.plan, target_);
         if (!parts_) start_result(chosen);
 
         const Setup& setup = chosen.backend->setup();

@@ -16,6 +16,7 @@ struct Feature {
     collector::OpenLedger ledger = nullptr;  // It runs in that analysis; without one, in every collection.
     std::vector<analyzer::ReportEntry> reports;
     std::vector<analyzer::ExportEntry> exports;
+    const collector::Shim* shim = nullptr;  // With one, the ledger runs in whichever analysis preloads it.
 };
 
 }  // namespace sepia::features

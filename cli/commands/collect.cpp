@@ -202,7 +202,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
     check_for_heap(request, chosen);
-    request.ledgers = features::ledgers_of(*request.analysis);
+    request.ledgers = features::ledgers_of(*request.analysis, features::all(), request.plan);
     request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.reads_arguments = !choices.omits_arguments;
     request.plan.may_load_driver = !request.schedule.continuous;

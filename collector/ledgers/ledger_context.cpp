@@ -14,6 +14,16 @@ constexpr std::string_view kNoUserSide = "[no user code]";
 
 }  // namespace
 
+void KeptStack::remove_frames_in(RuntimeAddress start, uint64_t bytes) {
+    const auto is_shims = [=](RuntimeAddress address) { return address - start < bytes; };
+    if (std::ranges::all_of(frames, is_shims)) return;
+    for (ScriptFrame& script : scripts) {
+        const auto inner = std::span(frames).first(std::min<size_t>(script.runs_in, frames.size()));
+        script.runs_in -= std::ranges::count_if(inner, is_shims);
+    }
+    std::erase_if(frames, is_shims);
+}
+
 LedgerContext::LedgerContext(Stages& stages, std::span<const OpenLedger> ledgers) : stages_(stages) {
     for (const OpenLedger open : ledgers) ledgers_.push_back(open(*this));
 }

@@ -19,6 +19,9 @@ struct KeptStack {
     result::StackRoot root = result::StackRoot::not_collected;
     std::vector<RuntimeAddress> frames;  // As CallStack::user, and never empty.
     std::vector<ScriptFrame> scripts;
+
+    // Those of a shim, unless there are no others.
+    void remove_frames_in(RuntimeAddress start, uint64_t bytes);
 };
 
 // Owns the ledgers, and outlives them.

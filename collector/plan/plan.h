@@ -34,6 +34,7 @@ struct PlannedEvent {
 
 class Backend;
 struct Plan;
+struct Shim;
 struct Target;
 
 // The backend of an analysis whose records come from a shim alone. It takes the place of the usual ones.
@@ -56,6 +57,7 @@ struct Plan {
     bool may_sample_whole_cpus = true;  // And pick out the target's samples, where its threads will not do.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.
     OwnBackend own_backend;
+    std::vector<const Shim*> shims;  // To preload beside the backend: see collector/shims/shim.h.
 
     bool reads_script_frames() const { return follows_runtimes && stacks != result::StackMode::none; }
     // Java's and JavaScript's compiled code has its names even with no stacks.

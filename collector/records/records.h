@@ -162,6 +162,8 @@ struct EnergyRecord {
     result::EnergySource source = result::EnergySource::power_pmu;
 };
 
+struct Shim;
+
 // What a feature's shim sent, which only its ledger understands. The payload lives in the batch.
 struct ShimRecord {
     Nanoseconds time = 0;
@@ -169,6 +171,7 @@ struct ShimRecord {
     uint32_t tid = 0;
     uint32_t kind = 0;
     std::span<const std::byte> payload;  // Aligned to 8.
+    const Shim* shim = nullptr;          // Null for one that is a backend by itself.
 };
 
 struct Losses {
@@ -205,7 +208,7 @@ public:
     WaitRecords waits;
     ProcessRecords processes;
     std::vector<EnergyRecord> energy;
-    std::vector<ShimRecord> shim_records;  // In order of time.
+    std::vector<ShimRecord> shim_records;  // Each shim's in order of time.
     Losses losses;
     Notes notes;
     result::Traits traits;            // Those that the run has turned out to have.

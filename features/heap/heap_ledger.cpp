@@ -14,18 +14,6 @@ bool is_plausible(SepiaHeapRange range) {
     return range.bytes <= kLargestBlock && range.start + range.bytes >= range.start;
 }
 
-// The innermost frame is then the call of malloc. Under Python the shim's wrappers lie further out too.
-void remove_frames_in(SepiaHeapRange shim, KeptStack& stack) {
-    const auto is_shims = [shim](RuntimeAddress address) { return address - shim.start < shim.bytes; };
-    if (std::ranges::all_of(stack.frames, is_shims)) return;
-    for (ScriptFrame& script : stack.scripts) {
-        const auto inner =
-            std::span(stack.frames).first(std::min<size_t>(script.runs_in, stack.frames.size()));
-        script.runs_in -= std::ranges::count_if(inner, is_shims);
-    }
-    std::erase_if(stack.frames, is_shims);
-}
-
 }  // namespace
 
 HeapLedger::HeapLedger(LedgerContext& context) : context_(context), slices_(context) {
@@ -140,7 +128,8 @@ std::optional<SiteId> HeapLedger::site_of(const ShimRecord& record, const unwind
     if (context_.timeline().is_paused()) return std::nullopt;
     const TaskId task{record.pid, record.tid};
     KeptStack stack = context_.unwind(task, state);
-    remove_frames_in(process.shim, stack);
+    // The innermost frame is then the call of malloc. Under Python the shim's wrappers lie further out too.
+    stack.remove_frames_in(process.shim.start, process.shim.bytes);
     if (!context_.is_in_scope(task, stack)) return std::nullopt;
     return slices_.site_of(context_.sample_at(task, stack), memory, process.account);
 }

@@ -20,10 +20,14 @@ std::vector<Feature> all() {
 }
 
 std::vector<collector::OpenLedger> ledgers_of(const collector::Analysis& analysis,
-                                              const std::vector<Feature>& features) {
+                                              const std::vector<Feature>& features,
+                                              const collector::Plan& plan) {
     std::vector<collector::OpenLedger> ledgers;
     for (const Feature& feature : features) {
-        const bool applies = !feature.analysis || std::string_view(feature.analysis->name) == analysis.name;
+        const bool applies =
+            feature.shim != nullptr
+                ? std::ranges::count(plan.shims, feature.shim) != 0
+                : !feature.analysis || std::string_view(feature.analysis->name) == analysis.name;
         if (applies && feature.ledger != nullptr) ledgers.push_back(feature.ledger);
     }
     return ledgers;

@@ -10,6 +10,7 @@ namespace sepia::features {
 std::vector<Feature> all();
 
 std::vector<collector::OpenLedger> ledgers_of(const collector::Analysis& analysis,
-                                              const std::vector<Feature>& features = all());
+                                              const std::vector<Feature>& features = all(),
+                                              const collector::Plan& plan = {});
 
 }  // namespace sepia::features

@@ -1,9 +1,8 @@
 // Stops recording where the program sets a seccomp filter, which might kill it for a call of ours.
 #include <errno.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 
 #include "runtime/heap/shim.h"
+#include "runtime/interpose/seccomp.h"
 
 // These two are variadic. Declared so, they can end in a jump to libc's.
 EXPORTED long any_call(long number, long a, long b, long c, long d, long e, long f) __asm__("syscall");
@@ -14,14 +13,6 @@ static __typeof__(any_call)* libc_call;
 
 void find_libc_calls(void) {
     libc_call = (__typeof__(libc_call))dlsym(RTLD_NEXT, "syscall");
-}
-
-// libseccomp probes the kernel with calls that have no filter, and fail.
-static bool sets_filter(long number, long a, long b, long c) {
-    if (number == SYS_prctl) return (int)a == PR_SET_SECCOMP && (b == SECCOMP_MODE_STRICT || c != 0);
-    return number == SYS_seccomp &&
-           ((unsigned)a == SECCOMP_SET_MODE_STRICT ? (unsigned)b == 0
-                                                   : (unsigned)a == SECCOMP_SET_MODE_FILTER && c != 0);
 }
 
 __attribute__((noinline)) long own_call(long number, long a, long b, long c, long d, long e, long f) {

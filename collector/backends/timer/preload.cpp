@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "collector/launch/environment.h"
 #include "common/elf/elf_file.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
@@ -14,16 +13,20 @@ std::string find_agent() {
     return os::installed_library("libsepia-agent.so");
 }
 
-std::vector<std::string> preload_environment(const std::string& agent) {
-    if (agent.find_first_of(":;$") != std::string::npos)
-        throw Error(fmt::format("the loader cannot take its path, {}, which holds ':', ';' or '$'", agent));
-    Environment environment;
+void preload(const std::string& library, Environment& environment) {
+    if (library.find_first_of(":;$") != std::string::npos)
+        throw Error(fmt::format("the loader cannot take its path, {}, which holds ':', ';' or '$'", library));
     // AddressSanitizer otherwise refuses to start behind a preloaded library.
     environment.put_last("ASAN_OPTIONS", "verify_asan_link_order=0", ':');
     // The loader splits LD_PRELOAD at spaces too, but not its search path.
-    const bool has_space = agent.find(' ') != std::string::npos;
-    if (has_space) environment.put_last("LD_LIBRARY_PATH", os::directory_name(agent), ':');
-    environment.put_last("LD_PRELOAD", has_space ? os::base_name(agent) : agent, ':');
+    const bool has_space = library.find(' ') != std::string::npos;
+    if (has_space) environment.put_last("LD_LIBRARY_PATH", os::directory_name(library), ':');
+    environment.put_last("LD_PRELOAD", has_space ? os::base_name(library) : library, ':');
+}
+
+std::vector<std::string> preload_environment(const std::string& agent) {
+    Environment environment;
+    preload(agent, environment);
     return environment.entries();
 }
 

@@ -4,10 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "collector/launch/environment.h"
+
 namespace sepia::collector::timer {
 
 // Relative to the executable. Throws Error.
 std::string find_agent();
+
+// Throws Error.
+void preload(const std::string& library, Environment& environment);
 
 // NAME=VALUE entries that add the agent to what this process's environment preloads. Throws Error.
 std::vector<std::string> preload_environment(const std::string& agent);

@@ -1,0 +1,3 @@
+sepia_shim(openmp)
+target_link_libraries(sepia_openmp PRIVATE sepia_guest)
+target_compile_options(sepia_openmp PRIVATE -ftls-model=initial-exec)

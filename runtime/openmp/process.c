@@ -1,0 +1,3 @@
+#include "runtime/guest/guest.h"
+
+const struct SepiaShimNames sepia_shim_names = {"SEPIA_OPENMP", "libsepia-openmp.so"};
