@@ -173,7 +173,8 @@ private:
              target_.scope != Scope::launched,
              request_.plan.only_counts() ? std::vector<uint32_t>() : running_processes(target_),
              request_.regions, target_.scope == Scope::launched ? program_ : "", nullptr,
-             request_.plan.reads_script_frames(), managed_settings(), process_settings(setup)},
+             request_.plan.reads_script_frames(), managed_settings(), process_settings(setup),
+             request_.plan.trace_limit},
             [this](Increment increment) { return parts_->record(std::move(increment)); }, request_.ledgers);
         CpuMeter meter(target_, child);
         Inbox inbox(child != nullptr, setup.events, target_.paused);

@@ -35,6 +35,9 @@ public:
     // Where a part ends, all that is held back must be written.
     virtual void end_batch(Nanoseconds /*horizon*/, bool /*ends_part*/) {}
 
+    // Between batches: what it appends now survives a kill, and what it holds back does not.
+    virtual void before_commit() {}
+
     // After every ledger has ended a part: the ids of its rows mean nothing from here on.
     virtual void forget_ids() {}
 };

@@ -38,6 +38,11 @@ const std::string* LedgerContext::name_if_known(TaskId task) {
     return known != nullptr ? &known->name : nullptr;
 }
 
+result::ProcessId LedgerContext::process_row_of(TaskId task) {
+    row_of(task);
+    return thread(task).process->row.value_or(0);
+}
+
 KeptStack LedgerContext::unwind(TaskId task, const unwind::UserState& state) {
     KeptStack stack;
     stack.frames.reserve(kUsualFrames);

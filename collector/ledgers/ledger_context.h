@@ -43,6 +43,7 @@ public:
     result::ThreadId row_of(TaskId task) { return stages_.threads.row_of(thread(task)); }
     std::optional<result::ThreadId> row_if_known(TaskId task);
     const std::string* name_if_known(TaskId task);
+    result::ProcessId process_row_of(TaskId task);
 
     // Just the instruction where the plan wants no stacks.
     KeptStack unwind(TaskId task, const unwind::UserState& state);

@@ -160,6 +160,7 @@ size_t Resolver::pending_rows() const {
 }
 
 Increment Resolver::take_increment() {
+    for (const auto& ledger : context_.ledgers()) ledger->before_commit();
     Increment taken = std::exchange(stages_.output, {});
     stages_.output.horizon = taken.horizon;
     return taken;

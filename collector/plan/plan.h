@@ -55,6 +55,7 @@ struct Plan {
     bool reads_arguments = true;        // Of each program that the target runs.
     bool may_load_driver = true;        // Where it is installed but not loaded.
     bool may_sample_whole_cpus = true;  // And pick out the target's samples, where its threads will not do.
+    uint64_t trace_limit = 0;           // Of a trace of calls, in stored bytes. 0 where there is none.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.
     OwnBackend own_backend;
     std::vector<const Shim*> shims;  // To preload beside the backend: see collector/shims/shim.h.

@@ -28,6 +28,7 @@ struct StageSettings {
     bool follows_runtimes = false;
     ManagedSettings managed;
     ProcessSettings processes;
+    uint64_t trace_limit = 0;  // As in the Plan.
 };
 
 // Belongs to the resolving thread. A stage uses only those above it.

@@ -23,14 +23,18 @@ public:
         entries<std::pair<uint32_t, Row>>().emplace_back(id, std::move(row));
     }
 
+    // For a feature that encodes its chunks itself. `kind` is a constant.
+    void append_chunk(const char* kind, result::Chunk chunk) { chunks_.emplace_back(kind, std::move(chunk)); }
+
     size_t size() const {
-        size_t rows = 0;
+        size_t rows = chunks_.size();
         for (const auto& [key, table] : tables_) rows += table->size();
         return rows;
     }
 
     void write(result::PartWriter& writer) const {
         for (const auto& [key, table] : tables_) table->write(writer);
+        for (const auto& [kind, chunk] : chunks_) writer.append_chunk(kind, chunk);
     }
 
 private:
@@ -66,6 +70,7 @@ private:
     }
 
     std::vector<std::pair<const char*, std::unique_ptr<AnyTable>>> tables_;
+    std::vector<std::pair<const char*, result::Chunk>> chunks_;
 };
 
 }  // namespace sepia::collector

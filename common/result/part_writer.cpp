@@ -160,6 +160,13 @@ void PartWriter::throw_cannot_write(const DatabaseError& error) const {
     throw cannot_write(path_, error);
 }
 
+void PartWriter::append_chunk(const char* kind, const Chunk& chunk) {
+    if (in_memory_) return;
+    uint64_t& rows = encoded_rows_[kind];
+    writing(path_, [&] { insert_chunk(*database_, kind, rows, chunk.rows, chunk.bytes); });
+    rows += chunk.rows;
+}
+
 void PartWriter::commit() {
     if (in_memory_) return;
     writing(path_, [&] {

@@ -60,6 +60,9 @@ public:
         }
     }
 
+    // One that is encoded already. `kind` is a constant.
+    void append_chunk(const char* kind, const Chunk& chunk);
+
     // Makes all so far survive a kill. While a reader holds the file, that is left to the next commit.
     void commit();
 
@@ -77,6 +80,7 @@ private:
     std::optional<Database> database_;
     std::map<std::string_view, Statement> puts_;                           // By table.
     std::map<std::string_view, std::unique_ptr<AnyChunkStream>> streams_;  // By kind.
+    std::map<std::string_view, uint64_t> encoded_rows_;                    // Likewise.
 };
 
 // Never overwrites.
