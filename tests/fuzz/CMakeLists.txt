@@ -12,7 +12,8 @@ sepia_instrumented(sepia_fuzzed
     common/result/chunk.cpp common/result/code.cpp
     common/symbols/dwarf/line_table.cpp common/symbols/go_table.cpp
     common/symbols/jit_code.cpp common/symbols/jit_dump.cpp common/symbols/perf_map.cpp
-    common/text/split.cpp)
+    common/text/split.cpp
+    features/mpi/trace/calls.cpp)
 
 function(sepia_fuzzing_settings target)
     set(with_clang "${CMAKE_CURRENT_SOURCE_DIR}/with-clang")

@@ -219,9 +219,14 @@ def python() -> Iterator[bytes]:
                   text_at=40, code=(128, 112, 136, 68))
 
 
+def mpi_calls() -> Iterator[bytes]:
+    send, wait = bytes([1, 12, 40, 0, 0, 3, 8, 0]), bytes([2, 8, 19, 0, 3, 8, 40, 2, 1])
+    yield bytes([3, 19]) + send + wait + bytes([3, 1]) + bytes([5, 9, 2, 30, 1, 90, 12, 50])
+
+
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table, managed, python):
+                 stored_code, line_table, perf_data, go_table, managed, python, mpi_calls):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):
