@@ -7,11 +7,11 @@ sepia_embed(sepia_analyzer flame_graph.js "${script}")
 
 # A page that is opened as a file cannot import modules, so they become one script, each after those it imports.
 set(script "")
-foreach(name words dom payload state functions strands tracks model selection trees search cursor timeline/window
-             sheets tree_table function_views flame listing_weights code_view uarch_view report_views timeline/scene
+foreach(name words dom payload state functions strands tracks drawing model selection trees search cursor timeline/window
+             chart sheets tree_table function_views flame listing_weights code_view uarch_view report_views timeline/scene
              timeline/columns timeline/activity_band timeline/state_band timeline/span_band timeline/counter_band
-             timeline/rows timeline/axis timeline/tip timeline/matches timeline/gestures timeline/timeline
-             timeline/stack_chart controls main)
+             timeline/drawn_band timeline/arrows timeline/rows timeline/axis timeline/tip timeline/matches
+             timeline/gestures timeline/timeline timeline/stack_chart controls main)
     sepia_read(module html/page/${name}.js)
     string(REGEX REPLACE "\nimport [^;]*;" "" module "${module}")
     string(REPLACE "\nexport " "\n" module "${module}")

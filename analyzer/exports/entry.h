@@ -3,7 +3,7 @@
 
 #include "analyzer/query/profile.h"
 #include "analyzer/render/output.h"
-#include "analyzer/reports/counter_track.h"
+#include "analyzer/reports/entry.h"
 #include "common/options/configurable.h"
 
 namespace sepia::analyzer {
@@ -16,8 +16,9 @@ struct ExportEntry {
     ExportWriter write;
     Query (*query)(Query selection) = nullptr;  // Adds the keys that `write` needs, if it needs any.
     bool is_binary = false;                     // It needs a file or a pipe.
-    // In place of `write`, for a format that also has room for the reports' counter tracks.
-    void (*write_timeline)(const Parts&, const Profile&, const std::vector<CounterTrack>&, Output&) = nullptr;
+    // In place of `write`, for a format that also has room for what the reports put on a timeline. It says
+    // what it left out.
+    Notes (*write_timeline)(const Parts&, const Profile&, const std::vector<ReportEntry>&, Output&) = nullptr;
 };
 
 }  // namespace sepia::analyzer

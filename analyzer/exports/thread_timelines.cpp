@@ -50,13 +50,17 @@ ThreadTimeline& timeline_of(const result::Part& part, result::ThreadId id, Timel
     const result::Thread& thread = part.threads[id];
     const result::Process& row = part.processes[thread.process];
     ProcessTimeline& process = timelines.processes[{row.pid, part.run.host, part.run.rank}];
-    process.name = part.run.rank ? fmt::format("{} (rank {})", row.name, *part.run.rank) : row.name;
+    process.name = process_label(row.name, part.run.rank);
     ThreadTimeline& timeline = process.threads[thread.tid];
     timeline.name = thread.name;
     return timeline;
 }
 
 }  // namespace
+
+std::string process_label(const std::string& name, std::optional<uint32_t> rank) {
+    return rank ? fmt::format("{} (rank {})", name, *rank) : name;
+}
 
 Timelines read_timelines(const Parts& parts, const Query& query) {
     Timelines timelines;

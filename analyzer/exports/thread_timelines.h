@@ -38,10 +38,14 @@ struct ProcessTimeline {
     std::map<uint32_t, ThreadTimeline> threads;  // By tid.
 };
 
+// Pid, host and rank: ranks in containers may share the first two.
+using ProcessKey = std::tuple<uint32_t, std::string, std::optional<uint32_t>>;
+
+std::string process_label(const std::string& name, std::optional<uint32_t> rank);
+
 struct Timelines {
     Profile profile;
-    // By pid, host and rank: ranks in containers may share the first two.
-    std::map<std::tuple<uint32_t, std::string, std::optional<uint32_t>>, ProcessTimeline> processes;
+    std::map<ProcessKey, ProcessTimeline> processes;
     std::vector<NamedSpan> spans;  // Of no one thread.
 };
 

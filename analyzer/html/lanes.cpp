@@ -23,7 +23,8 @@ uint32_t Lanes::add(result::ThreadId id, uint64_t work) {
     if (number == kNone) {
         const result::Thread& row = part_->threads[id];
         const result::Process& process = part_->processes[row.process];
-        number = numbers_.try_emplace({part_->run.rank, process.pid, row.tid}, threads_.size()).first->second;
+        number = numbers_.try_emplace({{part_->run.rank, process.pid, row.tid}, ""}, threads_.size())
+                     .first->second;
         threads_.resize(numbers_.size());
         Thread& thread = threads_[number];
         if (id >= thread.named_by)
@@ -31,6 +32,21 @@ uint32_t Lanes::add(result::ThreadId id, uint64_t work) {
     }
     threads_[number].work += work;
     return number;
+}
+
+uint32_t Lanes::add(const RowOwner& owner) {
+    const auto [entry, is_new] = numbers_.try_emplace(
+        {{owner.rank, owner.pid, owner.tid}, owner.tid == 0 ? owner.name : ""}, threads_.size());
+    if (is_new) threads_.push_back({owner.rank, owner.pid, owner.tid, owner.process, owner.name});
+    // A runtime's busy workers must not push the rows that were traced out of sight.
+    threads_[entry->second].is_drawn_on = true;
+    return entry->second;
+}
+
+ThreadKeys Lanes::keys() const {
+    ThreadKeys keys;
+    for (const auto& [key, number] : numbers_) keys.insert(key.first);
+    return keys;
 }
 
 std::vector<bool> Lanes::added() const {
@@ -42,8 +58,10 @@ std::vector<bool> Lanes::added() const {
 std::vector<uint32_t> Lanes::assign() {
     std::vector<uint32_t> order(threads_.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [this](uint32_t number) { return threads_[number].work; });
+    std::ranges::stable_sort(order, std::greater(), [this](uint32_t number) {
+        const Thread& thread = threads_[number];
+        return std::tuple(thread.is_drawn_on, thread.work);
+    });
     for (size_t place = kMostOwn; place < order.size(); ++place) threads_[order[place]].sharers = 1;
     std::ranges::stable_sort(order, {}, [this](uint32_t number) { return threads_[number].rank; });
 

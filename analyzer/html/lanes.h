@@ -5,7 +5,8 @@
 #include <optional>
 
 #include "analyzer/html/payload.h"
-#include "common/result/part.h"
+#include "analyzer/reports/drawing.h"
+#include "analyzer/reports/views.h"
 
 namespace sepia::analyzer {
 
@@ -17,6 +18,11 @@ public:
 
     // The thread's number, which is the same in every part and across an exec. `work` decides the order.
     uint32_t add(result::ThreadId id, uint64_t work);
+
+    // Likewise, after the last part.
+    uint32_t add(const RowOwner& owner);
+
+    ThreadKeys keys() const;
 
     // By the current part's ids.
     std::vector<bool> added() const;
@@ -40,9 +46,11 @@ private:
         result::ThreadId named_by = 0;  // The row, in the current part, whose names it has.
         uint64_t work = 0;
         uint64_t sharers = 0;
+        bool is_drawn_on = false;
     };
 
-    std::map<std::tuple<std::optional<uint32_t>, uint32_t, uint32_t>, uint32_t> numbers_;
+    // What is no thread has its name in the key.
+    std::map<std::pair<ThreadKeys::key_type, std::string>, uint32_t> numbers_;
     std::vector<Thread> threads_;
     std::vector<Thread> lanes_;
     const result::Part* part_ = nullptr;

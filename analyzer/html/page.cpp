@@ -6,6 +6,7 @@
 
 #include "analyzer/html/choices.h"
 #include "analyzer/html/page_counters.h"
+#include "analyzer/html/page_drawing.h"
 #include "analyzer/html/page_samples.h"
 #include "analyzer/html/page_spans.h"
 #include "analyzer/html/page_stacks.h"
@@ -45,8 +46,9 @@ std::string why_empty_json(const Profile& profile) {
 }
 
 // Writes the samples, with the spans, threads and code that go with them. `extent` grows to hold them all.
-Profile write_samples(const Parts& parts, Query query, const PageOptions& own, TimeRange& extent,
-                      Sentences& limits, Payload& payload) {
+Profile write_samples(const Parts& parts, Query query, const std::vector<ReportEntry>& reports,
+                      const PageOptions& own, TimeRange& extent, Sentences& limits, Payload& payload) {
+    const Query asked = query;
     query.event.clear();
     query.every_event = true;
     query.weight = Weight::cpu;
@@ -72,12 +74,16 @@ Profile write_samples(const Parts& parts, Query query, const PageOptions& own, T
     };
     walk.end_part = [&](const result::Part& part) { spans.add(parts, part, query, lanes); };
     Profile profile = walk_samples(parts, query, walk);
+    const Drawing drawing =
+        drawing_of(reports, parts, asked, own.most_samples / kSamplesForEachSpan, lanes.keys());
+    const PageDrawing drawn(drawing, lanes);
     const std::vector<uint32_t> numbers = lanes.assign();
     samples.finish(numbers);
     spans.finish(lanes, numbers);
-    extent.to = std::max(extent.to, std::min(samples.end() + 1, query.time.to));
+    extent.to = std::max(extent.to, std::min(std::max(samples.end() + 1, drawn.end()), query.time.to));
 
     limits = spans.limits();
+    std::ranges::copy(drawing.limits(), std::back_inserter(limits));
     if (samples.step() != 0) {
         limits.insert(limits.begin(),
                       fmt::format("A page keeps {} single samples, and this result has more, so they are "
@@ -93,6 +99,7 @@ Profile write_samples(const Parts& parts, Query query, const PageOptions& own, T
     payload.add_member("whyEmpty", samples.empty() ? why_empty_json(profile) : "[]");
     stacks.write(profile, payload);
     samples.write(profile, payload);
+    drawn.write(numbers, spans.labels(), payload);
     spans.write(payload);
     lanes.write(payload);
     code.write(profile, payload);
@@ -165,7 +172,7 @@ std::string html_page(const Parts& parts, const Request& request, const std::vec
     TimeRange extent{time.from, std::clamp(run.elapsed / kMicrosecond, time.from + 1, time.to)};
     Payload payload;
     Sentences limits;
-    const Profile profile = write_samples(parts, request.query, own, extent, limits, payload);
+    const Profile profile = write_samples(parts, request.query, reports, own, extent, limits, payload);
     const PageChoices choices = choices_of(parts, profile, request.query);
     write_choices(choices, profile, payload);
     const std::vector<CounterTrack> counters = counter_tracks(reports, parts, request.query);

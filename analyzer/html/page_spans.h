@@ -22,6 +22,8 @@ public:
     // What was left out, in sentences.
     std::vector<std::string> limits() const;
 
+    TextIds& labels() { return labels_; }
+
     void write(Payload& payload) const;
 
 private:

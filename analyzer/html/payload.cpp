@@ -4,6 +4,7 @@
 
 #include "analyzer/render/characters.h"
 #include "analyzer/render/gzip.h"
+#include "common/text/split.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -49,6 +50,10 @@ uint32_t TextIds::id_of(const std::string& text) {
 
 std::string json_name(std::string_view raw) {
     return json_text(printable(raw));
+}
+
+std::string json_lines(std::string_view raw) {
+    return raw.empty() ? "[]" : json_array(text::split(raw, '\n'), json_name);
 }
 
 }  // namespace sepia::analyzer

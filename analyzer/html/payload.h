@@ -55,6 +55,9 @@ std::string json_array(const Rows& rows, JsonOf json_of) {
 // As it should be shown, with its quotes.
 std::string json_name(std::string_view raw);
 
+// An array of its lines, each likewise.
+std::string json_lines(std::string_view raw);
+
 // kNone is -1.
 inline std::string json_id(uint32_t id) {
     return std::to_string(static_cast<int32_t>(id));

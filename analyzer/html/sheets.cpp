@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "analyzer/html/payload.h"
 #include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/picture.h"
 #include "analyzer/render/row_links.h"
 #include "analyzer/render/shorten.h"
 #include "common/text/split.h"
@@ -72,6 +76,39 @@ std::string table_json(const Table& table) {
                        json_array(rows, row_json));
 }
 
+// JSON has no word for what is not finite.
+double finite_or_zero(double number) {
+    return std::isfinite(number) ? number : 0;
+}
+
+std::string shape_json(const Shape* shape) {
+    const auto point_json = [](const Point& point) {
+        return fmt::format("[{:.2f},{:.2f}]", point.x, point.y);
+    };
+    return fmt::format(R"({{"figure":{},"points":{},"ink":{},"strength":{:.3f},"size":{:.2f},"text":{},)"
+                       R"("anchor":{},"degrees":{:.2f},"tip":{},"function":{},"links":{}}})",
+                       static_cast<int>(shape->figure), json_array(shape->points, point_json),
+                       static_cast<int>(shape->ink), finite_or_zero(shape->strength),
+                       finite_or_zero(shape->size), json_name(shape->text), static_cast<int>(shape->anchor),
+                       finite_or_zero(shape->degrees), json_lines(shape->tip),
+                       json_name(shape->links.function), links_json(shape->links));
+}
+
+std::string picture_json(const Picture& picture) {
+    const auto is_somewhere = [](const Point& point) {
+        return std::isfinite(point.x) && std::isfinite(point.y);
+    };
+    std::vector<const Shape*> shapes;
+    for (const Shape& shape : picture.shapes) {
+        if (shapes.size() < kMostShapes && !shape.points.empty() &&
+            std::ranges::all_of(shape.points, is_somewhere))
+            shapes.push_back(&shape);
+    }
+    return fmt::format(R"({{"description":{},"width":{},"height":{},"shapes":{}}})",
+                       json_name(picture.description), finite_or_zero(picture.width),
+                       finite_or_zero(picture.height), json_array(shapes, shape_json));
+}
+
 std::string section_json(const Section& section) {
     std::vector<Fact> facts = section.facts;
     std::erase_if(facts, [](const Fact& fact) { return fact.label.empty(); });
@@ -82,9 +119,10 @@ std::string section_json(const Section& section) {
     const auto note_json = [](const Note& note) {
         return fmt::format(R"({{"text":{},"isWarning":{}}})", json_name(note.text), note.is_warning());
     };
-    return fmt::format(R"({{"title":{},"facts":{},"table":{},"notes":{}}})", json_name(section.title),
-                       json_array(facts, fact_json), section.table ? table_json(*section.table) : "null",
-                       json_array(section.notes, note_json));
+    return fmt::format(
+        R"({{"title":{},"facts":{},"picture":{},"table":{},"notes":{}}})", json_name(section.title),
+        json_array(facts, fact_json), section.picture ? picture_json(*section.picture) : "null",
+        section.table ? table_json(*section.table) : "null", json_array(section.notes, note_json));
 }
 
 }  // namespace

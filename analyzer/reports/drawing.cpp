@@ -78,7 +78,7 @@ void Drawing::finish() {
 }
 
 std::vector<std::string> Drawing::limits() const {
-    std::vector<std::string> sentences;
+    std::vector<std::string> sentences = other_limits_;
     if (spans_.dropped != 0) {
         sentences.push_back(
             fmt::format("Of {} traced calls and other spans, the timeline has the {} longest, and so all "
@@ -87,7 +87,7 @@ std::vector<std::string> Drawing::limits() const {
                         static_cast<double>(spans_.bar) / 1e6));
     }
     if (arrows_.dropped != 0) {
-        sentences.push_back(fmt::format("Of {} arrows, it has the {} at the longest spans.",
+        sentences.push_back(fmt::format("Of {} arrows, the timeline has the {} at the longest spans.",
                                         format_count(arrows_.dropped + arrows_.kept.size()),
                                         format_count(arrows_.kept.size())));
     }

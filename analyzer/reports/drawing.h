@@ -104,6 +104,9 @@ public:
     void skip_spans(uint64_t count) { spans_.dropped += count; }
     void skip_arrows(uint64_t count) { arrows_.dropped += count; }
 
+    // A sentence for the reader, about what the timeline lacks.
+    void add_limit(std::string sentence) { other_limits_.push_back(std::move(sentence)); }
+
     // The rest is for readers, after the last feature has drawn. It cuts spans to the range, and sorts them
     // by row and time, with the outer one first.
     void finish();
@@ -147,6 +150,7 @@ private:
     Strokes spans_;
     Strokes arrows_;
     uint64_t count_ = 0;
+    std::vector<std::string> other_limits_;
 };
 
 }  // namespace sepia::analyzer

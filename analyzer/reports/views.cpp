@@ -1,8 +1,11 @@
 #include "analyzer/reports/views.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analyzer/query/event_choice.h"
+#include "analyzer/reports/drawing.h"
 
 namespace sepia::analyzer {
 
@@ -35,6 +38,29 @@ std::vector<CounterTrack> counter_tracks(std::span<const ReportEntry> reports, c
         }
     }
     return tracks;
+}
+
+Drawing drawing_of(std::span<const ReportEntry> reports, const Parts& parts, const Query& query,
+                   uint64_t most, ThreadKeys sampled) {
+    const auto shows = [has_filters = !query.filters.empty(),
+                        sampled = std::move(sampled)](const RowOwner& owner) {
+        if (!has_filters) return true;
+        if (owner.tid != 0) return sampled.contains({owner.rank, owner.pid, owner.tid});
+        const auto first = sampled.lower_bound({owner.rank, owner.pid, 0});
+        return first != sampled.end() && std::get<0>(*first) == owner.rank &&
+               std::get<1>(*first) == owner.pid;
+    };
+    Drawing drawing(query.time, most, shows);
+    for (const ReportEntry& entry : reports) {
+        try {
+            if (entry.browsing.draw != nullptr) entry.browsing.draw(parts, query, drawing);
+        } catch (const Error& error) {
+            drawing.add_limit(
+                fmt::format("The timeline lacks spans of 'report {}': {}", entry.name, error.what()));
+        }
+    }
+    drawing.finish();
+    return drawing;
 }
 
 bool has_waits(const Parts& parts) {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "analyzer/render/render.h"
-#include "analyzer/reports/views.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/entries.h"
 #include "cli/commands/query_options.h"
@@ -44,7 +43,8 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);
     analyzer::Output output(paths.output);
     if (format.write_timeline != nullptr) {
-        format.write_timeline(parts, profile, counter_tracks(report_entries(), parts, query), output);
+        analyzer::print_warnings(format.write_timeline(parts, profile, report_entries(), output),
+                                 STDERR_FILENO);
     } else {
         choices.writers[kind](parts, profile, output);
     }

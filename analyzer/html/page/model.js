@@ -1,4 +1,5 @@
 // What is worked out from the profile once, whatever is chosen.
+import { Drawing } from "./drawing.js";
 import { Functions } from "./functions.js";
 import { Strands } from "./strands.js";
 import { sampleTracks, spanTracks } from "./tracks.js";
@@ -57,6 +58,7 @@ export class Model {
         this.sharedSpans = shared;
         /** By lane. */
         this.spans = own;
+        this.drawing = new Drawing(profile);
     }
 
     /** @param {number[]} lanes @param {import("./payload.js").Choice} choice */

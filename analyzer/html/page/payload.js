@@ -7,7 +7,10 @@
  * @typedef {{cells: (string | [short: string, whole: string])[], depth?: number, links?: RowLinks}} SheetRow
  * @typedef {{columns: {title: string, isNumber: boolean, isTree?: boolean, isFunction?: boolean}[],
  *            rows: SheetRow[]}} SheetTable
- * @typedef {{title: string, facts: [string, string][], table: SheetTable | null,
+ * @typedef {{figure: number, points: [number, number][], ink: number, strength: number, size: number, text: string,
+ *            anchor: number, degrees: number, tip: string[], function: string, links: RowLinks}} Shape
+ * @typedef {{description: string, width: number, height: number, shapes: Shape[]}} Picture
+ * @typedef {{title: string, facts: [string, string][], picture?: Picture | null, table: SheetTable | null,
  *            notes: {text: string, isWarning: boolean}[]}[]} Sheet
  * @typedef {{name: string, title: string, followsWeight: boolean, sheets: (Sheet | null)[]}} ReportView
  *     It has a sheet for each choice if it follows the weight, and else one.
@@ -30,12 +33,14 @@
  * @typedef {"frameModule" | "nodeFrame" | "nodeParentBack" | "stackNode" | "stackPath" | "stackSite" | "stackNote"
  *           | "pathParent" | "pathSite" | "trackLane" | "trackSeries" | "trackLength" | "sampleGap" | "sampleStack"
  *           | "sampleWeight" | "sampleCount" | "spanTrackLane" | "spanTrackKind" | "spanTrackLength" | "spanGap"
- *           | "spanLength" | "spanLabel"} ColumnName
+ *           | "spanLength" | "spanLabel" | "strokeStart" | "strokeLength" | "strokeLabel" | "strokeHue"
+ *           | "strokeDetails" | "arrowFrom" | "arrowTo"} ColumnName
  * @typedef {{title: string, result: string, filter: string, start: number, end: number, step: number,
  *            limits: string, whyEmpty: string[], summary: Sheet, views: ReportView[], uarch: Uarch | null,
  *            choices: Choice[], firstChoice: number, series: {state: string, isTime: boolean}[],
  *            names: string[], shortNames: string[], modules: {name: string, isKernel: boolean, isScript?: boolean}[],
  *            lanes: LaneNames[], spanKinds: string[], labels: string[],
+ *            drawnRows: {lane: number, title: string, spans: number}[], details: string[][],
  *            waitNotes: {text: string, isEstimated: boolean}[], counters: Counter[],
  *            listings: Listing[]} & Record<ColumnName, Float64Array>} Profile
  */

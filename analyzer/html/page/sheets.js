@@ -1,4 +1,5 @@
 // Lays out a report that was worked out beforehand: its facts, tables and notes.
+import { chartElement } from "./chart.js";
 import { element, note } from "./dom.js";
 import { hashOf } from "./functions.js";
 import { isOpen, setOpen, update } from "./state.js";
@@ -75,10 +76,11 @@ function sheetTable(table, title, model) {
 
 /** @param {import("./payload.js").Sheet} sheet @param {Model} model */
 export function sheetElements(sheet, model) {
-    return sheet.flatMap(({ title, facts, table, notes }) => {
+    return sheet.flatMap(({ title, facts, picture, table, notes }) => {
         const terms = facts.flatMap(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
         const body = [
             ...(terms.length > 0 ? [element("dl", {}, ...terms)] : []),
+            ...(picture ? [element("figure", {}, chartElement(picture, model))] : []),
             ...(table ? sheetTable(table, title, model) : []),
             ...notes.map(({ text, isWarning }) => note(text, isWarning)),
         ];

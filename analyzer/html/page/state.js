@@ -12,6 +12,7 @@ const defaults = {
     left: 0,
     right: 0,
     tall: 0,
+    arrows: 1,
     search: "",
     inverted: 0,
     /** The hashes of the functions from the flame graph's root to the zoomed one, joined by dots. */

@@ -9,7 +9,9 @@
 function levelsOf({ rank, pid, process, tid, name, isShared }) {
     const levels = rank < 0 ? [] : [[`rank${rank}`, `rank ${rank}`]];
     if (isShared) return [...levels, ["others", name]];
-    return [...levels, [`pid${pid}`, `${process} (pid ${pid})`], [`tid${tid}`, `${name} (${tid})`]];
+    // What is no thread, such as a device's queue, has a tid of 0.
+    const own = tid === 0 ? [`row${name}`, name] : [`tid${tid}`, `${name} (${tid})`];
+    return [...levels, [`pid${pid}`, `${process} (pid ${pid})`], own];
 }
 
 export class Strands {

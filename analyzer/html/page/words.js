@@ -24,15 +24,21 @@ export function lengthText(microseconds) {
         : `${(microseconds / 1e6).toFixed(3)} s`;
 }
 
+/** For what was timed to the nanosecond. @param {number} microseconds */
+export function exactLengthText(microseconds) {
+    if (microseconds < 1) return `${Math.round(1000 * microseconds)} ns`;
+    return microseconds < 100 ? `${Number(microseconds.toFixed(2))} µs` : lengthText(microseconds);
+}
+
 /** With the digits that tell it from a moment `detail` later. @param {number} microseconds @param {number} detail */
 export function momentText(microseconds, detail) {
-    const digits = Math.min(Math.max(Math.ceil(6 - Math.log10(detail) - 1e-9), 0), 6);
+    const digits = Math.min(Math.max(Math.ceil(6 - Math.log10(detail) - 1e-9), 0), 9);
     return `${(microseconds / 1e6).toFixed(digits)} s`;
 }
 
 /** @param {number} from @param {number} to */
 export function rangeText(from, to) {
-    const detail = Math.min((to - from) / 10, 1000);
+    const detail = to > from && to - from < 1 ? 0.001 : Math.min(Math.max((to - from) / 10, 1), 1000);
     return `from ${momentText(from, detail)} to ${momentText(to, detail)}`;
 }
 

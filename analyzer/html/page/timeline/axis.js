@@ -1,6 +1,7 @@
 // The axis of time, and above it a strip of the whole run that shows where the timeline is zoomed to.
 import { penFor } from "../dom.js";
 import { momentText } from "../words.js";
+import { narrowestWindow } from "./window.js";
 
 export const overviewHeight = 10;
 const axisHeight = 30;
@@ -26,7 +27,7 @@ export function drawAxis(canvas, scene, range) {
         if (width >= 0) pen.fillRect(x, overviewHeight, width, axisHeight);
     }
 
-    const least = Math.max(leastTickDistance * scene.perPixel, 1);
+    const least = Math.max(leastTickDistance * scene.perPixel, narrowestWindow(scene.model.profile) / 20);
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     pen.fillStyle = scene.colour("faint");

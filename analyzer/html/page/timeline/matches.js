@@ -30,12 +30,24 @@ function spanMatches({ start, end, weight, item }, only, lane) {
     return rows.map((row) => ({ from: start[row], to: end[row], lane, length: weight[row] }));
 }
 
+/** @param {import("../model.js").Model} model @param {Uint8Array} only @returns {Match[]} */
+function arrowMatches({ profile, drawing: { start, end, firstArrow } }, only) {
+    const strokes = [...profile.arrowFrom.keys()].map((arrow) => firstArrow + arrow);
+    return strokes
+        .filter((stroke) => only[profile.strokeLabel[stroke]] === 1)
+        .map((stroke) => ({ from: start[stroke], to: end[stroke], lane: -1, length: end[stroke] - start[stroke] }));
+}
+
 /** @param {import("../model.js").Model} model @param {import("../payload.js").Choice} choice @param {import("../search.js").Search} search */
 export function longestMatches(model, choice, search) {
     const own = model.spans.flatMap(({ named }, lane) => [
         searchedTracks(model, choice, lane).flatMap((track) => sampleMatches(track, search.stacks, model.profile)),
-        named.flatMap((track) => spanMatches(track, search.labels, lane)),
+        [...named, ...model.drawing.ofLane[lane].flatMap(({ levels }) => levels)].flatMap((track) =>
+            spanMatches(track, search.labels, lane),
+        ),
     ]);
     const shared = model.sharedSpans.named.map((track) => spanMatches(track, search.labels, -1));
-    return [...own, ...shared].flat().sort((one, other) => other.length - one.length || one.from - other.from);
+    return [...own, ...shared, arrowMatches(model, search.labels)]
+        .flat()
+        .sort((one, other) => other.length - one.length || one.from - other.from);
 }

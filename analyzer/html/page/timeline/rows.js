@@ -6,6 +6,7 @@ import { strandHolds } from "../strands.js";
 import { amountText, capitalized } from "../words.js";
 import { ActivityBand } from "./activity_band.js";
 import { CounterBand } from "./counter_band.js";
+import { DrawnBand } from "./drawn_band.js";
 import { spanBands } from "./span_band.js";
 import { StateBand } from "./state_band.js";
 
@@ -19,15 +20,34 @@ import { StateBand } from "./state_band.js";
 const mostRowsOpen = 60;
 const leastRowHeight = 20;
 
-/** @param {import("./scene.js").Band[]} bands @param {Strand | null} strand @param {...HTMLElement} names @returns {Row} */
+/** @param {import("./scene.js").Band[]} bands */
+function heightOf(bands) {
+    return bands.reduce((sum, band) => sum + band.height, 0);
+}
+
+/** @param {Row} row @param {import("./scene.js").Band[]} bands */
+function setBands(row, bands) {
+    row.bands = bands;
+    row.height = Math.max(heightOf(bands) + 1, leastRowHeight);
+    row.name.style.height = `${row.height}px`;
+    return row;
+}
+
+/** @param {import("./scene.js").Band[]} bands @param {Strand | null} strand @param {...HTMLElement} names */
 function rowOfBands(bands, strand, ...names) {
-    const height = Math.max(
-        bands.reduce((sum, band) => sum + band.height, 1),
-        leastRowHeight,
-    );
-    const name = element("div", {}, ...names);
-    name.style.height = `${height}px`;
-    return { name, bands, strand, top: 0, height };
+    return setBands({ name: element("div", {}, ...names), bands, strand, top: 0, height: 0 }, bands);
+}
+
+/** Adds what features drew, and returns a title for each. @param {import("./scene.js").Band[]} bands @param {import("../drawing.js").DrawnRow[]} drawn */
+function addDrawnBands(bands, drawn) {
+    return drawn.flatMap((row) => {
+        const top = heightOf(bands);
+        bands.push(...row.levels.map((level) => new DrawnBand(row, level)));
+        if (top === 0 || row.levels.length === 0) return [];
+        const title = element("small", { className: "track" }, row.title);
+        title.style.top = `${top}px`;
+        return [title];
+    });
 }
 
 /** @param {string} text */
@@ -57,6 +77,8 @@ export class Rows {
         this.byStrand = new Map();
         /** @type {Row[]} */
         this.shown = [];
+        /** @type {Set<Strand | null>} */
+        this.shownStrands = new Set();
         /** @type {Row[]} */
         this.inSight = [];
         this.height = 0;
@@ -81,7 +103,10 @@ export class Rows {
         const states = isLeaf && model.spans[lane].states.length > 0 ? new StateBand(model, lane) : null;
         const peers = () => this.inSight.flatMap((row) => (row.strand?.children.length === 0 ? [row.strand] : []));
         const tasks = isLeaf ? model.spans[lane].named.flatMap(spanBands) : [];
-        const bands = [new ActivityBand(strand, states, peers), ...(states ? [states] : []), ...tasks];
+        const drawn = isLeaf ? model.drawing.ofLane[lane] : [];
+        const isDevice = drawn.length > 0 && model.profile.lanes[lane].tid === 0 && model.samples[lane].length === 0;
+        const bands = isDevice ? [] : [new ActivityBand(strand, states, peers), ...(states ? [states] : []), ...tasks];
+        const titles = addDrawnBands(bands, drawn);
 
         const choose = () => update({ scope: model.strands.named(state.scope) === strand ? "" : strand.key });
         const names = [element("button", { title: strand.name, onclick: choose }, strand.name)];
@@ -91,7 +116,7 @@ export class Rows {
         };
         if (!isLeaf && strand.parent)
             names.unshift(element("button", { className: "twist", ariaLabel: strand.name, onclick: fold }));
-        const row = rowOfBands(bands, strand, ...names);
+        const row = rowOfBands(bands, strand, ...titles, ...names);
         row.name.classList.toggle("group", !isLeaf);
         row.name.style.paddingLeft = `${12 + 16 * Math.max(strand.depth - 1, 0)}px`;
         this.byStrand.set(strand, row);
@@ -104,7 +129,22 @@ export class Rows {
         const opens = strand.children.length > 0 && this.isOpen(strand);
         const twist = row.name.querySelector(".twist");
         if (twist) [twist.textContent, twist.ariaExpanded] = [opens ? "▾" : "▸", String(opens)];
+        if (twist) this.showOutermost(row, strand, !opens);
         return [row, ...(opens ? strand.children.flatMap((child) => this.rowsOf(child)) : [])];
+    }
+
+    /** A closed group still has the outermost spans of its first row. @param {Row} row @param {Strand} strand @param {boolean} isClosed */
+    showOutermost(row, { lanes }, isClosed) {
+        if (row.bands.length > 1 === isClosed) return;
+        const drawn = lanes.flatMap((lane) => this.model.drawing.ofLane[lane]).find(({ levels }) => levels.length > 0);
+        setBands(row, [row.bands[0], ...(isClosed && drawn ? [new DrawnBand(drawn, drawn.levels[0])] : [])]);
+    }
+
+    /** The lane's own row, or that of the closed group which hides it. @param {number} lane */
+    holding(lane) {
+        let strand = this.model.strands.ofLane(lane);
+        while (strand.parent && !this.shownStrands.has(strand)) strand = strand.parent;
+        return /** @type {Row} */ (this.byStrand.get(strand));
     }
 
     /** @param {Strand} chosen */
@@ -118,6 +158,7 @@ export class Rows {
             focused?.focus({ preventScroll: true });
         }
         this.shown = rows;
+        this.shownStrands = new Set(rows.map(({ strand }) => strand));
         this.height = 0;
         for (const row of rows) {
             row.top = this.height;

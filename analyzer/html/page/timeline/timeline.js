@@ -3,6 +3,7 @@ import { byId, note, penInView, reveal } from "../dom.js";
 import { hasRange, remember, state, update } from "../state.js";
 import { strandHolds } from "../strands.js";
 import { counted, lengthText, percentText, rangeText } from "../words.js";
+import { Arrows } from "./arrows.js";
 import { drawAxis } from "./axis.js";
 import { followAxis, followPicture } from "./gestures.js";
 import { longestMatches } from "./matches.js";
@@ -25,6 +26,7 @@ export class Timeline {
         this.canvas = /** @type {HTMLCanvasElement} */ (byId("rows"));
         this.axis = /** @type {HTMLCanvasElement} */ (byId("axis"));
         this.rows = new Rows(model, byId("row-names"));
+        this.arrows = new Arrows(this.rows);
         this.scene = new Scene(shown, 1);
         /** The range while it is being dragged. @type {{from: number, to: number} | null} */
         this.dragged = null;
@@ -38,13 +40,15 @@ export class Timeline {
         followAxis(this.axis, this);
         followPicture(this.canvas, this, (time, y) => {
             const { row, band } = this.rows.bandAt(y);
-            return { what: band?.pointAt(this.scene, time), whose: row?.strand?.name ?? "" };
+            const arrow = this.arrows.pointAt(this.scene, time, y);
+            return arrow ?? { what: band?.pointAt(this.scene, time), whose: row?.strand?.name ?? "" };
         });
         this.pane.onscroll = () => this.redraw();
         this.canvas.onkeydown = (event) => this.press(event);
         for (const button of byId("timeline").querySelectorAll("button[value]"))
             button.addEventListener("click", this.actions()[button.getAttribute("value") ?? ""]);
         byId("legend").hidden = model.spans.every(({ states }) => states.length === 0);
+        byId("arrows").hidden = this.profile.arrowFrom.length === 0;
         if (this.profile.limits !== "") byId("limits").append(note(this.profile.limits, true));
         byId("timeline").hidden = false;
     }
@@ -60,6 +64,7 @@ export class Timeline {
             w: () => this.moveTo({ left: 0, right: 0 }),
             z: () => hasRange() && this.moveTo(windowAround(this.profile, state.from, state.to)),
             e: () => update({ tall: state.tall ? 0 : 1 }, false),
+            m: () => update({ arrows: state.arrows ? 0 : 1 }, false),
             n: () => this.goToMatch(1),
             N: () => this.goToMatch(-1),
             r: () => this.canvas.focus({ preventScroll: true }),
@@ -132,6 +137,10 @@ export class Timeline {
             }
         }
         for (const band of this.rows.sharedBands) band.drawAcross(pen, scene, top, bottom);
+        if (this.profile.arrowFrom.length > 0) {
+            this.arrows.draw(pen, scene, top, bottom, state.arrows !== 0);
+            byId("arrows").textContent = state.arrows ? `Hide ${this.arrows.caption()} (m)` : "Show arrows (m)";
+        }
         this.drawRange(pen, top, bottom);
         drawAxis(this.axis, scene, this.dragged ?? state);
         this.axis.ariaLabel = `The timeline shows the time ${rangeText(scene.left, scene.right)}`;

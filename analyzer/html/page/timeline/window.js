@@ -3,14 +3,19 @@ import { state } from "../state.js";
 
 /** @typedef {import("../payload.js").Profile} Profile */
 
-const narrowestWindow = 20;
+/** Samples are timed to the microsecond, and what features draw to the nanosecond. @param {Profile} profile */
+export function narrowestWindow({ drawnRows }) {
+    return drawnRows.length > 0 ? 0.1 : 20;
+}
 
 /** As the state holds it: moved into the run. @param {Profile} profile @param {number} left @param {number} right */
-export function fitWindow({ start, end }, left, right) {
-    const length = Math.max(right - left, narrowestWindow);
+export function fitWindow(profile, left, right) {
+    const { start, end } = profile;
+    const length = Math.max(right - left, narrowestWindow(profile));
     if (length >= end - start) return { left: 0, right: 0 };
     const from = Math.min(Math.max(left, start), end - length);
-    return { left: Math.round(100 * from) / 100, right: Math.round(100 * (from + length)) / 100 };
+    const scale = 2000 / narrowestWindow(profile);
+    return { left: Math.round(scale * from) / scale, right: Math.round(scale * (from + length)) / scale };
 }
 
 /** @param {Profile} profile */
@@ -29,7 +34,7 @@ export function windowAround(profile, from, to) {
 /** `at` stays where it is. @param {Profile} profile @param {number} factor @param {number} at */
 export function zoomedWindow(profile, factor, at) {
     const { left, right } = currentWindow(profile);
-    const scale = Math.max(factor, narrowestWindow / (right - left));
+    const scale = Math.max(factor, narrowestWindow(profile) / (right - left));
     return fitWindow(profile, at - (at - left) * scale, at + (right - at) * scale);
 }
 
