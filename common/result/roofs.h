@@ -28,6 +28,7 @@ struct Roof {
     uint32_t vector_bits = 0;  // Of the instructions that measured it; 0 for scalar ones.
     uint64_t per_second = 0;   // Of all those threads together.
     uint64_t capacity = 0;     // A cache's bytes, as those threads have them together.
+    uint64_t working_set = 0;  // The bytes that they read together, over and over.
     uint8_t was_busy = 0;      // Other work took the CPUs meanwhile, so it may be too low.
 
     bool is_bandwidth() const { return kind >= RoofKind::l1; }
@@ -43,6 +44,7 @@ struct Schema<Roof> {
         visit("vector_bits", &Roof::vector_bits, Coding::plain);
         visit("per_second", &Roof::per_second, Coding::plain);
         visit("capacity", &Roof::capacity, Coding::plain);
+        visit("working_set", &Roof::working_set, Coding::plain);
         visit("was_busy", &Roof::was_busy, Coding::plain);
     }
 
