@@ -20,9 +20,9 @@ qemu_cpu() {
     intel-haswell) echo "$intel,model=63,stepping=2,model-id=Intel Xeon Processor (Haswell)" ;;
     intel-broadwell) echo "$intel,model=79,stepping=1,model-id=Intel Xeon Processor (Broadwell)" ;;
     intel-icelake) echo "$intel,model=106,stepping=6,model-id=Intel Xeon Processor (Icelake)" ;;
-    intel-sapphirerapids) echo "$intel,model=143,stepping=8,model-id=Intel Xeon Processor (SapphireRapids)" ;;
+    intel-sapphirerapids) echo "$intel,model=143,stepping=8,level=0x1c,model-id=Intel Xeon Processor (SapphireRapids)" ;;
     intel-hybrid | intel-alderlake-p-cores)
-        echo "$intel,model=151,stepping=2,level=0x1a,model-id=Intel Core Processor (AlderLake)"
+        echo "$intel,model=151,stepping=2,level=0x1c,model-id=Intel Core Processor (AlderLake)"
         ;;
     intel-arrowlake-h) echo "$intel,model=197,stepping=2,level=0x23,model-id=Intel Core Processor (ArrowLake)" ;;
     intel-lunarlake) echo "$intel,model=189,stepping=1,level=0x23,model-id=Intel Core Processor (LunarLake)" ;;

@@ -24,13 +24,13 @@ ZEN4 = counted("6.12", "amd")
 NO_PMU = Machine(pmu="none")
 
 BANNERS = {
-    SKYLAKE: "Skylake events, full-width counters, Intel PMU driver",
+    SKYLAKE: "Skylake events, 32-deep LBR, full-width counters, Intel PMU driver",
     PENRYN: "Core2 events, Intel PMU driver",
     ICE_LAKE: "Icelake events",
     SAPPHIRE_RAPIDS: "Sapphire Rapids events",
     HYBRID: "Alderlake Hybrid events",
     ZEN3: "Fam17h+ core perfctr, AMD PMU driver",
-    ZEN4: "Fam17h+ core perfctr, AMD PMU driver",
+    ZEN4: "Fam17h+ 16-deep LBR, core perfctr, AMD PMU driver",
 }
 
 
@@ -129,14 +129,17 @@ def steps(cpu, table):
 REGISTERS = {
     SKYLAKE: """c2=80000001 ok  c2 ffff80000001  c2=700000005 ok  4c2 5  4c2=700000005 ok  c2 700000005
         4c2=1000000000000 fault  c5 fault  18a fault  30c fault  187=100000000 fault  38e=0 fault
-        38f=10 fault  38f=800000000 fault  38d=1000 fault  390=10 fault  329 fault  345 2000  345=0 fault
-        1a6=10001 ok  1a6 10001  1a6=1000 fault  1a6=0 ok  c0010200 fault  c0000301 fault""",
+        38f=10 fault  38f=800000000 fault  38d=1000 fault  390=10 fault  329 fault  345 2005  345=0 fault
+        1a6=10001 ok  1a6 10001  1a6=1000 fault  1a6=0 ok  c0010200 fault  c0000301 fault
+        1c8=400 fault  1c9=20 fault  69f=0 ok  ddf=0 ok  14ce fault  c0010300 fault""",
     PENRYN: """c2=80000001 ok  c2 ff80000001  c3 fault  4c1 fault  391 fault  392 fault  1a6 fault
-        187=200000 fault  309=10000000000 fault  390=800000000000000 fault""",
-    ICE_LAKE: "c8=0 ok  c9 fault  30c=0 ok  30d fault  329=0 ok  329=100000000 fault  345 a000",
+        187=200000 fault  309=10000000000 fault  390=800000000000000 fault  1c9 fault""",
+    ICE_LAKE: "c8=0 ok  c9 fault  30c=0 ok  30d fault  329=0 ok  329=100000000 fault  345 a005",
     ZEN3: """c0010203=700000005 ok  c0010005 700000005  c001020b=0 ok  c001020c fault  c0000300 fault
-        c0000301=0 fault  c0010202=200000 fault  c0010203=1000000000000 fault  38f fault  c1 fault""",
-    ZEN4: """c0000301=40 fault  c0000300=0 fault  c0000303=20 ok  c0000300 20  c0000302=20 ok  c0000300 0""",
+        c0000301=0 fault  c0010202=200000 fault  c0010203=1000000000000 fault  38f fault  c1 fault
+        c0010300 fault""",
+    ZEN4: """c0000301=40 fault  c0000300=0 fault  c0000303=20 ok  c0000300 20  c0000302=20 ok  c0000300 0
+        c001031f=0 ok  c0010320 fault  c000010f=1 fault  1c8 fault""",
     NO_PMU: "c1 fault  186 fault  38f fault  345 fault  c0010000 fault  c0010200 fault",
 }
 

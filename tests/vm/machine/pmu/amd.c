@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD's core counters, with and without PerfMonV2: APM volume 2, "Performance Monitoring Counters". */
+#include "options.h"
 #include "pmu.h"
+
+enum { DEBUGCTL = 0x1d9, DEBUGCTL_BITS = 0x183f };
 
 static const uint32_t global_status = 0xc0000300;
 static const uint32_t global_control = 0xc0000301;
@@ -30,6 +33,10 @@ static bool read_msr(const struct pmu* pmu, uint32_t msr, uint64_t* value) {
         return true;
     }
     *value = 0;
+    if (msr == DEBUGCTL) {
+        *value = pmu->debug_control;
+        return true;
+    }
     if (msr == global_status) {
         *value = pmu->global_status;
     } else if (msr == global_control) {
@@ -54,6 +61,10 @@ static bool write_global(struct pmu* pmu, uint32_t msr, uint64_t value) {
 
 static bool write_msr(struct pmu* pmu, uint32_t msr, uint64_t value) {
     const uint32_t offset = core_offset(msr);
+    if (msr == DEBUGCTL && !(value & ~(uint64_t)DEBUGCTL_BITS)) {
+        pmu->debug_control = value;
+        return true;
+    }
     if (offset / 2 >= pmu->core->general_counters) {
         return pmu->core->version >= 2 && write_global(pmu, msr, value);
     }
@@ -73,7 +84,9 @@ static void cpuid(const struct core* core, uint32_t leaf, uint32_t subleaf, stru
     if (leaf == 0x80000001) {
         answer->ecx |= 1U << 23; /* PerfCtrExtCore */
     } else if (leaf == 0x80000022 && core->version >= 2) {
-        *answer = (struct cpuid){.eax = 1, .ebx = core->general_counters};
+        /* PerfMonV2, LbrExtV2 with 16 records, and their freeze */
+        *answer = (struct cpuid){.eax = option_is_on(OPTION_NO_BRANCH_FREEZE) ? 0x3 : 0x7,
+                                 .ebx = 16 << 4 | core->general_counters};
     }
 }
 

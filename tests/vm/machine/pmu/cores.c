@@ -20,7 +20,7 @@ static const struct core penryn = {
 #define HASWELL                                                                                         \
     .vendor = VENDOR_INTEL, .version = 3, .general_counters = 4, .fixed_mask = 0x7, .counter_bits = 48, \
     .full_width_writes = true, .offcore_events = {0x01b7, 0x01bb}, .offcore_bits = 0x3fffff8fff,        \
-    .pipeline = {.width = 4}
+    .recorder = RECORDER_HASWELL, .pipeline = {.width = 4}
 
 /* Errata HSW11 and HSW143, and BDM11 and BDM55, of the specification updates. */
 static const struct core haswell = {HASWELL, .events = {architectural_events, haswell_events},
@@ -39,6 +39,7 @@ static const struct core skylake = {
     .offcore_events = {0x01b7, 0x01bb},
     .offcore_bits = 0x3fffff8fff,
     .frontend_bits = 0x7fff17,
+    .recorder = RECORDER_SKYLAKE,
     .pipeline = {.width = 4},
     .events = {architectural_events, big_core_events, skylake_events},
 };
@@ -54,6 +55,7 @@ static const struct core ice_lake = {
     .offcore_events = {0x01b7, 0x01bb},
     .offcore_bits = 0x3fffffbfff,
     .frontend_bits = 0x7fff17,
+    .recorder = RECORDER_SKYLAKE,
     .pipeline = {.width = 5, .drops_operations = true, .hides_recoveries = true},
     .events = {architectural_events, big_core_events, ice_lake_events},
 };
@@ -61,7 +63,7 @@ static const struct core ice_lake = {
 #define GOLDEN_COVE                                                                                     \
     .vendor = VENDOR_INTEL, .version = 5, .general_counters = 8, .fixed_mask = 0xf, .counter_bits = 48, \
     .metrics = 8, .full_width_writes = true, .offcore_events = {0x012a, 0x012b},                        \
-    .offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f,                                            \
+    .offcore_bits = 0x3fffffffff, .frontend_bits = 0x7fff1f, .recorder = RECORDER_ARCHITECTURAL,        \
     .pipeline = {.width = 6, .drops_operations = true},                                                 \
     .events = {architectural_events, big_core_events, golden_cove_events}
 
@@ -79,6 +81,7 @@ static const struct core alder_lake_efficiency = {
     .shared_general = 6,
     .offcore_events = {0x01b7, 0x02b7},
     .offcore_bits = 0x3fffffffff,
+    .recorder = RECORDER_ARCHITECTURAL,
     .pipeline = {.width = 5},
     .events = {architectural_events, gracemont_events},
 };
@@ -87,14 +90,14 @@ static const struct core alder_lake_efficiency = {
     .vendor = VENDOR_INTEL, .general_counters = 10, .fixed_mask = 0xf, .shared_general = 8,                \
     .counter_bits = 48, .metrics = 8, .full_width_writes = true, .has_leaf_23 = true, .hybrid_type = 0x40, \
     .offcore_events = {0x012a, 0x012b}, .offcore_bits = 0xfffffffffff, .frontend_bits = 0x7fff1f,          \
-    .pipeline = {.width = 8},                                                                              \
+    .recorder = RECORDER_ARCHITECTURAL, .pipeline = {.width = 8},                                          \
     .events = {lion_cove_events, architectural_events, big_core_events, golden_cove_events}
 
-#define SKYMONT                                                                                 \
-    .vendor = VENDOR_INTEL, .general_counters = 8, .fixed_mask = 0x77, .shared_general = 8,     \
-    .counter_bits = 48, .full_width_writes = true, .has_leaf_23 = true, .hybrid_type = 0x20,    \
-    .offcore_events = {0x01b7, 0x02b7}, .offcore_bits = 0x3fffffffff, .pipeline = {.width = 8}, \
-    .events = {architectural_events, gracemont_events}
+#define SKYMONT                                                                                           \
+    .vendor = VENDOR_INTEL, .general_counters = 8, .fixed_mask = 0x77, .shared_general = 8,               \
+    .counter_bits = 48, .full_width_writes = true, .has_leaf_23 = true, .hybrid_type = 0x20,              \
+    .offcore_events = {0x01b7, 0x02b7}, .offcore_bits = 0x3fffffffff, .recorder = RECORDER_ARCHITECTURAL, \
+    .pipeline = {.width = 8}, .events = {architectural_events, gracemont_events}
 
 static const struct core lunar_lake_performance = {LION_COVE, .version = 6};
 static const struct core lunar_lake_efficiency = {SKYMONT, .version = 6};
@@ -116,6 +119,7 @@ static const struct core zen4 = {
     .version = 2,
     .general_counters = 6,
     .counter_bits = 48,
+    .recorder = RECORDER_AMD,
     .pipeline = {.width = 6},
     .events = {zen_events, zen4_events},
 };

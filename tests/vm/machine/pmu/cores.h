@@ -7,6 +7,9 @@
 
 enum vendor { VENDOR_NONE, VENDOR_INTEL, VENDOR_AMD };
 
+/* The kinds of last branch records */
+enum recorder { RECORDER_NONE, RECORDER_HASWELL, RECORDER_SKYLAKE, RECORDER_ARCHITECTURAL, RECORDER_AMD };
+
 /* The periods that a counter must keep to. */
 struct period_erratum {
     uint8_t shortest;
@@ -21,6 +24,7 @@ struct core {
     unsigned shared_general; /* of a hybrid CPU: the general counters that all its cores have */
     unsigned counter_bits;
     unsigned metrics; /* fields in PERF_METRICS */
+    enum recorder recorder;
     bool full_width_writes;
     bool has_leaf_23;
     uint8_t hybrid_type;        /* for CPUID leaf 0x1A */

@@ -23,6 +23,7 @@ const struct event big_core_events[] = {
     {0xa6, 0x02, 0, 0xff, SIGNAL_ONE_PORT_CYCLES},  // EXE_ACTIVITY.1_PORTS_UTIL
     {0xa6, 0x04, 0, 0xff, SIGNAL_TWO_PORT_CYCLES},  // EXE_ACTIVITY.2_PORTS_UTIL
     {0xc4, 0x04, 0, 0xff, SIGNAL_BRANCHES},         // BR_INST_RETIRED.ALL_BRANCHES_PEBS
+    {0xc4, 0x20, 0, 0x3ff, SIGNAL_TAKEN_BRANCHES},  // BR_INST_RETIRED.NEAR_TAKEN
     {0xc5, 0x04, 0, 0xff, SIGNAL_BRANCH_MISSES},    // BR_MISP_RETIRED.ALL_BRANCHES_PEBS
     {0xd0, 0x81, 0, 0x0f, SIGNAL_LOADS},            // MEM_INST_RETIRED.ALL_LOADS
     {0xd0, 0x82, 0, 0x0f, SIGNAL_STORES},           // MEM_INST_RETIRED.ALL_STORES
@@ -47,7 +48,8 @@ const struct event broadwell_events[] = {
 const struct event haswell_events[] = {
     {0xc0, 0x01, 0, 0x02, SIGNAL_INSTRUCTIONS},  // INST_RETIRED.PREC_DIST
     {0x48, 0x01, 0, 0x04, SIGNAL_L1D_MISSES},    // L1D_PEND_MISS.PENDING, with each miss pending for a cycle
-    {0xd0, 0x81, 0, 0x0f, SIGNAL_LOADS},         // MEM_UOPS_RETIRED.ALL_LOADS
+    {0xc4, 0x20, 0, 0x0f, SIGNAL_TAKEN_BRANCHES},  // BR_INST_RETIRED.NEAR_TAKEN
+    {0xd0, 0x81, 0, 0x0f, SIGNAL_LOADS},           // MEM_UOPS_RETIRED.ALL_LOADS
     {0},
 };
 
@@ -118,6 +120,7 @@ const struct event gracemont_events[] = {
     {0x74, 0x00, 0, 0xff, SIGNAL_RAW_BACKEND},       // TOPDOWN_BE_BOUND.ALL
     {0x74, 0x01, 0, 0xff, SIGNAL_CORE_SLOTS},        // TOPDOWN_BE_BOUND.ALLOC_RESTRICTIONS
     {0x74, 0x02, 0, 0xff, SIGNAL_MEMORY_SLOTS},      // TOPDOWN_BE_BOUND.MEM_SCHEDULER
+    {0xc4, 0xc0, 0, 0xff, SIGNAL_TAKEN_BRANCHES},    // BR_INST_RETIRED.NEAR_TAKEN
     {0xd0, 0x81, 0, 0xff, SIGNAL_LOADS},             // MEM_UOPS_RETIRED.ALL_LOADS
     {0xd0, 0x82, 0, 0xff, SIGNAL_STORES},            // MEM_UOPS_RETIRED.ALL_STORES
     {0x80, 0x03, 0, 0xff, SIGNAL_FETCHES},           // ICACHE.ACCESSES
@@ -134,6 +137,7 @@ const struct event zen_events[] = {
     {0xc1, 0x00, 0, 0xff, SIGNAL_RETIRING},            // ex_ret_ops
     {0xc2, 0x00, 0, 0xff, SIGNAL_BRANCHES},            // ex_ret_brn
     {0xc3, 0x00, 0, 0xff, SIGNAL_BRANCH_MISSES},       // ex_ret_brn_misp
+    {0xc4, 0x00, 0, 0xff, SIGNAL_TAKEN_BRANCHES},      // ex_ret_brn_tkn
     {0xa9, 0x00, 0, 0xff, SIGNAL_EMPTY_FETCH_CYCLES},  // de_op_queue_empty
     {0x29, 0x01, 0, 0xff, SIGNAL_LOADS},               // ls_dispatch.ld_dispatch
     {0x29, 0x02, 0, 0xff, SIGNAL_STORES},              // ls_dispatch.store_dispatch

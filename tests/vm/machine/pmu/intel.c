@@ -129,7 +129,10 @@ static bool write_metrics(struct pmu* pmu, uint64_t fields) {
 /* Alder Lake reports only what all of its cores have, so it hides PERF_METRICS. */
 static uint64_t capabilities(const struct core* core) {
     const bool shows_metrics = core->metrics && (!core->hybrid_type || core->has_leaf_23);
-    return (core->full_width_writes ? 1U << 13 : 0) | (shows_metrics ? 1U << 15 : 0);
+    static const unsigned record_formats[] = {
+        [RECORDER_HASWELL] = 4, [RECORDER_SKYLAKE] = 5, [RECORDER_ARCHITECTURAL] = 0x3f};
+    return record_formats[core->recorder] | (core->full_width_writes ? 1U << 13 : 0) |
+           (shows_metrics ? 1U << 15 : 0);
 }
 
 static bool give(uint64_t* value, uint64_t content, bool exists) {

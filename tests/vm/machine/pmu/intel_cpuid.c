@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What CPUID says of Intel's PMU: SDM volume 2, leaves 0AH, 1AH and 23H. */
+/* What CPUID says of Intel's PMU: SDM volume 2, leaves 0AH, 1AH, 1CH and 23H. */
 #include "options.h"
 #include "pmu.h"
 
@@ -37,6 +37,7 @@ static void describe_features(const struct core* core, uint32_t subleaf, struct 
         answer->eax |= core->has_leaf_23; /* the last subleaf */
         answer->edx |=
             (core->hybrid_type ? 1U << 15 : 0) | (option_is_on(OPTION_TSX_FORCE_ABORT) ? 1U << 13 : 0);
+        answer->edx |= core->recorder == RECORDER_ARCHITECTURAL ? 1U << 19 : 0;
     } else if (subleaf == 1 && core->has_leaf_23) {
         answer->eax |= 1U << 8;
     }
@@ -51,6 +52,9 @@ void intel_cpuid(const struct core* core, uint32_t leaf, uint32_t subleaf, struc
         *answer = describe_counters(core);
     } else if (leaf == 0x1a && core->hybrid_type) {
         *answer = (struct cpuid){.eax = (uint32_t)core->hybrid_type << 24 | (core->has_leaf_23 ? 3 : 1)};
+    } else if (leaf == 0x1c && core->recorder == RECORDER_ARCHITECTURAL) {
+        /* Depths 8, 16 and 32; filters by mode and by type; records with prediction, cycles and type. */
+        *answer = (struct cpuid){.eax = 0xb, .ebx = 0x3, .ecx = 0x7};
     } else if (leaf == 0x23 && core->has_leaf_23) {
         *answer = describe_extension(core, subleaf);
     }

@@ -15,6 +15,7 @@ static const char* const option_names[OPTION_COUNT] = {
     [OPTION_FIRMWARE_COUNTER] = "firmware-counter",
     [OPTION_TSX_FORCE_ABORT] = "tsx-force-abort",
     [OPTION_HIDES_CACHE_MISSES] = "hides-cache-misses",
+    [OPTION_NO_BRANCH_FREEZE] = "no-branch-freeze",
 };
 
 static atomic_uint options_on;

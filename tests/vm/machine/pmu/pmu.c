@@ -5,6 +5,7 @@
 void pmu_reset(struct pmu* pmu, const struct core* core) {
     /* General counters start out globally enabled, for software that knows only event selects. */
     *pmu = (struct pmu){.core = core, .global_control = low_bits(core->general_counters)};
+    pmu->branches.depth = core->recorder == RECORDER_HASWELL || core->recorder == RECORDER_AMD ? 16 : 32;
 }
 
 bool pmu_has_overflowed(const struct pmu* pmu) {
@@ -17,6 +18,7 @@ void pmu_connect(struct pmu* pmu, struct wire wire, bool in_kernel, bool in_user
         if (wanted[ring] && wire.signal != SIGNAL_NONE) {
             pmu->wiring[ring].wires[pmu->wiring[ring].count++] = wire;
             pmu->wiring[ring].samples |= wire.interrupts;
+            pmu->wiring[ring].counts_branches |= wire.signal == SIGNAL_TAKEN_BRANCHES;
         }
     }
 }

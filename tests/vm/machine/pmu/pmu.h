@@ -3,6 +3,7 @@
 #ifndef SEPIA_PMU_PMU_H
 #define SEPIA_PMU_PMU_H
 
+#include "branches.h"
 #include "cores.h"
 
 enum { MAX_GENERAL = 10, MAX_FIXED = 7, MAX_METRICS = 8, FIRST_FIXED_BIT = 32 };
@@ -36,7 +37,8 @@ struct wiring {
     unsigned count;
     struct wire wires[MAX_GENERAL + MAX_FIXED];
     bool counts_metrics;
-    bool samples; /* some wire interrupts */
+    bool counts_branches; /* the taken ones, which are no multiple of instructions */
+    bool samples;         /* some wire interrupts */
 };
 
 struct pmu {
@@ -53,6 +55,7 @@ struct pmu {
     uint64_t frontend;
     uint64_t load_latency;
     uint64_t force_abort;
+    struct branch_stack branches;
     unsigned errata;                  /* met, and not yet tallied */
     struct wiring wiring[RING_COUNT]; /* follows from the registers */
 };

@@ -22,7 +22,7 @@
 #include "pmu.h"
 #include "rapl.h"
 
-enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9 };
+enum { MAX_CPUS = 64, MAX_PROFILES = 256, CORE_KINDS = 2, MSR_DEBUGCTL = 0x1d9, DEBUG_VECTOR = 1 };
 
 /* Instructions that share their rates and cause no overflow are counted together, which is quicker. */
 struct stretch {
@@ -36,6 +36,7 @@ static const uint64_t in_kernel = 1ULL << 63; /* not an address */
 /* Each belongs to its CPU's thread. */
 static struct processor {
     struct stretch stretch;
+    uint64_t instructions;         /* before the stretch */
     int counted_ahead[RING_COUNT]; /* instructions of abandoned blocks, to be left out later */
     struct delivery delivery;
     struct pmu pmu;
@@ -153,6 +154,7 @@ static void interrupt(CPUState* cpu, struct pmu* pmu) {
     if (vendor->on_interrupt) {
         vendor->on_interrupt(pmu);
     }
+    pmu->branches.freeze_is_due = branches_are_enabled(pmu);
     qemu_mutex_lock_iothread();
     uint32_t* entry = &APIC_COMMON(X86_CPU(cpu)->apic_state)->lvt[APIC_LVT_PERFORM];
     if (!(*entry & APIC_LVT_MASKED) && (*entry >> 8 & 7) == APIC_DM_NMI) {
@@ -167,28 +169,33 @@ static void interrupt(CPUState* cpu, struct pmu* pmu) {
     qemu_mutex_unlock_iothread();
 }
 
+static void deliver(CPUState* cpu, enum ring ring, int instructions, unsigned overflows) {
+    struct processor* processor = &processors[cpu->cpu_index];
+    if (overflows) {
+        qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
+    }
+    if (processor->pmu.errata) {
+        qatomic_add(&tallies[TEST_MACHINE_ERRATA], processor->pmu.errata);
+        processor->pmu.errata = 0;
+    }
+    if (delivery_advance(&processor->delivery, instructions, overflows,
+                         processor->pmu.wiring[ring].samples)) {
+        interrupt(cpu, &processor->pmu);
+    }
+}
+
 /* Puts the stretch's instructions on the counters, and ends it. */
 static void settle(CPUState* cpu) {
     struct processor* processor = &processors[cpu->cpu_index];
     struct stretch* stretch = &processor->stretch;
     const enum ring ring = stretch->profile == in_kernel ? RING_KERNEL : RING_USER;
     const int instructions = stretch->length - stretch->left - processor->counted_ahead[ring];
+    processor->instructions += stretch->length - stretch->left;
     stretch->length = stretch->left = 0;
     processor->counted_ahead[ring] = MAX(-instructions, 0);
     if (instructions > 0) {
-        const unsigned overflows =
-            pmu_count(&processor->pmu, ring, rates_of(cpu, stretch->profile), instructions);
-        if (overflows) {
-            qatomic_add(&tallies[TEST_MACHINE_OVERFLOWS], overflows);
-        }
-        if (processor->pmu.errata) {
-            qatomic_add(&tallies[TEST_MACHINE_ERRATA], processor->pmu.errata);
-            processor->pmu.errata = 0;
-        }
-        if (delivery_advance(&processor->delivery, instructions, overflows,
-                             processor->pmu.wiring[ring].samples)) {
-            interrupt(cpu, &processor->pmu);
-        }
+        deliver(cpu, ring, instructions,
+                pmu_count(&processor->pmu, ring, rates_of(cpu, stretch->profile), instructions));
     }
 }
 
@@ -214,6 +221,41 @@ void helper_pmu_block(CPUX86State* env, uint32_t instructions) {
         stretch->left -= instructions;
     } else {
         end_stretch(env_cpu(env), profile, instructions);
+    }
+}
+
+static void record_branch(CPUState* cpu, uint64_t from, uint64_t to, enum branch_type type) {
+    struct processor* processor = &processors[cpu->cpu_index];
+    const struct stretch* stretch = &processor->stretch;
+    const struct branch branch = {type, from, to, processor->instructions + stretch->length - stretch->left,
+                                  rates_of(cpu, stretch->profile)[SIGNAL_CYCLES]};
+    branches_record(&processor->pmu, &branch);
+}
+
+void helper_pmu_branch(CPUX86State* env, target_ulong from, target_ulong to, uint32_t type) {
+    static const uint64_t one_branch[SIGNAL_COUNT] = {[SIGNAL_TAKEN_BRANCHES] = 1ULL << RATE_SHIFT};
+    CPUState* cpu = env_cpu(env);
+    struct pmu* pmu = &processors[cpu->cpu_index].pmu;
+    const enum ring ring = current_ring(env);
+    record_branch(cpu, from, to, type);
+    if (type != BRANCH_FAR && pmu->wiring[ring].counts_branches) {
+        const unsigned overflows = pmu_count(pmu, ring, one_branch, 1);
+        if (overflows) {
+            settle(cpu);
+            deliver(cpu, ring, 0, overflows);
+        }
+    }
+    branches_freeze_if_due(pmu);
+}
+
+void pmu_hook_interrupt(CPUState* cpu, uint64_t from, int vector) {
+    struct pmu* pmu = &processors[cpu->cpu_index].pmu;
+    if (registers(cpu)->hflags & HF_REPORTS_BRANCHES) {
+        branches_freeze_if_due(pmu);
+        if (vector == DEBUG_VECTOR) {
+            branches_disable(pmu);
+        }
+        record_branch(cpu, from, registers(cpu)->eip, BRANCH_FAR);
     }
 }
 
@@ -265,14 +307,24 @@ void pmu_hook_cpuid(CPUState* cpu, uint32_t* eax, uint32_t* ebx, uint32_t* ecx, 
 /* The other vendor's registers fault too. DEBUGCTL is the exception: every x86-64 CPU has it. */
 static bool is_pmu_register(uint32_t msr) {
     if (msr == MSR_DEBUGCTL) {
-        return vendor == &intel_operations;
+        return vendor;
     }
-    return intel_operations.claims(msr) || amd_operations.claims(msr);
+    return intel_operations.claims(msr) || amd_operations.claims(msr) || branches_claim(msr);
 }
 
 static struct pmu* settled_pmu(CPUState* cpu) {
+    struct pmu* pmu = &processors[cpu->cpu_index].pmu;
     settle(cpu);
-    return &processors[cpu->cpu_index].pmu;
+    branches_freeze_if_due(pmu);
+    return pmu;
+}
+
+static bool read_register(struct pmu* pmu, uint32_t msr, uint64_t* value) {
+    return branches_claim(msr) ? branches_read(pmu, msr, value) : vendor->read(pmu, msr, value);
+}
+
+static bool write_register(struct pmu* pmu, uint32_t msr, uint64_t value) {
+    return branches_claim(msr) ? branches_write(pmu, msr, value) : vendor->write(pmu, msr, value);
 }
 
 static void finish_access(CPUState* cpu, bool accepted, uintptr_t host_pc) {
@@ -296,7 +348,7 @@ bool pmu_hook_rdmsr(CPUState* cpu, uintptr_t host_pc) {
         /* Performance monitoring is available; the branch trace store and PEBS are not. */
         value = env->msr_ia32_misc_enable | 1 << 7 | 1 << 11 | 1 << 12;
     } else if (is_pmu_register(msr)) {
-        finish_access(cpu, vendor && vendor->read(settled_pmu(cpu), msr, &value), host_pc);
+        finish_access(cpu, vendor && read_register(settled_pmu(cpu), msr, &value), host_pc);
         value = option_is_on(OPTION_IGNORES_WRITES) ? 0 : value;
     } else if (!rapl_read(processors[cpu->cpu_index].pmu.core, env->cpuid_version, cpu->cpu_index, msr,
                           &value)) {
@@ -314,9 +366,13 @@ bool pmu_hook_wrmsr(CPUState* cpu, uintptr_t host_pc) {
     }
     struct pmu* pmu = settled_pmu(cpu);
     const uint64_t value = env->regs[R_EDX] << 32 | (uint32_t)env->regs[R_EAX];
-    finish_access(cpu, vendor && (option_is_on(OPTION_IGNORES_WRITES) || vendor->write(pmu, msr, value)),
+    finish_access(cpu, vendor && (option_is_on(OPTION_IGNORES_WRITES) || write_register(pmu, msr, value)),
                   host_pc);
     vendor->rewire(pmu);
+    /* WRMSR ends its block, and QEMU looks the next one up by these flags. */
+    const bool reports = branches_are_enabled(pmu) || pmu->wiring[RING_KERNEL].counts_branches ||
+                         pmu->wiring[RING_USER].counts_branches;
+    env->hflags = (env->hflags & ~HF_REPORTS_BRANCHES) | (reports ? HF_REPORTS_BRANCHES : 0);
     return true;
 }
 

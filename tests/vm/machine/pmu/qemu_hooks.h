@@ -14,6 +14,9 @@ void pmu_hook_rdpmc(CPUState* cpu, uintptr_t host_pc);
 /* The current block stops early, with this many instructions counted but not run. */
 void pmu_hook_abandon(CPUState* cpu, int instructions);
 
+/* The CPU has just entered the handler of an interrupt or exception. */
+void pmu_hook_interrupt(CPUState* cpu, uint64_t from, int vector);
+
 /* After a write to the LVT entry of the counters. The caller holds the iothread lock. */
 void pmu_hook_lvt_written(CPUState* cpu, uint32_t entry);
 

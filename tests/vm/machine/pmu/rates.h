@@ -48,6 +48,7 @@ enum signal {
     SIGNAL_MEMORY_CYCLES,
 
     SIGNAL_BRANCHES,
+    SIGNAL_TAKEN_BRANCHES, /* has no rate: each one is counted */
     SIGNAL_BRANCH_MISSES,
     SIGNAL_LOADS,
     SIGNAL_STORES,
