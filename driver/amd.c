@@ -8,6 +8,33 @@
 #define FAMILY_ZEN 0x17
 #define EVENT_RETIRED_FLOPS 0x003
 
+#define FEATURE_BRANCH_RECORDS BIT(1)
+#define FEATURE_FREEZE BIT(2)
+
+/* This CPU's hotplug thread. The arguments are from LEAF_PERFMON_V2. */
+static void find_recorder(struct sepia_pmu *pmu, u32 features, u32 sizes)
+{
+	struct sepia_recorder recorder = {
+		.kind = SEPIA_BRANCHES_AMD,
+		.depth = min_t(u32, sizes >> 4 & 0x3f,
+			       16), /* only so many have documented addresses */
+		.gives = SEPIA_GIVES_PREDICTION,
+		.switch_msr = 0xc000010f,
+		.switch_bit = BIT(6),
+		.filter_msr = 0xc000010e,
+		.from_msr = 0xc0010300,
+		.to_msr = 0xc0010301,
+		.stride = 2,
+		.from_bits = 58,
+		.to_bits = 58,
+		.freezes = features & FEATURE_FREEZE,
+		.frozen_status = features & FEATURE_FREEZE ? STATUS_BRANCHES_FROZEN : 0,
+	};
+
+	if (features & FEATURE_BRANCH_RECORDS && recorder.depth && msr_exists(recorder.filter_msr))
+		pmu->recorder = recorder;
+}
+
 /* This CPU's hotplug thread. */
 static enum sepia_core_type amd_probe(struct sepia_pmu *pmu)
 {
@@ -26,6 +53,7 @@ static enum sepia_core_type amd_probe(struct sepia_pmu *pmu)
 		count = min(ebx & 0xf, count); /* only six have documented addresses */
 		pmu->global_control_msr = MSR_AMD64_PERF_CNTR_GLOBAL_CTL;
 		pmu->acknowledge_msr = MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR;
+		find_recorder(pmu, eax, ebx);
 	}
 	pmu->counters = BIT_ULL(count) - 1;
 	pmu->general = sepia_amd.reserved_as;

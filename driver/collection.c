@@ -38,6 +38,7 @@ static int refuse(struct sepia_refusal *refusal, enum sepia_reason reason)
 	case SEPIA_REFUSED_HOOKS:
 	case SEPIA_REFUSED_DEAD_COUNTERS:
 	case SEPIA_REFUSED_SIBLING_ERRATUM:
+	case SEPIA_REFUSED_BRANCHES:
 		return -EOPNOTSUPP;
 	case SEPIA_REFUSED_GROUP:
 		return -ENOSPC;
@@ -113,6 +114,18 @@ static void free_collection(struct sepia_collection *collection)
 	kvfree(collection);
 }
 
+static u8 branch_modes_of(const struct sepia_collection *collection)
+{
+	u8 allowed = SEPIA_EVENT_USER, wanted = 0;
+
+	if (collection->rights & SEPIA_RIGHT_KERNEL)
+		allowed |= SEPIA_EVENT_KERNEL;
+	for (unsigned int i = 0; i < collection->event_count; i++)
+		if (collection->events[i].flags & SEPIA_EVENT_BRANCHES)
+			wanted |= collection->events[i].flags;
+	return wanted & allowed;
+}
+
 static int take_config(struct sepia_collection *collection, struct sepia_config *config)
 {
 	struct pid_namespace *pid_ns = task_active_pid_ns(current);
@@ -128,6 +141,7 @@ static int take_config(struct sepia_collection *collection, struct sepia_config 
 		return PTR_ERR(events);
 	collection->events = events;
 	collection->event_count = config->event_count;
+	collection->branch_modes = branch_modes_of(collection);
 	collection->flags = config->flags;
 	collection->ring_bytes = config->ring_bytes;
 	collection->ring_total = (u64)config->ring_bytes * num_present_cpus();

@@ -46,6 +46,7 @@ struct sepia_collection {
 	struct list_head node;
 	u32 flags, rights, stack_bytes, ring_bytes;
 	bool paused, resume_on_exec;
+	u8 branch_modes; /* SEPIA_EVENT_USER and SEPIA_EVENT_KERNEL; 0 if it records no branches */
 	/*
 	 * A bit for each process id; NULL if system-wide. Every new process overwrites its bit
 	 * before it runs, so nothing has to be allocated at fork or removed at exit.

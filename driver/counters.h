@@ -3,6 +3,7 @@
 #ifndef SEPIA_COUNTERS_H
 #define SEPIA_COUNTERS_H
 
+#include "branches.h"
 #include "collection.h"
 
 /* Changed only on its own CPU with interrupts off; the NMI handler may still come in between. */
@@ -10,6 +11,7 @@ struct sepia_cpu {
 	const struct sepia_pmu *pmu; /* NULL unless the driver holds this CPU's PMU */
 	struct sepia_lane *lane; /* the collection that is counting here */
 	const struct sepia_turn *turn; /* while it is set, only the NMI handler touches tallies */
+	struct sepia_recording recording;
 	bool nmi_owed; /* an overflow was dealt with, and its NMI may yet arrive */
 	u64 nmi_ended, nmi_cost; /* of the last NMI, in TSC ticks */
 	u64 overflow_found; /* the TSC when a counter was last stopped with an overflow due */

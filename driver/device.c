@@ -20,6 +20,7 @@ union argument {
 	struct sepia_control control;
 	struct sepia_read read;
 	struct sepia_energy energy;
+	struct sepia_branch_info branches;
 };
 
 /* NULL until the descriptor is configured; then fixed until it is released. */
@@ -108,6 +109,18 @@ static int read_energy(struct file *file, union argument *argument)
 	return sepia_read_energy(&argument->energy);
 }
 
+static int describe_branches(struct file *file, union argument *argument)
+{
+	for (int type = 0; type < SEPIA_CORE_TYPES; type++) {
+		const struct sepia_recorder *recorder = &sepia_pmus[type].recorder;
+
+		argument->branches.cores[type].kind = recorder->kind;
+		argument->branches.cores[type].depth = recorder->depth;
+		argument->branches.cores[type].gives = recorder->gives;
+	}
+	return 0;
+}
+
 static const struct command {
 	unsigned int number;
 	int (*run)(struct file *file, union argument *argument);
@@ -120,6 +133,7 @@ static const struct command {
 	{ SEPIA_IOC_CONTROL, control, sizeof(struct sepia_control), true, false },
 	{ SEPIA_IOC_READ, read_counts, sizeof(struct sepia_read), true, false },
 	{ SEPIA_IOC_ENERGY, read_energy, sizeof(struct sepia_energy), false, true },
+	{ SEPIA_IOC_BRANCHES, describe_branches, sizeof(struct sepia_branch_info), false, true },
 };
 
 static int run_command(const struct command *command, struct file *file,

@@ -18,26 +18,6 @@
 
 #define MAX_LEGACY_COUNTERS 10 /* that have addresses before version 6 */
 
-struct leaf {
-	u32 eax, ebx, ecx, edx;
-};
-
-static struct leaf read_leaf(u32 number, u32 subleaf)
-{
-	struct leaf leaf = {};
-
-	if (boot_cpu_data.cpuid_level >= (int)number)
-		cpuid_count(number, subleaf, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
-	return leaf;
-}
-
-static bool msr_exists(u32 msr)
-{
-	u64 value;
-
-	return !rdmsrq_safe(msr, &value);
-}
-
 static enum sepia_core_type find_core_type(struct sepia_pmu *pmu)
 {
 	/* Silvermont and later, and Xeon Phi. Only some say so in CPUID, and none in a guest. */
@@ -150,6 +130,7 @@ static enum sepia_core_type intel_probe(struct sepia_pmu *pmu)
 	find_counters(pmu, perfmon, type);
 	find_registers(pmu, capabilities);
 	find_metrics(pmu, capabilities, type);
+	sepia_intel_probe_branches(pmu, capabilities);
 	pmu->general.value_mask = GENMASK_ULL(min(general_width, 64U) - 1, 0);
 	pmu->fixed.value_mask = GENMASK_ULL(clamp(fixed_width, 32U, 64U) - 1, 0);
 	pmu->withdrawn_events = perfmon.ebx;

@@ -80,6 +80,8 @@ static void start_lane(struct sepia_cpu *cpu, struct sepia_lane *lane)
 	else if (turn->count)
 		wake_by(&cpu->timer, lane->since + WRAP_GUARD_NS);
 	cpu->lane = lane;
+	if (lane->collection->branch_modes && cpu->pmu->recorder.depth)
+		sepia_branches_start(&cpu->recording, cpu->pmu, lane->collection->branch_modes);
 	sepia_counters_start(cpu, turn);
 }
 
@@ -94,6 +96,7 @@ static void stop_lane(struct sepia_cpu *cpu)
 	if (!lane)
 		return;
 	overdue = sepia_counters_stop(cpu);
+	sepia_branches_stop(&cpu->recording, cpu->pmu);
 	elapsed = max_t(s64, ktime_get_mono_fast_ns() - lane->since, 0);
 	lane->enabled_ns += elapsed;
 	lane->turn_ns += elapsed;

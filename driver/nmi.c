@@ -34,6 +34,10 @@ static __always_inline bool serve(struct sepia_cpu *cpu, const struct sepia_slot
 		sepia_counters_read_all(cpu, cpu->turn);
 		hit.flags |= SEPIA_SAMPLE_VALUES;
 	}
+	if (unlikely(tally->flags & SEPIA_EVENT_BRANCHES) && cpu->recording.modes) {
+		sepia_sample_take_branches(cpu);
+		hit.flags |= SEPIA_SAMPLE_BRANCHES;
+	}
 	now = ktime_get_mono_fast_ns();
 	running_ns = tally->running_ns + now - lane->since;
 	hit.nanoseconds = clamp_t(s64, running_ns - tally->sampled_ns, 0, U32_MAX);
@@ -72,11 +76,16 @@ static __always_inline bool serve(struct sepia_cpu *cpu, const struct sepia_slot
 static int serve_all(struct sepia_cpu *cpu, const struct sepia_turn *turn, struct pt_regs *regs,
 		     u64 began)
 {
+	bool records = turn && cpu->recording.modes;
 	int served = 0;
 
+	if (records)
+		sepia_branches_hold(cpu->pmu);
 	sepia_counters_acknowledge(cpu->pmu, sepia_pmu_own_counters(cpu->pmu));
 	for (unsigned int i = 0; turn && i < turn->sampled; i++)
 		served += serve(cpu, &turn->slots[i], regs, began, true);
+	if (records)
+		sepia_branches_go_on(&cpu->recording, cpu->pmu);
 	return served;
 }
 
@@ -88,8 +97,8 @@ static __always_inline void note_cost(struct sepia_cpu *cpu, u64 began)
 }
 
 /*
- * NMI, for several events or for no overflow at all. The kernel reports an NMI that nobody claims,
- * or panics, so claim it if it came from the PMU. A masked LVT entry proves that it did.
+ * NMI, for several events, branch records, or no overflow at all. The kernel reports an NMI that
+ * nobody claims, or panics, so claim it if it came from the PMU, as a masked LVT entry proves.
  */
 static noinline int handle_the_rest(struct sepia_cpu *cpu, const struct sepia_turn *turn,
 				    struct pt_regs *regs, u64 began)
@@ -119,7 +128,8 @@ static int sepia_nmi_handler(unsigned int type, struct pt_regs *regs)
 	const struct sepia_turn *turn = READ_ONCE(cpu->turn);
 	u64 began = rdtsc();
 
-	if (unlikely(!turn || turn->sampled != 1 || !serve(cpu, turn->slots, regs, began, false)))
+	if (unlikely(!turn || turn->sampled != 1 || cpu->recording.modes ||
+		     !serve(cpu, turn->slots, regs, began, false)))
 		return handle_the_rest(cpu, turn, regs, began);
 	note_cost(cpu, began);
 	return NMI_HANDLED;

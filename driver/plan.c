@@ -5,7 +5,6 @@
 
 #include "plan.h"
 
-#define EVENT_FLAGS (2 * SEPIA_EVENT_GROUP_VALUES - 1)
 #define NOBODY 0xff
 
 struct planner {
@@ -23,7 +22,8 @@ struct planner {
 static enum sepia_reason check_event(const struct sepia_event *event,
 				     const struct sepia_event *previous, u32 rights)
 {
-	if (event->flags & ~EVENT_FLAGS || event->core_type >= SEPIA_CORE_TYPES ||
+	if ((event->flags & SEPIA_EVENT_BRANCHES && !event->period) ||
+	    event->core_type >= SEPIA_CORE_TYPES ||
 	    !(event->flags & (SEPIA_EVENT_USER | SEPIA_EVENT_KERNEL)))
 		return SEPIA_REFUSED_EVENT;
 	if (previous && event->group == previous->group) {
@@ -66,6 +66,8 @@ static enum sepia_reason encode(enum sepia_core_type type, u64 usable,
 	enum sepia_reason reason;
 	unsigned int kept = 0;
 
+	if (event->flags & SEPIA_EVENT_BRANCHES && !pmu->recorder.depth)
+		return SEPIA_REFUSED_BRANCHES;
 	/* Some CPUs miss the overflow of a counter that is set to -1. */
 	*encoding = (struct sepia_encoding){ .extra = event->extra, .shortest = 2, .step = 1 };
 	encoding->select = (event->select & 0xff) | (event->umask & 0xff) << 8 |

@@ -145,12 +145,12 @@ static int describe_pmus(char *buffer, const struct kernel_param *unused)
 			continue;
 		length += scnprintf(
 			buffer + length, PAGE_SIZE - length,
-			"%s cores: version %u, %d bits, general %#llx, fixed %#llx, metrics %#llx, held %#llx%s\n",
+			"%s cores: version %u, %d bits, general %#llx, fixed %#llx, metrics %#llx, held %#llx, %u branch records%s\n",
 			names[type], pmu->version, fls64(pmu->general.value_mask),
 			counters & GENERAL_COUNTERS,
 			(counters & FIXED_COUNTERS) >> SEPIA_FIRST_FIXED,
 			counters >> SEPIA_FIRST_METRIC, counters & sepia_held.counters,
-			pmu->abort_msr ? ", TSX force-abort" : "");
+			pmu->recorder.depth, pmu->abort_msr ? ", TSX force-abort" : "");
 	}
 	return length;
 }

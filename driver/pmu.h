@@ -51,6 +51,21 @@ struct sepia_bank {
 	u64 value_mask;
 };
 
+#define STATUS_BRANCHES_FROZEN BIT_ULL(58)
+
+/* A core's last branch records. It has none if depth is 0. */
+struct sepia_recorder {
+	enum sepia_branch_kind kind;
+	unsigned int depth;
+	u32 gives;
+	u32 switch_msr, switch_bit, filter_msr, from_msr, to_msr, stride;
+	u32 info_msr, depth_msr; /* 0 if absent */
+	u8 from_bits, to_bits; /* of the address, below any flags */
+	bool marks_aborts;
+	bool freezes; /* at an overflow's interrupt, if DEBUGCTL asks for that */
+	u64 frozen_status; /* the status bit that then holds it; 0 if the switch is turned off */
+};
+
 struct sepia_pmu {
 	u64 counters;
 	u64 reloadable; /* the counters that can be set to reload themselves, at RELOAD_OFFSET */
@@ -62,6 +77,7 @@ struct sepia_pmu {
 	u32 metrics_msr;
 	u32 abort_msr; /* if not 0, TSX_COUNTER is right only while this makes transactions abort */
 	u32 freeze_msr; /* where someone may have asked that each NMI stop the counters; or 0 */
+	struct sepia_recorder recorder;
 	bool atom, any_thread, wide_umask;
 	bool unreservable; /* perf's reservations do not cover this PMU's MSRs */
 };
@@ -139,6 +155,13 @@ bool sepia_pmu_takes_extra(enum sepia_core_type type, enum sepia_extra index, u6
 static inline u64 sepia_pmu_own_counters(const struct sepia_pmu *pmu)
 {
 	return pmu->counters & (GENERAL_COUNTERS | FIXED_COUNTERS) & ~sepia_held.counters;
+}
+
+static inline bool msr_exists(u32 msr)
+{
+	u64 value;
+
+	return !rdmsrq_safe(msr, &value);
 }
 
 static inline u32 sepia_select_msr(const struct sepia_pmu *pmu, unsigned int counter)

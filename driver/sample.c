@@ -26,6 +26,7 @@ struct waiting_sample {
 	struct sepia_hit hit;
 	struct task_struct *task; /* only compared */
 	struct kernel_chain chain;
+	struct sepia_branch_list branches;
 };
 
 /* A CPU's samples that wait, all of its running lane. The NMI handler adds; flushing removes. */
@@ -34,10 +35,12 @@ struct sample_queue {
 	unsigned int dropped, dropped_seen;
 	struct irq_work flush;
 	struct kernel_chain nmi_chain, switch_chain;
+	struct sepia_branch_list nmi_branches;
 	struct waiting_sample samples[QUEUE_LENGTH];
 };
 
 static struct sample_queue __percpu *queues;
+static_assert(sizeof(struct sample_queue) <= PCPU_MIN_UNIT_SIZE);
 
 /* Any context. In exec the saved registers and the memory belong to different programs. */
 static bool has_user_side(const struct task_struct *task)
@@ -72,7 +75,7 @@ static __always_inline void write_flat(struct sepia_lane *lane, const struct sep
 	sepia_ring_commit(&lane->ring, sizeof(*sample));
 }
 
-/* The ring's writer. This and the next return the end of what they wrote. */
+/* The ring's writer. This and the next two return the end of what they wrote. */
 static u64 *put_values(u64 *out, const struct sepia_lane *lane, unsigned int event)
 {
 	const struct sepia_event *events = lane->collection->events;
@@ -116,9 +119,19 @@ static u64 *put_user_side(u64 *out, u16 *flags, const struct sepia_collection *c
 	return out;
 }
 
+static u64 *put_branches(u64 *out, const struct sepia_branch_list *branches)
+{
+	struct sepia_branch *entries = (struct sepia_branch *)(out + 1);
+
+	*out = branches->count;
+	memcpy(entries, branches->entries, branches->count * sizeof(*entries));
+	return (u64 *)(entries + branches->count);
+}
+
 /* The ring's writer. A record of the current task, with every part that was asked for. */
 static noinline void write_whole(struct sepia_lane *lane, const struct sepia_hit *hit,
-				 const struct kernel_chain *chain, u64 now)
+				 const struct kernel_chain *chain,
+				 const struct sepia_branch_list *branches, u64 now)
 {
 	const struct sepia_collection *collection = lane->collection;
 	struct pt_regs *user = has_user_side(current) ? task_pt_regs(current) : NULL;
@@ -133,6 +146,8 @@ static noinline void write_whole(struct sepia_lane *lane, const struct sepia_hit
 		words += 1 + SEPIA_MAX_GROUP;
 	if (collection->flags & SEPIA_USER_CHAIN)
 		words += 1 + SEPIA_MAX_CHAIN;
+	if (flags & SEPIA_SAMPLE_BRANCHES)
+		words += 1 + branches->count * sizeof(struct sepia_branch) / sizeof(u64);
 	if (user && collection->stack_bytes)
 		span = sepia_stack_span(user, collection->stack_bytes);
 	size = sizeof(*sample) + (words + SEPIA_REG_COUNT) * sizeof(u64) +
@@ -155,13 +170,15 @@ static noinline void write_whole(struct sepia_lane *lane, const struct sepia_hit
 		out = put_user_side(out, &flags, collection, user, &span);
 	else
 		flags |= SEPIA_SAMPLE_NO_USER | SEPIA_SAMPLE_IN_KERNEL;
+	if (flags & SEPIA_SAMPLE_BRANCHES)
+		out = put_branches(out, branches);
 	size = (void *)out - (void *)sample;
 	fill_sample(sample, lane, hit, current, flags, size, now);
 	sample->user_ip = user ? user->ip : 0;
 	sepia_ring_commit(&lane->ring, size);
 }
 
-/* NMI, or interrupts off. Kernel addresses reach a ring by no other way. */
+/* NMI, or interrupts off. Only this and branch records put kernel addresses in a ring. */
 static void take_kernel_chain(struct kernel_chain *chain, const struct sepia_collection *collection,
 			      const struct sepia_hit *hit, struct pt_regs *regs)
 {
@@ -189,18 +206,26 @@ static noinline void take_with_care(struct sepia_lane *lane, struct sepia_hit hi
 		hit.flags |= SEPIA_SAMPLE_IN_KERNEL;
 	if (regs->flags & X86_EFLAGS_IF && sepia_may_see(lane->collection, current)) {
 		take_kernel_chain(&queue->nmi_chain, lane->collection, &hit, regs);
-		write_whole(lane, &hit, &queue->nmi_chain, now);
+		write_whole(lane, &hit, &queue->nmi_chain, &queue->nmi_branches, now);
 		return;
 	}
 	if (queue->head - READ_ONCE(queue->tail) < QUEUE_LENGTH) {
 		waiting->hit = hit;
 		waiting->task = current;
 		take_kernel_chain(&waiting->chain, lane->collection, &hit, regs);
+		if (hit.flags & SEPIA_SAMPLE_BRANCHES)
+			waiting->branches = queue->nmi_branches;
 		queue->head++;
 	} else {
 		queue->dropped++;
 	}
 	irq_work_queue(&queue->flush);
+}
+
+/* NMI, with the recording held. They are for the next overflow that is handed in. */
+void sepia_sample_take_branches(const struct sepia_cpu *cpu)
+{
+	sepia_branches_read(&cpu->recording, cpu->pmu, &this_cpu_ptr(queues)->nmi_branches);
 }
 
 /* NMI. */
@@ -214,7 +239,7 @@ void sepia_sample_overflow(struct sepia_lane *lane, const struct sepia_hit *hit,
 		take_with_care(lane, *hit, regs, now);
 	else if (collection->flags & USER_PARTS || collection->stack_bytes || hit->flags ||
 		 !user_64bit_mode(regs))
-		write_whole(lane, hit, NULL, now);
+		write_whole(lane, hit, NULL, &this_cpu_ptr(queues)->nmi_branches, now);
 	else
 		write_flat(lane, hit, task, 0, regs->ip, now);
 }
@@ -230,10 +255,13 @@ void sepia_samples_flush(void)
 		struct waiting_sample *waiting = &queue->samples[queue->tail % QUEUE_LENGTH];
 
 		/* The end of a switch is the next task's time, but ran on the last one's stack. */
-		if (waiting->task != current)
+		if (waiting->task != current) {
 			waiting->chain.depth = min(waiting->chain.depth, 1U);
+			waiting->branches.count = 0;
+		}
 		if (sepia_may_see(lane->collection, current))
-			write_whole(lane, &waiting->hit, &waiting->chain, ktime_get_mono_fast_ns());
+			write_whole(lane, &waiting->hit, &waiting->chain, &waiting->branches,
+				    ktime_get_mono_fast_ns());
 		else
 			lane->ring.page->withheld_samples++;
 		smp_store_release(&queue->tail, queue->tail + 1);
@@ -264,7 +292,7 @@ void sepia_sample_switch(struct sepia_lane *lane, struct task_struct *task, u8 t
 	if (type == SEPIA_RECORD_SWITCH_OUT && !(flags & SEPIA_SAMPLE_PREEMPTED) &&
 	    lane->collection->flags & SEPIA_SWITCH_STACKS) {
 		take_kernel_chain(chain, lane->collection, &hit, NULL);
-		write_whole(lane, &hit, chain, now);
+		write_whole(lane, &hit, chain, NULL, now);
 	} else {
 		write_flat(lane, &hit, task, hit.flags | SEPIA_SAMPLE_NO_USER, 0, now);
 	}

@@ -3,7 +3,7 @@
 #ifndef SEPIA_SAMPLE_H
 #define SEPIA_SAMPLE_H
 
-#include "collection.h"
+#include "counters.h"
 
 /* What is known of a sample before its task is looked at. */
 struct sepia_hit {
@@ -16,6 +16,7 @@ struct sepia_hit {
 
 int sepia_samples_init(void);
 void sepia_samples_exit(void);
+void sepia_sample_take_branches(const struct sepia_cpu *cpu);
 void sepia_sample_overflow(struct sepia_lane *lane, const struct sepia_hit *hit,
 			   struct pt_regs *regs, u64 now);
 void sepia_samples_flush(void);

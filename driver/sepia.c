@@ -5,6 +5,7 @@
  */
 #include "access.c"
 #include "amd.c"
+#include "branches.c"
 #include "claim.c"
 #include "collection.c"
 #include "counters.c"
@@ -12,6 +13,7 @@
 #include "energy.c"
 #include "hooks.c"
 #include "intel.c"
+#include "intel_branches.c"
 #include "intel_events.c"
 #include "lane.c"
 #include "mappings.c"

@@ -21,6 +21,7 @@
 #define SEPIA_MAX_FREQUENCY 50000
 #define SEPIA_MAX_STACK 0x100000
 #define SEPIA_MAX_CHAIN 127
+#define SEPIA_MAX_BRANCHES 32
 #define SEPIA_MIN_RING 0x10000
 #define SEPIA_MAX_RING 0x10000000
 #define SEPIA_MIN_ROTATE_US 100
@@ -32,6 +33,7 @@
 #define SEPIA_IOC_CONTROL _IO(0xb9, 0x53) /* struct sepia_control */
 #define SEPIA_IOC_READ _IO(0xb9, 0x54) /* struct sepia_read */
 #define SEPIA_IOC_ENERGY _IO(0xb9, 0x58) /* struct sepia_energy; ENOTTY from an older driver */
+#define SEPIA_IOC_BRANCHES _IO(0xb9, 0x59) /* struct sepia_branch_info; likewise */
 
 /*
  * The start of every ioctl argument. Another version fails with EPROTO, and the driver writes its
@@ -79,6 +81,7 @@ struct sepia_info {
 #define SEPIA_EVENT_ANY_THREAD 0x10 /* counts the SMT sibling too; needs RIGHT_ALL_TASKS */
 #define SEPIA_EVENT_PINNED 0x20 /* on a group's first event: the group is never rotated out */
 #define SEPIA_EVENT_GROUP_VALUES 0x40 /* its samples carry the counts of its group */
+#define SEPIA_EVENT_BRANCHES 0x80 /* and the last branches: see struct sepia_branch_info */
 
 /*
  * On Intel, select 0 names what has no general encoding: umask 1 to 7 is fixed counter 0 to 6
@@ -115,7 +118,8 @@ enum sepia_reason {
 	SEPIA_REFUSED_COLLECTION, /* EBUSY: the holder's per-process collection is in the way */
 	SEPIA_REFUSED_DEAD_COUNTERS, /* EOPNOTSUPP: those of CPU @index do not keep what is written
 				      */
-	SEPIA_REFUSED_SIBLING_ERRATUM /* EOPNOTSUPP: event @index would corrupt the SMT sibling's */
+	SEPIA_REFUSED_SIBLING_ERRATUM, /* EOPNOTSUPP: event @index would corrupt the sibling's */
+	SEPIA_REFUSED_BRANCHES /* EOPNOTSUPP: the cores of event @index record no branches */
 };
 
 /* Why CONFIGURE or ATTACH failed. */
@@ -211,6 +215,30 @@ struct sepia_energy {
 	__u32 reserved;
 };
 
+enum sepia_branch_kind {
+	SEPIA_BRANCHES_NONE,
+	SEPIA_BRANCHES_LEGACY, /* Intel's, from Haswell to Tiger Lake */
+	SEPIA_BRANCHES_ARCHITECTURAL,
+	SEPIA_BRANCHES_AMD /* LbrExtV2 */
+};
+
+#define SEPIA_GIVES_PREDICTION 0x1
+#define SEPIA_GIVES_CYCLES 0x2
+
+/*
+ * What each core type records; it needs no collection. A collection records in the modes of all its
+ * events with SEPIA_EVENT_BRANCHES, which must be sampled. Kernel mode needs RIGHT_KERNEL, and is
+ * left out without it.
+ */
+struct sepia_branch_info {
+	struct sepia_request request;
+	struct {
+		__u8 kind;
+		__u8 depth;
+		__u16 gives;
+	} cores[SEPIA_CORE_TYPES];
+};
+
 /*
  * The first page of a ring. Map SEPIA_RING_PAGE + ring_bytes, shared, at cpu times that length;
  * ENXIO means that there is no such CPU. Records lie between tail and head, modulo ring_bytes,
@@ -273,6 +301,7 @@ struct sepia_record {
 #define SEPIA_SAMPLE_USER_CHAIN 0x0400 /* list of return addresses, innermost first */
 #define SEPIA_SAMPLE_REGS 0x0800 /* __u64[SEPIA_REG_COUNT], in x86-64 DWARF order */
 #define SEPIA_SAMPLE_STACK 0x1000 /* struct sepia_stack and its bytes */
+#define SEPIA_SAMPLE_BRANCHES 0x2000 /* a __u64 count and that many struct sepia_branch */
 
 #define SEPIA_REG_COUNT 17
 #define SEPIA_RED_ZONE 128
@@ -290,6 +319,22 @@ struct sepia_sample {
 struct sepia_stack {
 	__u64 address; /* of the first byte */
 	__u64 size; /* a multiple of 8 */
+};
+
+#define SEPIA_BRANCH_PREDICTED 0x1 /* with neither, the CPU does not say */
+#define SEPIA_BRANCH_MISPREDICTED 0x2
+
+/*
+ * A taken branch. A sample has the latest first, and only those that its thread took since it got
+ * the CPU, since its exec, and since the sample before. An end in a mode that is not recorded is 0.
+ * On AMD, from may be the comparison that was fused with a conditional jump.
+ */
+struct sepia_branch {
+	__u64 from;
+	__u64 to;
+	__u16 cycles; /* since the branch before; 0 if unknown. It stops at its largest value. */
+	__u16 flags;
+	__u32 reserved;
 };
 
 #define SEPIA_WAKER_INTERRUPT 0

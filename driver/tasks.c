@@ -54,6 +54,15 @@ static bool wants_switches(const struct sepia_lane *lane)
 	       !READ_ONCE(lane->collection->paused);
 }
 
+/* Interrupts off. A lane that starts does this itself; one that runs on must be told. */
+static void forget_branches(const struct sepia_lane *lane)
+{
+	struct sepia_cpu *cpu = this_cpu_ptr(&sepia_cpu);
+
+	if (lane == cpu->lane)
+		sepia_branches_forget(&cpu->recording, cpu->pmu);
+}
+
 /* The scheduler, with interrupts off and the run queue locked. */
 static void on_switch(void *unused, bool preempt, SEPIA_SWITCH_ARGUMENTS(previous, next))
 {
@@ -70,6 +79,7 @@ static void on_switch(void *unused, bool preempt, SEPIA_SWITCH_ARGUMENTS(previou
 	lane = sepia_visible_lane_of(next);
 	if (wants_switches(lane))
 		sepia_sample_switch(lane, next, SEPIA_RECORD_SWITCH_IN, 0);
+	forget_branches(lane);
 	sepia_lane_switch(next);
 }
 
@@ -148,6 +158,8 @@ static void on_rename(void *unused, struct task_struct *task, const char *name)
 	lane = sepia_lane_of(task);
 	if (lane) {
 		write_task(lane, exec ? SEPIA_RECORD_EXEC : SEPIA_RECORD_NAME, task, NULL, name);
+		if (exec)
+			forget_branches(lane);
 		if (exec && xchg(&lane->collection->resume_on_exec, false)) {
 			WRITE_ONCE(lane->collection->paused, false);
 			sepia_lane_switch(task);

@@ -196,8 +196,10 @@ struct sample_parts parts_of(const struct sepia_sample* sample) {
     parts.user_chain = take(&next, flags & SEPIA_SAMPLE_USER_CHAIN, 0);
     parts.registers = take(&next, flags & SEPIA_SAMPLE_REGS, SEPIA_REG_COUNT);
     parts.stack = (const struct sepia_stack*)take(&next, flags & SEPIA_SAMPLE_STACK, 2);
-    CHECK_EQUAL((const char*)next + (parts.stack ? parts.stack->size : 0) - (const char*)sample,
-                sample->record.size);
+    next += parts.stack ? parts.stack->size / 8 : 0;
+    parts.branches = take(&next, flags & SEPIA_SAMPLE_BRANCHES, 1);
+    const size_t branch_bytes = parts.branches ? *parts.branches * sizeof(struct sepia_branch) : 0;
+    CHECK_EQUAL((const char*)next + branch_bytes - (const char*)sample, sample->record.size);
     return parts;
 }
 

@@ -54,6 +54,7 @@ struct sample_parts {
     const uint64_t *values, *kernel_chain, *user_chain; /* each starts with its count */
     const uint64_t* registers;
     const struct sepia_stack* stack;
+    const uint64_t* branches; /* also after its count */
 };
 struct sample_parts parts_of(const struct sepia_sample* sample);
 int count_records(const struct client* client, enum sepia_record_type type);

@@ -88,8 +88,9 @@ static int open_registers(int cpu) {
 }
 
 struct registers read_registers(void) {
-    static const uint32_t ranges[][2] = {{0xc1, 8},  {0x186, 8}, {0x1a6, 2},       {0x309, 4},     {0x329, 1},
-                                         {0x38d, 3}, {0x3f7, 1}, {0xc0010200, 12}, {0xc0000300, 2}};
+    static const uint32_t ranges[][2] = {
+        {0xc1, 8},        {0x186, 8},      {0x1a6, 2}, {0x309, 4}, {0x329, 1},  {0x38d, 3},     {0x3f7, 1},
+        {0xc0010200, 12}, {0xc0000300, 2}, {0x1c8, 1}, {0x1d9, 1}, {0x14ce, 2}, {0xc000010e, 2}};
     struct registers registers = {0};
     for (int cpu = 0; cpu < cpu_count(); cpu++) {
         const int file = open_registers(cpu);

@@ -37,6 +37,8 @@ MACHINES = {
     "counters_that_": STEADY,
     "a_cpu_on_which_firmware": MAIN[:1],
     "period_errata": [Machine("6.12", pmu, cpus=1, icount=True) for pmu in ("intel-haswell", "intel-broadwell")],
+    "branch_records": STEADY + [VERSION_6, OLDEST, NEWEST, REAL_TIME, SAPPHIRE, Machine("6.12", "intel-haswell")],
+    "a_cpu_without_branch_records": [V2, AMD_LEGACY],
     "version_6": [VERSION_6],
     "leaf_23": [VERSION_6, Machine("6.12", "intel-arrowlake-h", icount=True)],
 }
