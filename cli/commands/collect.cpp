@@ -147,7 +147,8 @@ void CollectChoices::declare(Options& options) {
                    "For memory-consumption: the mean number of allocated bytes between samples. 1 records "
                    "everything. Default: 524288.",
                    chosen.sample_bytes, 1, kLargestSampleBytes);
-    options.flag("with-kernel", "For uarch-exploration: count kernel code too.", chosen.with_kernel);
+    options.flag("with-kernel", "For uarch-exploration and branches: measure kernel code too.",
+                 chosen.with_kernel);
     options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
                  request.ranks);
     options.flag("no-whole-cpus",

@@ -1,5 +1,6 @@
 #include "collector/analyses/analysis.h"
 
+#include "collector/analyses/branches.h"
 #include "collector/analyses/periods.h"
 #include "common/os/error.h"
 #include "common/text/split.h"
@@ -14,6 +15,7 @@ constexpr Analysis kAnalyses[] = {
      plan_uarch_exploration},
     {"memory-access", "ma", "Load latency and data source, by code and by variable", true,
      plan_memory_access},
+    {"branches", "br", "Which way branches go, from the CPU's branch records", true, plan_branches},
 };
 
 }  // namespace

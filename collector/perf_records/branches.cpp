@@ -16,8 +16,9 @@ Prediction prediction_in(uint64_t flags) {
 
 }  // namespace
 
-void copy_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch, SampleRecord& sample) {
-    if ((kinds & PERF_SAMPLE_BRANCH_CALL_STACK) != 0) return;
+std::span<BranchRecord> copy_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch,
+                                      SampleRecord& sample) {
+    if ((kinds & PERF_SAMPLE_BRANCH_CALL_STACK) != 0) return {};
     const bool is_filtered = (kinds & PERF_SAMPLE_BRANCH_ANY) == 0 ||
                              (kinds & (PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_NO_TX)) != 0;
     const std::span<BranchRecord> branches = batch.new_branches(entries.size() / sizeof(Branch));
@@ -32,9 +33,10 @@ void copy_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch,
         branches[kept++] = {from, to, static_cast<uint16_t>(flags >> kCyclesShift), prediction_in(flags),
                             is_filtered || (flags & kAborted) != 0};
     }
-    if (kept == 0) return;
+    if (kept == 0) return {};
     if (sample.details == nullptr) sample.details = batch.new_details();
     sample.details->branches = branches.first(kept);
+    return branches.first(kept);
 }
 
 }  // namespace sepia::collector::perf_records

@@ -7,6 +7,8 @@
 namespace sepia::collector::perf_records {
 
 // `kinds` is the event's branch_sample_type. A record of the calls that are open is a stack, and is left out.
-void copy_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch, SampleRecord& sample);
+// Returns the copy.
+std::span<BranchRecord> copy_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch,
+                                      SampleRecord& sample);
 
 }  // namespace sepia::collector::perf_records

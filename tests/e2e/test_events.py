@@ -48,6 +48,13 @@ def test_without_a_pmu_exploration_says_why_and_what_to_use(directory):
     assert "%" not in done.stdout + done.stderr and list(directory.iterdir()) == []
 
 
+@pytest.mark.skipif(has_pmu, reason="this machine has a PMU")
+def test_without_a_pmu_branches_refuses_before_the_command_runs_and_says_what_to_use(directory):
+    done = Sepia(directory).run("collect", "branches", "--", "touch", "ran", status=125)
+    assert all(words in done.stderr for words in ("no PMU", "collect hotspots", "export bolt"))
+    assert list(directory.iterdir()) == []
+
+
 def test_a_hotspots_run_loads_no_event_list_and_no_libpfm(sepia):
     """Opening a FIFO would wait for ever."""
     os.mkfifo(sepia.directory / "mapfile.csv")

@@ -12,7 +12,8 @@ namespace {
 
 constexpr uint64_t kStacks = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 constexpr uint64_t kAccess = PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
-constexpr uint64_t kFieldsById[] = {0, PERF_SAMPLE_PERIOD, kStacks, PERF_SAMPLE_PERIOD | kStacks | kAccess};
+constexpr uint64_t kFieldsById[] = {0, PERF_SAMPLE_PERIOD, kStacks, PERF_SAMPLE_PERIOD | kStacks | kAccess,
+                                    PERF_SAMPLE_BRANCH_STACK | kStacks};
 
 }  // namespace
 
@@ -22,6 +23,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         perf_event_attr attributes{};
         attributes.sample_type = collector::perf::kFieldsOfEveryRecord | PERF_SAMPLE_IP | kFieldsById[id];
         attributes.sample_regs_user = arch::kSampledRegisters;
+        attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
         decoder.add_event(id, id, attributes);
     }
     collector::RecordBatch batch;

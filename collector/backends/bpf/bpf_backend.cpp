@@ -12,6 +12,7 @@
 #include "collector/backends/bpf/refusals.h"
 #include "collector/backends/bpf/settings.h"
 #include "collector/backends/perf/perf_backend.h"
+#include "collector/plan/branch_records.h"
 
 namespace sepia::collector::bpf {
 namespace {
@@ -158,6 +159,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Backend> open(const Plan& plan, const Target& target) {
+    if (records_branches(plan)) throw Refusal("it takes no branch records", "Use --backend perf.");
     if (const auto obstacle = find_obstacle(conditions_here())) throw Refusal(*obstacle);
     require_library();
     const WantedPrograms wanted = programs_for(plan);

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "collector/backends/backend.h"
+#include "collector/plan/branch_records.h"
 
 namespace sepia::collector::driver {
 namespace {
@@ -58,7 +59,8 @@ sepia_event encode(const PlannedEvent& planned) {
                         .extra = registers.extra};
     encoded.flags = (event.user ? SEPIA_EVENT_USER : 0) | (event.kernel ? SEPIA_EVENT_KERNEL : 0) |
                     (registers.edge ? SEPIA_EVENT_EDGE : 0) | (registers.invert ? SEPIA_EVENT_INVERT : 0) |
-                    (registers.any_thread ? SEPIA_EVENT_ANY_THREAD : 0);
+                    (registers.any_thread ? SEPIA_EVENT_ANY_THREAD : 0) |
+                    (planned.records_branches ? SEPIA_EVENT_BRANCHES : 0);
     // With select 0 the unit mask itself names the counter, or the metric.
     if (registers.select != 0) {
         encoded.counters = registers.general_counters | uint64_t{registers.fixed_counters}
@@ -82,8 +84,8 @@ uint32_t stack_copy_for(const Plan& plan) {
 // Room for thousands of typical samples, and for a few dozen of the largest.
 uint32_t ring_bytes_for(const Plan& plan, uint32_t stack_copy, const sepia_info& info) {
     if (plan.only_counts()) return SEPIA_MIN_RING;
-    const uint64_t wanted =
-        stack_copy == 0 && !plan.follows_waits ? kFlatRing : std::max(kStackRing, uint64_t{32} * stack_copy);
+    const bool is_flat = stack_copy == 0 && !plan.follows_waits && !records_branches(plan);
+    const uint64_t wanted = is_flat ? kFlatRing : std::max(kStackRing, uint64_t{32} * stack_copy);
     const uint64_t cpus = std::max(::sysconf(_SC_NPROCESSORS_CONF), 1L);
     // Half of what is left, so that this user's next collection finds room too.
     const uint64_t allowed = std::min<uint64_t>(kBytesOfAllRings, info.ring_allowance / 2) / cpus;

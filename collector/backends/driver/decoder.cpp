@@ -61,6 +61,45 @@ std::span<const RuntimeAddress> with_first(RuntimeAddress first, std::span<const
     return batch.copy(std::span<const RuntimeAddress>(chain.data(), rest.size() + 1));
 }
 
+SampleStacks* decode_stacks(const sepia_sample& sample, std::span<const uint64_t> kernel_chain, Parts& parts,
+                            RecordBatch& batch) {
+    const auto has = [flags = sample.record.flags](unsigned flag) { return (flags & flag) != 0; };
+    SampleStacks& stacks = *batch.new_stacks();
+    stacks.kernel_chain = batch.copy(kernel_chain);
+    if (has(SEPIA_SAMPLE_USER_CHAIN)) stacks.user_chain = with_first(sample.user_ip, parts.list(), batch);
+    if (has(SEPIA_SAMPLE_REGS)) {
+        stacks.has_user_state = true;
+        stacks.user.is_32_bit = has(SEPIA_SAMPLE_USER_32);
+        std::copy_n(parts.words(SEPIA_REG_COUNT).begin(), SEPIA_REG_COUNT, stacks.user.registers.begin());
+    }
+    if (has(SEPIA_SAMPLE_STACK)) {
+        stacks.user.stack_start = parts.word();
+        stacks.user.stack_was_cut = has(SEPIA_SAMPLE_STACK_CUT);
+        batch.copy_stack(std::as_bytes(parts.words(parts.word() / 8)), stacks.user);
+    }
+    return &stacks;
+}
+
+Prediction prediction_of(const sepia_branch& branch) {
+    if ((branch.flags & SEPIA_BRANCH_MISPREDICTED) != 0) return Prediction::wrong;
+    return (branch.flags & SEPIA_BRANCH_PREDICTED) != 0 ? Prediction::right : Prediction::unknown;
+}
+
+SampleDetails* decode_branches(Parts& parts, RecordBatch& batch) {
+    const uint64_t count = parts.word();
+    require(count <= SEPIA_MAX_BRANCHES);
+    if (count == 0) return nullptr;
+    const auto* recorded =
+        reinterpret_cast<const sepia_branch*>(parts.words(count * sizeof(sepia_branch) / 8).data());
+    const std::span<BranchRecord> branches = batch.new_branches(count);
+    std::transform(recorded, recorded + count, branches.begin(), [](const sepia_branch& branch) {
+        return BranchRecord{branch.from, branch.to, branch.cycles, prediction_of(branch)};
+    });
+    SampleDetails* details = batch.new_details();
+    details->branches = branches;
+    return details;
+}
+
 std::string text_in(const char* start, size_t limit) {
     return {start, ::strnlen(start, limit)};
 }
@@ -130,21 +169,8 @@ void Decoder::add_parts(const sepia_sample& sample, SampleRecord& into, RecordBa
     into.in_kernel = has(SEPIA_SAMPLE_IN_KERNEL);
     // Without the right to see kernel addresses, all kernel time is at address 0.
     if (into.in_kernel) into.address = kernel_chain.empty() ? 0 : kernel_chain.front();
-    if (!with_stacks_) return;
-
-    SampleStacks& stacks = *(into.stacks = batch.new_stacks());
-    stacks.kernel_chain = batch.copy(kernel_chain);
-    if (has(SEPIA_SAMPLE_USER_CHAIN)) stacks.user_chain = with_first(sample.user_ip, parts.list(), batch);
-    if (has(SEPIA_SAMPLE_REGS)) {
-        stacks.has_user_state = true;
-        stacks.user.is_32_bit = has(SEPIA_SAMPLE_USER_32);
-        std::copy_n(parts.words(SEPIA_REG_COUNT).begin(), SEPIA_REG_COUNT, stacks.user.registers.begin());
-    }
-    if (has(SEPIA_SAMPLE_STACK)) {
-        stacks.user.stack_start = parts.word();
-        stacks.user.stack_was_cut = has(SEPIA_SAMPLE_STACK_CUT);
-        batch.copy_stack(std::as_bytes(parts.words(parts.word() / 8)), stacks.user);
-    }
+    if (with_stacks_) into.stacks = decode_stacks(sample, kernel_chain, parts, batch);
+    if (has(SEPIA_SAMPLE_BRANCHES)) into.details = decode_branches(parts, batch);
 }
 
 size_t Decoder::decode(std::span<const std::byte> bytes, uint32_t cpu, RecordBatch& batch) {

@@ -9,6 +9,7 @@
 #include "collector/backends/driver/refusals.h"
 #include "collector/backends/driver/troubles.h"
 #include "collector/backends/driver/watchdog_pause.h"
+#include "collector/plan/branch_records.h"
 
 namespace sepia::collector::driver {
 namespace {
@@ -32,6 +33,7 @@ public:
           only_counts_(plan.only_counts()) {
         if (target.scope == Scope::system) config_.flags |= SEPIA_SYSTEM_WIDE;
         if (target.scope == Scope::launched && !target.paused) config_.flags |= SEPIA_RESUME_ON_EXEC;
+        if (records_branches(plan)) require_branch_records();
         configure(plan);
         map_rings();
         if (target.scope == Scope::launched) attach(target.pid);
@@ -90,6 +92,14 @@ private:
         throw Error(
             "another program took the counters during the collection, so its figures are wrong. Run it again "
             "alone, or with --backend perf.");
+    }
+
+    // An older module would blame the event.
+    void require_branch_records() const {
+        if (sepia_branch_info info{}; !device_.call(SEPIA_IOC_BRANCHES, info)) {
+            throw Refusal("the loaded module is too old to record branches",
+                          "Build and load this version's: build-driver && insmod-sep -r");
+        }
     }
 
     void configure(const Plan& plan) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "collector/backends/driver/watchdog_pause.h"
+#include "collector/plan/branch_records.h"
 
 namespace sepia::collector::driver {
 namespace {
@@ -60,6 +61,9 @@ Refusal explain(const sepia_refusal& refusal, int error, const std::string& even
                 fmt::format("on this CPU {} corrupts the counts of the core's other thread (erratum HSD29)",
                             event),
                 "Use --backend perf, which takes turns with that thread, or turn SMT off."};
+        case SEPIA_REFUSED_BRANCHES:
+            return {"this CPU has no branch records that it knows, or a hypervisor hides them",
+                    kWithoutBranchRecords};
         case SEPIA_REFUSED_SYSTEM_WIDE:
             return {fmt::format("the PMU is busy: {} is collecting system-wide", holder_of(refusal)),
                     "Wait for it to finish."};

@@ -47,6 +47,11 @@ perf_event_attr event_attributes(const PlannedEvent& planned, result::StackMode 
     attributes.sample_type |= PERF_SAMPLE_IP;
     if (planned.samples_memory)
         attributes.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+    if (planned.records_branches) {
+        attributes.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attributes.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | (event.user ? PERF_SAMPLE_BRANCH_USER : 0) |
+                                        (event.kernel ? PERF_SAMPLE_BRANCH_KERNEL : 0);
+    }
     if (planned.period != 0) {
         // Without PERF_SAMPLE_PERIOD: with it, a software event ignores its period and samples every time.
         attributes.sample_period = planned.period;

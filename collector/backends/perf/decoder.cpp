@@ -1,5 +1,6 @@
 #include "collector/backends/perf/decoder.h"
 
+#include "arch/address_space.h"
 #include "collector/perf_records/branches.h"
 #include "collector/perf_records/sample_parts.h"
 #include "collector/perf_records/side_records.h"
@@ -23,12 +24,26 @@ SampleRecord plain_sample(const SampleHead& head, uint16_t event, unsigned mode)
             .in_kernel = mode != PERF_RECORD_MISC_USER};
 }
 
+// Most CPUs filter by where a branch ends, so a return to user mode comes with the kernel's address, which
+// Linux passes on. Others put all ones in its place.
+void add_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch, SampleRecord& sample) {
+    const auto shown = [kinds](RuntimeAddress address) -> RuntimeAddress {
+        const uint64_t mode =
+            arch::is_kernel_address(address) ? PERF_SAMPLE_BRANCH_KERNEL : PERF_SAMPLE_BRANCH_USER;
+        return (kinds & mode) != 0 && address != UINT64_MAX ? address : 0;
+    };
+    for (BranchRecord& branch : perf_records::copy_branches(entries, kinds, batch, sample)) {
+        branch.from = shown(branch.from);
+        branch.to = shown(branch.to);
+        if (branch.from == 0) branch.cycles = 0;
+    }
+}
+
 [[gnu::always_inline]] inline void add_parts(const Layout& layout, const SampleHead& head,
                                              const SampleTail& tail, RecordBatch& batch,
                                              SampleRecord& sample) {
     if (layout.has(PERF_SAMPLE_ADDR)) sample.details = perf_records::copy_memory_access(head, tail, batch);
-    if (!tail.branches.empty())
-        perf_records::copy_branches(tail.branches, layout.branch_kinds(), batch, sample);
+    if (!tail.branches.empty()) add_branches(tail.branches, layout.branch_kinds(), batch, sample);
     if (!layout.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) return;
     SampleStacks& stacks = *(sample.stacks = batch.new_stacks());
     if (!tail.chain.empty()) perf_records::copy_chain(tail.chain, batch, stacks);

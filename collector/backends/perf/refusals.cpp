@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <cerrno>
 
+#include "collector/plan/branch_records.h"
 #include "common/os/capabilities.h"
 #include "common/os/files.h"
 #include "common/pmu/trace.h"
@@ -103,6 +104,13 @@ Refusal refusal_for(int error, const PlannedEvent& planned, bool on_threads, con
     if (error == EINVAL && is_ibs(planned.event) && planned.is_sampled() &&
         (on_threads || !planned.event.kernel || !planned.event.user))
         return ibs_refusal(planned.event);
+    if (planned.records_branches && (error == EOPNOTSUPP || error == EINVAL) && planned.event.precise == 0) {
+        return {
+            fmt::format("the kernel offers no branch records with {}. They take Intel's LBR, or AMD's Zen 4 "
+                        "and Linux 6.1, and most hypervisors hide them",
+                        name),
+            kWithoutBranchRecords};
+    }
     if (planned.event.trace) {
         return {fmt::format("the kernel refuses {} ({})", name, errno_text(error)),
                 pmu::is_probe(planned.event)

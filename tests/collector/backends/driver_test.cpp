@@ -76,6 +76,31 @@ TEST(DriverDecoder, ASampleWaitsForTheHorizonAndThenHasEveryPart) {
     EXPECT_TRUE(user.stack.size() == 16 && user.stack[8] == std::byte{0xbb} && user.stack_was_cut);
 }
 
+TEST(DriverDecoder, BranchesFollowTheStackAndMayNotOutnumberTheHardwares) {
+    std::vector<uint64_t> words = whole_sample();
+    const size_t count_at = words.size();
+    words.insert(words.end(), {2, 0x10, 0x20, 7 | SEPIA_BRANCH_MISPREDICTED << 16, 0, 0x30, 0});
+    const auto decode_all = [&words](RecordBatch& batch) {
+        sepia_record record{};
+        std::memcpy(&record, words.data(), sizeof record);
+        record.flags |= SEPIA_SAMPLE_BRANCHES;
+        record.size = 8 * words.size();
+        std::memcpy(words.data(), &record, sizeof record);
+        batch.horizon = 100;
+        decode(words, batch);
+    };
+    RecordBatch batch;
+    decode_all(batch);
+    std::vector<std::tuple<uint64_t, uint64_t, int, Prediction>> seen;
+    for (const BranchRecord& branch : batch.samples.at(0).details->branches)
+        seen.emplace_back(branch.from, branch.to, branch.cycles, branch.prediction);
+    EXPECT_EQ(seen, (decltype(seen){{0x10, 0x20, 7, Prediction::wrong}, {0, 0x30, 0, Prediction::unknown}}));
+
+    words[count_at] = SEPIA_MAX_BRANCHES + 1;
+    words.resize(count_at + 1 + 3 * words[count_at]);
+    EXPECT_THROW(decode_all(batch), Error);
+}
+
 TEST(DriverDecoder, DamagedRecordsAreReadOrRefusedButNeverOverrun) {
     std::mt19937 random(11);  // NOLINT: seeded, so that a failure repeats.
     int refused = 0;
