@@ -19,6 +19,9 @@ struct ExportEntry {
     // In place of `write`, for a format that also has room for what the reports put on a timeline. It says
     // what it left out.
     Notes (*write_timeline)(const Parts&, const Profile&, const std::vector<ReportEntry>&, Output&) = nullptr;
+    // In place of `write`, for a format that is a directory of files. It returns what to tell the user.
+    Notes (*write_directory)(const Parts&, const Query&, const std::string& directory) = nullptr;
+    bool may_refuse = false;  // So the file of -o is replaced only once `write` has returned.
 };
 
 }  // namespace sepia::analyzer

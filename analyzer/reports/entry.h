@@ -44,6 +44,7 @@ struct ReportEntry {
     ReportMaker make;
     const char* follows = nullptr;  // The analysis after which `collect` prints it too.
     Joining joining = Joining::at_end;
+    size_t joined_sections = SIZE_MAX;  // The most that join, for a long report. Not with Joining::at_end.
     PageMaker make_page;  // In place of `make`, for HTML. It needs a file, and takes no --format.
     FrameView frames = FrameView::mixed;  // Without --frames.
     Browsing browsing;

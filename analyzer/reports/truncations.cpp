@@ -48,6 +48,9 @@ Truncation describe(StackRoot root, const result::Run& run) {
                     "Only the stack in use is copied, so sigaltstack handlers and coroutines end there."};
         case StackRoot::too_deep:
             return {"too_deep", "more frames than the unwinder's limit", "Look for runaway recursion."};
+        case StackRoot::before_trace:
+            return {"before_trace", "callers that were not traced",
+                    "A trace knows only the calls that it saw being made."};
         default:
             return {"unknown", "an unknown reason", ""};
     }

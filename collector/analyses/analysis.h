@@ -31,6 +31,8 @@ struct Analysis {
     const char* purpose;
     bool takes_events;  // -e, --period and --count
     Plan (*plan)(const AnalysisOptions&);
+    // A report that needs all ranks. With one, the first rank waits for the others before its summary.
+    const char* job_report = nullptr;
 };
 
 std::span<const Analysis> analyses();

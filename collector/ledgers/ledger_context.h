@@ -37,6 +37,7 @@ public:
 
     Timeline& timeline() { return stages_.timeline; }
     PendingRows& rows() { return stages_.output.rows; }
+    void add_note(Note note) { stages_.output.notes.push_back(std::move(note)); }
     void add_sample(const result::Sample& sample) { stages_.output.samples.push_back(sample); }
 
     // The first makes up a thread that no backend has reported. For such a one the others give nothing.
@@ -63,6 +64,11 @@ public:
     // Of an instruction, of the task's or the kernel's. It holds until the next task record or batch.
     result::LocationId location_at(TaskId task, RuntimeAddress address);
 
+    // Null where no code is known to be there.
+    const Mapping* mapping_at(TaskId task, RuntimeAddress address) {
+        return thread(task).process->code.find(address);
+    }
+
     // Null for the heap, stacks and what has no symbol.
     const std::string* variable_at(TaskId task, RuntimeAddress address);
 
@@ -72,6 +78,18 @@ public:
         for (const auto& ledger : ledgers_) labels = ledger->labels_of(tid, labels);
         return labels;
     }
+
+    // For a ledger that learns of a thread's work only later, and so keeps its own copies of what is tracked.
+    TrackedThread& tracked(TaskId task) { return thread(task); }
+    TrackedThread* tracked_if_known(TaskId task) { return stages_.tasks.known_thread(task.pid, task.tid); }
+    result::ThreadId row_of(TrackedThread& kept) { return stages_.threads.row_of(kept); }
+    Frame frame_at(AddressSpace& code, RuntimeAddress address) const {
+        return stages_.frames.plain(code, address);
+    }
+    bool is_in_scope(AddressSpace& code, RuntimeAddress address) {
+        return !stages_.regions.is_active() || stages_.regions.holds_any(code, std::span(&address, 1), {});
+    }
+    StackInterner& stacks() { return stages_.stacks; }
 
 private:
     TrackedThread& thread(TaskId task) { return stages_.tasks.thread(task.pid, task.tid); }

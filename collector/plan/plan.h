@@ -58,7 +58,8 @@ struct Plan {
     uint64_t trace_limit = 0;           // Of a trace of calls, in stored bytes. 0 where there is none.
     uint32_t collectors_on_host = 1;    // One for each rank of an MPI job. They share its memory.
     OwnBackend own_backend;
-    std::vector<const Shim*> shims;  // To preload beside the backend: see collector/shims/shim.h.
+    std::vector<std::string> regions;  // For a backend that can leave out the rest by itself.
+    std::vector<const Shim*> shims;    // To preload beside the backend: see collector/shims/shim.h.
 
     bool reads_script_frames() const { return follows_runtimes && stacks != result::StackMode::none; }
     // Java's and JavaScript's compiled code has its names even with no stacks.

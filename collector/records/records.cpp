@@ -147,6 +147,7 @@ void RecordBatch::clear() {
     waits.lost = waits.lost_transfers = 0;
     energy.clear();
     processes = {};
+    processor_trace.reset();
     shim_records.clear();
     losses = {};
     notes.clear();

@@ -20,6 +20,10 @@
 
 namespace sepia::collector {
 
+namespace pt {
+struct Trace;
+}
+
 // How a user chain that comes without registers was found.
 enum class ChainOrigin : uint8_t {
     frame_pointers,
@@ -208,7 +212,8 @@ public:
     WaitRecords waits;
     ProcessRecords processes;
     std::vector<EnergyRecord> energy;
-    std::vector<ShimRecord> shim_records;  // Each shim's in order of time.
+    std::vector<ShimRecord> shim_records;        // Each shim's in order of time.
+    std::shared_ptr<pt::Trace> processor_trace;  // All of it, in the last batch.
     Losses losses;
     Notes notes;
     result::Traits traits;            // Those that the run has turned out to have.

@@ -1,6 +1,8 @@
 // All that a user can ask of a collection.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -30,6 +32,24 @@ struct Schedule {
     std::optional<Continuous> continuous;
 };
 
+class Signals;
+
+// The sampled run, once its part is finalized.
+struct FirstRun {
+    std::string program;
+    std::string part_path;
+    bool was_interrupted = false;  // Then the command must not be started again.
+    Signals& signals;
+    const rlimit& descriptor_limit;
+    std::function<void()> once_started;  // For when the second run has inherited its descriptors.
+};
+
+// Runs the command again, and adds to the part.
+struct SecondRun {
+    std::string notice;  // Printed before the first.
+    std::function<void(const FirstRun&)> run;
+};
+
 struct Request {
     const Analysis* analysis = nullptr;
     Plan plan;
@@ -47,6 +67,7 @@ struct Request {
     std::string ranks;  // Those to profile under an MPI launcher, such as "0,4-7"; empty for all.
     std::optional<MpiRank> rank;
     uint64_t repetitions = 1;  // More only for a plan that only counts.
+    SecondRun second_run;
     bool quiet = false;
     bool ends_command = false;  // With SIGTERM, where the collection ends first.
 

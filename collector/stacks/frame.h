@@ -40,6 +40,15 @@ public:
                 name ? name : process.jit_name_at(code, address)};
     }
 
+    // The same, with no name for generated code.
+    Frame plain(AddressSpace& code, RuntimeAddress address) const {
+        const Mapping* mapping = code.find(address);
+        if (mapping == nullptr) return {FrameKind::unmapped, unmapped_.get(), address};
+        const bool is_generated = mapping->module->source().kind == result::ModuleKind::jit;
+        return {is_generated ? FrameKind::jit : FrameKind::native, mapping->module.get(),
+                mapping->offset_of(address)};
+    }
+
     Frame kernel(RuntimeAddress address) const { return {FrameKind::kernel, kernel_.get(), address}; }
 
     Frame synthetic(std::string_view name);

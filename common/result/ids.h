@@ -66,12 +66,13 @@ enum class StackRoot : uint8_t {
     stack_unreadable,  // The kernel could not copy the stack, as when its page is being faulted in.
     other_stack,       // The callers are on another stack, as under sigaltstack.
     too_deep,          // More frames than the unwinder's limit.
+    before_trace,      // The calls were made where a processor trace did not see them.
 };
 inline constexpr StackId kStackRoots = 16;
 
 // Whether `id` is a root in use, or a node of a table with `rows` rows.
 constexpr bool is_stack_id(StackId id, size_t rows) {
-    return id <= static_cast<StackId>(StackRoot::too_deep) || (id >= kStackRoots && id < rows);
+    return id <= static_cast<StackId>(StackRoot::before_trace) || (id >= kStackRoots && id < rows);
 }
 
 constexpr bool is_truncated(StackRoot root) {

@@ -92,6 +92,10 @@ void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,
                      std::span<const ThreadTotal> threads,
                      std::optional<std::span<const FunctionId>> changed_functions = std::nullopt);
 
+// Adds `part.feature_chunks`, none of whose kinds the file at `part.path` has, with the notes, functions and
+// locations that came with them.
+void add_feature_tables(const Part& part);
+
 // The totals alone, unless the file has been finalized, which adds them.
 void write_totals(const std::string& path, std::span<const FunctionTotal> functions,
                   std::span<const ThreadTotal> threads);

@@ -16,15 +16,17 @@ enum class Trait : uint8_t {
     polled_states,  // What threads did between samples was polled throughout,
     partly_polled,  // or only while they switched too often to record.
     // Of the analysis.
-    plain_time,  // It takes whichever event gives time on the backend and CPU at hand.
-    top_down,    // Stand-ins for the CPU's top-down metrics are sampled beside them.
-    memory,      // Its samples are of memory accesses.
-    heap,        // Its samples are of allocations and frees.
+    plain_time,    // It takes whichever event gives time on the backend and CPU at hand.
+    top_down,      // Stand-ins for the CPU's top-down metrics are sampled beside them.
+    memory,        // Its samples are of memory accesses.
+    heap,          // Its samples are of allocations and frees.
+    exact_counts,  // Its samples sum up a trace of every instruction.
 };
 
 constexpr auto stored_names(Trait) {
     return std::to_array<std::string_view>({"imported", "perf-events", "fixed-rate", "polled-states",
-                                            "partly-polled", "plain-time", "top-down", "memory", "heap"});
+                                            "partly-polled", "plain-time", "top-down", "memory", "heap",
+                                            "exact-counts"});
 }
 
 class Traits {

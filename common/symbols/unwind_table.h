@@ -18,6 +18,7 @@ struct CommonEntry {
     int64_t data_alignment = 1;
     uint64_t return_column = 0;
     uint8_t address_encoding = 0;
+    std::optional<uint8_t> handlers_encoding;  // Where its functions may have exception handlers.
     bool has_augmentation_data = false;
     bool is_ordinary = false;  // No signal frame, and nothing that is not understood.
     std::string_view instructions;
@@ -27,6 +28,7 @@ struct CommonEntry {
 struct FunctionEntry {
     AddressRange code;
     std::string_view instructions;
+    std::string_view augmentation;  // Starts with the address of its table of handlers, if it may have one.
 };
 
 struct UnwindTable {

@@ -28,6 +28,11 @@ public:
     }
     bool is_empty() const { return written() == control_page().data_tail; }
 
+    // Where the AUX buffer of its event lies, and how far that is written and read.
+    perf_event_mmap_page& control_page() const {
+        return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
+    }
+
     // Offers each record, header included, until `take` returns false. That record stays in the ring.
     template <class Take>
     void read(Take take) {
@@ -46,10 +51,6 @@ public:
 
 private:
     static constexpr size_t kControlBytes = 4096;
-
-    perf_event_mmap_page& control_page() const {
-        return *reinterpret_cast<perf_event_mmap_page*>(memory_.data());
-    }
 
     // For a record that wraps around the ring's end.
     std::span<const std::byte> joined(std::span<const std::byte> end, std::span<const std::byte> start,
