@@ -37,6 +37,7 @@ Help collect_help(const Words& analyses) {
             "  collect threading -- ./app\n"
             "  collect memory-consumption --sample-bytes 4096 -- ./app\n"
             "  mpirun -n 64 collect hotspots -r job -- ./app\n"
+            "  mpirun -n 4 collect mpi-trace -r job -- ./app\n"
             "  collect hotspots --continuous --cgroup nginx.service -r /var/lib/sepia/nginx\n"
             "  collect events -e instructions:u --period 100003 -- ./app\n"
             "  collect events -e cycles,instructions --count --repeat 5 -- ./app\n\n"
@@ -203,6 +204,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     if (!request.regions.empty() && !chosen.stacks) chosen.stacks = result::StackMode::full;
     request.plan = request.analysis->plan(chosen);
     check_for_heap(request, chosen);
+    choices.scope->check_for_trace();
     request.ledgers = features::ledgers_of(*request.analysis, features::all(), request.plan);
     request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.reads_arguments = !choices.omits_arguments;

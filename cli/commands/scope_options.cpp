@@ -37,14 +37,14 @@ Option::Setter time_setter(const char* name, std::optional<Nanoseconds>& target,
     };
 }
 
-uint64_t parse_size(const std::string& typed) {
+uint64_t parse_size(const char* option, const std::string& typed) {
     Units units{{"", kMebibyte}};
     for (const auto suffix : {"k", "kb", "kib"}) units.emplace_back(suffix, 1024);
     for (const auto suffix : {"m", "mb", "mib"}) units.emplace_back(suffix, kMebibyte);
     for (const auto suffix : {"g", "gb", "gib"}) units.emplace_back(suffix, 1024 * kMebibyte);
     const auto size = parse_quantity(typed, units);
     if (!size)
-        throw Error(fmt::format("--data-limit takes MiB, or a size such as 500K or 2G; not '{}'", typed));
+        throw Error(fmt::format("--{} takes MiB, or a size such as 500K or 2G; not '{}'", option, typed));
     return *size == 0 ? UINT64_MAX : static_cast<uint64_t>(*size);
 }
 
@@ -75,10 +75,15 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
     options.flag("start-paused", "Collect nothing until resumed.", schedule.start_paused);
     options.value("resume-after", "S", "Start paused, and resume after S seconds.",
                   time_setter("resume-after", schedule.resume_after, 0));
-    options.value("data-limit", "MIB",
-                  "End the collection when the result is this large. Under --continuous, remove the oldest "
-                  "intervals instead; default: 1024. 0 is no limit.",
-                  [&schedule](const std::string& typed) { schedule.data_limit = parse_size(typed); });
+    options.value(
+        "data-limit", "MIB",
+        "End the collection when the result is this large. Under --continuous, remove the oldest "
+        "intervals instead; default: 1024. 0 is no limit.",
+        [&schedule](const std::string& typed) { schedule.data_limit = parse_size("data-limit", typed); });
+    options.value(
+        "trace-limit", "MIB",
+        "For mpi-trace: keep only totals once a rank's trace is this large. Default: 128. 0 is no limit.",
+        [this](const std::string& typed) { trace_limit_ = parse_size("trace-limit", typed); });
     options.flag("continuous", "Always-on profiling: 49 Hz, and a new part at each interval.", continuous_);
     options.value("interval", "S", "With --continuous. Default: 60.",
                   time_setter("interval", interval_, kShortestInterval));
@@ -91,6 +96,21 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
                 throw Error(fmt::format("--cpu-budget takes a percentage above 0, not '{}'", typed));
             }
         });
+}
+
+void ScopeOptions::check_for_trace() {
+    const char* name = request_.analysis->name;
+    if (request_.plan.trace_limit == 0) {
+        if (trace_limit_) throw Error("--trace-limit goes with: collect mpi-trace");
+    } else if (request_.scope.is_given()) {
+        throw Error(
+            fmt::format("{0} preloads a library, so it cannot use --pid, --cgroup or --system-wide. Start "
+                        "the program under it: mpirun collect {0} -r DIR -- COMMAND",
+                        name));
+    } else if (continuous_) {
+        throw Error(fmt::format("{} matches messages over the whole run, so leave out --continuous", name));
+    }
+    request_.plan.trace_limit = trace_limit_.value_or(request_.plan.trace_limit);
 }
 
 void ScopeOptions::check_and_apply() {

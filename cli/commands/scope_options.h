@@ -15,11 +15,15 @@ public:
     // After parsing. Throws Error for options that do not go together.
     void check_and_apply();
 
+    // Likewise, once the request has its plan.
+    void check_for_trace();
+
 private:
     collector::Request& request_;
     bool continuous_ = false;
     std::optional<Nanoseconds> interval_;
     std::optional<double> cpu_budget_;
+    std::optional<uint64_t> trace_limit_;
 };
 
 }  // namespace sepia::cli

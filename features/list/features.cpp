@@ -6,6 +6,7 @@
 #include "features/energy/energy.h"
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
+#include "features/mpi/collect/mpi_trace.h"
 #include "features/processes/processes.h"
 #include "features/starvation/starvation.h"
 #include "features/tasks/tasks.h"
@@ -15,7 +16,7 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(), energy(), heap(), latency(), processes(), starvation(), tasks(), waits(),
+        branches(), energy(), heap(), latency(), mpi_trace(), processes(), starvation(), tasks(), waits(),
     };
 }
 

@@ -21,6 +21,7 @@ import features
 import heap
 import html_page
 import latency
+import mpi_trace
 import pauses
 import python_frames
 import reporting
@@ -33,7 +34,8 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *heap.BENCHMARKS, html_page.page, latency.latency, *python_frames.BENCHMARKS,
+                *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
+                *python_frames.BENCHMARKS,
                 *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
 
 
