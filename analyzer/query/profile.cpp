@@ -13,6 +13,7 @@
 #include "analyzer/query/part_fold.h"
 #include "analyzer/query/rank_roll.h"
 #include "analyzer/query/sample_walk.h"
+#include "analyzer/query/spin.h"
 #include "common/os/files.h"
 #include "common/result/ranks.h"
 #include "common/result/unknown_cpu.h"
@@ -31,7 +32,7 @@ struct Seen {
     Nanoseconds elapsed = 0;
     FilterBits matched = 0;
     std::vector<std::string> unmatched_own;
-    std::set<std::string> label_keys = {"wait", "waker", "lock", "syscall", "target", "idle"};
+    std::set<std::string> label_keys = {"wait", "waker", "lock", "syscall", "target", "idle", kTimeUseKey};
     uint64_t idle = 0;  // Of the selected weight, where that is worth a note.
 };
 
@@ -201,9 +202,13 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
     const std::vector<std::string> labels = labels_asked_for(query);
     const bool asks_for_idle = std::ranges::any_of(
         labels, [](const std::string& name) { return names_label(name, result::waits::kIdleKey); });
+    const bool asks_for_use =
+        std::ranges::any_of(labels, [](const std::string& name) { return names_label(name, kTimeUseKey); });
     parts.for_each([&](const result::Part& stored) {
         std::optional<IdleLabels> idle_labels;
-        const result::Part& part = asks_for_idle ? idle_labels.emplace(stored).part() : stored;
+        std::optional<TimeUseLabels> use_labels;
+        const result::Part& with_idle = asks_for_idle ? idle_labels.emplace(stored).part() : stored;
+        const result::Part& part = asks_for_use ? use_labels.emplace(with_idle).part() : with_idle;
         SampleVisitor visit = walk.sample;
         if (query.weighs_waits() && !asks_for_idle && has_single_waits(part)) {
             visit = [&, idle = IdleWaits(part)](const WalkedSample& sample) {
@@ -212,7 +217,8 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
             };
         }
         const auto labelled = [&](std::span<const result::Sample> rows) {
-            return idle_labels ? idle_labels->label(rows) : rows;
+            if (idle_labels) rows = idle_labels->label(rows);
+            return use_labels ? use_labels->label(rows) : rows;
         };
         const std::vector<uint32_t> series = events.series_of(part);
         PartFold fold(part, series, profile, frames, tree);

@@ -32,6 +32,13 @@ std::string call_name(const result::Part& part, const result::Function& function
     return function.named ? function.name : "[" + part.modules[function.module].name + "]";
 }
 
+void add_lost_time(const SpinCode& code, const WalkedSample& sample, std::vector<LostTime>& by_node) {
+    const TimeUse use = sample.series == 0 ? code.use_of(sample.row) : TimeUse::effective;
+    if (use == TimeUse::effective) return;
+    if (sample.node >= by_node.size()) by_node.resize(size_t{sample.node} + 1);
+    by_node[sample.node].add(use, sample.weight);
+}
+
 class RankFold {
 public:
     RankFold(RankedProfile& ranked, const Query& query) : ranked_(ranked), query_(query) {}
@@ -116,16 +123,32 @@ void Spread::add(uint32_t rank, uint64_t weight) {
 
 RankedProfile run_ranked_query(const Parts& parts, const Query& query,
                                const std::function<void(const result::Part&)>& also) {
-    if (!parts.has_ranks()) return {walk_samples(parts, query, {also})};
     RankedProfile ranked;
+    ranked.lost.emplace();
+    // Most profiles have neither ranks nor spinning, and a visit to each sample would slow them.
+    if (const result::Part* lone = parts.whole_lone_part();
+        lone != nullptr && !parts.has_ranks() && (!knows_spin(*lone) || SpinCode(*lone).is_all_effective())) {
+        if (!knows_spin(*lone)) ranked.lost.reset();
+        ranked.profile = walk_samples(parts, query, {also});
+        return ranked;
+    }
     RankFold fold(ranked, query);
+    std::optional<SpinCode> code;
     ranked.profile = walk_samples(parts, query,
                                   {[&](const result::Part& part) {
                                        if (also) also(part);
-                                       fold.begin(part);
+                                       if (!knows_spin(part) && count_samples(part) != 0) ranked.lost.reset();
+                                       if (ranked.lost) code.emplace(part);
+                                       if (parts.has_ranks()) fold.begin(part);
                                    },
-                                   [&fold](const WalkedSample& sample) { fold.add(sample); },
-                                   [&fold](const result::Part& part) { fold.end(part); }});
+                                   [&](const WalkedSample& sample) {
+                                       if (ranked.lost && code) add_lost_time(*code, sample, *ranked.lost);
+                                       if (parts.has_ranks()) fold.add(sample);
+                                   },
+                                   [&](const result::Part& part) {
+                                       if (parts.has_ranks()) fold.end(part);
+                                   }});
+    if (!parts.has_ranks()) return ranked;
     if (query.has_code_key()) ranked.own.resize(ranked.profile.frames.size());
     std::sort(ranked.ranks.begin(), ranked.ranks.end(),
               [](const auto& one, const auto& other) { return one.rank < other.rank; });

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analyzer/query/profile.h"
+#include "analyzer/query/spin.h"
 
 namespace sepia::analyzer {
 
@@ -36,6 +37,8 @@ struct RankedProfile {
     std::optional<uint32_t> rank_count;       // Of the whole job.
     std::vector<Spread> own;                  // By frame; empty without a key of code.
     std::map<std::string, Spread> mpi_calls;  // By the outermost call on the stack.
+    // Of the first series, by node, up to the last that has any. Nothing where a part does not tell.
+    std::optional<std::vector<LostTime>> lost;
 };
 
 // `also` is shown each part, which saves it a pass of its own.

@@ -7,6 +7,7 @@
 #include "analyzer/query/totals.h"
 #include "analyzer/reports/columns.h"
 #include "analyzer/reports/rank_columns.h"
+#include "analyzer/reports/spin_columns.h"
 
 namespace sepia::analyzer {
 namespace {
@@ -38,6 +39,13 @@ Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, 
     add_weight_columns(series, "self", has_totals ? "Self" : "Share", table.columns);
     add_weight_columns(series, "total", has_totals ? "Total" : "", table.columns);
     table.columns.push_back({"samples", "", Style::count});
+    auto lost = lost_time_by_row(ranked);
+    const bool has_lost_time = !lost.empty();
+    if (has_lost_time) {
+        // A job's text has no room beside the spread of its ranks.
+        table.columns.push_back({"spin_seconds", has_spread ? "" : "Spin", Style::seconds});
+        table.columns.push_back({"overhead_seconds"});
+    }
     if (has_spread) add_spread_columns(series, table.columns);
     add_key_columns(profile.query, Layout::flat, table.columns);
     uint64_t shown_weight = 0;
@@ -46,6 +54,10 @@ Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, 
         add_weight_cells(series, total.self.weight, cells);
         add_weight_cells(series, total.total.weight, cells);
         cells.emplace_back(total.self.samples);
+        if (has_lost_time) {
+            const auto [spin, overhead] = lost[{total.group, total.frame}];
+            cells.insert(cells.end(), {to_seconds(spin), to_seconds(overhead)});
+        }
         if (has_spread) add_spread_cells(ranked, ranked.own[total.frame], cells);
         add_key_cells(profile, Layout::flat, total.group, total.frame, cells);
         shown_weight += total.self.weight;
@@ -83,6 +95,7 @@ Report hotspots_report(const Parts& parts, const Request& request, const Orderin
     }
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Hotspots", parts, ranked.profile);
+    if (!lost_time_by_row(ranked).empty()) add_spin_facts(ranked, overview.facts);
     add_rank_facts(ranked, overview.facts);
     return {"hotspots",
             {std::move(overview), hotspots_section(ranked, request, ordering.order, kHotspotRows)}};

@@ -14,6 +14,7 @@
 #include "analyzer/reports/hotspots.h"
 #include "analyzer/reports/rank_columns.h"
 #include "analyzer/reports/regions.h"
+#include "analyzer/reports/spin_columns.h"
 #include "analyzer/reports/wait_figures.h"
 #include "common/text/shell.h"
 #include "common/text/split.h"
@@ -222,6 +223,7 @@ Report summary_report(const Parts& parts, const Request& request, const Ordering
     Section overview{.title = "Summary"};
     add_run_facts(parts, figures, overview.facts);
     add_time_facts(figures, overview.facts);
+    add_spin_facts(ranked, overview.facts);
     add_starvation_facts(figures.starvation, overview.facts);
     add_energy_facts(figures, overview.facts);
     add_sample_facts(figures, overview.facts);

@@ -20,6 +20,7 @@ constexpr uint64_t kWaitRows = 8;
 constexpr uint64_t kIdleRows = 3;
 constexpr size_t kMostTextBars = 17;
 constexpr double kBarWidth = 40;
+constexpr Nanoseconds kLeastSpinShown = 5 * kMillisecond;
 constexpr Nanoseconds kShortestLastWait = 100 * kMillisecond;
 
 Value label_or_null(const std::string& text) {
@@ -60,13 +61,17 @@ Section thread_section(const Parts& parts, const ThreadLives& lives, const Reque
     const auto count = [&](uint64_t switches) {
         return request.query.time.is_everything() ? Value(switches) : Value();
     };
+    const bool shows_spin = lives.knows_spin && std::ranges::any_of(threads, [](const ThreadLife& life) {
+                                return life.spin >= kLeastSpinShown && life.spin >= life.time.running / 100;
+                            });
     Table& table = section.table.emplace();
     table.columns = {{"lifetime_seconds", "Life", Style::seconds},
                      {"running_seconds", "Running", Style::seconds},
+                     {"spin_seconds", shows_spin ? "Of it spin" : "", Style::seconds},
                      {"runnable_seconds", "Runnable", Style::seconds},
                      {"blocked_seconds", "Blocked", Style::seconds},
                      {"waits", "Waits", Style::count},
-                     {"preemptions", "Preempted", Style::count},
+                     {"preemptions", shows_spin ? "" : "Preempted", Style::count},
                      {"start_seconds"},
                      {"exited"},
                      {"rank", parts.has_ranks() ? "Rank" : ""},
@@ -78,7 +83,8 @@ Section thread_section(const Parts& parts, const ThreadLives& lives, const Reque
         const result::ThreadTime& time = life.time;
         const Group& names = life.names;
         table.rows.push_back(
-            {{to_seconds(life.lifetime()), to_seconds(time.running), to_seconds(time.runnable),
+            {{to_seconds(life.lifetime()), to_seconds(time.running),
+              lives.knows_spin ? Value(to_seconds(life.spin)) : Value(), to_seconds(time.runnable),
               to_seconds(time.blocked), count(time.waits), count(time.preemptions), to_seconds(time.start),
               time.exited, names.rank ? Value(uint64_t{*names.rank}) : Value(), uint64_t{names.pid},
               names.process, uint64_t{names.tid}, names.thread}});

@@ -9,6 +9,7 @@
 #include "analyzer/query/idle.h"
 #include "analyzer/query/sample_walk.h"
 #include "analyzer/query/selected_spans.h"
+#include "analyzer/query/spin.h"
 #include "common/result/waits.h"
 
 namespace sepia::analyzer {
@@ -37,13 +38,19 @@ public:
                             parts_.name(), part.run.analysis));
         }
         part_ = &part;
+        knows_spin_ |= knows_spin(part);
+        spin_code_.emplace(part);
         has_single_waits_ |= has_single_waits(part);
         lives_.assign(part.threads.size(), kNone);
     }
 
     void add(const WalkedSample& sample) {
         ThreadLife& life = life_of(sample.row.thread);
-        if (part_->events[sample.row.event].state != result::ThreadState::blocked) return;
+        const result::Event& event = part_->events[sample.row.event];
+        if (event.state == result::ThreadState::running && spin_code_ &&
+            spin_code_->use_of(sample.row) == TimeUse::spin)
+            life.spin += sample.row.cpu_time;
+        if (event.state != result::ThreadState::blocked) return;
         const Nanoseconds start = sample.row.microseconds * kMicrosecond;
         if (start + sample.row.period <= life.last_wait_end) return;
         if (sample.node != life.last_wait || start > life.last_wait_end + kLargestSeam)
@@ -78,6 +85,8 @@ public:
 
     void finish(ThreadLives& into) {
         std::erase_if(threads_, [](const ThreadLife& life) { return life.lifetime() < kMicrosecond; });
+        for (ThreadLife& life : threads_) life.spin = std::min(life.spin, life.time.running);
+        into.knows_spin = knows_spin_;
         into.threads = std::move(threads_);
         into.puts_idle_last = has_single_waits_;
         into.usage = counter_.finish();
@@ -126,6 +135,8 @@ private:
     std::map<std::tuple<std::string, uint32_t, uint32_t>, uint32_t> by_id_;
     CpuCounter counter_;
     bool has_single_waits_ = false;
+    bool knows_spin_ = false;
+    std::optional<SpinCode> spin_code_;
     const result::Part* part_ = nullptr;
     std::vector<uint32_t> lives_;  // By the part's thread.
 };

@@ -13,6 +13,7 @@ struct ThreadLife {
     Group names;  // Its host, rank, process and thread.
     // Within the query's range of time, and from the origin. The counts of switches are of its whole life.
     result::ThreadTime time;
+    Nanoseconds spin = 0;     // Of its running time, by the samples.
     bool ended_well = false;  // It exited, and so did the command, with status 0.
 
     // Its latest unbroken wait.
@@ -28,6 +29,7 @@ struct ThreadLives {
     std::vector<NodeId> roots;        // By node.
     std::vector<ThreadLife> threads;  // With filters, those that have samples which pass.
     CpuUsage usage;
+    bool knows_spin = false;
     bool puts_idle_last = false;  // Not in the first release's results, whose reports stay as they were.
 
     const Group& group_of(NodeId node) const {

@@ -127,7 +127,8 @@ void CollectChoices::declare(Options& options) {
         "The most of a stack to copy for a sample. The perf backend stops at 64 KiB, and bpf at 1 MiB.",
         stack_size, 256, kLargestStackCopy);
     options.choice("runtimes", {"auto", "off"},
-                   "Whether to follow Python, Java and Node.js into their own frames. Default: auto.",
+                   "Whether to follow Python, Java and Node.js into their own frames, and OpenMP into its "
+                   "regions. Default: auto.",
                    [this](size_t index) { follows_runtimes = index == 0; });
     options.list("search-dir", Placeholder::directory(), "Look for debug files here too. Repeatable.",
                  request.search_directories);

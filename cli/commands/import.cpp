@@ -14,6 +14,7 @@
 #include "common/result/part_writer.h"
 #include "common/text/shell.h"
 #include "features/processes/processes.h"
+#include "features/spin/spin.h"
 
 namespace sepia::cli {
 namespace {
@@ -40,7 +41,7 @@ struct ImportChoices {
     bool quiet = false;
     collector::StatOrigin origin;
     perf_data::ImportSettings recording{.sepia_version = SEPIA_VERSION,
-                                        .ledgers = {features::processes().ledger}};
+                                        .ledgers = {features::processes().ledger, features::spin().ledger}};
 
     void declare(Options& options) {
         options.text("result-dir,r", Placeholder::directory(),

@@ -49,6 +49,8 @@ protected:
     // From `see` or `settle`.
     void add_note(Note note) { batch_->notes.push_back(std::move(note)); }
 
+    bool is_last_batch() const { return batch_->part_end && batch_->part_end->is_last; }
+
     LedgerContext& context() { return context_; }
 
 private:

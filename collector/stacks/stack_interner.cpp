@@ -10,6 +10,11 @@ namespace {
 // With the deepest native and kernel stacks, this stays within what a reader accepts.
 constexpr size_t kMostScriptFrames = 3000;
 
+// It stands between a program and its runtime, whose stacks are to be the same as without it.
+bool is_in_openmp_shim(const Frame& frame) {
+    return frame.code->source().path.ends_with("/libsepia-openmp.so");
+}
+
 }  // namespace
 
 result::LocationId StackInterner::locate_leaf(const TrackedThread& thread, RuntimeAddress address) {
@@ -25,7 +30,8 @@ InternedStack StackInterner::intern_kernel_side(result::StackId callers, const C
 result::StackId StackInterner::intern_user_calls(const TrackedThread& thread, const CallStack& stack) {
     const auto calls = stack.user.subspan(stack.in_kernel ? 0 : 1);
     const auto add = [this, &process = *thread.process](result::StackId callers, RuntimeAddress call) {
-        return push(callers, frames_.user(process, call));
+        const Frame frame = frames_.user(process, call);
+        return is_in_openmp_shim(frame) ? callers : push(callers, frame);
     };
     if (stack.known == nullptr)
         return recent_.intern(thread.tid, static_cast<result::StackId>(stack.root), calls, add);
@@ -68,7 +74,10 @@ InternedStack StackInterner::intern_with_scripts(const TrackedThread& thread, co
         for (; index > innermost; --index) mixed_.push_back(location_of(scripts[index].place, 0));
         mixed_.push_back(location_of(scripts[index].place, replaced));
     }
-    while (left > 0) mixed_.push_back(location_of(native_at(--left)));
+    while (left > 0) {
+        const Frame frame = native_at(--left);
+        if (left == 0 || !is_in_openmp_shim(frame)) mixed_.push_back(location_of(frame));
+    }
 
     auto callers = static_cast<result::StackId>(stack.root);
     for (const result::LocationId call : std::span(mixed_).first(mixed_.size() - (stack.in_kernel ? 0 : 1)))

@@ -7,7 +7,9 @@
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
 #include "features/mpi/collect/mpi_trace.h"
+#include "features/openmp/openmp.h"
 #include "features/processes/processes.h"
+#include "features/spin/spin.h"
 #include "features/starvation/starvation.h"
 #include "features/tasks/tasks.h"
 #include "features/waits/waits.h"
@@ -16,7 +18,8 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(), energy(), heap(), latency(), mpi_trace(), processes(), starvation(), tasks(), waits(),
+        branches(),  energy(), heap(),       latency(), mpi_trace(), openmp(),
+        processes(), spin(),   starvation(), tasks(),   waits(),
     };
 }
 

@@ -1,5 +1,6 @@
 #include "features/waits/waits.h"
 
+#include "features/openmp/openmp_shim.h"
 #include "features/waits/wait_ledger.h"
 
 namespace sepia::features {
@@ -8,6 +9,7 @@ namespace {
 collector::Plan plan_threading(const collector::AnalysisOptions& options) {
     collector::Plan plan = plan_hotspots(options);
     plan.follows_waits = true;
+    plan.shims.push_back(&kOpenMpShim);
     return plan;
 }
 

@@ -22,6 +22,7 @@ import heap
 import html_page
 import latency
 import mpi_trace
+import openmp
 import pauses
 import python_frames
 import reporting
@@ -36,7 +37,7 @@ BENCHMARKS = {
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
                 *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
                 *python_frames.BENCHMARKS,
-                *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
+                openmp.openmp, *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
 
 
 def usage() -> str:
