@@ -135,6 +135,7 @@ private:
         parts_ = std::make_unique<PartSeries>(request_, directory_.path, describe_run(request_, chosen),
                                               setup.events, notes_);
         parts_->add_cpu_time(setup.helpers_cpu_time);
+        if (request_.second_run.run && is_first_rank(request_)) say(request_.second_run.notice);
         if (!request_.quiet && !child_ && !request_.schedule.duration) {
             say(fmt::format("collecting into {0}. To stop, press Ctrl-C or run: sepia control stop -r {0}",
                             directory_.path));
@@ -193,7 +194,8 @@ private:
         const Nanoseconds start = os::now();
         if (child != nullptr) child->release(environment.entries());
         has_begun_ = true;
-        if (child != nullptr && repetition + 1 == request_.repetitions) inherited_.let_go();
+        if (child != nullptr && repetition + 1 == request_.repetitions && !request_.second_run.run)
+            inherited_.let_go();
         session.run();
         const Nanoseconds end = os::now();
         std::vector<result::Count> counts = chosen.backend->counts();
@@ -209,14 +211,32 @@ private:
         }
     }
 
+    void run_again(bool command_runs_on) {
+        if (command_runs_on && request_.schedule.duration) {
+            if (!request_.quiet && !request_.ends_command)
+                say("waiting for the command to exit, to run it again.");
+            supervisor_->wait();
+        }
+        supervisor_->handle_signals();
+        request_.second_run.run({program_, parts_->current().path(),
+                                 !supervisor_->is_over() || supervisor_->was_interrupted(), signals_,
+                                 descriptor_limit_, [this] { inherited_.let_go(); }});
+        inherited_.let_go();
+        if (supervisor_->is_over()) signals_.allow_interrupt();
+    }
+
     void finish() {
-        const bool command_runs_on = child_ && !supervisor_->is_over();
+        bool command_runs_on = child_ && !supervisor_->is_over();
         if (command_runs_on && request_.ends_command) ::kill(child_->pid(), SIGTERM);
         parts_->current().run().exit_status = supervisor_->exit_status();
         const auto warnings = parts_->finish([&] {
-            if (!command_runs_on) signals_.allow_interrupt();
+            if (!command_runs_on && !request_.second_run.run) signals_.allow_interrupt();
         });
         control_.reset();
+        if (request_.second_run.run) {
+            run_again(command_runs_on);
+            command_runs_on = !supervisor_->is_over();
+        }
         if (request_.quiet || !parts_->current().failures().empty()) return;
         if (request_.rank && request_.rank->is_certain && request_.rank->count != 1) {
             // The other ranks may still be running.

@@ -56,7 +56,7 @@ result::Run describe_job(const Request& request) {
 }
 
 bool is_first_rank(const Request& request) {
-    return first_chosen(request, request.rank->rank) == request.rank->rank;
+    return !request.rank || first_chosen(request, request.rank->rank) == request.rank->rank;
 }
 
 bool measures_host(const Request& request) {

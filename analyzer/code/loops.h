@@ -1,6 +1,4 @@
-// Finds the loops in a listing's instructions. In optimised code many backward jumps close none, so a loop
-// is a strongly connected part of the flow graph, and those within it are what remains so without the edges
-// to its entries (Steensgaard's loop forest).
+// Finds the loops in a listing's instructions.
 #pragma once
 
 #include "analyzer/code/listing.h"

@@ -4,8 +4,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
+#include "analyzer/counts/call_counts.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/render/characters.h"
 #include "analyzer/render/weight_words.h"
@@ -28,12 +31,13 @@ struct Function {
 // The profile's functions, and then one for each FrameKind.
 class CallGraph {
 public:
-    explicit CallGraph(const Profile& profile) : profile_(profile) {
+    CallGraph(const Profile& profile, const std::optional<CallCounts>& counts) : profile_(profile) {
         const std::vector<Amount> totals = subtree_totals(profile.nodes, profile.series.front().self);
         name_functions();
         choose_files(totals);
         make_names_unique();
         add_costs(totals);
+        if (counts) put_counts_for_samples(*counts);
     }
 
     const std::vector<Function>& functions() const { return functions_; }
@@ -104,6 +108,51 @@ private:
         });
     }
 
+    // Readers add up the calls to a function, and take a call that was made 0 times for no call.
+    void put_counts_for_samples(const CallCounts& counts) {
+        std::vector<std::map<uint64_t*, uint64_t>> unknown(
+            functions_.size());  // By callee, with their samples.
+        for (Function& caller : functions_) {
+            for (auto& [call, amount] : caller.calls)
+                unknown[call.second][&amount.samples] = std::exchange(amount.samples, 1);
+        }
+        std::vector<std::vector<uint64_t*>> known(functions_.size());
+        for (const auto& [site, calls] : counts.by_site) {
+            Function& caller = functions_[site.caller];
+            uint64_t& count = caller.calls[{site.file == caller.file ? site.line : 0, site.callee}].samples;
+            if (unknown[site.callee].erase(&count) != 0) count = 0;
+            if (std::exchange(count, count + calls) == 0) known[site.callee].push_back(&count);
+        }
+        for (const auto& [callee, calls] : counts.by_function)
+            make_up_total(callee, calls, known[callee], unknown[callee]);
+    }
+
+    void make_up_total(uint32_t callee, uint64_t total, const std::vector<uint64_t*>& known,
+                       const std::map<uint64_t*, uint64_t>& unknown) {
+        uint64_t sum = unknown.size();
+        uint64_t samples = 0;
+        for (const uint64_t* count : known) sum += *count;
+        for (const auto& call : unknown) samples += call.second;
+        if (sum > total && !known.empty()) {
+            // Stacks leave out a caller that jumped, so its calls were counted twice.
+            uint64_t& most =
+                **std::ranges::max_element(known, {}, [](const uint64_t* count) { return *count; });
+            most -= std::min(sum - total, most - 1);
+        }
+        uint64_t left = total - std::min(sum, total);
+        for (const auto& [count, own] : unknown) {
+            const auto share =
+                own >= samples ? left : static_cast<uint64_t>(static_cast<long double>(left) * own / samples);
+            *count += share;
+            left -= share;
+            samples -= own;
+        }
+        if (left != 0)
+            functions_[profile_.functions.size() + static_cast<size_t>(FrameKind::group)]
+                .calls[{0, callee}]
+                .samples += left;
+    }
+
     const Profile& profile_;
     std::vector<Function> functions_;
 };
@@ -122,7 +171,7 @@ private:
     std::map<std::string, size_t> ids_;
 };
 
-void write_header(const Parts& parts, const Profile& profile, Output& output) {
+void write_header(const Parts& parts, const Profile& profile, bool has_counts, Output& output) {
     const Series& series = profile.series.front();
     std::string command;
     parts.for_each([&command](const result::Part& part) {
@@ -130,7 +179,11 @@ void write_header(const Parts& parts, const Profile& profile, Output& output) {
     });
     output.write(fmt::format("# callgrind format\nversion: 1\ncreator: sepia\ncmd: {}\n",
                              printable(command.empty() ? parts.name() : command)));
-    output.write("desc: Calls: a count of calls is the number of samples that were taken within them\n");
+    output.write(
+        has_counts
+            ? "desc: Calls: counted in a second run. Those through pointers are shared out by time, and "
+              "those of a function that was inlined or not counted are given as 1\n"
+            : "desc: Calls: a count of calls is the number of samples that were taken within them\n");
     if (const std::string selection = selection_terms(profile.query); !selection.empty())
         output.write(fmt::format("desc: Filter: {}\n", printable(selection)));
     const bool is_time = series.unit == Unit::nanoseconds;
@@ -147,8 +200,9 @@ Query callgrind_query(Query selection) {
 }
 
 void write_callgrind(const Parts& parts, const Profile& profile, Output& output) {
-    write_header(parts, profile, output);
-    const CallGraph graph(profile);
+    const std::optional<CallCounts> counts = count_calls(parts, profile);
+    write_header(parts, profile, counts.has_value(), output);
+    const CallGraph graph(profile, counts);
     Names modules;
     Names files;
     Names functions;

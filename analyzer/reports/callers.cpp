@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/counts/call_counts.h"
 #include "analyzer/query/calls.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/reports/columns.h"
@@ -18,13 +19,20 @@ constexpr uint64_t kCallRows = 15;
 constexpr size_t kLinesInText = 4;
 constexpr size_t kNamesInText = 5;
 
+// The counted calls between the chosen functions and another; empty where there are no counts.
+using CountOfCalls = std::function<std::optional<uint64_t>(uint32_t other)>;
+
 class CallTables {
 public:
     CallTables(const Profile& profile, const Calls& calls, const Request& request)
         : profile_(profile), series_(profile.series.front()), calls_(calls), request_(request) {}
 
-    Section callers() const { return section_of(calls_.callers, "Callers", kMainTable, "caller"); }
-    Section callees() const { return section_of(calls_.callees, "Callees", "callees", "callee"); }
+    Section callers(const CountOfCalls& count) const {
+        return section_of(calls_.callers, "Callers", kMainTable, "caller", count);
+    }
+    Section callees(const CountOfCalls& count) const {
+        return section_of(calls_.callees, "Callees", "callees", "callee", count);
+    }
 
     // For JSON. Text has these below their callers.
     Section call_sites() const {
@@ -97,8 +105,8 @@ private:
         }
     }
 
-    Section section_of(const std::vector<Call>& calls, const char* title, const char* key,
-                       const char* noun) const {
+    Section section_of(const std::vector<Call>& calls, const char* title, const char* key, const char* noun,
+                       const CountOfCalls& count) const {
         std::vector<Column> weights;
         add_weight_columns(series_, "", "Share", weights);
         const bool has_lines =
@@ -116,10 +124,16 @@ private:
                      {"module", "Module"},
                      {"", has_lines ? "Called at" : "", Style::path},
                      {"", "Function", Style::symbol}}};
+        constexpr size_t kCallsColumn = 3;
+        if (count)
+            table.columns.insert(table.columns.begin() + kCallsColumn, {"calls", "Calls", Style::count});
         const size_t shown = std::min<uint64_t>(calls.size(), request_.row_limit(kCallRows));
         for (const Call& call : std::span(calls).first(shown)) {
             const bool lists_lines = request_.format == Format::text && call.lines.size() > 1;
-            table.rows.push_back(row_of(call, lists_lines));
+            std::vector<Value>& cells = table.rows.emplace_back(row_of(call, lists_lines)).cells;
+            if (count)
+                cells.insert(cells.begin() + kCallsColumn,
+                             value_or_null(count(profile_.frames[call.frame].function)));
             if (lists_lines) add_line_rows(call, table);
         }
         Section section{.title = title, .table = std::move(table)};
@@ -176,6 +190,15 @@ Report callers_report(const Parts& parts, const Request& request, const Function
 
     Section overview = heading("Callers and callees", parts, profile);
     if (!functions.empty()) add_function_facts(profile, functions, calls, overview.facts);
+    CountOfCalls from_caller;
+    CountOfCalls to_callee;
+    const std::optional<CallCounts> counts = functions.empty() ? std::nullopt : count_calls(parts, profile);
+    if (counts) {
+        const std::optional<uint64_t> total = counts->calls_of(functions);
+        overview.facts.push_back({"calls", value_or_null(total), "Calls", total ? "" : "not counted"});
+        from_caller = [&](uint32_t other) { return counts->calls_between({&other, 1}, functions); };
+        to_callee = [&](uint32_t other) { return counts->calls_between(functions, {&other, 1}); };
+    }
     Section closing;
     if (calls.recursive.samples != 0) {
         closing.notes.push_back(
@@ -191,9 +214,9 @@ Report callers_report(const Parts& parts, const Request& request, const Function
              "says why."});
     }
     const CallTables tables(profile, calls, request);
-    return {
-        "callers",
-        {std::move(overview), tables.callers(), tables.callees(), tables.call_sites(), std::move(closing)}};
+    return {"callers",
+            {std::move(overview), tables.callers(from_caller), tables.callees(to_callee), tables.call_sites(),
+             std::move(closing)}};
 }
 
 }  // namespace sepia::analyzer

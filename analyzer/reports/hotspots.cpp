@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/counts/call_counts.h"
 #include "analyzer/query/branches.h"
 #include "analyzer/query/stored_totals.h"
 #include "analyzer/query/totals.h"
@@ -15,7 +16,7 @@ namespace {
 constexpr uint64_t kHotspotRows = 30;
 
 Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, const Request& request,
-                   Order order, uint64_t text_limit) {
+                   Order order, uint64_t text_limit, const std::optional<CallCounts>& calls = {}) {
     const Profile& profile = ranked.profile;
     const Series& series = profile.series.front();
 
@@ -46,6 +47,7 @@ Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, 
         table.columns.push_back({"spin_seconds", has_spread ? "" : "Spin", Style::seconds});
         table.columns.push_back({"overhead_seconds"});
     }
+    if (calls) table.columns.push_back({"calls", "Calls", Style::count, "-"});
     if (has_spread) add_spread_columns(series, table.columns);
     add_key_columns(profile.query, Layout::flat, table.columns);
     uint64_t shown_weight = 0;
@@ -58,6 +60,8 @@ Section section_of(const RankedProfile& ranked, std::vector<FrameTotal> totals, 
             const auto [spin, overhead] = lost[{total.group, total.frame}];
             cells.insert(cells.end(), {to_seconds(spin), to_seconds(overhead)});
         }
+        if (calls)
+            cells.push_back(value_or_null(calls->calls_of({&profile.frames[total.frame].function, 1})));
         if (has_spread) add_spread_cells(ranked, ranked.own[total.frame], cells);
         add_key_cells(profile, Layout::flat, total.group, total.frame, cells);
         shown_weight += total.self.weight;
@@ -87,18 +91,27 @@ Section hotspots_section(const RankedProfile& ranked, const Request& request, Or
 }
 
 Report hotspots_report(const Parts& parts, const Request& request, const Ordering& ordering) {
+    // The calls of a function are not those of one of its lines.
+    const auto calls_in = [&](const Profile& profile) {
+        return profile.query.has(Key::source_line) || profile.query.has(Key::source_file)
+                   ? std::nullopt
+                   : count_calls(parts, profile);
+    };
     if (auto stored = stored_totals(parts, hotspots_query(request))) {
         const RankedProfile alone{std::move(stored->profile)};
         return {"hotspots",
                 {heading("Hotspots", parts, alone.profile),
-                 section_of(alone, std::move(stored->rows), request, ordering.order, kHotspotRows)}};
+                 section_of(alone, std::move(stored->rows), request, ordering.order, kHotspotRows,
+                            calls_in(alone.profile))}};
     }
     const RankedProfile ranked = run_ranked_query(parts, hotspots_query(request));
     Section overview = heading("Hotspots", parts, ranked.profile);
     if (!lost_time_by_row(ranked).empty()) add_spin_facts(ranked, overview.facts);
     add_rank_facts(ranked, overview.facts);
-    return {"hotspots",
-            {std::move(overview), hotspots_section(ranked, request, ordering.order, kHotspotRows)}};
+    return {
+        "hotspots",
+        {std::move(overview), section_of(ranked, frame_totals(ranked.profile, ranked.profile.series.front()),
+                                         request, ordering.order, kHotspotRows, calls_in(ranked.profile))}};
 }
 
 }  // namespace sepia::analyzer

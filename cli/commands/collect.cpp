@@ -17,6 +17,7 @@
 #include "common/os/error.h"
 #include "common/os/files.h"
 #include "common/pmu/cpu.h"
+#include "features/counting/counting.h"
 #include "features/list/features.h"
 
 namespace sepia::cli {
@@ -35,6 +36,7 @@ Help collect_help(const Words& analyses) {
             "  collect hotspots -F 4000 -r build-profile -- make -j8\n"
             "  collect hotspots --pid 1234 --duration 10\n"
             "  collect threading -- ./app\n"
+            "  collect roofline -- ./app\n"
             "  collect memory-consumption --sample-bytes 4096 -- ./app\n"
             "  mpirun -n 64 collect hotspots -r job -- ./app\n"
             "  mpirun -n 4 collect mpi-trace -r job -- ./app\n"
@@ -104,6 +106,7 @@ struct CollectChoices {
     bool spares_whole_cpus = false;
     bool follows_runtimes = true;
     bool omits_arguments = false;
+    bool counts_calls = false;
     analyzer::Perfmon perfmon;
     std::optional<ScopeOptions> scope;
 
@@ -151,6 +154,8 @@ void CollectChoices::declare(Options& options) {
                    chosen.sample_bytes, 1, kLargestSampleBytes);
     options.flag("with-kernel", "For uarch-exploration and branches: measure kernel code too.",
                  chosen.with_kernel);
+    options.flag("call-counts", "Run the command a second time, and count the calls of its hot functions.",
+                 counts_calls);
     options.text("ranks", "LIST", "Under an MPI launcher: profile these ranks alone, such as 0,4-7.",
                  request.ranks);
     options.flag("no-whole-cpus",
@@ -206,6 +211,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     request.plan = request.analysis->plan(chosen);
     check_for_heap(request, chosen);
     choices.scope->check_for_trace();
+    features::arrange_counting(request, choices.counts_calls);
     request.ledgers = features::ledgers_of(*request.analysis, features::all(), request.plan);
     request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.reads_arguments = !choices.omits_arguments;

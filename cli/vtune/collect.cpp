@@ -48,8 +48,6 @@ constexpr Pair kHarmlessKnobs[] = {
     {"analyze-mem-objects", "false"},
     {"analyze-openmp", "false"},
     {"enable-context-switches", "false"},
-    {"enable-call-counts", "false"},
-    {"enable-trip-counts", "false"},
     {"cpu-samples-mode", "stack"},
 };
 
@@ -124,6 +122,10 @@ void add_knob(std::string_view typed, Arguments& arguments) {
     } else if (name == "enable-stack-collection") {
         arguments.emplace_back(choose(name + " value", plain, {"true", "false"}) == 0 ? "--stacks=full"
                                                                                       : "--stacks=none");
+    } else if (name == "enable-call-counts" || name == "enable-trip-counts") {
+        if (choose(name + " value", plain, {"true", "false"}) == 0 &&
+            std::ranges::count(arguments, "--call-counts") == 0)
+            arguments.emplace_back("--call-counts");
     } else if (name == "stack-size") {
         if (plain != "0" && plain != "unlimited") arguments.push_back("--stack-size=" + plain);
     } else if (name == "mem-object-size-min-thres") {
@@ -136,7 +138,7 @@ void add_knob(std::string_view typed, Arguments& arguments) {
     } else if (std::count(std::begin(kHarmlessKnobs), std::end(kHarmlessKnobs), Pair(name, plain)) == 0) {
         throw Error(
             fmt::format("the knob {} is not supported. Sepia has sampling-mode, sampling-interval, "
-                        "enable-stack-collection, stack-size and event-config.",
+                        "enable-stack-collection, enable-call-counts, stack-size and event-config.",
                         typed));
     }
 }

@@ -140,7 +140,9 @@ const Grouping& grouping_named(std::string_view typed) {
 }
 
 Sheet hotspots_sheet(const Report& report, const Layout& layout) {
-    return flat_sheet(main_table(report), layout, {weight_column(report, "self", "", layout.as_percent)});
+    std::vector<analyzer::Column> figures{weight_column(report, "self", "", layout.as_percent)};
+    if (index_of(main_table(report), "calls")) figures.push_back({"calls", "Call Count", Style::count});
+    return flat_sheet(main_table(report), layout, figures);
 }
 
 Sheet hw_events_sheet(const Report& report, const Layout& layout) {

@@ -217,6 +217,18 @@ void rewrite_symbols(const Part& part, std::span<const FunctionTotal> functions,
     });
 }
 
+void add_feature_tables(const Part& part) {
+    writing(part.path, [&] {
+        Database database = open_for_writing(part.path);
+        database.set_patience(kLastCommitPatienceMilliseconds);
+        database.execute("BEGIN IMMEDIATE");
+        replace_symbols(database, part, std::nullopt);
+        replace_table(database, part.notes);
+        for (const auto& [kind, chunks] : part.feature_chunks) insert_chunks(database, kind.c_str(), chunks);
+        database.execute("COMMIT");
+    });
+}
+
 void write_totals(const std::string& path, std::span<const FunctionTotal> functions,
                   std::span<const ThreadTotal> threads) {
     writing(path, [&] {

@@ -64,7 +64,7 @@ CommonEntry UnwindTable::parse_common(std::string_view body) const {
     ByteReader data(reader.bytes(reader.uleb128()));
     for (const char letter : augmentation.substr(1)) {
         if (letter == 'R') common.address_encoding = data.read<uint8_t>();
-        if (letter == 'L') data.read<uint8_t>();
+        if (letter == 'L') common.handlers_encoding = data.read<uint8_t>();
         if (letter == 'P') read_number(data, data.read<uint8_t>());
     }
     common.is_ordinary = (version == 1 || version == 3) && !reader.failed() && !data.failed() &&
@@ -78,9 +78,9 @@ std::optional<FunctionEntry> UnwindTable::parse_function(std::string_view body,
     ByteReader reader(body);
     const uint64_t start = read_address(reader, common.address_encoding);
     const uint64_t end = start + read_number(reader, common.address_encoding);
-    if (common.has_augmentation_data) reader.bytes(reader.uleb128());
+    const std::string_view augmentation = reader.bytes(common.has_augmentation_data ? reader.uleb128() : 0);
     if (reader.failed() || start == 0 || end <= start) return std::nullopt;
-    return FunctionEntry{{start, end}, reader.rest()};
+    return FunctionEntry{{start, end}, reader.rest(), augmentation};
 }
 
 }  // namespace sepia::symbols

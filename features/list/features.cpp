@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "features/branches/branches.h"
+#include "features/counting/counting.h"
 #include "features/energy/energy.h"
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
@@ -18,8 +19,8 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(),  energy(), heap(),       latency(), mpi_trace(), openmp(),
-        processes(), spin(),   starvation(), tasks(),   waits(),
+        branches(), counting(),  energy(), heap(),       latency(), mpi_trace(),
+        openmp(),   processes(), spin(),   starvation(), tasks(),   waits(),
     };
 }
 

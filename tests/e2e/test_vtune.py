@@ -176,7 +176,7 @@ def test_import_takes_a_file_of_perf(sepia):
 
 
 @pytest.mark.parametrize("arguments, named", [
-    ("-collect hotspots -knob enable-call-counts=true true", "enable-call-counts"),
+    ("-collect hotspots -knob analyze-mem-objects=true true", "analyze-mem-objects"),
     ("-collect hotspots -knob sampling-interval=fast true", "sampling-interval"),
     ("-collect hotspots -no-follow-child true", "-no-follow-child"),
     ("-collect hotspots -cpu-mask 1-3 true", "-cpu-mask"),

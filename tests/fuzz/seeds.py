@@ -74,6 +74,14 @@ def eh_frame() -> Iterator[bytes]:
     yield (header + segment).ljust(code, b"\0") + text + table + names + sections
 
 
+def moved_code() -> Iterator[bytes]:
+    """The same file, with a loop, a jump through a table, calls in a row and a repeated move as its functions."""
+    functions = ["31c0 4801f8 48ffcf 75f8 e801000000 c3", "488d1502000000 ffe0 7402 f3a4 c3 909090",
+                 "ffd0 ffd0 e8d7ffffff 89c7 e9e0ffffff"]
+    for file in eh_frame():
+        yield file[:0x100] + bytes.fromhex("".join(functions)) + file[0x130:]
+
+
 def perf_data() -> Iterator[bytes]:
     grouped = perf.Event(fields=perf.WEIGHT_STRUCT - 1, registers=0x1c0, branches=8, read_format=perf.GROUP | 4)
     for events in ((), (grouped, perf.Event("page-faults", config=2))):
@@ -226,7 +234,7 @@ def mpi_calls() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table, managed, python, mpi_calls):
+                 stored_code, line_table, perf_data, go_table, managed, python, mpi_calls, moved_code):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):
