@@ -44,7 +44,23 @@ void drop_source_text(Listing& listing) {
     listing.source_problems = {"This page was made with --no-source, so it has line numbers alone."};
 }
 
-std::string listing_json(const Listing& listing, FrameId frame, const std::vector<std::string>& places) {
+std::string flow_json(const Listing& listing, const branch_records::ListedFlow& flow) {
+    std::vector<std::string> notes;
+    std::vector<uint32_t> table_targets;
+    for (uint32_t id = 0; id < flow.instructions.size(); ++id) {
+        const branch_records::InstructionFlow& seen = flow.instructions[id];
+        if (seen.is_table_target) table_targets.push_back(id);
+        if (const std::string words = branch_words(listing.instructions[id], seen); !words.empty())
+            notes.push_back(
+                fmt::format("[{},[{},{}]]", id, json_name(words), json_array(target_words(seen), json_name)));
+    }
+    const auto trips = [](const branch_records::LoopFlow& loop) { return json_name(trip_words(loop)); };
+    return fmt::format(R"({{"notes":{},"tableTargets":{},"trips":{}}})", json_array(notes, std::identity()),
+                       json_array(table_targets, json_id), json_array(flow.loops, trips));
+}
+
+std::string listing_json(const Listing& listing, FrameId frame, const std::vector<std::string>& places,
+                         const branch_records::ListedFlow* flow) {
     const auto file = [](const ListedFile& row) { return json_name(row.path); };
     const auto line = [](const ListedLine& row) {
         return fmt::format("[{},{},{}]", row.file, row.number, json_name(row.text));
@@ -66,12 +82,12 @@ std::string listing_json(const Listing& listing, FrameId frame, const std::vecto
     };
     return fmt::format(
         R"({{"frame":{},"files":{},"lines":{},"frames":{},"instructions":{},"pieces":{},"loops":{},"places":{},)"
-        R"("sourceProblems":{},"codeProblems":{}}})",
+        R"("sourceProblems":{},"codeProblems":{},"flow":{}}})",
         json_id(frame), json_array(listing.files, file), json_array(listing.lines, line),
         json_array(listing.frames, source_frame), json_array(listing.instructions, instruction),
         json_array(listing.pieces, piece), json_array(listing.loops, loop),
         json_array(places, std::identity()), json_array(listing.source_problems, json_name),
-        json_array(listing.code_problems, json_name));
+        json_array(listing.code_problems, json_name), flow == nullptr ? "null" : flow_json(listing, *flow));
 }
 
 }  // namespace
@@ -87,6 +103,7 @@ PageCode::PageCode(const Parts& parts, const Profile& profile, const FileSearch&
         listings_.push_back(std::move(listing));
     }
     places_.resize(listings_.size());
+    flows_ = branch_records::flows_in(parts, profile.query, listings_);
 }
 
 void PageCode::begin_part(const result::Part& part) {
@@ -125,8 +142,9 @@ void PageCode::write(const Profile& profile, Payload& payload) const {
             found->second = id;
     }
     payload.add_member("listings", json_array(listings_, [&](const Listing& listing) {
-                           return listing_json(listing, frames[listing.key],
-                                               places_[&listing - listings_.data()]);
+                           const size_t index = &listing - listings_.data();
+                           return listing_json(listing, frames[listing.key], places_[index],
+                                               flows_.empty() ? nullptr : &flows_[index]);
                        }));
     payload.add_column("pathParent", paths_, [](const Node& node) { return node.parent; });
     payload.add_column("pathSite", paths_, [](const Node& node) { return node.frame; });

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "analyzer/branch_records/listed_flow.h"
 #include "analyzer/code/listing.h"
 #include "analyzer/html/payload.h"
 #include "analyzer/query/tree_builder.h"
@@ -25,6 +26,7 @@ public:
 
 private:
     std::vector<Listing> listings_;
+    std::vector<branch_records::ListedFlow> flows_;  // By listing; none without branch records.
     std::map<std::pair<std::string, uint64_t>, uint32_t> site_ids_;  // By module and address.
     std::vector<std::vector<std::string>> places_;                   // By listing, as JSON.
     std::vector<Node> paths_ = {{0, 0}};                             // A frame is a site.

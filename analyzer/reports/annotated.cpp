@@ -82,6 +82,7 @@ void add_loop_rows(const Annotated& annotated, bool shows_hosts, std::vector<Row
                       address(loop.first) + "-" + address(loop.last), sizes[id],
                       frame ? Value(listing.files[frame->file].path) : Value(),
                       frame ? Value(uint64_t{frame->line}) : Value(), place});
+        if (annotated.flow != nullptr) cells.push_back(value_or_null(annotated.flow->loops[id].trips()));
     }
 }
 
@@ -234,8 +235,15 @@ Report annotated_report(const Parts& parts, const Request& request, const CodeOp
     Table functions = function_table(series);
     Table loops = loop_table(series);
     Table rows{.columns = annotation.columns(series)};
+    const auto flows = branch_records::flows_in(parts, request.query, listings);
+    if (!flows.empty()) {
+        loops.columns.push_back({"trips", "Trips", Style::real});
+        rows.columns.insert(rows.columns.end(), annotation.flow_columns.begin(),
+                            annotation.flow_columns.end());
+    }
     for (size_t index = 0; index < listings.size(); ++index) {
-        const Annotated annotated{listings[index], weights[index], series, request};
+        const Annotated annotated{listings[index], weights[index], series, request,
+                                  flows.empty() ? nullptr : &flows[index]};
         Notes notes;
         const size_t first_new = rows.rows.size();
         annotation.add_rows(annotated, rows.rows, notes);

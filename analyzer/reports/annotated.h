@@ -1,6 +1,7 @@
 // What the reports of source and of assembly share: the choice of functions, their weights, and their loops.
 #pragma once
 
+#include "analyzer/branch_records/listed_flow.h"
 #include "analyzer/code/weights.h"
 #include "analyzer/reports/request.h"
 #include "analyzer/reports/shared_options.h"
@@ -20,6 +21,7 @@ struct Annotated {
     const ListingWeights& weights;
     const Series& series;
     const Request& request;
+    const branch_records::ListedFlow* flow = nullptr;  // Where the result has branch records.
 
     bool is_text() const { return request.format == Format::text; }
 };
@@ -31,6 +33,7 @@ struct Annotation {
     std::vector<Column> (*columns)(const Series&);
     void (*add_rows)(const Annotated&, std::vector<Row>&, Notes&);  // Missing cells are null.
     bool shows_hosts = true;  // Also the code, and so the loops, of the functions that it is inlined in.
+    std::vector<Column> flow_columns;  // After the others, where the result has branch records.
 };
 
 // Throws Error where --function matches nothing.

@@ -39,6 +39,26 @@ std::vector<Column> columns(const Series& series) {
     return all;
 }
 
+std::vector<Column> flow_columns() {
+    return {{"executions"},   {"taken"},           {"taken_percent"}, {"mispredicted"},
+            {"block_cycles"}, {"is_table_target"}, {"targets"}};
+}
+
+void add_flow_cells(const Instruction& instruction, const branch_records::InstructionFlow& flow, Row& row) {
+    const bool has_share = instruction.flow == Flow::branch && flow.executions != 0;
+    std::vector<std::string> targets;
+    for (const auto& [name, count] : flow.targets) targets.push_back(fmt::format("{} {}", count, name));
+    row.cells.insert(row.cells.end(),
+                     {flow.executions, instruction.flow == Flow::next ? Value() : Value(flow.taken),
+                      has_share ? Value(percent_of(flow.exits, flow.executions)) : Value(),
+                      flow.predictions.known == 0 ? Value() : Value(flow.predictions.wrong),
+                      value_or_null(flow.cycles.mean()), flow.is_table_target, targets});
+}
+
+bool is_table_target(const Annotated& annotated, uint32_t id) {
+    return annotated.flow != nullptr && annotated.flow->instructions[id].is_table_target;
+}
+
 // The weights that decide what is shown: of a host, only the function's own instructions count.
 std::vector<CodeAmount> own_amounts(const Annotated& annotated) {
     std::vector<CodeAmount> amounts = annotated.weights.instructions;
@@ -100,8 +120,10 @@ private:
             return format_percent(percent_of(amount.weight, annotated_.series.selected.weight));
         };
         const CodeAmount& amount = annotated_.weights.loops[id];
+        const std::string trips = annotated_.flow == nullptr ? "" : trip_words(annotated_.flow->loops[id]);
         add({}, "", loop.depth - 1,
-            fmt::format("Loop {}: {} self, {} total", id + 1, share(amount.self), share(amount.total)));
+            fmt::format("Loop {}: {} self, {} total{}", id + 1, share(amount.self), share(amount.total),
+                        trips.empty() ? "" : ", " + trips));
         frame_ = kNone;
     }
 
@@ -139,9 +161,14 @@ private:
             text += instruction.target <= id ? " ^" : " v";
         }
         const CodeAmount& amount = annotated_.weights.instructions[id];
-        add(amount, fmt::format("{}{:#x}", instruction.is_target ? "> " : "", instruction.address), depth,
-            text);
+        const char* mark = is_table_target(annotated_, id) ? "* " : instruction.is_target ? "> " : "";
+        add(amount, fmt::format("{}{:#x}", mark, instruction.address), depth, text);
         rows_.back().marked = amount.total.weight * 20 > annotated_.weights.function.total.weight;
+        if (annotated_.flow == nullptr) return;
+        const branch_records::InstructionFlow& flow = annotated_.flow->instructions[id];
+        if (const std::string words = branch_words(instruction, flow); !words.empty())
+            add({}, "", depth, "      = " + words);
+        for (const std::string& words : target_words(flow)) add({}, "", depth, "      = " + words);
     }
 
     const Annotated& annotated_;
@@ -177,10 +204,12 @@ Row data_row(const Annotated& annotated, const Piece& piece, uint32_t id) {
         row.cells.end(),
         {Value(), Value(), listing.name, listing.module, piece.name, address(id),
          or_null(elf::to_hex(instruction.bytes)), or_null(instruction.text),
-         or_null(address(instruction.target)), or_null(instruction.target_name), instruction.is_target,
+         or_null(address(instruction.target)), or_null(instruction.target_name),
+         instruction.is_target || is_table_target(annotated, id),
          instruction.loop == kNone ? Value() : Value(uint64_t{instruction.loop} + 1), instruction.in_function,
          or_null(path(innermost)), innermost.line == 0 ? Value() : Value(uint64_t{innermost.line}),
          or_null(innermost.text), frames});
+    if (annotated.flow != nullptr) add_flow_cells(instruction, annotated.flow->instructions[id], row);
     return row;
 }
 
@@ -208,13 +237,19 @@ void add_rows(const Annotated& annotated, std::vector<Row>& rows, Notes& notes) 
         }
     }
     add_warnings(annotated.listing, notes);
+    if (annotated.flow != nullptr && annotated.is_text()) {
+        notes.emplace_back(
+            "= is from branch records; cycles are since the branch taken before. * marks where a jump "
+            "through a table led.");
+    }
     note_left_out(annotated, amounts, shown, "instruction", notes);
 }
 
 }  // namespace
 
 Report asm_report(const Parts& parts, const Request& request, const CodeOptions& own) {
-    return annotated_report(parts, request, own, {"asm", "Assembly", columns, add_rows});
+    return annotated_report(parts, request, own,
+                            {"asm", "Assembly", columns, add_rows, true, flow_columns()});
 }
 
 }  // namespace sepia::analyzer

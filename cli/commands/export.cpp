@@ -41,8 +41,12 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     const analyzer::Query query = format.query == nullptr ? choices.query : format.query(choices.query);
     const analyzer::Profile profile = parts.despite_damage([&] { return run_query(parts, query); });
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);
+    analyzer::Output held;
+    if (format.may_refuse) choices.writers[kind](parts, profile, held);
     analyzer::Output output(paths.output);
-    if (format.write_timeline != nullptr) {
+    if (format.may_refuse) {
+        output.write(held.text());
+    } else if (format.write_timeline != nullptr) {
         analyzer::print_warnings(format.write_timeline(parts, profile, report_entries(), output),
                                  STDERR_FILENO);
     } else {

@@ -13,6 +13,7 @@
 #include "common/result/directory.h"
 #include "common/result/part_writer.h"
 #include "common/text/shell.h"
+#include "features/branches/branches.h"
 #include "features/processes/processes.h"
 #include "features/spin/spin.h"
 
@@ -40,8 +41,9 @@ struct ImportChoices {
     std::string result;
     bool quiet = false;
     collector::StatOrigin origin;
-    perf_data::ImportSettings recording{.sepia_version = SEPIA_VERSION,
-                                        .ledgers = {features::processes().ledger, features::spin().ledger}};
+    perf_data::ImportSettings recording{
+        .sepia_version = SEPIA_VERSION,
+        .ledgers = {features::branches().ledger, features::processes().ledger, features::spin().ledger}};
 
     void declare(Options& options) {
         options.text("result-dir,r", Placeholder::directory(),

@@ -17,6 +17,7 @@ import tempfile
 
 import collecting
 import collector_time
+import compiler_profiles
 import counting
 import features
 import heap
@@ -36,7 +37,7 @@ BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
-                *counting.BENCHMARKS,
+                *compiler_profiles.BENCHMARKS, *counting.BENCHMARKS,
                 *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
                 *python_frames.BENCHMARKS,
                 openmp.openmp, *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}

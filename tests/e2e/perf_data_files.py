@@ -13,6 +13,7 @@ USUAL = IDENTIFIER | IP | TID | TIME | CPU | PERIOD
 # perf_event_read_format
 ENABLED, RUNNING, READ_ID, GROUP, READ_LOST = 1, 2, 4, 8, 16
 # perf_branch_sample_type
+ANY_BRANCH, ANY_CALL = 1 << 3, 1 << 4
 CALL_STACK, HW_INDEX, BRANCH_COUNTERS = 1 << 11, 1 << 17, 1 << 19
 # Kinds of record
 MMAP, LOST, COMM, EXIT, THROTTLE, FORK, SAMPLE, MMAP2, LOST_SAMPLES, CGROUP_PATH = 1, 2, 3, 4, 5, 7, 9, 10, 13, 19
@@ -88,7 +89,7 @@ class Event:
 
     def branch_stack(self, pairs):
         return (words(len(pairs)) + (words(-1) if self.branches & HW_INDEX else b"")
-                + b"".join(words(source, target, 0) for source, target in pairs)
+                + b"".join(words(*(*branch, 0)[:3]) for branch in pairs)
                 + (words(*[3] * len(pairs)) if self.branches & BRANCH_COUNTERS else b""))
 
 

@@ -1,6 +1,7 @@
 # One libFuzzer program for each NAME_fuzz.cpp, built by `fuzzers`. Only the parsers below are compiled again,
 # with clang and its sanitizers; the rest comes from the ordinary libraries.
 sepia_instrumented(sepia_fuzzed
+    analyzer/branch_records/*.cpp
     arch/x86_64/code_patterns.cpp arch/x86_64/frame_shape.cpp arch/x86_64/frame_tracer.cpp
     arch/x86_64/stack_effect.cpp arch/x86_64/symbolic_state.cpp
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records/records.cpp
@@ -29,6 +30,7 @@ function(sepia_fuzzing_settings target)
 endfunction()
 
 sepia_fuzzing_settings(sepia_fuzzed)
+target_link_libraries(sepia_fuzzed PUBLIC sepia_analyzer)
 
 add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)

@@ -14,6 +14,10 @@ inline void check_batch(collector::RecordBatch& batch, size_t events) {
                 "samples are in order, up to the horizon");
         require(sample.event < events, "a sample is of a planned event");
         last = sample.time;
+        if (sample.details != nullptr) {
+            for (const collector::BranchRecord& branch : sample.details->branches)
+                require(branch.from != 0 || branch.to != 0, "a branch has an end");
+        }
         if (sample.stacks == nullptr) continue;
         require(sample.stacks->user.stack.size() <= batch.stack_limit, "a stack copy keeps to its limit");
         read_all(sample.stacks->kernel_chain);

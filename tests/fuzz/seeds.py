@@ -90,6 +90,12 @@ def perf_data() -> Iterator[bytes]:
         yield from (recording.as_file(), recording.as_pipe(), recording.compress(100).as_file())
 
 
+def branch_records() -> Iterator[bytes]:
+    steps = [4, 2, 1, 0, 8, 6, 2, 0, 9, 2, 1, 0, 0, 12, 0, 1, 22, 11, 1, 0]
+    entries = [byte for step in (0, 0, 1, 1, 2, 0, 3, 4, 0, 2) for byte in (step, 3)]
+    yield bytes([5, 2, *steps, 0, 3, 6, 0, 4, 4, *entries])
+
+
 def perf_stat() -> Iterator[bytes]:
     yield b"# started on Fri\n\n12.5,msec,task-clock,125,100.00,0.9,CPUs utilized\n<not supported>,,cycles,0,100.00,,\n"
     yield b"  1.0005,CPU1,40,,cpu_core/topdown-retiring/,5,50.00,,\n  2.0,CPU1,<not counted>,,cpu_atom/cycles/,0,0.00\n"
@@ -234,7 +240,7 @@ def mpi_calls() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table, managed, python, mpi_calls, moved_code):
+                 stored_code, line_table, perf_data, go_table, branch_records, managed, python, mpi_calls, moved_code):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):

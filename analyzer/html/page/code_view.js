@@ -64,6 +64,8 @@ class CodeView {
         this.whole = selection.whole;
         this.weights = weighListing(selection, listing);
         this.targets = new Set(listing.instructions.map(([, , target]) => target));
+        this.tableTargets = new Set(listing.flow?.tableTargets);
+        this.branchNotes = new Map(listing.flow?.notes);
         const { line, instruction } = this.firstChoice();
         const skid = selection.choice.skid === "" ? [] : [note(selection.choice.skid)];
         const problems = (/** @type {string[]} */ texts) => texts.map((text) => note(text, true));
@@ -146,7 +148,8 @@ class CodeView {
         loops.forEach(([, head, where], loop) => {
             if (head !== row) return;
             const { self, total } = this.weights.loops;
-            const title = element("td", {}, `Loop ${loop + 1} ${this.placeText(where)}`);
+            const trips = this.listing.flow?.trips[loop];
+            const title = element("td", {}, `Loop ${loop + 1} ${this.placeText(where)}${trips ? `, ${trips}` : ""}`);
             rows.push(
                 element(
                     "tr",
@@ -167,17 +170,11 @@ class CodeView {
         const arrow =
             target < 0 ? "" : element("span", { className: "link", onclick: jump }, target <= row ? "  ↑" : "  ↓");
         const callee = element("span", { className: "aside" }, targetName && `  ${targetName}`);
-        const made = this.codeRow(
-            this.weights.instructions,
-            row,
-            line,
-            `${this.targets.has(row) ? "▸ " : ""}${address}`,
-            text,
-            arrow,
-            callee,
-        );
+        const mark = this.tableTargets.has(row) ? "◆ " : this.targets.has(row) ? "▸ " : "";
+        const made = this.codeRow(this.weights.instructions, row, line, `${mark}${address}`, text, arrow, callee);
         made.classList.toggle("aside", !inFunction);
-        return [...rows, made];
+        const branchNotes = this.branchNotes.get(row)?.flat() ?? [];
+        return [...rows, made, ...branchNotes.map((words) => asideRow(`↳ ${words}`, "branch"))];
     }
 
     /** @param {HTMLElement} pane @param {number} row @returns {HTMLElement | null} */
@@ -232,7 +229,8 @@ export function codeView(shown) {
         if (!listing) return [scrolling(note(whyUnlisted(model, frame)))];
         const { source, assembly } = new CodeView(shown.selection, listing);
         const legend =
-            "Self is the share of the selection in that row, with the code inlined there. Total adds what it calls.";
+            "Self is the share of the selection in that row, with the code inlined there. Total adds what it calls." +
+            (listing.flow ? " ↳ is from the branch records of the whole run, and ◆ marks a jump table's targets." : "");
         return [
             element("p", { className: "faint legend" }, legend),
             element("div", { className: "pair" }, source, assembly),

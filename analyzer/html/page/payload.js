@@ -21,7 +21,9 @@
  *            instructions: Instruction[], pieces: [first: number, name: string, isHost: boolean][],
  *            loops: [outer: number, head: number, frame: number][],
  *            places: [site: number, instruction: number, lines: number[]][],
- *            sourceProblems: string[], codeProblems: string[]}} Listing
+ *            sourceProblems: string[], codeProblems: string[], flow: Flow | null}} Listing
+ * @typedef {{notes: [instruction: number, [words: string, targets: string[]]][], tableTargets: number[],
+ *            trips: string[]}} Flow What branch records say of a listing, in the whole result.
  * @typedef {([value: number, isUncertain: boolean, verdict: string] | null)[][]} TreeValues By core and metric.
  * @typedef {{cores: {type: string, metrics: [name: string, level: number, description: string][]}[],
  *            whole: TreeValues, sliceMicroseconds: number, ranges: TreeValues[][], sheet: Sheet}} Uarch

@@ -1,5 +1,7 @@
 #include "collector/import/perf_data/recorded_kernel.h"
 
+#include <algorithm>
+
 #include "collector/import/perf_data/input.h"
 #include "common/os/error.h"
 #include "common/symbols/other_systems.h"
@@ -11,6 +13,11 @@ namespace {
 // Only the per-CPU variables are listed before the kernel's text.
 constexpr size_t kOpeningBytes = 128 << 10;
 constexpr uint64_t kPageBytes = 4096;
+constexpr uint64_t kLargestKernelBytes = 1 << 30;
+
+bool records_branches(const RecordedEvent& event) {
+    return (event.attributes.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+}
 
 // 0 where the list cannot be read, lacks the symbol, or hides addresses.
 uint64_t address_in(const std::string& list, const std::string& symbol) {
@@ -83,6 +90,10 @@ std::optional<symbols::KernelPlace> RecordedKernel::find(uint64_t address) {
     if (const auto place = symbols_ ? symbols_->find(address + shift_) : std::nullopt) {
         if (place->module == symbols::kKernelName) return place;
     }
+    // Branches are told apart by their addresses, so those must stay even without names.
+    const uint64_t offset = address - recording_.kernel_symbol_address;
+    if (!symbols_ && offset < kLargestKernelBytes && std::ranges::any_of(recording_.events, records_branches))
+        return symbols::KernelPlace{symbols::kKernelName, offset};
     return std::nullopt;
 }
 

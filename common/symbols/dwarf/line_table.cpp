@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include <filesystem>
+#include <utility>
 
 namespace sepia::symbols {
 namespace {
@@ -65,7 +66,7 @@ public:
         for (; next_ < addresses_.size() && addresses_[next_] < address; ++next_) {
             if (!rows_[next_].found) rows_[next_] = previous_;
         }
-        previous_ = {file, line, true};
+        previous_ = {file, line, true, std::exchange(discriminator, 0)};
     }
 
     void end_sequence() {
@@ -80,6 +81,7 @@ public:
     uint64_t address = 0;
     uint64_t file = 1;
     uint32_t line = 1;
+    uint32_t discriminator = 0;
 
 private:
     std::span<const uint64_t> addresses_;
@@ -185,6 +187,7 @@ std::vector<LineRow> LineTable::find(std::span<const uint64_t> addresses,
                 ByteReader extended(program.bytes(program.uleb128()));
                 const auto action = extended.read<uint8_t>();
                 if (action == DW_LNE_end_sequence) state.end_sequence();
+                if (action == DW_LNE_set_discriminator) state.discriminator = extended.uleb128();
                 if (action == DW_LNE_set_address) state.address = extended.word(extended.rest().size() == 8);
                 break;
             }

@@ -24,6 +24,7 @@ struct LineRow {
     uint64_t file = 0;
     uint32_t line = 0;
     bool found = false;
+    uint32_t discriminator = 0;  // Tells apart the basic blocks of one line.
 };
 
 class LineTable {

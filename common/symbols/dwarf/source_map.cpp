@@ -16,6 +16,9 @@
 namespace sepia::symbols {
 namespace {
 
+// DW_AT_GNU_discriminator, which elfutils does not name.
+constexpr unsigned kDiscriminatorAttribute = 0x2136;
+
 LineSections line_sections(const DwarfFile& file) {
     return {file.section("line"), file.section("line_str"), file.section("str")};
 }
@@ -34,13 +37,15 @@ IsCode code_of(const elf::ElfFile& file) {
 class SourceReader {
 public:
     SourceReader(const DwarfFile& file, std::span<const uint64_t> addresses,
-                 const FindPackages& find_packages)
+                 const FindPackages& find_packages, SourceDetail detail)
         : file_(file),
+          is_for_compilers_(detail == SourceDetail::for_compilers),
           addresses_(addresses),
           find_packages_(find_packages),
           is_code_(code_of(file.elf())),
           sections_(line_sections(file)) {
         map_.chains.resize(addresses.size());
+        if (is_for_compilers_) map_.discriminators.resize(addresses.size());
     }
 
     SourceMap read() {
@@ -91,7 +96,22 @@ private:
             }
             if (chain.empty() && rows[index].found) chain.push_back(frame);
             std::ranges::reverse(chain);
+            if (is_for_compilers_)
+                add_discriminators(found, calls, found.innermost[index], rows[index], indices[index]);
         }
+    }
+
+    void add_discriminators(Scopes& found, const std::vector<SourceMap::Frame>& calls, size_t innermost,
+                            const LineRow& row, size_t index) {
+        std::vector<uint32_t>& all = map_.discriminators[index];
+        uint32_t discriminator = row.discriminator;
+        for (size_t scope = innermost; scope != kNoScope; scope = found.scopes[scope].inlined_in) {
+            if (calls[scope].function != 0 || found.scopes[scope].inlined_in == kNoScope)
+                all.push_back(discriminator);
+            discriminator = number_of(found.scopes[scope].entry, kDiscriminatorAttribute).value_or(0);
+        }
+        all.resize(map_.chains[index].size());
+        std::ranges::reverse(all);
     }
 
     // With split DWARF, the unit here is a skeleton that has only the lines.
@@ -201,9 +221,11 @@ private:
         function.file = map_.files[add_file(entry, DW_AT_decl_file)];
         function.line = number_of(entry, DW_AT_decl_line).value_or(0);
         const std::string place = is_global ? "" : function.file + ':' + std::to_string(function.line);
+        std::string symbol;
+        if (is_for_compilers_) symbol = mangled.empty() ? text_of(entry, DW_AT_name) : mangled;
         const auto [known, is_new] =
-            function_ids_.try_emplace(function.full_name + '\n' + place, map_.functions.size());
-        if (is_new) map_.functions.push_back({std::move(function), !mangled.empty()});
+            function_ids_.try_emplace(function.full_name + '\n' + place + symbol, map_.functions.size());
+        if (is_new) map_.functions.push_back({std::move(function), !mangled.empty(), std::move(symbol)});
         if (is_global) global_ids_[mangled] = known->second;
         return by_entry->second = known->second;
     }
@@ -220,6 +242,7 @@ private:
     }
 
     const DwarfFile& file_;
+    bool is_for_compilers_;
     std::span<const uint64_t> addresses_;
     const FindPackages& find_packages_;
     std::optional<std::deque<DwarfPackage>> packages_;
@@ -238,8 +261,8 @@ private:
 }  // namespace
 
 SourceMap map_sources(const DwarfFile& file, std::span<const uint64_t> addresses,
-                      const FindPackages& find_packages) {
-    return SourceReader(file, addresses, find_packages).read();
+                      const FindPackages& find_packages, SourceDetail detail) {
+    return SourceReader(file, addresses, find_packages, detail).read();
 }
 
 }  // namespace sepia::symbols
