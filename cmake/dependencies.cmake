@@ -49,6 +49,7 @@ sepia_find(elf HEADER gelf.h LIBRARY elf PACKAGES libelf-dev elfutils-libelf-dev
 sepia_find(iberty HEADER libiberty/demangle.h demangle.h LIBRARY iberty PACKAGES libiberty-dev binutils-devel)
 sepia_find(lzma HEADER lzma.h LIBRARY lzma PACKAGES liblzma-dev xz-devel)
 sepia_find(md HEADER md5.h LIBRARY libmd.a md PACKAGES libmd-dev libmd-devel)
+sepia_find(opencl HEADER CL/cl_layer.h PACKAGES opencl-c-headers opencl-headers)
 sepia_find(protozero HEADER protozero/pbf_writer.hpp PACKAGES libprotozero-dev protozero-devel)
 sepia_find(sqlite HEADER sqlite3.h LIBRARY sqlite3 PACKAGES libsqlite3-dev sqlite-devel)
 sepia_find(zstd HEADER zstd.h LIBRARY zstd PACKAGES libzstd-dev libzstd-devel)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
 #include "common/result/heap.h"
@@ -29,9 +30,10 @@ double grain_of(const result::Sample& row, const result::Event& event, double we
     if (event.heap != result::HeapRole::none && weight == static_cast<double>(row.period))
         return std::max(variance_of(row, event) / std::max(weight, 1.0), kAlmostNone);
     if (event.heap != result::HeapRole::none) return 1;  // The weight is a number of samples.
-    // A wait is timed and not sampled. With no repeated runs to show its noise, it is given that of a CPU
-    // profile.
-    if (is_wait(event)) return is_repeated ? kAlmostNone : std::min<double>(weight, kMillisecond);
+    // A wait or a kernel is timed and not sampled. With no repeated runs to show its noise, it is given that
+    // of a CPU profile.
+    if (is_wait(event) || is_device_time(event))
+        return is_repeated ? kAlmostNone : std::min<double>(weight, kMillisecond);
     return weight;
 }
 

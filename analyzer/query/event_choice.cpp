@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/device_time.h"
 #include "common/os/error.h"
 #include "common/result/heap.h"
 #include "common/text/nearest.h"
@@ -74,9 +75,9 @@ uint32_t EventChoice::own_series(const result::Event& event, const std::string& 
         }
     }
     if (!all.empty() && !profile_.query.every_event) return kNone;
-    const Unit unit = event.measures_cpu_time || is_wait(event) ? Unit::nanoseconds
-                      : event.heap != result::HeapRole::none    ? Unit::bytes
-                                                                : Unit::events;
+    const Unit unit = event.measures_cpu_time || is_wait(event) || is_device_time(event) ? Unit::nanoseconds
+                      : event.heap != result::HeapRole::none                             ? Unit::bytes
+                                                                                         : Unit::events;
     all.push_back({event, label, profile_.query.weight == Weight::samples ? Unit::samples : unit});
     if (is_wait(event))
         all.back().time = event.state == result::ThreadState::blocked ? TimeKind::wait : TimeKind::runnable;

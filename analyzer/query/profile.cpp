@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/heap_rows.h"
@@ -204,7 +205,9 @@ Profile walk_samples(const Parts& parts, const Query& query, const SampleWalk& w
         labels, [](const std::string& name) { return names_label(name, result::waits::kIdleKey); });
     const bool asks_for_use =
         std::ranges::any_of(labels, [](const std::string& name) { return names_label(name, kTimeUseKey); });
-    parts.for_each([&](const result::Part& stored) {
+    parts.for_each([&](const result::Part& read) {
+        const std::optional<result::Part> timed = with_device_time(read, query);
+        const result::Part& stored = timed ? *timed : read;
         std::optional<IdleLabels> idle_labels;
         std::optional<TimeUseLabels> use_labels;
         const result::Part& with_idle = asks_for_idle ? idle_labels.emplace(stored).part() : stored;

@@ -6,6 +6,7 @@
 #include "common/result/feature_table.h"
 #include "common/result/latency.h"
 #include "common/result/limits.h"
+#include "common/result/offload.h"
 #include "common/result/soundness.h"
 
 namespace sepia::analyzer {
@@ -38,6 +39,9 @@ void restack_samples(result::Part& part, TableSizes before,
         ++row.waker_leaf;
     }
     if (!waits.empty()) result::replace_rows<result::Waits>(waits, part);
+    std::vector<result::Offload> offloads = result::read_rows<result::Offload>(part);
+    for (result::Offload& row : offloads) restack(row.callers, row.leaf);
+    if (!offloads.empty()) result::replace_rows<result::Offload>(offloads, part);
     result::Part restacked;
     std::vector<result::Sample> rows;
     result::for_each_sample_chunk(part, [&](std::span<const result::Sample> samples) {

@@ -1,5 +1,6 @@
 #include "analyzer/query/stored_totals.h"
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/frames.h"
 #include "analyzer/query/spin.h"
@@ -13,7 +14,8 @@ std::optional<StoredTotals> stored_totals(const Parts& parts, const Query& query
     const bool is_plain = query.keys == std::vector{Key::function} && query.filters.empty() &&
                           query.inlined && query.weight == Weight::cpu && parts.charging().own.empty();
     if (!is_plain || part == nullptr || part->function_totals.empty() || part->threads.empty() ||
-        parts.has_ranks() || has_heap(*part) || (knows_spin(*part) && !SpinCode(*part).is_all_effective()))
+        parts.has_ranks() || has_heap(*part) || query.event == kDeviceTime ||
+        (knows_spin(*part) && !SpinCode(*part).is_all_effective()))
         return std::nullopt;
 
     StoredTotals totals{{.query = query}};

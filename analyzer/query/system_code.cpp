@@ -27,7 +27,7 @@ bool is_runtime_library(std::string_view name) {
     const Pieces stems = {"ld",        "libc",     "libm",      "libmvec",   "libdl",       "libpthread",
                           "librt",     "libgcc_s", "libatomic", "libstdc++", "libc++",      "libc++abi",
                           "libunwind", "libgomp",  "libomp",    "libiomp5",  "libgfortran", "libquadmath",
-                          "libstd",    "libasan",  "libtsan",   "libubsan",  "libsepia"};
+                          "libstd",    "libasan",  "libtsan",   "libubsan",  "libsepia",    "libOpenCL"};
     return std::ranges::find(stems, stem) != stems.end();
 }
 

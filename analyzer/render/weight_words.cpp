@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/render/numbers.h"
 #include "common/result/heap.h"
 #include "common/text/split.h"
@@ -26,10 +27,15 @@ constexpr TimeNames kTimeNames[] = {
 constexpr const char* kHeapPhrases[] = {"",      "allocated",  "at the peak",        "at the end",
                                         "freed", "freed soon", "left by its process"};
 
+TimeNames time_names(const Series& series) {
+    return is_device_time(series.event) ? TimeNames{"device time", "device"}
+                                        : kTimeNames[static_cast<size_t>(series.time)];
+}
+
 }  // namespace
 
 std::string weight_noun(const Series& series) {
-    if (series.unit == Unit::nanoseconds) return kTimeNames[static_cast<size_t>(series.time)].noun;
+    if (series.unit == Unit::nanoseconds) return time_names(series).noun;
     if (series.unit == Unit::bytes) {
         return fmt::format("{} {}",
                            memory_of(series.event) == result::Memory::heap ? "heap" : "mapped memory",
@@ -40,7 +46,7 @@ std::string weight_noun(const Series& series) {
 
 std::string weight_word(const Series& series) {
     if (series.unit == Unit::samples) return "samples";
-    if (series.unit == Unit::nanoseconds) return kTimeNames[static_cast<size_t>(series.time)].word;
+    if (series.unit == Unit::nanoseconds) return time_names(series).word;
     std::string word = series.label;
     std::replace_if(
         word.begin(), word.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');

@@ -5,6 +5,7 @@
 #include "features/branches/branches.h"
 #include "features/counting/counting.h"
 #include "features/energy/energy.h"
+#include "features/gpu/gpu.h"
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
 #include "features/mpi/collect/mpi_trace.h"
@@ -19,8 +20,8 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(), counting(),  energy(), heap(),       latency(), mpi_trace(),
-        openmp(),   processes(), spin(),   starvation(), tasks(),   waits(),
+        branches(), counting(),  energy(), gpu(),        heap(),  latency(), mpi_trace(),
+        openmp(),   processes(), spin(),   starvation(), tasks(), waits(),
     };
 }
 

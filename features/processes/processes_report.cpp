@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/reports/columns.h"
 #include "features/processes/process_list.h"
@@ -62,7 +63,7 @@ public:
           request_(request),
           has_ranks_(has_ranks),
           is_cpu_time_(series_.unit == analyzer::Unit::nanoseconds &&
-                       series_.time == analyzer::TimeKind::cpu) {
+                       series_.time == analyzer::TimeKind::cpu && !analyzer::is_device_time(series_.event)) {
         for (uint32_t index = 0; index < all_.size(); ++index) {
             if (all_[index].is_selected) selected_.push_back(index);
         }

@@ -20,6 +20,7 @@ import collector_time
 import compiler_profiles
 import counting
 import features
+import gpu
 import heap
 import html_page
 import latency
@@ -38,7 +39,7 @@ BENCHMARKS = {
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
                 *compiler_profiles.BENCHMARKS, *counting.BENCHMARKS,
-                *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
+                gpu.gpu, *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
                 *python_frames.BENCHMARKS,
                 openmp.openmp, *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
 

@@ -184,7 +184,7 @@ def test_import_takes_a_file_of_perf(sepia):
     ("-collect hotspots -group-by module true", "-group-by does not go with -collect"),
     ("-collect hotspots -target 1", "-target-pid or -target-process"),
     ("-collect hotspots -r", "-r needs a value"),
-    ("-collect gpu-offload true", "gpu-offload"),
+    ("-collect fpga-interaction true", "fpga-interaction"),
     ("-collect hotspots -report hotspots", "one action"),
     ("-command cancel", "cancel"),
     ("-report gprof-cc", "gprof-cc"),

@@ -1,0 +1,34 @@
+#include "analyzer/query/device_time.h"
+
+#include <algorithm>
+
+#include "common/result/feature_table.h"
+#include "common/result/offload.h"
+#include "common/result/unknown_cpu.h"
+
+namespace sepia::analyzer {
+
+std::optional<result::Part> with_device_time(const result::Part& part, const Query& query) {
+    if (query.event != kDeviceTime || !has_offloads(part)) return std::nullopt;
+    std::vector<result::Sample> samples;
+    for (const result::Offload& row : result::read_rows<result::Offload>(part)) {
+        if (!row.is_timed()) continue;
+        const Nanoseconds start = std::max(row.start, part.run.start_monotonic) - part.run.start_monotonic;
+        samples.push_back({.microseconds = start / kMicrosecond,
+                           .period = row.device_time,
+                           .thread = row.thread,
+                           .cpu = result::kUnknownCpu,
+                           .event = static_cast<result::EventId>(part.events.size()),
+                           .callers = row.callers,
+                           .leaf = row.leaf,
+                           .labels = row.labels,
+                           .merged = static_cast<uint32_t>(row.merged)});
+    }
+    std::ranges::stable_sort(samples, {}, &result::Sample::microseconds);
+    result::Part timed = part;
+    timed.events.push_back({.name = kDeviceTime, .unit = EventUnit::nanoseconds});
+    result::add_samples(timed, samples);
+    return timed;
+}
+
+}  // namespace sepia::analyzer
