@@ -8,6 +8,7 @@
 #include "analyzer/exports/trace.h"
 #include "analyzer/html/page.h"
 #include "analyzer/reports/asm.h"
+#include "analyzer/reports/built_in_findings.h"
 #include "analyzer/reports/callers.h"
 #include "analyzer/reports/callstacks.h"
 #include "analyzer/reports/hotspots.h"
@@ -42,7 +43,8 @@ std::vector<ReportEntry> built_in_reports() {
          .make = threading_report,
          .follows = "threading",
          .joining = Joining::after_overview,
-         .browsing = {.title = "Threading", .applies = has_waits}},
+         .browsing = {.title = "Threading", .applies = has_waits},
+         .findings = threading_findings},
         {.name = "ranks",
          .purpose = "Computing and MPI time by rank, and the imbalance",
          .make = ranks_report,
@@ -50,9 +52,16 @@ std::vector<ReportEntry> built_in_reports() {
                       .applies = [](const Parts& parts) { return parts.has_ranks(); },
                       .follows_weight = true}},
         {"hw-events", "Counts of events, in all and by function, module, thread or CPU", hw_events_report},
-        {"uarch", "Why the code is slow: the top-down breakdown, and what to try", uarch_report,
-         "uarch-exploration"},
-        {"memory", "Load latency and data source, and contended cache lines", memory_report, "memory-access"},
+        {.name = "uarch",
+         .purpose = "Why the code is slow: the top-down breakdown, and what to try",
+         .make = uarch_report,
+         .follows = "uarch-exploration",
+         .findings = uarch_findings},
+        {.name = "memory",
+         .purpose = "Load latency and data source, and contended cache lines",
+         .make = memory_report,
+         .follows = "memory-access",
+         .findings = memory_findings},
     };
 }
 

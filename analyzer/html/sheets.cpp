@@ -11,6 +11,7 @@
 #include "analyzer/render/picture.h"
 #include "analyzer/render/row_links.h"
 #include "analyzer/render/shorten.h"
+#include "analyzer/reports/advice.h"
 #include "common/text/split.h"
 
 namespace sepia::analyzer {
@@ -128,8 +129,11 @@ std::string section_json(const Section& section) {
 }  // namespace
 
 void copy_advice(const Report& from, Report& to) {
+    const Report before = to;
     for (const Section& section : from.sections) {
-        if (section.role == Role::advice) to.sections.push_back(section);
+        if (section.role == Role::advice &&
+            (section.facts.empty() || !advises(before, section.facts.back().text)))
+            to.sections.push_back(section);
     }
 }
 

@@ -7,7 +7,7 @@ namespace sepia::analyzer {
 
 std::string sheet_json(const Report& report);
 
-// The sections that say what to try.
+// The sections that say what to try, but for those that `to` has already.
 void copy_advice(const Report& from, Report& to);
 
 }  // namespace sepia::analyzer

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/query/event_choice.h"
+#include "analyzer/reports/advice.h"
 #include "analyzer/reports/hw_events.h"
 #include "analyzer/reports/summary.h"
 
@@ -45,6 +46,7 @@ Report after_collection(const Parts& parts, std::span<const ReportEntry> reports
         for (const auto& [name, value] : given) options.set(name, value);
         join_summary(make(parts, {}).sections, entry.joining, report.sections);
     }
+    if (sampled) add_top_advice(parts, {}, reports, report);
     return report;
 }
 

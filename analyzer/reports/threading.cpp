@@ -221,7 +221,7 @@ Section usage_section(const CpuUsage& usage, const Request& request) {
 
 void add_findings(const std::vector<WaitFinding>& findings, Report& report) {
     Table table{"advice", {{"topic"}, {"figures"}, {"try"}}};
-    for (const auto& [topic, figures, remedy] : findings) {
+    for (const auto& [topic, figures, remedy, time, samples] : findings) {
         table.rows.push_back({{topic, figures, remedy}});
         report.sections.push_back(
             {.title = "Advice: " + topic,

@@ -62,7 +62,11 @@ void on_deadlock(const ThreadLives& lives, Findings& findings) {
                          "deadlocked.",
                          format_duration(end - since), counted(stuck.size(), "thread"),
                          threads.front()->names.process, id.second),
-             "See where each was blocked at the end, and take those locks in one order everywhere."});
+             "See where each was blocked at the end, and take those locks in one order everywhere.",
+             (end - since) * stuck.size(),
+             Query{.weight = Weight::wait,
+                   .filters = {{Key::thread, std::to_string(stuck.front()->names.tid)}},
+                   .time = {since / kMicrosecond}}});
         return;
     }
 }
@@ -84,7 +88,8 @@ void on_oversubscription(const ThreadLives& lives, Findings& findings) {
          fmt::format("Threads stood in line for a CPU for {}, {} of the time that they could have run. {}.",
                      format_duration(runnable), format_percent(percent), cause),
          "Use no more busy threads than CPUs. Check the affinity (taskset -p), the cgroup's CPU limit, "
-         "and what else runs on the machine."});
+         "and what else runs on the machine.",
+         runnable});
 }
 
 std::string hottest_serial_function(const Parts& parts, const ThreadLives& lives) {
@@ -131,7 +136,8 @@ void on_serial_phase(const Parts& parts, const ThreadLives& lives, Findings& fin
          fmt::format(
              "More CPUs cannot shorten that: speed it up, or share it out. For its longest stretch, run: "
              "sepia report top-down --time-filter {:.3f}:{:.3f}",
-             to_seconds(longest.first * kMicrosecond), to_seconds(longest.second * kMicrosecond))});
+             to_seconds(longest.first * kMicrosecond), to_seconds(longest.second * kMicrosecond)),
+         serial * kMicrosecond, Query{.time = {longest.first, longest.second}}});
 }
 
 bool is_openmp(const Profile& profile, const Frame& frame) {
@@ -174,7 +180,8 @@ void on_openmp(const ThreadLives& lives, Findings& findings) {
                  "the {} threads would save {}.",
                  most->first, format_duration(most->second), least->first, format_duration(least->second),
                  work.size(), format_duration(excess)),
-             "Try schedule(dynamic) or schedule(guided), or divide the work by its cost."});
+             "Try schedule(dynamic) or schedule(guided), or divide the work by its cost.",
+             excess * work.size()});
         return;
     }
 }
@@ -186,6 +193,10 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
         if (lock.time < kTimeThatMatters || percent_of(lock.time, running + lock.time) < kPercentThatMatters)
             return;
         const std::string type = lock_type(lives, lock.node);
+        const Query samples{.weight = Weight::wait,
+                            .filters = {{Key::label, lives.group_of(lock.node).labels[kLockLabel], false,
+                                         result::waits::kLockKey}},
+                            .time = lives.profile.query.time};
         if (type == result::waits::kGil) {
             findings.push_back(
                 {"GIL contention",
@@ -193,7 +204,8 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
                              counted(lock.tids.size(), "thread"), format_duration(lock.time),
                              call_site(lives.profile, lock.node)),
                  "Only one thread runs Python at a time. Use processes or a free-threaded Python, or move "
-                 "the work into native code that releases the lock."});
+                 "the work into native code that releases the lock.",
+                 lock.time, samples});
             return;
         }
         if (type != "mutex" && type != "rwlock") continue;
@@ -203,7 +215,8 @@ void on_contention(const ThreadLives& lives, std::span<const WaitPlace> locks, F
                          format_duration(lock.time), type, lives.group_of(lock.node).labels[kLockLabel],
                          call_site(lives.profile, lock.node)),
              "Hold it for less long, and never across I/O or a sleep; or split it by the data that it "
-             "guards."});
+             "guards.",
+             lock.time, samples});
         return;
     }
 }

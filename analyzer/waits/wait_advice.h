@@ -10,6 +10,8 @@ struct WaitFinding {
         topic;  // "deadlock", "oversubscription", "serial phase", "OpenMP imbalance", "lock contention"
     std::string figures;
     std::string remedy;
+    Nanoseconds time = 0;          // At stake, added over threads.
+    std::optional<Query> samples;  // Those whose line it is about.
 };
 
 // `locks` is waits_by_lock's answer. The gravest first.

@@ -1,6 +1,7 @@
 #include "cli/commands/entries.h"
 
 #include "analyzer/built_in.h"
+#include "analyzer/reports/advice.h"
 #include "features/list/features.h"
 
 namespace sepia::cli {
@@ -25,7 +26,7 @@ std::vector<collector::Analysis> analysis_entries() {
 }
 
 std::vector<analyzer::ReportEntry> report_entries() {
-    return with_features(analyzer::built_in_reports(), &features::Feature::reports);
+    return connect_advice(with_features(analyzer::built_in_reports(), &features::Feature::reports));
 }
 
 std::vector<analyzer::ExportEntry> export_entries() {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "analyzer/render/picture_svg.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/entries.h"
 #include "cli/commands/query_options.h"
@@ -27,6 +28,7 @@ struct ReportChoices {
     Paths paths;
     analyzer::Request request;
     uint64_t limit = UINT64_MAX;
+    bool wants_chart = false;
     std::vector<analyzer::ReportEntry> entries = report_entries();
     std::vector<Bound> bound;  // One an entry.
 
@@ -36,8 +38,12 @@ struct ReportChoices {
         options.value("group-by", grouping_keys(),
                       "What tells rows apart: any keys of --filter but stack. Repeatable. Default: function.",
                       [this](const std::string& typed) { analyzer::add_keys(typed, request.query); });
-        options.choice("format", {"text", "csv", "json"}, "Default: text.",
-                       [this](size_t choice) { request.format = static_cast<analyzer::Format>(choice); });
+        options.choice("format", {"text", "csv", "json", "svg"},
+                       "Default: text. svg is a report's chart, as of roofline.", [this](size_t choice) {
+                           wants_chart = choice > static_cast<size_t>(analyzer::Format::json);
+                           request.format =
+                               wants_chart ? analyzer::Format::text : static_cast<analyzer::Format>(choice);
+                       });
         for (const analyzer::ReportEntry& entry : entries)
             bound.push_back({entry.make.bind(options), entry.make_page.bind(options)});
         options.number("limit", "N", "Show the N heaviest rows; 0 for all, which is the default but in text.",
@@ -46,7 +52,7 @@ struct ReportChoices {
 };
 
 void check_page_options(const char* name, const ReportChoices& choices) {
-    if (choices.request.format != analyzer::Format::text)
+    if (choices.request.format != analyzer::Format::text || choices.wants_chart)
         throw Error(fmt::format("'report {}' writes HTML, so leave out --format", name));
     if (choices.paths.output.empty() && ::isatty(STDOUT_FILENO) != 0)
         throw Error(fmt::format("name a file for the page: sepia report {} -o profile.html", name));
@@ -68,8 +74,9 @@ int run_report(const Operands& operands, ReportChoices& choices) {
     } else {
         const analyzer::Report report =
             parts.despite_damage([&] { return bound.make(parts, choices.request); });
+        const analyzer::Picture* chart = choices.wants_chart ? &picture_of(report) : nullptr;
         analyzer::Output output(paths.output);
-        analyzer::render(report, choices.request.format, output);
+        chart != nullptr ? render_svg(*chart, output) : render(report, choices.request.format, output);
     }
     return 0;
 }

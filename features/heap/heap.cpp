@@ -3,6 +3,7 @@
 #include "common/result/heap.h"
 #include "common/result/schema.h"
 #include "features/heap/heap_backend.h"
+#include "features/heap/heap_findings.h"
 #include "features/heap/heap_ledger.h"
 #include "features/heap/heap_report.h"
 #include "features/heap/memory_levels.h"
@@ -48,7 +49,8 @@ Feature heap() {
                      .make = heap_report,
                      .follows = "memory-consumption",
                      .joining = analyzer::Joining::in_place_of_hottest,
-                     .browsing = {.title = "Heap", .applies = has_allocations, .counters = memory_tracks}}}};
+                     .browsing = {.title = "Heap", .applies = has_allocations, .counters = memory_tracks},
+                     .findings = heap_findings}}};
 }
 
 }  // namespace sepia::features

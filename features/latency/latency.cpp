@@ -5,6 +5,7 @@
 #include "analyzer/query/event_choice.h"
 #include "analyzer/render/numbers.h"
 #include "analyzer/render/weight_words.h"
+#include "features/latency/offered.h"
 #include "features/latency/tables.h"
 
 namespace sepia::analyzer::latency {
@@ -131,11 +132,11 @@ bool has_waits_or_tasks(const Parts& parts) {
 namespace sepia::features {
 
 Feature latency() {
-    return {
-        .reports = {{.name = "latency",
-                     .purpose = "The longest waits and stalls, who was behind them, and I/O",
-                     .make = analyzer::latency::make_report,
-                     .browsing = {.title = "Latency", .applies = analyzer::latency::has_waits_or_tasks}}}};
+    return {.reports = {{.name = "latency",
+                         .purpose = "The longest waits and stalls, who was behind them, and I/O",
+                         .make = analyzer::latency::make_report,
+                         .browsing = {.title = "Latency", .applies = analyzer::latency::has_waits_or_tasks},
+                         .findings = analyzer::latency::offered_findings}}};
 }
 
 }  // namespace sepia::features

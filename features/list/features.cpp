@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "features/advice/advice.h"
 #include "features/branches/branches.h"
 #include "features/counting/counting.h"
 #include "features/energy/energy.h"
@@ -11,6 +12,7 @@
 #include "features/mpi/collect/mpi_trace.h"
 #include "features/openmp/openmp.h"
 #include "features/processes/processes.h"
+#include "features/roofline/roofline.h"
 #include "features/spin/spin.h"
 #include "features/starvation/starvation.h"
 #include "features/tasks/tasks.h"
@@ -20,8 +22,8 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(), counting(),  energy(), gpu(),        heap(),  latency(), mpi_trace(),
-        openmp(),   processes(), spin(),   starvation(), tasks(), waits(),
+        branches(),  counting(), energy(),     gpu(),   heap(),  latency(),         mpi_trace(), openmp(),
+        processes(), spin(),     starvation(), tasks(), waits(), roofline_report(), advice(),
     };
 }
 

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 
+import advice
 import collecting
 import collector_time
 import compiler_profiles
@@ -37,6 +38,7 @@ from measure import ROOT, Row, Unavailable, print_table
 BENCHMARKS = {
     run.__name__: run
     for run in (collecting.cost, collecting.size, collecting.start, pauses.pauses, *collector_time.BENCHMARKS,
+                *advice.BENCHMARKS,
                 reporting.report, reporting.large_debug, scaling.replay, scaling.tenfold, *features.BENCHMARKS,
                 *compiler_profiles.BENCHMARKS, *counting.BENCHMARKS,
                 gpu.gpu, *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,

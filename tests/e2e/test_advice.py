@@ -1,0 +1,106 @@
+"""`report advice` on programs with one planted flaw each and on their mended twins, and `report roofline`."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from planted_flaws import COUNTED, SAMPLED, SOURCE, findings
+from sepia_cli import WORKLOADS
+
+SECONDS = 0.15
+SLOW = pytest.mark.skipif(not os.environ.get("SEPIA_SLOW_TESTS"), reason="set SEPIA_SLOW_TESTS=1")
+pytestmark = pytest.mark.skipif(not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()),
+                                reason="the tuned programs need AVX2 and FMA")
+
+
+def profile(sepia, program, name, rounds=0):
+    return sepia.collect(program, name, rounds or SECONDS, options=["-F", 2000], result=f"{Path(program).name}-{name}",
+                         analysis="roofline" if rounds else "hotspots")
+
+
+def assert_first(rows, flaw):
+    assert rows and rows[0]["kind"] == flaw.kind, rows
+    assert Path(rows[0]["source_line"]).name in flaw.lines
+
+
+def assert_found_and_silent_on_twin(sepia, flaw, programs=WORKLOADS):
+    flawed = profile(sepia, programs / f"flaws-{flaw.build}", flaw.name, flaw.rounds)
+    if flaw.kind == "page-faults" and "vmlinux" not in str(flawed.report("hotspots", "--group-by", "module")):
+        pytest.skip("the kernel cannot be sampled here")
+    assert_first(findings(flawed.report("advice")), flaw)
+    assert f"Advice: {flaw.kind}" in flawed.process.stderr
+    twin = profile(sepia, programs / f"flaws-{flaw.twin_build}", flaw.twin, flaw.rounds)
+    # Whoever cannot sample the kernel is told so, whatever the program does there.
+    assert [row for row in findings(twin.report("advice")) if row["kind"] != "kernel-time"] == []
+
+
+@pytest.mark.parametrize("flaw", [*SAMPLED, *COUNTED[:2], pytest.param(COUNTED[2], marks=SLOW)], ids=str)
+def test_a_planted_flaw_comes_first_and_its_twin_has_no_finding(sepia, flaw):
+    assert_found_and_silent_on_twin(sepia, flaw)
+
+
+def test_a_scalar_loop_that_cannot_be_vectorised_has_no_finding(sepia):
+    assert findings(profile(sepia, WORKLOADS / "flaws-scalar", "filter").report("advice")) == []
+
+
+def test_a_stripped_program_is_advised_after_it_is_gone(sepia):
+    program = sepia.copy_workload("flaws-scalar")
+    subprocess.run(["strip", program], check=True)
+    result = profile(sepia, program, "axpy")
+    program.unlink()
+    assert [(row["kind"], row["source_line"]) for row in findings(result.report("advice"))] == [("scalar-loop", None)]
+
+
+def test_an_ordinary_user_learns_of_tiny_calls_and_of_time_in_the_kernel(ordinary_user):
+    program = ordinary_user.copy_workload("flaws-tuned")
+    assert_first(findings(profile(ordinary_user, program, "receive").report("advice")), SAMPLED[-1])
+    first = findings(profile(ordinary_user, program, "touch").report("advice"))[0]
+    assert first["kind"] in ("kernel-time", "page-faults")
+
+
+def test_a_contended_lock_is_taken_in_and_advised_once(known_waits):
+    [lock] = [row for row in known_waits.report("advice")["rows"] if row["kind"] == "lock-contention"]
+    assert lock["seconds"] == pytest.approx(known_waits.report("threading")["locks"][0]["seconds"])
+    assert known_waits.process.stderr.count("Hold it for less long") == 1
+
+
+@pytest.fixture(scope="module")
+def counted(lasting):
+    return profile(lasting, WORKLOADS / "flaws-scalar", "axpy", 300_000)
+
+
+def test_the_roofline_has_the_arithmetic_of_its_loop(counted):
+    report = counted.report("roofline")
+    loop = report["loops"][0]
+    assert (loop["entries"], loop["iterations"], loop["vector_bits"]) == (300_000, 300_000 * 1024, 0)
+    assert (loop["flops"], loop["bytes"]) == (2 * loop["iterations"], 12 * loop["iterations"])
+    assert Path(loop["source_line"]).name in SAMPLED[0].lines
+    assert {"scalar single", "vector double", "memory"} <= {roof["name"] for roof in report["roofs"]}
+
+
+def test_the_chart_is_svg_and_other_reports_have_none(counted):
+    chart = ElementTree.parse(counted.write("report", "roofline", "--format", "svg"))
+    assert "axpy" in chart.find("{*}circle/{*}title").text
+    refused = counted.sepia.run("report", "hotspots", "-r", counted.path, "--format", "svg", status=None)
+    assert refused.returncode != 0 and "sepia export svg" in refused.stderr
+
+
+@SLOW
+@pytest.mark.skipif(not shutil.which("clang++"), reason="clang++ is not installed")
+@pytest.mark.parametrize("flaw", SAMPLED, ids=str)
+def test_the_same_holds_under_clang(sepia, built_by_clang, flaw):
+    assert_found_and_silent_on_twin(sepia, flaw, built_by_clang)
+
+
+@pytest.fixture(scope="module")
+def built_by_clang(tmp_path_factory):
+    programs = tmp_path_factory.mktemp("clang")
+    for name, flags in (("plain", "-O0"), ("scalar", "-O2 -fno-vectorize -fno-slp-vectorize"), ("sse", "-O3"),
+                        ("tuned", "-O3 -mavx2 -mfma -ffast-math")):
+        subprocess.run(["clang++", "-std=c++20", "-g", *flags.split(), SOURCE, "-o", programs / f"flaws-{name}"],
+                       check=True)
+    return programs
