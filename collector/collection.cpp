@@ -239,17 +239,26 @@ private:
         }
         if (request_.quiet || !parts_->current().failures().empty()) return;
         if (request_.rank && request_.rank->is_certain && request_.rank->count != 1) {
-            // The other ranks may still be running.
-            if (is_first_rank(request_))
-                say(fmt::format("once the job has ended, run: sepia report summary -r {}",
-                                text::shell_word(directory_.path)));
-            return;
+            if (!is_first_rank(request_)) return;
+            if (!has_whole_job()) {
+                say(fmt::format(
+                    "once the job has ended, run: sepia report {} -r {}",
+                    request_.analysis->job_report == nullptr ? "summary" : request_.analysis->job_report,
+                    text::shell_word(directory_.path)));
+                return;
+            }
         }
         // A week of intervals would take long to read, so the summary is of the last.
         request_.on_finished(request_.schedule.continuous ? parts_->current().path() : directory_.path,
                              warnings);
         if (command_runs_on && !request_.ends_command)
             say("the result is finished. Waiting for the command to exit.");
+    }
+
+    // The other ranks may still be running. After a failure, the launcher must hear of it at once.
+    bool has_whole_job() {
+        return request_.analysis->job_report != nullptr && supervisor_->exit_status() == 0 &&
+               wait_for_whole_job(request_, directory_.path, [this] { return signals_.next().has_value(); });
     }
 
     const Request& request_;

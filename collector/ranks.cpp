@@ -4,16 +4,21 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
+#include <thread>
 
 #include "collector/launch/child.h"
 #include "collector/launch/local_ranks.h"
 #include "common/os/error.h"
+#include "common/result/part.h"
 #include "common/result/ranks.h"
 
 namespace sepia::collector {
 namespace {
 
 constexpr int kExitCannotRun = 126;
+constexpr Nanoseconds kLongestWaitForJob = 20 * kSecond;
+constexpr uint64_t kLargestJobToRead = 64 << 20;
 
 // The lowest that is chosen; `end` where none below that is.
 uint32_t first_chosen(const Request& request, uint32_t end) {
@@ -61,6 +66,32 @@ bool is_first_rank(const Request& request) {
 
 bool measures_host(const Request& request) {
     return !request.rank || !request.ranks.empty() || rank_on_this_host().value_or(0) == 0;
+}
+
+bool wait_for_whole_job(const Request& request, const std::string& directory,
+                        const std::function<bool()>& is_called_off) {
+    const result::RankSet chosen(request.ranks);
+    std::vector<std::string> paths;
+    uint64_t bytes = 0;
+    for (uint32_t rank = 0; rank < request.rank->count.value_or(0); ++rank) {
+        if (!chosen.holds(rank)) continue;
+        std::error_code absent;
+        bytes += std::filesystem::file_size(
+            paths.emplace_back(directory + "/" + result::rank_part_name(rank)), absent);
+        if (absent || bytes > kLargestJobToRead) return false;
+    }
+    const Nanoseconds deadline = os::now() + kLongestWaitForJob;
+    const auto is_finished = [](const std::string& path) {
+        const std::optional<result::Run> run = result::read_run(path);
+        return run && run->state == result::State::finalized;
+    };
+    for (const std::string& path : paths) {
+        while (!is_finished(path)) {
+            if (os::now() > deadline || is_called_off()) return false;
+            std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        }
+    }
+    return !paths.empty();
 }
 
 void run_if_left_out(const Request& request) {

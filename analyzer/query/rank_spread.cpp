@@ -20,11 +20,7 @@ bool is_mpi_call(std::string_view name) {
 }
 
 bool is_mpi(const result::Part& part, const result::Function& function) {
-    const auto names_module = [&](std::string_view start) {
-        return part.modules[function.module].name.starts_with(start);
-    };
-    return is_mpi_call(function.name) ||
-           std::any_of(std::begin(kMpiLibraries), std::end(kMpiLibraries), names_module);
+    return is_mpi_code(part.modules[function.module], function);
 }
 
 std::string call_name(const result::Part& part, const result::Function& function) {
@@ -112,6 +108,11 @@ private:
 };
 
 }  // namespace
+
+bool is_mpi_code(const result::Module& module, const result::Function& function) {
+    const auto names_module = [&module](std::string_view start) { return module.name.starts_with(start); };
+    return is_mpi_call(function.name) || std::ranges::any_of(kMpiLibraries, names_module);
+}
 
 void Spread::add(uint32_t rank, uint64_t weight) {
     if (weight > most) heaviest_rank = rank;

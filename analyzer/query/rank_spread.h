@@ -8,6 +8,9 @@
 
 namespace sepia::analyzer {
 
+// One of MPI's calls, or any function of its libraries.
+bool is_mpi_code(const result::Module& module, const result::Function& function);
+
 // One thing's weight across the ranks.
 struct Spread {
     uint64_t least = UINT64_MAX;  // Among the ranks that have any.

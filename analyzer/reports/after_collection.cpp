@@ -44,7 +44,10 @@ Report after_collection(const Parts& parts, std::span<const ReportEntry> reports
         Options options;
         const ReportMaker::Function make = entry.make.bind(options);
         for (const auto& [name, value] : given) options.set(name, value);
-        join_summary(make(parts, {}).sections, entry.joining, report.sections);
+        std::vector<Section> sections = make(parts, {}).sections;
+        if (!sections.empty() && sections.size() - 1 > entry.joined_sections)
+            sections.resize(1 + entry.joined_sections);
+        join_summary(sections, entry.joining, report.sections);
     }
     if (sampled) add_top_advice(parts, {}, reports, report);
     return report;

@@ -31,6 +31,17 @@ struct ExportChoices {
     }
 };
 
+int export_directory(const analyzer::ExportEntry& format, const analyzer::Parts& parts,
+                     const ExportChoices& choices) {
+    const std::string& directory = choices.paths.output;
+    if (directory.empty() || directory == "-")
+        throw Error(fmt::format("{} is a directory of files. Name one with -o DIR.", format.name));
+    const Notes notes =
+        parts.despite_damage([&] { return format.write_directory(parts, choices.query, directory); });
+    analyzer::print_warnings(notes, STDERR_FILENO);
+    return 0;
+}
+
 int run_export(const Operands& operands, ExportChoices& choices) {
     Paths& paths = choices.paths;
     const size_t kind = choose_kind(operands, "format", words_of(choices.entries), paths);
@@ -38,6 +49,7 @@ int run_export(const Operands& operands, ExportChoices& choices) {
     if (format.is_binary && paths.output.empty() && ::isatty(STDOUT_FILENO) != 0)
         throw Error(fmt::format("{} is a binary format. Name a file with -o FILE.", format.name));
     const analyzer::Parts parts = paths.open(paths.result);
+    if (format.write_directory != nullptr) return export_directory(format, parts, choices);
     const analyzer::Query query = format.query == nullptr ? choices.query : format.query(choices.query);
     const analyzer::Profile profile = parts.despite_damage([&] { return run_query(parts, query); });
     analyzer::print_warnings(profile.warnings, STDERR_FILENO);

@@ -10,6 +10,7 @@
 #include "features/heap/heap.h"
 #include "features/latency/latency.h"
 #include "features/mpi/collect/mpi_trace.h"
+#include "features/mpi/report/mpi_reports.h"
 #include "features/openmp/openmp.h"
 #include "features/processes/processes.h"
 #include "features/roofline/roofline.h"
@@ -22,8 +23,8 @@ namespace sepia::features {
 
 std::vector<Feature> all() {
     return {
-        branches(),  counting(), energy(),     gpu(),   heap(),  latency(),         mpi_trace(), openmp(),
-        processes(), spin(),     starvation(), tasks(), waits(), roofline_report(), advice(),
+        branches(),    counting(),  energy(), gpu(),        heap(),  latency(), mpi_trace(),       openmp(),
+        mpi_reports(), processes(), spin(),   starvation(), tasks(), waits(),   roofline_report(), advice(),
     };
 }
 

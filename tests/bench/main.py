@@ -25,6 +25,7 @@ import gpu
 import heap
 import html_page
 import latency
+import mpi_report
 import mpi_trace
 import openmp
 import pauses
@@ -43,6 +44,7 @@ BENCHMARKS = {
                 *compiler_profiles.BENCHMARKS, *counting.BENCHMARKS,
                 gpu.gpu, *heap.BENCHMARKS, html_page.page, latency.latency, *mpi_trace.BENCHMARKS,
                 *python_frames.BENCHMARKS,
+                mpi_report.mpi_report,
                 openmp.openmp, *runtime_cost.BENCHMARKS, *terminal.BENCHMARKS)}
 
 

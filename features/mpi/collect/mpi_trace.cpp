@@ -20,7 +20,7 @@ collector::Plan plan_mpi_trace(const collector::AnalysisOptions& options) {
 
 Feature mpi_trace() {
     return {.analysis = {{"mpi-trace", "mt", "Every MPI call and message, with CPU samples", false,
-                          plan_mpi_trace}},
+                          plan_mpi_trace, "mpi"}},
             .ledger = collector::open_ledger<collector::mpi::TraceLedger>,
             .shim = &collector::mpi::kShim};
 }
