@@ -2,6 +2,7 @@
 #include "runtime/mpi/call.h"
 
 #include <string.h>
+#include <unwind.h>
 
 #include "runtime/mpi/hidden.h"
 #include "runtime/transport/system.h"
@@ -11,7 +12,7 @@ const struct SepiaShimNames sepia_shim_names = {"SEPIA_MPI", "libsepia-mpi.so"};
 enum { EXIT_LIKE_THE_LOADER = 127 };
 
 // A call is inside another if it is deeper on the stack. Unlike a flag, that recovers from an error handler
-// that throws.
+// that leaves by longjmp.
 static __thread uintptr_t outer_frame;
 
 // Fortran's bindings convert their arguments, and then call C's function, and others on the way.
@@ -21,6 +22,13 @@ static __thread struct FortranCall {
     uint16_t function;
     bool has_reached_c;
 } fortran;
+
+// The personality of sepia_mpi_call, for an error handler that throws. A cleanup in C would need libgcc_s.
+__attribute__((used)) static _Unwind_Reason_Code see_exception(int version, _Unwind_Action phase) {
+    (void)version;
+    if ((phase & _UA_CLEANUP_PHASE) != 0) outer_frame = fortran.frame = 0;
+    return _URC_CONTINUE_UNWIND;
+}
 
 static uint64_t site_of(const struct Entry* entry, const void* caller) {
     return (uint64_t)caller << SEPIA_MPI_FUNCTION_BITS | entry->function;
@@ -103,6 +111,7 @@ static int forward_inner(const struct Call* call) {
 }
 
 int sepia_mpi_call(struct Entry* entry, Word* arguments, const void* caller) {
+    __asm__(".cfi_personality 0x1b, see_exception");  // As a relative address of four bytes.
     if (__builtin_expect(__atomic_load_n(&entry->next, __ATOMIC_RELAXED) == NULL, 0))
         find_next(entry, caller);
     struct Call call = {entry, arguments, site_of(entry, caller)};

@@ -74,6 +74,7 @@ static inline Word* last_argument(const struct Call* call) {
 }
 
 static inline void enter_at(const struct Call* call, uint64_t tick) {
+    fetch_room_ahead();
     end_idle_run();
     PUT(SEPIA_MPI_ENTER, call->site, tick);
 }
@@ -100,7 +101,7 @@ static inline void put_status(Word request, Word status) {
 }
 
 // Returns `error`.
-static inline int leave(const struct Call* call, int error) {
+__attribute__((always_inline)) static inline int leave(const struct Call* call, int error) {
     if (!took_effect(error)) {
         PUT(SEPIA_MPI_FAILED, 0);
     } else if (call->entry->mode == SEPIA_MPI_STARTS || call->entry->mode == SEPIA_MPI_PREPARES) {

@@ -13,6 +13,7 @@ enum {
     // Counted and not timed, since a job that is suspended stops together with its collectors.
     MOST_NAPS = SEPIA_MPI_PATIENCE_SECONDS * (NANOSECONDS_PER_SECOND / NAP_NANOSECONDS),
     LEAST_SCRATCH = 1 << 16,
+    PAGE = 4096,
 };
 
 struct Tracing tracing;
@@ -43,6 +44,10 @@ void prepare_lanes(void) {
     tracing.first_tick = settings->first_tick;
     tracing.forks = sepia_guest.forks;
     has_ending_key = pthread_key_create(&ending_key, end_thread) == 0;
+    // Or a core dump, or mlockall, would fill all the lanes that nobody uses.
+    const uintptr_t start = ((uintptr_t)settings->words + PAGE - 1) / PAGE * PAGE;
+    SYSTEM(madvise, start, sizeof settings->words - PAGE, MADV_DONTDUMP);
+    SYSTEM(mprotect, start, sizeof settings->words - PAGE, PROT_NONE);
 }
 
 static bool take_lane(void) {
@@ -50,6 +55,10 @@ static bool take_lane(void) {
     for (uint32_t index = 0; index < SEPIA_MPI_LANES; ++index) {
         struct SepiaMpiLane* lane = &settings->lanes[index];
         if (__atomic_exchange_n(&lane->is_taken, 1, __ATOMIC_ACQUIRE) != 0) continue;
+        const uintptr_t start = (uintptr_t)settings->words[index];
+        if (SYSTEM(mprotect, start - start % PAGE, start % PAGE + sizeof *settings->words,
+                   PROT_READ | PROT_WRITE) != 0)
+            break;
         uint32_t used = __atomic_load_n(&settings->lanes_used, __ATOMIC_RELAXED);
         while (used <= index && !__atomic_compare_exchange_n(&settings->lanes_used, &used, index + 1, false,
                                                              __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {

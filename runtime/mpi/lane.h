@@ -50,6 +50,11 @@ static inline void make_room(unsigned words) {
     if (__builtin_expect(writer.head + words > writer.checked_until, 0)) find_room(words);
 }
 
+// The collector's CPU has read it since it was last written.
+static inline void fetch_room_ahead(void) {
+    __builtin_prefetch(writer.words + ((writer.head + 64) & writer.mask), 1);
+}
+
 static inline uint64_t item(enum SepiaMpiItem kind, uint64_t value) {
     return value << SEPIA_MPI_KIND_BITS | kind;
 }

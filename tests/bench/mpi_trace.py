@@ -28,7 +28,7 @@ def under_eztrace(library: str) -> list[object]:
 def cost_of_calls(library: str, what: str, rounds: int) -> list[Row]:
     def nanoseconds(tool: list[object], exchanges: int) -> float:
         printed = run(*ONE_RANK[library], *tool, f"./{library}", what, exchanges).output
-        return float(re.findall(r"^[\d.]+$", printed, re.MULTILINE)[0])
+        return float(re.findall(r"^wall (.*)", printed, re.MULTILINE)[0])
 
     ours, theirs = [], []
     for _ in range(rounds):

@@ -21,12 +21,11 @@ class Library:
     name: str
     launcher: list
     c: list
-    fortran: list
 
     def build(self, directory, source, *flags):
         program = directory / "-".join([source, self.name, *flags])
         if not program.exists():
-            compiler = self.fortran if source.endswith(".F90") else self.c
+            compiler = {"F90": [f"mpifort.{self.name}"], "cpp": [f"mpicxx.{self.name}"]}.get(source[-3:], self.c)
             subprocess.run([*compiler, "-O1", "-g", "-pthread", *flags, "-o", program, SOURCES / source], check=True)
         return program
 
@@ -41,11 +40,10 @@ class Library:
 
 def library(name):
     if name in ("mpich", "openmpi"):
-        return Library(name, [f"mpirun.{name}", *(LOCAL_OPEN_MPI if name == "openmpi" else [])], [f"mpicc.{name}"],
-                       [f"mpifort.{name}"])
+        return Library(name, [f"mpirun.{name}", *(LOCAL_OPEN_MPI if name == "openmpi" else [])], [f"mpicc.{name}"])
     programs = conda.installed("mpich=5") / "bin"
     compiler = programs / ("mpicc_abi" if name == "standard" else "mpicc")
-    return Library(name, [programs / "mpiexec"], ["env", "MPICH_CC=gcc", compiler, f"-Wl,-rpath,{programs}/../lib"], [])
+    return Library(name, [programs / "mpiexec"], ["env", "MPICH_CC=gcc", compiler, f"-Wl,-rpath,{programs}/../lib"])
 
 
 class Trace:

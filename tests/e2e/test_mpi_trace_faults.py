@@ -90,12 +90,31 @@ def test_a_rank_goes_on_without_a_collector_that_has_stopped(sepia, lasting):
     job.wait_until_collecting()
     os.kill(job.process.pid, signal.SIGSTOP)
     print(file=job.process.stdin, flush=True)
-    assert float(job.process.stdout.readline()) > 0
+    assert job.process.stdout.readline().startswith("wall")
     os.kill(job.process.pid, signal.SIGCONT)
     job.process.communicate()
     trace = Trace(job)
     assert trace.of("gap") and trace.of(call="MPI_Send") and not trace.of(is_unfinished=True)
     assert any("ends early" in warning for warning in trace.warnings())
+
+
+@SLOW
+def test_calls_are_traced_after_an_error_handler_has_thrown(sepia):
+    trace = OPEN_MPI.trace(sepia, 1, OPEN_MPI.build(sepia.directory, "throwing.cpp"))
+    assert trace.counts() == {"Init": (1, 0), "Bcast": (1, 4096), "Finalize": (1, 0)}
+
+
+@SLOW
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can have a mount namespace everywhere")
+def test_times_are_right_where_the_kernel_does_not_trust_the_time_stamp_counter(sepia):
+    (sepia.directory / "source").write_text("kvm-clock\n")
+    pretend = 'mount --bind source /sys/devices/system/clocksource/clocksource0/current_clocksource && exec "$@"'
+    trace = MPICH.trace(sepia.under("unshare", "--mount", "sh", "-c", pretend, "sh"), 3,
+                        MPICH.build(sepia.directory, "known_messages.c"))
+    own = trace.result.printed_figures()
+    receive, = trace.of(caller="late_sender", rank=0)
+    assert own["before"] < receive["enter"] < trace.of(caller="late_sender", rank=2)[0]["enter"]
+    assert trace.of(caller="late_sender", rank=2)[0]["enter"] < receive["leave"] < own["after"]
 
 
 def test_an_unknown_library_is_left_alone_and_named(sepia):

@@ -1,2 +1,2 @@
-sepia_unit_tests(feature_tests sepia_features)
+sepia_unit_tests(feature_tests sepia_features rapidcheck)
 target_sources(feature_tests PRIVATE lifetimes/lifetimes.cpp)

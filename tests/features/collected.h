@@ -15,8 +15,9 @@ public:
     static constexpr uint32_t kPid = 5'000'000;  // Above any real one.
 
     Collected(const std::vector<collector::OpenLedger>& ledgers,
-              std::vector<collector::PlannedEvent> events = {})
-        : events_(with_clock(std::move(events))), resolver_({.events = events_}, ledgers) {}
+              std::vector<collector::PlannedEvent> events = {}, uint64_t trace_limit = 0)
+        : events_(with_clock(std::move(events))),
+          resolver_({.events = events_, .trace_limit = trace_limit}, ledgers) {}
 
     template <class Change>
     void task(uint64_t microseconds, Change change) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -88,13 +89,24 @@ static void deadlock(int dies) {
     for (int is_done = 0; !is_done;) MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
 }
 
-// Prints the nanoseconds of a call. Nobody is waited for, so the library's own share is small and steady.
+static double own_cpu_seconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+// Prints the nanoseconds of a call, by the wall clock and on the CPU. Nobody is waited for, so the library's
+// own share is small and steady.
 static void timed(int polls) {
     const double start = MPI_Wtime();
+    const double cpu_start = own_cpu_seconds();
     if (!polls) exchange(count, rank);
     for (long poll = 0; polls && poll < 3 * count; ++poll)
         MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &(int){0}, MPI_STATUS_IGNORE);
-    if (rank == 0) printf("%.2f\n", (MPI_Wtime() - start) * 1e9 / (3.0 * (double)count));
+    const double scale = 1e9 / (3.0 * (double)count);
+    if (rank == 0)
+        printf("wall %.2f\ncpu %.2f\n", (MPI_Wtime() - start) * scale,
+               (own_cpu_seconds() - cpu_start) * scale);
 }
 
 int main(int words_given, char** words) {

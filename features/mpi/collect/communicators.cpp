@@ -17,7 +17,7 @@ Communicators::Communicators(TraceStore& store, const SepiaMpiRank& rank) : stor
     add_predefined(rank.self, "MPI_COMM_SELF", hash_together(2, rank.rank), rank.rank, 1);
 }
 
-void Communicators::add(const NewCommunicator& made) {
+[[gnu::noinline]] void Communicators::add(const NewCommunicator& made) {
     last_ = nullptr;
     const auto found = known_.find(made.parent);
     Known& parent = found != known_.end() ? found->second : no_parent_;
@@ -36,7 +36,7 @@ void Communicators::add(const NewCommunicator& made) {
     known_[made.handle] = std::move(child);
 }
 
-const Communicators::Known* Communicators::look_up(Handle handle) {
+[[gnu::noinline]] const Communicators::Known* Communicators::look_up(Handle handle) {
     const auto found = known_.find(handle);
     if (found == known_.end()) return nullptr;
     Known& known = found->second;

@@ -6,6 +6,7 @@ namespace sepia::collector::mpi {
 namespace {
 
 constexpr uint64_t kKindMask = (1 << SEPIA_MPI_KIND_BITS) - 1;
+constexpr size_t kWordsAhead = 128;
 constexpr size_t kMostRequestsInCall = 1 << 20;
 constexpr size_t kMostCommunicatorsInCall = 1 << 16;
 
@@ -42,7 +43,7 @@ void LaneReader::drop_call() {
     call_.communicators.clear();
 }
 
-void LaneReader::read_rare_item(const uint64_t* words) {
+[[gnu::noinline]] void LaneReader::read_rare_item(const uint64_t* words) {
     const uint64_t value = words[0] >> SEPIA_MPI_KIND_BITS;
     const auto lower = static_cast<int32_t>(words[1]);
     const auto upper = static_cast<int32_t>(words[1] >> 32);
@@ -63,65 +64,70 @@ void LaneReader::read_rare_item(const uint64_t* words) {
     }
 }
 
+// Each case returns its length as a constant, so that the CPU can read ahead.
+inline size_t LaneReader::read_item(const uint64_t* words) {
+    const uint64_t value = words[0] >> SEPIA_MPI_KIND_BITS;
+    switch (words[0] & kKindMask) {
+        case SEPIA_MPI_ENTER:
+            clear_details();  // Of a call that an error handler has left by an exception.
+            call_.site = value;
+            call_.enter = words[1];
+            is_damaged_ |= call_.function_number() >= SEPIA_MPI_FUNCTIONS;
+            return kItemWords[SEPIA_MPI_ENTER];
+        case SEPIA_MPI_LEAVE:
+            call_.leave = value;
+            return kItemWords[SEPIA_MPI_LEAVE];
+        case SEPIA_MPI_FAILED:
+            return kItemWords[SEPIA_MPI_FAILED];
+        case SEPIA_MPI_IDLE:
+            call_.polls = value;
+            call_.inside = words[1];
+            return kItemWords[SEPIA_MPI_IDLE];
+        case SEPIA_MPI_BYTES:
+            call_.bytes = value;
+            return kItemWords[SEPIA_MPI_BYTES];
+        case SEPIA_MPI_TO:
+            call_.to = envelope_in(words);
+            return kItemWords[SEPIA_MPI_TO];
+        case SEPIA_MPI_FROM:
+            call_.from = envelope_in(words);
+            return kItemWords[SEPIA_MPI_FROM];
+        case SEPIA_MPI_COLLECTIVE:
+            call_.collective = envelope_in(words);
+            call_.got = words[3];
+            return kItemWords[SEPIA_MPI_COLLECTIVE];
+        case SEPIA_MPI_GIVEN:
+            if (call_.given.size() < kMostRequestsInCall) call_.given.push_back(value);
+            return kItemWords[SEPIA_MPI_GIVEN];
+        case SEPIA_MPI_MADE:
+            call_.made = value;
+            return kItemWords[SEPIA_MPI_MADE];
+        case SEPIA_MPI_STATUS:
+            if (call_.statuses.size() < kMostRequestsInCall)
+                call_.statuses.emplace_back() = envelope_in(words);
+            return kItemWords[SEPIA_MPI_STATUS];
+        default:
+            read_rare_item(words);
+            return kItemWords[words[0] & kKindMask];
+    }
+}
+
 inline void LaneReader::read_until_leave() {
     const uint64_t* words = words_.data();
     const uint64_t* const end = words + words_.size();
+    __builtin_prefetch(words + kWordsAhead);  // Another CPU has written them.
     while (words != end) {
         const uint64_t kind = words[0] & kKindMask;
-        const uint64_t value = words[0] >> SEPIA_MPI_KIND_BITS;
-        const size_t length = kItemWords[kind];
-        if (length - 1 >= static_cast<size_t>(end - words)) [[unlikely]] {
+        if (size_t{kItemWords[kind]} - 1 >= static_cast<size_t>(end - words)) [[unlikely]] {
             is_damaged_ = true;
             return;
         }
-        switch (kind) {
-            case SEPIA_MPI_ENTER:
-                clear_details();  // Of a call that an error handler has left by an exception.
-                call_.site = value;
-                call_.enter = words[1];
-                is_damaged_ |= value % (1U << SEPIA_MPI_FUNCTION_BITS) >= SEPIA_MPI_FUNCTIONS;
-                break;
-            case SEPIA_MPI_LEAVE:
-                call_.leave = value;
-                if (!call_.has(SEPIA_MPI_ENTER)) break;
-                call_.kinds |= 1U << kind;
-                words_ = {words + length, end};
-                return;
-            case SEPIA_MPI_FAILED:
-                break;
-            case SEPIA_MPI_IDLE:
-                call_.polls = value;
-                call_.inside = words[1];
-                break;
-            case SEPIA_MPI_BYTES:
-                call_.bytes = value;
-                break;
-            case SEPIA_MPI_TO:
-                call_.to = envelope_in(words);
-                break;
-            case SEPIA_MPI_FROM:
-                call_.from = envelope_in(words);
-                break;
-            case SEPIA_MPI_COLLECTIVE:
-                call_.collective = envelope_in(words);
-                call_.got = words[3];
-                break;
-            case SEPIA_MPI_GIVEN:
-                if (call_.given.size() < kMostRequestsInCall) call_.given.push_back(value);
-                break;
-            case SEPIA_MPI_MADE:
-                call_.made = value;
-                break;
-            case SEPIA_MPI_STATUS:
-                if (call_.statuses.size() < kMostRequestsInCall) call_.statuses.push_back(envelope_in(words));
-                break;
-            default:
-                read_rare_item(words);
-        }
-        if (kind != SEPIA_MPI_LEAVE) call_.kinds |= 1U << kind;
-        words += length;
+        words += read_item(words);
+        if (kind == SEPIA_MPI_LEAVE && !call_.has(SEPIA_MPI_ENTER)) continue;
+        call_.kinds |= 1U << kind;
+        if (kind == SEPIA_MPI_LEAVE) break;
     }
-    words_ = {};
+    words_ = {words, end};
 }
 
 bool LaneReader::has_whole_call() {

@@ -32,9 +32,8 @@ struct NewCommunicator {
 
 struct RawCall {
     bool has(SepiaMpiItem kind) const { return (kinds & 1U << kind) != 0; }
-    SepiaMpiFunction function() const {
-        return static_cast<SepiaMpiFunction>(site % (1U << SEPIA_MPI_FUNCTION_BITS));
-    }
+    uint64_t function_number() const { return site % (1U << SEPIA_MPI_FUNCTION_BITS); }
+    SepiaMpiFunction function() const { return static_cast<SepiaMpiFunction>(function_number()); }
     RuntimeAddress return_address() const { return site >> SEPIA_MPI_FUNCTION_BITS; }
 
     uint32_t kinds = 0;  // A bit for each that it has. The fields of the others are stale.
@@ -74,6 +73,7 @@ public:
 
 private:
     void read_until_leave();
+    size_t read_item(const uint64_t* words);
     void read_rare_item(const uint64_t* words);
     void clear_details();
 

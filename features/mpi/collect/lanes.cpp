@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <fstream>
 
 #include "arch/time_stamp.h"
@@ -59,8 +60,8 @@ void empty_lane(SepiaMpiSettings& settings, uint32_t lane, RecordBatch& batch) {
         const uint64_t start = (head - count) % ring.size();
         const auto first = std::as_bytes(ring.subspan(start, std::min(count, ring.size() - start)));
         const std::span<std::byte> copy = batch.new_bytes(count * sizeof(uint64_t));
-        std::ranges::copy(first, copy.begin());
-        std::ranges::copy(std::as_bytes(ring).first(copy.size() - first.size()), copy.begin() + first.size());
+        std::memcpy(copy.data(), first.data(), first.size());
+        std::memcpy(copy.data() + first.size(), ring.data(), copy.size() - first.size());
         add_lane_record(batch, kLaneWords, lane, copy);
     }
     tail.store(head, std::memory_order_release);

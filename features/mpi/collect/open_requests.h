@@ -22,18 +22,19 @@ struct OpenRequest {
 
 class OpenRequests {
 public:
-    // Pointers hold until the next one is added.
-    void add(Handle handle, const OpenRequest& request) {
+    // For the caller to fill in. References hold until the next is added.
+    OpenRequest& add(Handle handle) {
         uint32_t place = vacant_;
         if (place != kNone) {
-            vacant_ = std::exchange(nodes_[place], {request}).next;
+            vacant_ = std::exchange(nodes_[place].next, kNone);
         } else {
             place = static_cast<uint32_t>(nodes_.size());
-            nodes_.push_back({request});
+            nodes_.emplace_back();
         }
         Queue& queue = queue_of(handle);
         (queue.first == kNone ? queue.first : nodes_[queue.last].next) = place;
         queue.last = place;
+        return nodes_[place].request;
     }
 
     // Null where it has none.

@@ -25,77 +25,82 @@ void fill_in(Message& message, const RankGroup& peers, const Envelope& status) {
 
 }  // namespace
 
-inline std::optional<OpenRequest> RankMessages::open(Step step, const Envelope& envelope, uint32_t site) {
-    if (envelope.peer < kAny && step != Step::collective) return std::nullopt;
+// Filled in where it lies: a copy of what was just written field by field would stall the CPU.
+inline const RankGroup* RankMessages::add(Step step, const Envelope& envelope, uint32_t site) {
+    if (envelope.peer < kAny && step != Step::collective) return nullptr;
     const Communicators::Known* communicator = communicators_.use(envelope.handle);
     if (communicator == nullptr) {
         ++strays_;
-        return std::nullopt;
+        return nullptr;
     }
     const RankGroup& peers = communicator->peers();
-    return OpenRequest{.message = {.step = step,
-                                   .communicator = communicator->row.value_or(0),
-                                   .peer = peers.world_rank_of(envelope.peer),
-                                   .tag = envelope.tag,
-                                   .bytes = envelope.bytes,
-                                   .site = site},
-                       .peers = &peers};
+    Message& message = messages_.emplace_back();
+    message.step = step;
+    message.communicator = communicator->row.value_or(0);
+    message.peer = peers.world_rank_of(envelope.peer);
+    message.tag = envelope.tag;
+    message.bytes = envelope.bytes;
+    message.site = site;
+    return &peers;
 }
 
-std::optional<OpenRequest> RankMessages::open_collective(const RawCall& raw, uint32_t site) {
-    std::optional<OpenRequest> request = open(Step::collective, raw.collective, site);
-    if (!request) return request;
-    request->message.received_bytes = raw.got;
-    if (raw.collective.peer == SEPIA_MPI_OWN_ROOT) request->message.peer = rank_;
-    return request;
+inline const RankGroup* RankMessages::add_collective(const RawCall& raw, uint32_t site) {
+    const RankGroup* peers = add(Step::collective, raw.collective, site);
+    if (peers == nullptr) return nullptr;
+    messages_.back().received_bytes = raw.got;
+    if (raw.collective.peer == SEPIA_MPI_OWN_ROOT) messages_.back().peer = rank_;
+    return peers;
 }
 
-// A send, post or collective that no status of this call ends.
-inline void RankMessages::begin(const RawCall& raw, OpenRequest request) {
-    request.is_persistent = kFunctions[raw.function()].mode == SEPIA_MPI_PREPARES;
-    if (raw.has(SEPIA_MPI_MADE) && !request.is_persistent) request.message.request = ++last_request_;
-    if (!request.is_persistent) messages_.push_back(request.message);
-    if (raw.has(SEPIA_MPI_MADE)) requests_.add(raw.made, request);
+inline void RankMessages::keep_last_open(const RawCall& raw, const RankGroup* peers, bool has_twin) {
+    if (peers == nullptr || !raw.has(SEPIA_MPI_MADE)) return;
+    const bool is_persistent = kFunctions[raw.function()].mode == SEPIA_MPI_PREPARES;
+    if (!is_persistent) messages_.back().request = ++last_request_;
+    OpenRequest& request = requests_.add(raw.made);
+    request.peers = peers;
+    request.is_persistent = is_persistent;
+    request.is_cancelled = request.is_matched = false;
+    request.has_twin = has_twin;
+    request.message = messages_.back();
+    if (is_persistent) messages_.pop_back();
 }
 
 inline void RankMessages::add_transfers(const RawCall& raw, uint32_t site) {
-    auto receive = raw.has(SEPIA_MPI_FROM) ? open(Step::post, raw.from, site) : std::nullopt;
-    if (auto send = raw.has(SEPIA_MPI_TO) ? open(Step::send, raw.to, site) : std::nullopt) {
-        send->has_twin = receive.has_value();
-        begin(raw, *send);
-    }
-    if (!receive) return;
-    if (raw.statuses.empty()) return begin(raw, *receive);
-    receive->message.step = Step::receive;
-    fill_in(receive->message, *receive->peers, raw.statuses.front());
-    messages_.push_back(receive->message);
+    const bool receives = raw.has(SEPIA_MPI_FROM) && raw.from.peer >= kAny;
+    if (raw.has(SEPIA_MPI_TO)) keep_last_open(raw, add(Step::send, raw.to, site), receives);
+    if (!receives) return;
+    if (raw.statuses.empty()) return keep_last_open(raw, add(Step::post, raw.from, site), false);
+    if (const RankGroup* peers = add(Step::receive, raw.from, site))
+        fill_in(messages_.back(), *peers, raw.statuses.front());
 }
 
-void RankMessages::add_probe(const RawCall& raw, uint32_t site) {
-    auto seen = raw.has(SEPIA_MPI_FROM) ? open(Step::probed, raw.from, site) : std::nullopt;
-    if (!seen || raw.statuses.empty()) return;
-    fill_in(seen->message, *seen->peers, raw.statuses.front());
-    messages_.push_back(seen->message);
+[[gnu::noinline]] void RankMessages::add_probe(const RawCall& raw, uint32_t site) {
+    if (!raw.has(SEPIA_MPI_FROM) || raw.statuses.empty()) return;
+    const RankGroup* peers = add(Step::probed, raw.from, site);
+    if (peers == nullptr) return;
+    fill_in(messages_.back(), *peers, raw.statuses.front());
     if (!raw.has(SEPIA_MPI_MADE)) return;
-    seen->message.step = Step::post;
-    seen->message.request = ++last_request_;
-    seen->is_matched = true;
-    messages_.push_back(seen->message);
-    matched_.add(raw.made, *seen);
+    Message post = messages_.back();
+    post.step = Step::post;
+    post.request = ++last_request_;
+    messages_.push_back(post);
+    matched_.add(raw.made) = {.message = post, .peers = peers, .is_matched = true};
 }
 
-void RankMessages::add_matched_receive(const RawCall& raw, uint32_t site) {
+[[gnu::noinline]] void RankMessages::add_matched_receive(const RawCall& raw, uint32_t site) {
     const OpenRequest* probed = raw.given.empty() ? nullptr : matched_.oldest(raw.given.front());
     if (probed == nullptr) return;
     OpenRequest request = *probed;
     matched_.remove_oldest(raw.given.front());
     request.message.site = site;
-    if (raw.has(SEPIA_MPI_MADE)) return requests_.add(raw.made, request);
-    request.message.step = Step::receive;
-    messages_.push_back(request.message);
+    if (raw.has(SEPIA_MPI_MADE)) {
+        requests_.add(raw.made) = request;
+    } else {
+        messages_.emplace_back(request.message).step = Step::receive;
+    }
 }
 
-void RankMessages::change_requests(const RawCall& raw) {
+[[gnu::noinline]] void RankMessages::change_requests(const RawCall& raw) {
     const SepiaMpiShape shape = kFunctions[raw.function()].shape;
     for (const Handle handle : raw.given) {
         OpenRequest* request =
@@ -139,24 +144,23 @@ inline void RankMessages::end(const Envelope& status) {
     }
 }
 
-void RankMessages::add_awaited(const RawCall& raw, uint32_t site) {
+[[gnu::noinline]] void RankMessages::add_awaited(const RawCall& raw, uint32_t site) {
     const uint64_t strays = strays_;
-    const auto add = [this](const OpenRequest& request) {
-        messages_.emplace_back(request.message).step = awaiting(request.message.step);
+    const auto await_last = [&](const RankGroup* peers) {
+        if (peers == nullptr) return;
+        const Message begun = messages_.back();
+        if (begun.step != Step::post && kFunctions[raw.function()].mode == SEPIA_MPI_BLOCKS)
+            messages_.push_back(begun);
+        messages_.back().step = awaiting(begun.step);
     };
-    const auto add_own = [&](const std::optional<OpenRequest>& request) {
-        if (!request) return;
-        if (request->message.step != Step::post && kFunctions[raw.function()].mode == SEPIA_MPI_BLOCKS)
-            messages_.push_back(request->message);
-        add(*request);
-    };
-    if (raw.has(SEPIA_MPI_TO)) add_own(open(Step::send, raw.to, site));
-    if (raw.has(SEPIA_MPI_FROM)) add_own(open(Step::post, raw.from, site));
-    if (raw.has(SEPIA_MPI_COLLECTIVE)) add_own(open_collective(raw, site));
+    if (raw.has(SEPIA_MPI_TO)) await_last(add(Step::send, raw.to, site));
+    if (raw.has(SEPIA_MPI_FROM)) await_last(add(Step::post, raw.from, site));
+    if (raw.has(SEPIA_MPI_COLLECTIVE)) await_last(add_collective(raw, site));
     const bool is_matched = kFunctions[raw.function()].shape == SEPIA_MPI_MATCHED_RECEIVE;
     for (const Handle handle : raw.given) {
         const OpenRequest* request = (is_matched ? matched_ : requests_).newest(handle);
-        if (request != nullptr && request->message.request != 0) add(*request);
+        if (request != nullptr && request->message.request != 0)
+            messages_.emplace_back(request->message).step = awaiting(request->message.step);
     }
     strays_ = strays;
 }
@@ -188,7 +192,7 @@ void RankMessages::describe_ended(const RawCall& raw, features::mpi::Call& call)
     } else if (shape >= SEPIA_MPI_ONE && shape <= SEPIA_MPI_SOME) {
         for (const Envelope& status : raw.statuses) end(status);
     } else if (raw.has(SEPIA_MPI_COLLECTIVE)) {
-        if (const auto collective = open_collective(raw, call.site)) begin(raw, *collective);
+        keep_last_open(raw, add_collective(raw, call.site), false);
     } else if (shape >= SEPIA_MPI_START && shape <= SEPIA_MPI_FREE_REQUEST) {
         change_requests(raw);
     } else if (shape == SEPIA_MPI_PROBE || shape == SEPIA_MPI_MATCHED_PROBE) {

@@ -23,15 +23,18 @@ private:
     using Message = features::mpi::Message;
     using Step = features::mpi::Step;
 
-    // Nothing for MPI_PROC_NULL, or an unknown communicator.
-    std::optional<OpenRequest> open(Step step, const Envelope& envelope, uint32_t site);
-    std::optional<OpenRequest> open_collective(const RawCall& raw, uint32_t site);
+    // Both give the group of the new message's peer. There is none for MPI_PROC_NULL, or an unknown
+    // communicator.
+    const RankGroup* add(Step step, const Envelope& envelope, uint32_t site);
+    const RankGroup* add_collective(const RawCall& raw, uint32_t site);
+
+    // Where the call has made a request for the message that was just added.
+    void keep_last_open(const RawCall& raw, const RankGroup* peers, bool has_twin);
 
     void add_transfers(const RawCall& raw, uint32_t site);
     void add_probe(const RawCall& raw, uint32_t site);
     void add_matched_receive(const RawCall& raw, uint32_t site);
     void change_requests(const RawCall& raw);
-    void begin(const RawCall& raw, OpenRequest request);
     void end(const Envelope& status);
     void add_awaited(const RawCall& raw, uint32_t site);
     void finish(const RawCall& raw, features::mpi::Call& call);

@@ -17,7 +17,7 @@ void RankTotals::add_call(const features::mpi::Call& call) {
     total.time += call.is_idle ? call.inside : call.leave - call.enter;
 }
 
-void RankTotals::add_messages(const features::mpi::Call& call) {
+[[gnu::noinline]] void RankTotals::add_messages(const features::mpi::Call& call) {
     for (const features::mpi::Message& message : call.messages) {
         if (message.step == features::mpi::Step::receive && message.request != 0)
             of_site(message.site).bytes += message.bytes;

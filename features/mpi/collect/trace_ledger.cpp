@@ -44,14 +44,15 @@ void TraceLedger::start_rank(TaskId task, std::span<const std::byte> payload) {
 }
 
 // It gets its rows only now, when the task records have told of its process.
-TracedRank* TraceLedger::rank_of(uint32_t pid) {
+[[gnu::noinline]] TracedRank* TraceLedger::rank_of(uint32_t pid) {
     if (const auto started = started_.extract(pid))
         ranks_[pid] = std::make_unique<TracedRank>(store_, clock_, TaskId{pid, pid}, started.mapped());
     const auto found = ranks_.find(pid);
     return found != ranks_.end() ? found->second.get() : nullptr;
 }
 
-void TraceLedger::add_calls(LaneReader& lane, Nanoseconds until) {
+// All that is done for every call becomes one function. What is rare says `noinline`.
+[[gnu::flatten]] void TraceLedger::add_calls(LaneReader& lane, Nanoseconds until) {
     const uint32_t pid = lane.task().pid;
     TracedRank* rank = rank_of(pid);
     for (; lane.has_whole_call() && lane.task().pid == pid; lane.drop_call()) {

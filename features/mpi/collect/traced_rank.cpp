@@ -34,43 +34,48 @@ TracedRank::TracedRank(TraceStore& store, const TickClock& clock, TaskId task, c
 }
 
 inline TracedRank::CallingThread& TracedRank::thread_of(uint32_t tid) {
-    if (last_thread_.first != tid || last_thread_.second == nullptr) [[unlikely]] {
-        const auto [thread, is_new] = threads_.try_emplace(tid);
-        if (is_new) thread->second.row = store_.context().row_of({pid_, tid});
-        last_thread_ = {tid, &thread->second};
-    }
+    if (last_thread_.first != tid || last_thread_.second == nullptr) [[unlikely]]
+        turn_to_thread(tid);
     return *last_thread_.second;
 }
 
-inline features::mpi::Call TracedRank::begin_call(uint32_t tid, const CallingThread& thread,
-                                                  const RawCall& raw) {
+[[gnu::noinline]] void TracedRank::turn_to_thread(uint32_t tid) {
+    const auto [thread, is_new] = threads_.try_emplace(tid);
+    if (is_new) thread->second.row = store_.context().row_of({pid_, tid});
+    last_thread_ = {tid, &thread->second};
+}
+
+inline TracedRank::BegunCall TracedRank::begin_call(uint32_t tid, const CallingThread& thread,
+                                                    const RawCall& raw) {
     if (thread.unfinished && thread.unfinished->tick == raw.enter) [[unlikely]]
-        return {.site = thread.unfinished->site, .enter = thread.unfinished->enter};
-    return {.site = sites_.find_or_make(
-                raw.site,
-                [&] {
-                    return store_.site_of({pid_, tid}, raw.function(), raw.return_address());
-                }),
-            .enter = std::max(in_part(clock_.time_of(raw.enter)), thread.last_leave)};
+        return *thread.unfinished;
+    const uint32_t* known = sites_.find(raw.site);
+    return {raw.enter, known != nullptr ? *known : learn_site(tid, raw),
+            std::max(in_part(clock_.time_of(raw.enter)), thread.last_leave)};
+}
+
+[[gnu::noinline]] uint32_t TracedRank::learn_site(uint32_t tid, const RawCall& raw) {
+    return sites_.find_or_make(raw.site, [&] {
+        return store_.site_of({pid_, tid}, raw.function(), raw.return_address());
+    });
 }
 
 void TracedRank::add(uint32_t tid, const RawCall& raw, Nanoseconds leave) {
     if (is_over_) return;
     CallingThread& thread = thread_of(tid);
-    features::mpi::Call call = begin_call(tid, thread, raw);
+    const BegunCall begun = begin_call(tid, thread, raw);
     thread.unfinished.reset();
-    thread.last_leave = call.leave = in_part(leave);
-    call.enter = std::min(call.enter, call.leave);
+    thread.last_leave = in_part(leave);
+    features::mpi::Call call{
+        .site = begun.site, .enter = std::min(begun.enter, thread.last_leave), .leave = thread.last_leave};
     if (raw.has(SEPIA_MPI_IDLE)) {
         call.is_idle = true;
         call.count = raw.polls;
         call.inside = std::min(clock_.length_of(raw.inside), call.leave - call.enter);
     }
     messages_.describe_ended(raw, call);
-    if (!cutoff_ && store_.is_full()) [[unlikely]] {
-        cutoff_ = call.enter;
-        store_.context().rows().append(features::mpi::Cutoff{rank_, call.enter});
-    }
+    if (!cutoff_ && store_.is_full()) [[unlikely]]
+        cut_off(call.enter);
     if (cutoff_) {
         totals_.add_messages(call);
         if (!thread.is_unfinished_stored) return totals_.add_call(call);
@@ -81,24 +86,28 @@ void TracedRank::add(uint32_t tid, const RawCall& raw, Nanoseconds leave) {
     if (thread.calls.is_full()) write(thread);
 }
 
+[[gnu::noinline]] void TracedRank::cut_off(Nanoseconds time) {
+    cutoff_ = time;
+    store_.context().rows().append(features::mpi::Cutoff{rank_, time});
+}
+
 void TracedRank::see_unfinished(uint32_t tid, const RawCall& raw) {
     CallingThread& thread = thread_of(tid);
-    const features::mpi::Call call = begin_call(tid, thread, raw);
-    thread.unfinished = {raw.enter, call.site, call.enter};
+    thread.unfinished = begin_call(tid, thread, raw);
 }
 
 void TracedRank::add_unfinished(uint32_t tid, const RawCall& raw, Nanoseconds now) {
     CallingThread& thread = thread_of(tid);
     if (is_over_ || !thread.unfinished) return;
-    features::mpi::Call call = begin_call(tid, thread, raw);
-    call.is_unfinished = true;
+    const BegunCall begun = begin_call(tid, thread, raw);
+    features::mpi::Call call{.site = begun.site, .is_unfinished = true, .enter = begun.enter};
     call.leave = std::max(call.enter, in_part(thread.ended.value_or(now)));
     messages_.describe_unfinished(raw, call);
     thread.calls.add(call);
     thread.is_unfinished_stored = true;
 }
 
-void TracedRank::write(CallingThread& thread) {
+[[gnu::noinline]] void TracedRank::write(CallingThread& thread) {
     if (!thread.calls.empty()) store_.add_calls(thread.calls.take({rank_, thread.row}));
 }
 

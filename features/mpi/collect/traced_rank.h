@@ -52,7 +52,10 @@ private:
     };
 
     CallingThread& thread_of(uint32_t tid);
-    features::mpi::Call begin_call(uint32_t tid, const CallingThread& thread, const RawCall& raw);
+    void turn_to_thread(uint32_t tid);
+    BegunCall begin_call(uint32_t tid, const CallingThread& thread, const RawCall& raw);
+    uint32_t learn_site(uint32_t tid, const RawCall& raw);
+    void cut_off(Nanoseconds time);
     Nanoseconds in_part(Nanoseconds time) const { return time - std::min(time, part_start_); }
     void write(CallingThread& thread);
 

@@ -2,6 +2,7 @@
 // stream. docs/result-format.md has their layout.
 #include "features/mpi/trace/calls.h"
 
+#define ZSTD_STATIC_LINKING_ONLY  // For the name of one parameter.
 #include <zstd.h>
 
 #include <algorithm>
@@ -77,12 +78,14 @@ Preamble preamble_of(std::string_view bytes) {
 }
 
 // A frame each, so that neither stream spoils the entropy tables of the other.
-void append_frame(std::string& out, std::string_view plain, int shortest_match) {
+void append_frame(std::string& out, std::string_view plain, bool repeats) {
     thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
     if (!context) throw std::bad_alloc();
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, shortest_match);
+    // Where little repeats, it looks for matches only now and then, and still codes the bytes by frequency.
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_targetLength, repeats ? 0 : 1000);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_literalCompressionMode, 1);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     const size_t start = out.size();
     out.resize(start + ZSTD_compressBound(plain.size()));
@@ -134,8 +137,8 @@ result::Chunk CallEncoder::take(ChunkHead head) {
     char preamble[4 * kLongestVarint];
     char* end = put(put(put(put(preamble, head.rank), head.thread), shapes_.size), times_.size);
     std::string bytes(preamble, end);
-    append_frame(bytes, {shapes_.bytes.data(), shapes_.size}, 5);
-    append_frame(bytes, {times_.bytes.data(), times_.size}, 7);
+    append_frame(bytes, {shapes_.bytes.data(), shapes_.size}, true);
+    append_frame(bytes, {times_.bytes.data(), times_.size}, false);
     bytes.shrink_to_fit();
     shapes_.size = times_.size = 0;
     last_leave_ = last_request_ = 0;
