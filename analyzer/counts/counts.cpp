@@ -200,9 +200,9 @@ const char* reason_text(NotCounted reason) {
         case NotCounted::not_installed:
             return "a process ran it that could not be given the counted copy";
         case NotCounted::raised_fault:
-            return "the program handles a fault that its module raised";
+            return "it raised a fault, and did not go on from there";
         case NotCounted::never_ran:
-            return "it did not run the second time";
+            return "it did not run the second time, once its module was loaded";
         case NotCounted::unknown_handlers:
             return "its table of exception handlers could not be read";
     }

@@ -8,7 +8,8 @@ namespace {
 // One run's time may be twice another's on a busy machine, and short ones differ by more.
 constexpr double kNoiseFactor = 2.5;
 constexpr Nanoseconds kNoise = 80 * kMillisecond;
-constexpr Nanoseconds kLongestAddedStep = 3;
+constexpr Nanoseconds kLongestAddedStep = 1;
+constexpr uint64_t kMostAddedRuns = 4;  // What counting adds at worst, to a loop of calls to empty functions.
 constexpr uint64_t kMostInstructionsInANanosecond = 40;
 constexpr uint64_t kSamplesBeyondChance = 20;
 
@@ -20,7 +21,8 @@ bool times_differ(Nanoseconds first, const Outcome& outcome, const CountTables& 
         return static_cast<Nanoseconds>(kNoiseFactor * time) + kNoise;
     };
     return first > at_most(outcome.user_time) ||
-           outcome.user_time > at_most(first) + tables.added_steps * kLongestAddedStep ||
+           outcome.user_time >
+               at_most(first) + std::min(tables.added_steps * kLongestAddedStep, first * kMostAddedRuns) ||
            instructions > (first + kNoise / 4) * kMostInstructionsInANanosecond;
 }
 

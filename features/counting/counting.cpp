@@ -57,7 +57,9 @@ std::vector<uint64_t> samples_by_location(const result::Part& part) {
 
 void add_notes(const Outcome& outcome, const result::CountingRun& run, result::Part& part) {
     if (!outcome.failure.empty()) part.notes.push_back(warning(outcome.failure));
-    if (const std::string text = analyzer::disagreement_text(part.run, run); !text.empty())
+    // The summary of a roofline has that report, which says so itself.
+    if (const std::string text = analyzer::disagreement_text(part.run, run);
+        !text.empty() && part.run.analysis != kRoofline)
         part.notes.push_back(warning(text));
     for (const auto& [name, reason] : outcome.left_out)
         part.notes.emplace_back(fmt::format("The counts leave out the process {}, since {}.", name, reason));

@@ -8,7 +8,7 @@
 namespace sepia::counting {
 namespace {
 
-constexpr uint64_t kStepsOfADetour = 4;
+constexpr uint64_t kStepsOfADetour = 2;
 
 // The graph has a node for each block, one for each table of jumps, and a last one for all that is outside.
 class Tallier {
@@ -82,9 +82,8 @@ private:
         std::vector<uint64_t> unreturned = executions_;
         for (uint32_t id = 0; id < blocks_.size(); ++id) {
             const Block& block = blocks_[id];
-            if (routine_.starts_function(block.first)) {
-                if (entered_[id] != 0) ways_from_[outside_][id] = entered_[id];
-            }
+            if (routine_.starts_function(block.first) && entered_[id] != 0)
+                ways_from_[outside_][id] = entered_[id];
             if (last_of(id).flow != arch::Flow::call || block.next == kNone || entered_[block.next] == 0 ||
                 routine_.starts_function(blocks_[block.next].first))
                 continue;

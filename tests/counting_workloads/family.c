@@ -110,6 +110,7 @@ int main(int argc, char** argv) {
     if (strcmp(mode, "daemon") == 0 || strcmp(mode, "waits") == 0) return outlive(argv[2], mode[0] == 'd');
     if (strcmp(mode, "other-code") == 0) repeat(is_first_run() ? other_work : work, 2 * CALLS);
     if (strcmp(mode, "less-work") == 0 && is_first_run()) repeat(work, 50 * CALLS);
+    if (strcmp(mode, "more-work") == 0 && !is_first_run()) repeat(work, 50 * CALLS);
     if (strcmp(mode, "input") == 0) printf("%d\n", getchar());
     repeat(work, CALLS);
     if (strcmp(mode, "library") == 0) return in_library(argv[2]) + in_library(argv[2]);

@@ -95,23 +95,32 @@ REAL = {
 }
 AS_COMPILED = ["--inline", "off", "--frames", "native"]
 CALLGRIND = ["valgrind", "-q", "--tool=callgrind", "--separate-recs=1", "--compress-strings=no", "--compress-pos=no",
-             "--trace-children=yes", "--callgrind-out-file=callgrind.%p"]
+             "--dump-instr=yes", "--trace-children=yes", "--callgrind-out-file=callgrind.%p"]
 
 
-def calls_by_callgrind(directory, wanted):
-    """By the function's name in that module, which is its address where it has no other."""
-    calls = Counter()
+def calls_by_callgrind(directory, module):
+    """By name, and by address how often each instruction ran."""
+    counts = Counter()
     for output in directory.glob("callgrind.*"):
-        latest = {}
-        for line in output.read_text(errors="replace").splitlines():
+        latest, call = {"ob": ""}, None
+        lines = iter(output.read_text(errors="replace").splitlines())
+        for line in lines:
             key, _, latest[key] = line.partition("=")
-            if key == "calls" and wanted in latest.pop("cob", latest["ob"]):
-                calls[re.sub(r"^0x0*", "0x", latest["cfn"].split("@")[0])] += int(latest[key].split()[0])
-    return calls
+            if key == "calls":
+                call = next(lines).split()[0]  # What it cost. Another line at this address is a stub's.
+                if module in latest.pop("cob", latest["ob"]):
+                    counts[latest["cfn"].split("@")[0]] += int(latest[key].split()[0])
+            elif key == "fn":
+                call = None
+            elif line.startswith("0x") and module in latest["ob"] and line.split()[0] != call:
+                counts[line.split()[0]] += int(line.split()[2])
+    return counts
 
 
 def compared_calls(hotspots, directory, module):
-    """Pairs of Sepia's count and callgrind's, for the module's functions that have samples of their own."""
+    """Pairs of Sepia's count and callgrind's, for the module's functions that have samples of their own.
+
+    Callgrind sees no tail call to a function without a name, so its first instruction stands in for that."""
     theirs = calls_by_callgrind(directory, module)
     return {row["function"]: (row["calls"], theirs[row["function"].split("+")[-1]]) for row in hotspots["rows"]
             if module in row["module"] and row["samples"] > 0 and row["calls"] is not None}

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -43,7 +44,8 @@ def by_function(rows):
 
 
 def busiest_loop(report, function):
-    return max((loop for loop in report["loops"] if loop["function"] == function), key=lambda loop: loop["iterations"])
+    loops = [loop for loop in report["loops"] if loop["host_function"] == function]
+    return max(loops, key=lambda loop: loop["iterations"])
 
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
@@ -133,13 +135,16 @@ def test_a_library_that_takes_the_counters_register_keeps_its_memory(sepia):
     assert "exited with status" not in result.process.stderr
 
 
-@pytest.mark.parametrize("mode, words", [("other-status", "status 0 and the counted one with 1"),
-                                         ("other-code", "different work"), ("less-work", "different work")])
-def test_runs_that_differ_are_told_of_and_no_count_is_divided_by_a_time(sepia, mode, words):
+@pytest.mark.parametrize("mode, words, rounds", [
+    ("other-status", "status 0 and the counted one with 1", 1), ("other-code", "different work", 3),
+    ("less-work", "different work", 1), ("more-work", "different work", 51)])
+def test_runs_that_differ_are_told_of_and_no_count_is_divided_by_a_time(sepia, mode, words, rounds):
     result = count(sepia, FAMILY, mode)
-    assert words in result.process.stderr
-    assert words in sepia.run("report", "roofline", "-r", result.path).stdout + result.process.stderr
-    assert calls_in(result)["work"] == (3 * CALLS if mode == "other-code" else CALLS)
+    assert words in " ".join(result.process.stderr.split())
+    report = result.report("roofline")
+    row = by_function(report["rows"])["work"]
+    assert words in str(report) and row["calls"] == rounds * CALLS
+    assert {row[key] for key in row if key.endswith("per_second")} == {None}
 
 
 def test_a_file_as_input_is_rewound_and_a_pipe_is_warned_of_first(sepia):
@@ -178,6 +183,29 @@ def test_a_request_to_end_reaches_the_second_run_and_keeps_its_counts(sepia):
     result.process.send_signal(signal.SIGTERM)
     assert "A run was interrupted" in result.process.communicate()[1]
     assert calls_in(result)["work"] == CALLS
+
+
+def test_the_second_run_stops_and_goes_on_as_a_job(sepia):
+    result = start_waiting(sepia)
+    [command] = Path(f"/proc/{result.process.pid}/task/{result.process.pid}/children").read_text().split()
+    os.kill(int(command), signal.SIGSTOP)
+    wait_until(lambda: Path(f"/proc/{command}/stat").read_text().split()[2] == "t")
+    (sepia.directory / "go-on").touch()
+    with pytest.raises(subprocess.TimeoutExpired):
+        result.process.wait(0.3)
+    assert not (sepia.directory / "has-survived").exists()
+    os.kill(int(command), signal.SIGCONT)
+    result.process.communicate()
+    assert calls_in(result)["work"] == 2 * CALLS
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to make a setuid program")
+def test_a_setuid_program_keeps_its_privileges_in_the_second_run(ordinary_user):
+    Path(shutil.copy("/usr/bin/id", ordinary_user.directory)).chmod(0o4755)
+    plain = subprocess.run([*ordinary_user.prefix, "./id", "-u"], cwd=ordinary_user.directory, capture_output=True)
+    result = count(ordinary_user, "sh", "-c", "./id -u")
+    assert result.process.stdout == 2 * plain.stdout.decode()
+    assert "leave out the process id" in result.process.stderr
 
 
 def test_calls_reach_the_callers_report_callgrinds_format_and_vtunes_spelling(sepia):

@@ -15,6 +15,7 @@ sepia_instrumented(sepia_fuzzed
     common/symbols/jit_code.cpp common/symbols/jit_dump.cpp common/symbols/perf_map.cpp
     common/text/split.cpp
     arch/x86_64/code_writer.cpp arch/x86_64/movable.cpp arch/x86_64/operations.cpp features/counting/moving/*.cpp
+    analyzer/code/loop_forest.cpp
     features/mpi/trace/calls.cpp)
 
 function(sepia_fuzzing_settings target)

@@ -205,6 +205,27 @@ private:
         enter_at(address, NotCounted::holds_data);
     }
 
+    // What nothing known leads to is a label, if there is an indirect jump. Otherwise it is data, or is
+    // entered in a way of its own: a split stack's function goes on behind the `ret` after a call.
+    void check_unreached() {
+        const std::vector<MovableInstruction>& all = routine_.instructions;
+        std::set<uint32_t> targets = routine_.labels;
+        for (const MovableInstruction& instruction : all) targets.insert(routine_.target_of(instruction));
+        bool is_reached = false;
+        for (uint32_t id = 0; id < all.size(); ++id) {
+            is_reached |= targets.contains(id) || routine_.entries.contains(id);
+            if (!is_reached && (all[id].is_padding || all[id].flow == arch::Flow::stop)) continue;
+            if (!is_reached) {
+                const bool follows_call =
+                    id >= 2 && all[id - 1].size == 1 && all[id - 2].flow == arch::Flow::call;
+                if (routine_.table_of_jump.empty() || follows_call) return refuse(NotCounted::holds_data);
+                routine_.labels.insert(id);
+                routine_.tables[0].insert(id);
+            }
+            is_reached = all[id].goes_on();
+        }
+    }
+
     void find_entries() {
         for (const Piece& piece : routine_.pieces) enter_at(piece.start);
         for (const MovableInstruction& instruction : routine_.instructions) {
@@ -216,6 +237,8 @@ private:
                 refuse(NotCounted::unusual_flow);
             }
         }
+        for (const Handler& handler : handlers_) enter_at(handler.landing, NotCounted::unknown_handlers);
+        check_unreached();
         for (const Mention& mention : mentions_) {
             const bool is_for_own_jumps = mention.kind == Mention::Kind::pointer &&
                                           !routine_.table_of_jump.empty() &&
@@ -224,7 +247,6 @@ private:
         }
         const std::vector<MovableInstruction>& all = routine_.instructions;
         for (const Handler& handler : handlers_) {
-            enter_at(handler.landing, NotCounted::unknown_handlers);
             const uint32_t landing = routine_.instruction_at(handler.landing);
             for (auto call = std::ranges::lower_bound(all, handler.start, {}, &MovableInstruction::address);
                  landing != kNone && call != all.end() && call->address < handler.end; ++call) {

@@ -224,8 +224,8 @@ AddressSpace::News AddressSpace::follow_mappings(Tracee& tracee) {
         if (file.sets_counter_register && !has_stopped_counting_) news = News::register_taken;
         if (file.planned == nullptr) continue;
         const auto bias = file.bias_in(mapping);
-        if (!bias && !file.has_changed) continue;
-        if (has_stopped_counting_ || file.has_changed ||
+        if (!bias && file.is_as_planned) continue;
+        if (has_stopped_counting_ || !file.is_as_planned ||
             !install(tracee, *file.planned, *bias, mapping.start))
             outcome_.missed[file.planned] = NotCounted::not_installed;
     }

@@ -40,7 +40,7 @@ std::optional<uint64_t> MappedFile::bias_in(const collector::MappingRecord& mapp
 }
 
 MappedFile MappedFiles::study(const elf::SharedImage& image, const std::string& path) const {
-    MappedFile mapped{.has_changed = true};
+    MappedFile mapped;
     for (const PlannedModule& planned : plan_.modules) {
         if (planned.module.path == path && !planned.routines.empty()) mapped.planned = &planned;
     }
@@ -57,15 +57,15 @@ MappedFile MappedFiles::study(const elf::SharedImage& image, const std::string& 
             const result::Module& module = planned.module;
             if (planned.routines.empty() || module.build_id != file.build_id() ||
                 module.file_size != image->size() || (module.build_id.empty() && module.path != path) ||
-                (!mapped.has_changed && module.path != path))
+                (mapped.is_as_planned && module.path != path))
                 continue;
             mapped.planned = &planned;
-            mapped.has_changed = false;
+            mapped.is_as_planned = true;
         }
-        mapped.sets_counter_register = mapped.has_changed && counting::sets_counter_register(file);
+        mapped.sets_counter_register = !mapped.is_as_planned && counting::sets_counter_register(file);
         mapped.loader_hook = find_loader_hook(file);
     } catch (const Error&) {
-        mapped.has_changed = true;
+        mapped.is_as_planned = false;
     }
     return mapped;
 }

@@ -11,7 +11,7 @@ namespace sepia::counting {
 
 struct MappedFile {
     const PlannedModule* planned = nullptr;
-    bool has_changed = false;  // It has that module's path, and is another program.
+    bool is_as_planned = false;  // Otherwise it only has that module's path.
     bool sets_counter_register = false;
     uint64_t loader_hook = 0;  // What a dynamic loader calls for debuggers, after each change.
     GElf_Phdr code{};

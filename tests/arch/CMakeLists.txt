@@ -1,0 +1,1 @@
+sepia_unit_tests(arch_tests sepia_arch)
