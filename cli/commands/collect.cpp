@@ -117,8 +117,9 @@ void CollectChoices::declare(Options& options) {
     const auto backends = collector::backend_choices();
     options.text("result-dir,r", Placeholder::directory(),
                  "The result directory. Default: the next free name, such as r000hs.", request.result);
-    options.number("frequency,F", "HZ", "Samples per second of CPU time. Default: 1000.", chosen.frequency, 1,
-                   kHighestFrequency);
+    options.number("frequency,F", "HZ",
+                   "Samples per second of CPU time. Default: 1000, and 250 for mpi-trace.", chosen.frequency,
+                   1, kHighestFrequency);
     options.flag("quiet,q", "No summary and no progress.", request.quiet);
     options.choice("backend", backends, "Default: auto, the first that works.",
                    [this, backends](size_t index) { request.backend = backends[index]; });

@@ -41,6 +41,10 @@ class Library:
 def library(name):
     if name in ("mpich", "openmpi"):
         return Library(name, [f"mpirun.{name}", *(LOCAL_OPEN_MPI if name == "openmpi" else [])], [f"mpicc.{name}"])
+    if name == "openmpi5":
+        programs = conda.installed("openmpi=5") / "bin"
+        return Library(name, [programs / "mpirun", *LOCAL_OPEN_MPI[:-1], "self,sm"],
+                       ["env", "OMPI_CC=gcc", programs / "mpicc"])
     programs = conda.installed("mpich=5") / "bin"
     compiler = programs / ("mpicc_abi" if name == "standard" else "mpicc")
     return Library(name, [programs / "mpiexec"], ["env", "MPICH_CC=gcc", compiler, f"-Wl,-rpath,{programs}/../lib"])

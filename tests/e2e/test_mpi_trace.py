@@ -10,10 +10,11 @@ from mpi_traces import SLOW, library
 from sepia_cli import ROOT
 
 STANDARD = pytest.param("standard", marks=SLOW)
+NEWER = [pytest.param(name, marks=SLOW) for name in ("mpich5", "openmpi5")]
 RING = [(0, 1), (1, 2), (2, 0)]
 
 
-@pytest.fixture(scope="module", params=["mpich", "openmpi", STANDARD, pytest.param("mpich5", marks=SLOW)])
+@pytest.fixture(scope="module", params=["mpich", "openmpi", STANDARD, *NEWER])
 def known(request, lasting):
     mpi = library(request.param)
     return mpi.trace(lasting, 3, mpi.build(lasting.directory, "known_messages.c"), result=f"known-{mpi.name}")

@@ -9,8 +9,14 @@ namespace {
 
 constexpr uint64_t kDefaultTraceLimit = 128 << 20;
 
+// Ranks leave no CPU free for their collectors, and whatever holds up one rank holds up those that wait for
+// it.
+constexpr uint64_t kRankFrequency = 250;
+
 collector::Plan plan_mpi_trace(const collector::AnalysisOptions& options) {
-    collector::Plan plan = plan_hotspots(options);
+    collector::AnalysisOptions chosen = options;
+    if (chosen.frequency == 0) chosen.frequency = kRankFrequency;
+    collector::Plan plan = plan_hotspots(chosen);
     plan.shims = {&collector::mpi::kShim, &kOpenMpShim};
     plan.trace_limit = kDefaultTraceLimit;
     return plan;
