@@ -57,6 +57,7 @@ sepia_find(zydis HEADER Zydis/Zydis.h LIBRARY Zydis PACKAGES libzydis-dev zydis-
 
 # These are opened on first use, so the build needs only their headers.
 sepia_find(debuginfod HEADER elfutils/debuginfod.h PACKAGES libdebuginfod-dev elfutils-debuginfod-client-devel)
+sepia_find(ipt HEADER intel-pt.h PACKAGES libipt-dev libipt-devel)
 sepia_find(ncurses HEADER curses.h FOLDER ncursesw PACKAGES libncurses-dev ncurses-devel)
 sepia_find(otf2 HEADER otf2/otf2.h PACKAGES libopen-trace-format2-dev otf2-devel)
 sepia_find(pfm HEADER perfmon/pfmlib.h PACKAGES libpfm4-dev libpfm-devel)

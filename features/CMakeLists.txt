@@ -3,4 +3,4 @@ add_dependencies(sepia_features sepia_opencl)
 add_dependencies(sepia_features sepia_heap) # memory-consumption preloads it.
 add_dependencies(sepia_features sepia_openmp)
 add_dependencies(sepia_features sepia_mpi)
-target_link_libraries(sepia_features PRIVATE deps::ncurses deps::otf2)
+target_link_libraries(sepia_features PRIVATE deps::ipt deps::ncurses deps::otf2)

@@ -189,7 +189,7 @@ std::string skid_warning(const result::Event& event) {
                "time shows "
                "after it, perhaps on another line. Loop totals are little affected.";
     }
-    if (event.pmu == "software" || event.pmu == "tracepoint") return {};
+    if (event.pmu == "software" || event.pmu == "tracepoint" || event.pmu == "intel_pt") return {};
     return fmt::format(
         "{} was not sampled precisely, so its samples skid: each lands some instructions after the one "
         "that caused it, perhaps on another line. Loop totals are little affected. For exact addresses, "

@@ -267,6 +267,12 @@ Notes caveats(const RunFigures& figures) {
         std::ranges::remove_copy_if(figures.notes, std::back_inserter(notes), &Note::is_warning);
         return notes;
     }
+    if (figures.run.traits.has(result::Trait::exact_counts)) {
+        on_losses(figures, notes);
+        on_symbols(figures, notes);
+        append(notes, figures.notes);
+        return notes;
+    }
     for (const auto add : {on_waiting, on_throttling, on_switching, on_sample_count, on_losses, on_coverage,
                            on_stacks, on_symbols}) {
         add(figures, notes);

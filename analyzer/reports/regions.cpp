@@ -33,7 +33,9 @@ void add_region_facts(const RunFigures& figures, std::vector<Fact>& facts) {
     facts.insert(
         facts.end(),
         {{"region", has_region ? Value(run.regions) : Value(), has_region ? "Region" : "",
-          fmt::format("{}: {}; calls unknown, as stacks are only sampled", run.regions, time)},
+          run.traits.has(result::Trait::exact_counts)
+              ? run.regions
+              : fmt::format("{}: {}; calls unknown, as stacks are only sampled", run.regions, time)},
          {"region_seconds", has_region && timed != nullptr ? Value(to_seconds(timed->weight)) : Value()},
          {"region_calls", Value()},
          {"left_out_samples", run.left_out_samples, run.left_out_samples != 0 ? "Left out" : "", left_out},

@@ -127,22 +127,29 @@ void add_sample_facts(const RunFigures& figures, Facts& facts) {
     const SampledEvent* timed = figures.timed_event();
     std::optional<double> coverage = figures.coverage();
     if (coverage) coverage = std::min(*coverage, 1.0);
-    const bool any = figures.samples != 0;
-    facts.insert(
-        facts.end(),
-        {{"event", figures.sampled.empty() ? Value() : Value(event.name)},
-         {"samples", figures.samples, figures.sampled.empty() ? "" : "Samples", samples_text(figures)},
-         {"requested_hz", event.frequency == 0 ? Value() : Value(event.frequency)},
-         {"achieved_hz", value_or_null(figures.achieved_rate())},
-         {"lost_samples", run.lost_samples},
-         {"lost_records", run.lost_records},
-         {"throttles", run.throttles},
-         {"shortened_stacks", run.shortened_stacks},
-         {"complete_stacks", value_or_null(figures.complete_stacks()), any ? "Stacks" : "",
-          stacks_text(figures)},
-         {"sampled_seconds", timed == nullptr ? Value() : Value(to_seconds(timed->weight))},
-         {"cpu_time_coverage", value_or_null(coverage), any && timed != nullptr ? "Coverage" : "",
-          coverage ? format_percent(100 * *coverage) + " of the CPU time" : ""}});
+    const bool is_exact = run.traits.has(result::Trait::exact_counts);
+    const bool any = figures.samples != 0 && !is_exact;
+    std::vector<std::string> totals;
+    for (const SampledEvent& one : figures.sampled)
+        totals.push_back(format_count(one.weight) + " " + one.event.name);
+    facts.insert(facts.end(),
+                 {{"event", figures.sampled.empty() ? Value() : Value(event.name)},
+                  {"samples", figures.samples,
+                   figures.sampled.empty() ? ""
+                   : is_exact              ? "Counted"
+                                           : "Samples",
+                   is_exact ? text::join(totals, ", ") : samples_text(figures)},
+                  {"requested_hz", event.frequency == 0 ? Value() : Value(event.frequency)},
+                  {"achieved_hz", is_exact ? Value() : value_or_null(figures.achieved_rate())},
+                  {"lost_samples", run.lost_samples},
+                  {"lost_records", run.lost_records},
+                  {"throttles", run.throttles},
+                  {"shortened_stacks", run.shortened_stacks},
+                  {"complete_stacks", value_or_null(figures.complete_stacks()), any ? "Stacks" : "",
+                   stacks_text(figures)},
+                  {"sampled_seconds", timed == nullptr ? Value() : Value(to_seconds(timed->weight))},
+                  {"cpu_time_coverage", value_or_null(coverage), any && timed != nullptr ? "Coverage" : "",
+                   coverage ? format_percent(100 * *coverage) + " of the CPU time" : ""}});
 }
 
 Section counts_section(const RunFigures& figures) {
@@ -202,6 +209,7 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
     if (figures.waits) add("Waits", "report threading");
     const bool is_heap = figures.run.traits.has(result::Trait::heap);
     if (is_heap) add("Heap", "report heap");
+    if (figures.run.traits.has(result::Trait::exact_counts)) add("Calls", "report calls");
     if (parts.has_ranks()) add("Ranks", "report ranks");
     add("Functions", is_heap ? "report hotspots --call-stack-mode user-only" : "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;

@@ -214,6 +214,7 @@ int run_collect(const Operands& given, CollectChoices& choices) {
     choices.scope->check_for_trace();
     features::arrange_counting(request, choices.counts_calls);
     request.ledgers = features::ledgers_of(*request.analysis, features::all(), request.plan);
+    request.plan.regions = request.regions;
     request.plan.follows_runtimes = choices.follows_runtimes;
     request.plan.reads_arguments = !choices.omits_arguments;
     request.plan.may_load_driver = !request.schedule.continuous;

@@ -5,6 +5,7 @@
 #include "analyzer/render/characters.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/pmu_options.h"
+#include "cli/commands/scope_options.h"
 #include "collector/import/perf_data/import.h"
 #include "collector/import/perf_stat.h"
 #include "common/os/error.h"
@@ -15,6 +16,7 @@
 #include "common/text/shell.h"
 #include "features/branches/branches.h"
 #include "features/processes/processes.h"
+#include "features/processor_trace/processor_trace.h"
 #include "features/spin/spin.h"
 
 namespace sepia::cli {
@@ -40,10 +42,12 @@ Help import_help() {
 struct ImportChoices {
     std::string result;
     bool quiet = false;
+    uint64_t trace_limit = collector::pt::kDefaultLimit;
     collector::StatOrigin origin;
     perf_data::ImportSettings recording{
         .sepia_version = SEPIA_VERSION,
-        .ledgers = {features::branches().ledger, features::processes().ledger, features::spin().ledger}};
+        .ledgers = {features::branches().ledger, features::processes().ledger,
+                    features::processor_trace().ledger, features::spin().ledger}};
 
     void declare(Options& options) {
         options.text("result-dir,r", Placeholder::directory(),
@@ -61,6 +65,9 @@ struct ImportChoices {
                        [this](size_t choice) { origin.threads_per_core = choice + 1; });
         options.value("no-arguments", "", "Store no program's arguments, which may hold secrets.",
                       [this](const std::string&) { recording.stores_arguments = false; });
+        options.value("trace-limit", "MIB",
+                      "The most of an Intel PT trace to decode. Default: 32. 0 is no limit.",
+                      [this](const std::string& typed) { trace_limit = parse_size("trace-limit", typed); });
         options.flag("quiet,q", "Print only warnings.", quiet);
     }
 };
@@ -117,7 +124,7 @@ void import_recording(std::vector<perf_data::Input> inputs, ImportChoices choice
     if (choices.origin.cpu) choices.recording.cpu_model = choices.origin.cpu->text();
     choices.recording.threads_per_core = choices.origin.threads_per_core;
 
-    perf_data::Reader reader(std::move(inputs));
+    perf_data::Reader reader(std::move(inputs), perf_data::Reader::kMostHeldBytes, choices.trace_limit);
     perf_data::Imported imported;
     os::Progress progress(!choices.quiet);
     const auto directory =

@@ -37,6 +37,8 @@ Option::Setter time_setter(const char* name, std::optional<Nanoseconds>& target,
     };
 }
 
+}  // namespace
+
 uint64_t parse_size(const char* option, const std::string& typed) {
     Units units{{"", kMebibyte}};
     for (const auto suffix : {"k", "kb", "kib"}) units.emplace_back(suffix, 1024);
@@ -47,8 +49,6 @@ uint64_t parse_size(const char* option, const std::string& typed) {
         throw Error(fmt::format("--{} takes MiB, or a size such as 500K or 2G; not '{}'", option, typed));
     return *size == 0 ? UINT64_MAX : static_cast<uint64_t>(*size);
 }
-
-}  // namespace
 
 ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : request_(request) {
     collector::ScopeRequest& scope = request.scope;
@@ -80,10 +80,11 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
         "End the collection when the result is this large. Under --continuous, remove the oldest "
         "intervals instead; default: 1024. 0 is no limit.",
         [&schedule](const std::string& typed) { schedule.data_limit = parse_size("data-limit", typed); });
-    options.value(
-        "trace-limit", "MIB",
-        "For mpi-trace: keep only totals once a rank's trace is this large. Default: 128. 0 is no limit.",
-        [this](const std::string& typed) { trace_limit_ = parse_size("trace-limit", typed); });
+    options.value("trace-limit", "MIB",
+                  "The largest trace. Beyond it mpi-trace keeps only a rank's totals (default: 128), and "
+                  "processor-trace "
+                  "stops tracing (default: 32). 0 is no limit.",
+                  [this](const std::string& typed) { trace_limit_ = parse_size("trace-limit", typed); });
     options.flag("continuous", "Always-on profiling: 49 Hz, and a new part at each interval.", continuous_);
     options.value("interval", "S", "With --continuous. Default: 60.",
                   time_setter("interval", interval_, kShortestInterval));
@@ -101,7 +102,17 @@ ScopeOptions::ScopeOptions(Options& options, collector::Request& request) : requ
 void ScopeOptions::check_for_trace() {
     const char* name = request_.analysis->name;
     if (request_.plan.trace_limit == 0) {
-        if (trace_limit_) throw Error("--trace-limit goes with: collect mpi-trace");
+        if (trace_limit_) throw Error("--trace-limit goes with: collect mpi-trace, or processor-trace");
+    } else if (request_.plan.traits.has(result::Trait::exact_counts)) {
+        if (request_.scope.system_wide || !request_.scope.cgroup.empty() || continuous_)
+            throw Error(
+                fmt::format("{} traces one command or --pid, for a short time. Leave out --system-wide, "
+                            "--cgroup and --continuous.",
+                            name));
+        if (request_.regions.empty() && !request_.schedule.duration)
+            throw Error(
+                "a trace of everything fills its limit within a second. Name a function with --region "
+                "FUNCTION, or a time with --duration S");
     } else if (request_.scope.is_given()) {
         throw Error(
             fmt::format("{0} preloads a library, so it cannot use --pid, --cgroup or --system-wide. Start "

@@ -6,6 +6,9 @@
 
 namespace sepia::cli {
 
+// In MiB, or with a unit; 0 is no limit. Throws Error.
+uint64_t parse_size(const char* option, const std::string& typed);
+
 class ScopeOptions {
 public:
     ScopeOptions(Options& options, collector::Request& request);

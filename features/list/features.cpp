@@ -13,6 +13,7 @@
 #include "features/mpi/report/mpi_reports.h"
 #include "features/openmp/openmp.h"
 #include "features/processes/processes.h"
+#include "features/processor_trace/processor_trace.h"
 #include "features/roofline/roofline.h"
 #include "features/spin/spin.h"
 #include "features/starvation/starvation.h"
@@ -22,10 +23,27 @@
 namespace sepia::features {
 
 std::vector<Feature> all() {
+    // clang-format off
     return {
-        branches(),    counting(),  energy(), gpu(),        heap(),  latency(), mpi_trace(),       openmp(),
-        mpi_reports(), processes(), spin(),   starvation(), tasks(), waits(),   roofline_report(), advice(),
+        branches(),
+        counting(),
+        energy(),
+        gpu(),
+        heap(),
+        latency(),
+        mpi_reports(),
+        mpi_trace(),
+        openmp(),
+        processes(),
+        processor_trace(),
+        roofline_report(),
+        spin(),
+        starvation(),
+        tasks(),
+        waits(),
+        advice(),  // The last of the page's tabs.
     };
+    // clang-format on
 }
 
 std::vector<collector::OpenLedger> ledgers_of(const collector::Analysis& analysis,

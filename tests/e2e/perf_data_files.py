@@ -109,9 +109,9 @@ class Recording:
         self.time += 1000
         return self.time if time is None else time
 
-    def note(self, kind, body, misc=USER, time=None):
+    def note(self, kind, body, misc=USER, time=None, tid=PID, cpu=0):
         """Any record of the kernel but a sample."""
-        parts = {TID: halves(PID, PID), TIME: words(self.at(time)), ID: words(1), STREAM_ID: words(1), CPU: words(0),
+        parts = {TID: halves(PID, tid), TIME: words(self.at(time)), ID: words(1), STREAM_ID: words(1), CPU: words(cpu),
                  IDENTIFIER: words(1)}
         fields = self.events[0].fields if self.events[0].flags & SAMPLE_ID_ALL else 0
         self.records.append(record(kind, body + b"".join(part for bit, part in parts.items() if fields & bit), misc))

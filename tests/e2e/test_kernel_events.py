@@ -59,6 +59,17 @@ def test_system_calls_are_exact_by_stack_and_by_field(sepia, program):
 
 
 @needs_tracepoints
+@pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
+def test_an_imported_tracepoint_has_its_fields(sepia, program):
+    recording = sepia.directory / "recorded"
+    done = with_tracefs(f"perf record -q -N --no-bpf-event -e {LSEEK} -o {recording} -- {program} seek 100")
+    assert done.returncode == 0, done.stderr
+    result = Result(sepia, "result", sepia.run("import", recording, "-r", "result"))
+    assert counts_by(result, "whence") == {"1": 300, "0": 100}
+    assert counts_by(result, "offset", "--filter", "fd=77") == {str(offset): 1 for offset in range(300)}
+
+
+@needs_tracepoints
 def test_a_burst_is_exact_and_its_labels_are_bounded(sepia, program):
     result = collect(sepia, LSEEK, program, "seek", "75000")
     summary = result.summary()

@@ -6,6 +6,8 @@ sepia_instrumented(sepia_fuzzed
     arch/x86_64/stack_effect.cpp arch/x86_64/symbolic_state.cpp
     collector/backends/driver/decoder.cpp collector/backends/perf/decoder.cpp collector/records/records.cpp
     collector/import/perf_stat*.cpp collector/import/perf_data/*.cpp collector/perf_records/*.cpp
+    collector/processor_trace/*.cpp features/processor_trace/decoding/resumption.cpp
+    features/processor_trace/decoding/stream_decoder.cpp
     arch/x86_64/managed_frames.cpp collector/managed/hotspot/*.cpp collector/managed/v8/*.cpp
     collector/python/*.cpp
     collector/unwind/*.cpp common/elf/elf_file.cpp common/symbols/unwind_ranges.cpp

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     inputs.emplace_back("perf.data", std::string(fuzz::as_text(data, size)));
     try {
         perf_data::Reader reader(std::move(inputs), kMostHeldBytes);
-        const size_t events = reader.recording().events.size();
+        const size_t events = describe_events(reader.recording()).size();
         for (RecordBatch batch; reader.read(batch);) fuzz::check_batch(batch, events);
         fuzz::require(describe_events(reader.recording()).size() == events, "the events stay as they were");
     } catch (const Error& error) {

@@ -8,6 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import perf_data_files as perf  # noqa: E402
+import processor_traces as pt  # noqa: E402
 
 
 def words(*values: int) -> bytes:
@@ -88,6 +89,18 @@ def perf_data() -> Iterator[bytes]:
         recording = perf.Recording(*events).name("app").map("/opt/app").fork(200)
         recording.sample(chain=(perf.IN_USER, 1, 2), branches=[(1, 2)]).add(perf.record(perf.ROUND)).sample(pid=200)
         yield from (recording.as_file(), recording.as_pipe(), recording.compress(100).as_file())
+    tracer = pt.Tracer([])
+    tracer.buffers[0].synchronize(pt.START, perf.CODE)
+    tracer.announce(0, perf.PID, pt.TRUNCATED)
+    yield from (tracer.as_file(piece=9), tracer.recording.as_pipe())
+
+
+def processor_trace() -> Iterator[bytes]:
+    known, unknown = 0x1000, 0x9000
+    opening = pt.PSB + b"\x19" + bytes(range(7)) + pt.MODE_64 + pt.with_address(pt.FUP, known) + pt.PSBEND
+    away = b"\x06" + pt.with_address(pt.TIP, unknown) + b"\x0c\x59\x01" + pt.with_address(pt.TIP, known)
+    off = pt.with_address(pt.FUP, known) + bytes([pt.TIP_PGD]) + pt.with_address(pt.TIP_PGE, known)
+    yield opening + away + off + away + pt.OVF + pt.with_address(pt.FUP, known) + opening + away
 
 
 def branch_records() -> Iterator[bytes]:
@@ -240,7 +253,8 @@ def mpi_calls() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     for make in (perf_ring, driver_ring, unwinder, eh_frame, perf_stat, jit_files, formula, event_name, chunk,
-                 stored_code, line_table, perf_data, go_table, branch_records, managed, python, mpi_calls, moved_code):
+                 stored_code, line_table, perf_data, go_table, branch_records, managed, python, mpi_calls, moved_code,
+                 processor_trace):
         folder = Path(sys.argv[1], make.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(make()):

@@ -26,6 +26,12 @@ sepia_workload(known-calls known_calls.cpp -pthread)
 target_link_libraries(workload_known-calls PRIVATE workload_probed_library)
 set_target_properties(workload_known-calls PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 
+sepia_workload(traced-calls traced_calls.cpp -g)
+add_library(workload_pretend_pt MODULE pretend_pt.c)
+target_compile_definitions(workload_pretend_pt PRIVATE _GNU_SOURCE)
+target_link_libraries(workload_pretend_pt PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(workload_pretend_pt PROPERTIES OUTPUT_NAME pretend-pt PREFIX "")
+
 foreach(name first second)
     add_library(workload_plugin_${name} MODULE plugin.c)
     target_compile_options(workload_plugin_${name} PRIVATE -O2)

@@ -53,23 +53,6 @@ void add_libraries(const std::string& program, Paths& files) {
     }
 }
 
-Paths files_of(const Target& target) {
-    Paths files;
-    for (const uint32_t pid : target.processes) {
-        const std::string maps = os::read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
-        for (const MappingRecord& mapping : executable_mappings(maps)) {
-            if (mapping.path.starts_with('/'))
-                files.push_back(fmt::format("/proc/{}/root{}", pid, mapping.path));
-        }
-    }
-    if (!target.program.empty()) {
-        std::error_code ignored;
-        files.push_back(std::filesystem::canonical(target.program, ignored));
-        add_libraries(files.back(), files);
-    }
-    return files;
-}
-
 // A path, or a file of the target by the start of its name: "libc" for libc.so.6, but not for libcrypto.so.3.
 Paths files_named(const std::string& typed, const Target& target) {
     Paths files;
@@ -150,6 +133,23 @@ Error unknown_function(const RegionName& name, const Paths& files, const Paths& 
 }
 
 }  // namespace
+
+Paths files_of(const Target& target) {
+    Paths files;
+    for (const uint32_t pid : target.processes) {
+        const std::string maps = os::read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+        for (const MappingRecord& mapping : executable_mappings(maps)) {
+            if (mapping.path.starts_with('/'))
+                files.push_back(fmt::format("/proc/{}/root{}", pid, mapping.path));
+        }
+    }
+    if (!target.program.empty()) {
+        std::error_code ignored;
+        files.push_back(std::filesystem::canonical(target.program, ignored));
+        add_libraries(files.back(), files);
+    }
+    return files;
+}
 
 ProbeSites find_probe_sites(const pmu::Trace& probe, const Target& target) {
     const Paths& search_directories = target.search_directories;

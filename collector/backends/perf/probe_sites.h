@@ -16,6 +16,9 @@ struct ProbeSites {
 // nearest names.
 ProbeSites find_probe_sites(const pmu::Trace& probe, const Target& target);
 
+// The program and the libraries that it starts with, or what the running processes have mapped.
+std::vector<std::string> files_of(const Target& target);
+
 // Why the kernel does not know `function`, with the nearest names.
 Error unknown_kernel_function(const std::string& function);
 

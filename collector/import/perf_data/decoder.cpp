@@ -128,6 +128,7 @@ void Decoder::add_sample(const HeldRecord& record, const Fields& fields, std::st
         sample.details = perf_records::copy_memory_access(head, tail, batch);
     if (!tail.branches.empty())
         perf_records::copy_branches(tail.branches, attributes.branch_sample_type, batch, sample);
+    if (!tail.raw.empty()) tracepoint_labels_.add(recording_, tail.raw, sample, batch);
     if (mode > PERF_RECORD_MISC_USER) {
         ++notable_.of_other_systems;
         perf_records::mark_other_system(mode, sample);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/import/perf_data/time_order.h"
+#include "collector/import/perf_data/tracepoint_labels.h"
 #include "collector/records/records.h"
 
 namespace sepia::collector::perf_data {
@@ -53,6 +54,7 @@ private:
 
     Recording& recording_;
     NotableSamples notable_;
+    TracepointLabels tracepoint_labels_;
     std::map<std::pair<uint64_t, uint32_t>, uint64_t> last_readings_;  // By counter and thread.
     std::map<uint32_t, Waiting> waiting_;                              // By thread.
     std::unordered_map<uint64_t, uint32_t> thread_of_cookie_;

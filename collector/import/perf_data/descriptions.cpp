@@ -216,6 +216,15 @@ void add_description(const Record& record, Recording& recording) {
     }
 }
 
+// perf writes "GenuineIntel,6,85,4", all in decimal. Other writers spell it as we do.
+std::optional<pmu::CpuModel> cpu_model_of(const Recording& recording) {
+    const std::vector<std::string_view> parts = text::split(recording.cpu_id, ',');
+    if (parts.size() != 4) return pmu::parse_cpu_model(recording.cpu_id);
+    const auto number = [&parts](size_t index) { return text::parse_integer<unsigned>(parts[index]); };
+    if (!number(1) || !number(2)) return std::nullopt;
+    return pmu::CpuModel{std::string(parts[0]), number(1).value_or(0), number(2).value_or(0), number(3)};
+}
+
 void add_kernel_mapping(uint64_t start, uint64_t length, uint64_t offset, std::string_view path,
                         const std::string& build_id, Recording& recording) {
     if (path.starts_with(kKernelPath)) {

@@ -4,6 +4,7 @@
 
 #include "collector/import/perf_data/record_stream.h"
 #include "collector/import/perf_data/recording.h"
+#include "common/pmu/cpu.h"
 
 namespace sepia::collector::perf_data {
 
@@ -21,6 +22,8 @@ void add_description(const Record& record, Recording& recording);
 // Takes the mapping of the kernel or of one of its modules.
 void add_kernel_mapping(uint64_t start, uint64_t length, uint64_t offset, std::string_view path,
                         const std::string& build_id, Recording& recording);
+
+std::optional<pmu::CpuModel> cpu_model_of(const Recording& recording);
 
 using perf_records::text_in;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/processor_trace/trace.h"
 #include "common/pmu/generic_events.h"
 #include "common/pmu/perf_abi.h"
 
@@ -94,6 +95,7 @@ std::vector<PlannedEvent> describe_events(const Recording& recording) {
     std::vector<PlannedEvent> events;
     events.reserve(recording.events.size());
     for (const RecordedEvent& recorded : recording.events) events.push_back(describe(recorded, recording));
+    if (recording.has_processor_trace) pt::add_trace_events(events);
     return events;
 }
 

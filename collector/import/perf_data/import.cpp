@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "collector/import/perf_data/descriptions.h"
 #include "collector/import/perf_data/events.h"
 #include "collector/import/perf_data/recorded_modules.h"
 #include "collector/import/perf_data/sample_stacks.h"
@@ -16,16 +17,6 @@ namespace {
 
 constexpr size_t kRowsPerCommit = 1 << 18;
 
-// perf writes "GenuineIntel,6,85,4", all in decimal. Other writers spell it as we do.
-std::string cpu_model_of(const std::string& id) {
-    const std::vector<std::string_view> parts = text::split(id, ',');
-    if (parts.size() != 4) return pmu::parse_cpu_model(id) ? id : "";
-    const auto number = [&parts](size_t index) { return text::parse_integer<unsigned>(parts[index]); };
-    if (!number(1) || !number(2)) return "";
-    return pmu::CpuModel{std::string(parts[0]), number(1).value_or(0), number(2).value_or(0), number(3)}
-        .text();
-}
-
 result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
     const Recording& recording = reader.recording();
     std::vector<std::string> words(recording.command.size());
@@ -33,6 +24,7 @@ result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
     if (!settings.stores_arguments && !words.empty()) words.resize(1);
     result::Traits traits{result::Trait::imported};
     if (is_of_hotspots(recording)) traits.add({result::Trait::plain_time});
+    const std::optional<pmu::CpuModel> cpu = cpu_model_of(recording);
     result::Run run{.sepia_version = settings.sepia_version,
                     .analysis = is_of_hotspots(recording) ? "hotspots" : "events",
                     .command = text::join(words, " "),
@@ -42,7 +34,7 @@ result::Run describe_run(const Reader& reader, const ImportSettings& settings) {
                     .stacks = result::StackMode::none,
                     .host = recording.host,
                     .kernel = recording.kernel_release,
-                    .cpu_model = cpu_model_of(recording.cpu_id),
+                    .cpu_model = cpu ? cpu->text() : "",
                     .cpu_name = recording.cpu_name,
                     .cpu_count = recording.cpu_count,
                     .threads_per_core = recording.threads_per_core,
@@ -76,7 +68,8 @@ public:
             for (size_t index = 0; index < events.size(); ++index) {
                 PlannedEvent& event = events[index];
                 if ((samples[index] != 0) != with_samples) continue;
-                const bool is_read = (recording.events[index].attributes.sample_type & PERF_SAMPLE_READ) != 0;
+                const bool is_read = index < recording.events.size() &&
+                                     (recording.events[index].attributes.sample_type & PERF_SAMPLE_READ) != 0;
                 if (!with_samples && !event.is_sampled() && (are_all || !is_read)) continue;
                 if (!event.is_sampled()) {
                     // Its leader's samples read it.
@@ -130,9 +123,16 @@ Imported import_recording(Reader& reader, const std::string& part_path, const Im
         increment.part_end.reset();  // A recording does not have the kernel's account of CPU time.
         if (!recorder) {
             events.emplace(recording, increment.samples, is_last);
-            recorder.emplace(part_path, describe_run(reader, settings), events->rows(),
-                             settings.search_directories, result::Readers::owner);
+            result::Run run = describe_run(reader, settings);
+            if (!events->rows().empty() && events->rows().front().event.pmu == pt::kPmu)
+                run.traits.add({result::Trait::exact_counts});
+            recorder.emplace(part_path, std::move(run), events->rows(), settings.search_directories,
+                             result::Readers::owner);
         }
+        // A trace's samples have stacks, whatever the others have.
+        if (std::ranges::any_of(increment.samples,
+                                [&](const auto& one) { return one.event >= recording.events.size(); }))
+            recorder->run().stacks = result::StackMode::full;
         events->renumber(increment.samples);
         imported.samples += increment.samples.size();
         append(imported.notes, increment.notes);

@@ -34,8 +34,8 @@ std::vector<Input> Reader::open(const std::string& path) {
     return inputs;
 }
 
-Reader::Reader(std::vector<Input> inputs, size_t most_held_bytes)
-    : name_(inputs.front().name()), order_(most_held_bytes) {
+Reader::Reader(std::vector<Input> inputs, size_t most_held_bytes, uint64_t trace_limit)
+    : name_(inputs.front().name()), order_(most_held_bytes), trace_(trace_limit) {
     recording_.written = inputs.front().modified();
     header_ = read_header(inputs.front(), recording_);
     if (recording_.has_thread_files && inputs.size() == 1) {
@@ -106,10 +106,16 @@ bool Reader::read_record() {
         if (sources_.size() == 1) order_.end_round();
     } else if (record->type == kAttribute) {
         add_attribute(record->body);
+    } else if (record->type == kAuxTraceInfo) {
+        if (!has_samples_) trace_.describe(record->body, recording_);
+    } else if (record->type == kAuxTrace) {
+        const std::string header(record->body);
+        trace_.add_data(header, source.stream.trace_data(trace_.room()));
     } else if (record->type >= kFirstOfPerfsOwn) {
         add_description(*record, recording_);
-    } else if (Decoder::wants(record->type)) {
-        hold(*record, source);
+    } else {
+        if (!record->is_sample()) trace_.see(*record, recording_);
+        if (Decoder::wants(record->type)) hold(*record, source);
     }
     return true;
 }
@@ -165,6 +171,8 @@ bool Reader::read(RecordBatch& batch) {
 void Reader::conclude(RecordBatch& batch) {
     has_concluded_ = true;
     decoder_.finish(batch);
+    batch.processor_trace = trace_.take();
+    if (batch.processor_trace) horizon_ = std::max(horizon_, batch.processor_trace->last_turn());
     constexpr const char* kLoss = "its build ids and event names, which perf writes last, are missing";
     if (header_.is_unfinished) {
         damage_.push_back(
@@ -190,7 +198,7 @@ void Reader::conclude(RecordBatch& batch) {
     const auto note = [&batch](bool applies, std::string text) {
         if (applies) batch.notes.push_back(std::move(text));
     };
-    note(trace_bytes != 0,
+    note(trace_bytes != 0 && !recording_.has_processor_trace,
          fmt::format("{} bytes of hardware trace (AUX data) were passed over. To turn a trace into "
                      "samples, run 'perf inject --itrace=i100us --strip' first.",
                      trace_bytes));

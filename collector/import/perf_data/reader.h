@@ -5,6 +5,7 @@
 #include "collector/import/perf_data/decoder.h"
 #include "collector/import/perf_data/header.h"
 #include "collector/import/perf_data/record_stream.h"
+#include "collector/import/perf_data/trace_records.h"
 
 namespace sepia::collector::perf_data {
 
@@ -17,7 +18,8 @@ public:
 
     // The first input has the header, and any others just records. Reads up to the first sample, so that the
     // events are known. Throws Error where nothing can be imported.
-    explicit Reader(std::vector<Input> inputs, size_t most_held_bytes = kMostHeldBytes);
+    explicit Reader(std::vector<Input> inputs, size_t most_held_bytes = kMostHeldBytes,
+                    uint64_t trace_limit = pt::kDefaultLimit);
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
 
@@ -56,6 +58,7 @@ private:
     std::vector<Source> sources_;
     uint64_t size_ = 0;
     TimeOrder order_;
+    TraceRecords trace_;
     Decoder decoder_{recording_};
     bool has_samples_ = false;
     bool lacks_times_ = false;

@@ -35,7 +35,14 @@ std::nullopt_t RecordStream::stop(const char* what) {
     return std::nullopt;
 }
 
+std::string_view RecordStream::trace_data(uint64_t most) {
+    const uint64_t record_bytes = handed_out_ - trailing_trace_;
+    return input_.peek(record_bytes + std::min({trailing_trace_, most, kLargestSection}))
+        .substr(record_bytes);
+}
+
 std::optional<Record> RecordStream::next() {
+    trailing_trace_ = 0;
     while (!has_ended_) {
         if (auto record = next_unpacked()) return record;
         const auto record = has_ended_ ? std::nullopt : next_stored();
@@ -70,7 +77,7 @@ std::optional<Record> RecordStream::next_stored() {
     if (record.type == kAuxTrace) {
         const uint64_t size = std::min<uint64_t>(ByteReader(record.body).read<uint64_t>(), INT64_MAX);
         handed_out_ += size;
-        trace_bytes_ += size;
+        trace_bytes_ += trailing_trace_ = size;
     } else if (record.type == kTracingData) {
         const auto size = ByteReader(record.body).read<uint32_t>();
         if (size > kLargestSection) return stop("damaged");

@@ -20,6 +20,7 @@ enum RecordType : uint32_t {
     kBuildId = 67,
     kFinishedRound = 68,
     kIdIndex = 69,
+    kAuxTraceInfo = 70,
     kAuxTrace = 71,
     kEventUpdate = 78,
     kFeature = 80,
@@ -46,7 +47,10 @@ public:
 
     const std::string& name() const { return input_.name(); }
     uint64_t position() const { return input_.position(); }
-    uint64_t trace_bytes() const { return trace_bytes_; }  // Of AUX data, which is passed over.
+    uint64_t trace_bytes() const { return trace_bytes_; }  // Of all AUX data.
+
+    // After a kAuxTrace: the first bytes of the data that follows it. The record does not outlast this.
+    std::string_view trace_data(uint64_t most);
 
 private:
     std::optional<Record> next_stored();
@@ -64,6 +68,7 @@ private:
     bool has_ended_ = false;
     std::string problem_;
     uint64_t trace_bytes_ = 0;
+    uint64_t trailing_trace_ = 0;  // Of what was handed out.
 
     // All compressed records are one zstd stream, and a record may begin in one and end in the next.
     std::unique_ptr<ZSTD_DCtx_s, Free> context_;

@@ -60,6 +60,7 @@ struct Recording {
     std::vector<std::string> command;
     bool is_of_perf_stat = false;
     bool has_thread_files = false;
+    bool has_processor_trace = false;  // Of Intel PT.
 
     // In the time of day, from its file's own date. Nothing in it says when it was made.
     Nanoseconds written = 0;
