@@ -143,6 +143,7 @@ __attribute__((noinline)) static void endless(void) {
 
 int main(int argc, char** argv) {
     const int count = argc > 2 ? atoi(argv[2]) : 5;
+    if (omp_get_max_threads() < 1) return 1;  // The runtime starts here, and not within a timed region.
     if (strcmp(argv[1], "uneven") == 0) uneven(count);
     if (strcmp(argv[1], "phases") == 0) phases();
     if (strcmp(argv[1], "tasks") == 0) tasks();
