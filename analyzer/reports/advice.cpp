@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analyzer/query/profile.h"
 #include "analyzer/render/numbers.h"
@@ -30,14 +31,17 @@ Query selection_of(const Query& query) {
 Gathered gather_findings(const Parts& parts, const Query& query, std::span<const ReportEntry> reports) {
     std::string analysis;
     size_t part_count = 0;
+    std::set<std::string, std::less<>> tables;
     parts.for_each([&](const result::Part& part) {
         analysis = part.run.analysis;
         ++part_count;
+        for (const auto& [kind, chunks] : part.feature_chunks) tables.insert(kind);
     });
     Gathered all;
     for (const ReportEntry& entry : reports) {
-        // To find that it has no data, it would have to read every part.
-        const bool is_for_another = part_count > 1 && entry.follows != nullptr && entry.follows != analysis;
+        // To find that it has no data, it would have to read every part. A table of its name is data.
+        const bool is_for_another = part_count > 1 && entry.follows != nullptr && entry.follows != analysis &&
+                                    !tables.contains(entry.name);
         if (entry.findings == nullptr || is_for_another) continue;
         try {
             for (Finding& finding : entry.findings(parts, selection_of(query)))

@@ -50,7 +50,11 @@ std::vector<Finding> threading_findings(const Parts& parts, const Query& query) 
     if (!has_waits(parts)) return {};
     const ThreadLives lives = read_thread_lives(parts, query);
     std::vector<Finding> findings;
+    bool has_regions = false;  // Then `report openmp` has timed what is only estimated here.
+    parts.for_each(
+        [&has_regions](const result::Part& part) { has_regions |= part.feature_chunks.contains("openmp"); });
     for (const WaitFinding& found : advise_on_waits(parts, lives, waits_by_lock(lives))) {
+        if (has_regions && found.topic == "OpenMP imbalance") continue;
         findings.push_back({.kind = kind_of(found.topic),
                             .evidence = found.figures,
                             .seconds = to_seconds(found.time),

@@ -134,8 +134,10 @@ void OpenMpLedger::see_tally(const ShimRecord& record, SepiaOpenMpTally sent) {
 uint32_t OpenMpLedger::site_at(TaskId task, Process& process, RuntimeAddress address, bool looks_again) {
     if (address == 0) return 0;
     uint32_t& site = process.sites[address];
-    if (site == 0 || looks_again) site = context().location_at(task, address) + 1;
-    return site;
+    if (site != 0 && !looks_again) return site;
+    const Mapping* mapping = context().mapping_at(task, address);
+    if (mapping != nullptr) address = jumped_calls_.true_site(*mapping, address);
+    return site = context().location_at(task, address) + 1;
 }
 
 void OpenMpLedger::add(Process& process, const Tally& tally, bool must_place) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "collector/shims/shim_ledger.h"
+#include "features/openmp/jumped_calls.h"
 #include "features/openmp/openmp_table.h"
 #include "runtime/openmp/messages.h"
 
@@ -60,6 +61,7 @@ private:
     Nanoseconds paused_until(Nanoseconds time) const;
 
     std::unordered_map<uint32_t, Process> processes_;
+    JumpedCalls jumped_calls_;
     Nanoseconds next_writing_ = 0;
     Nanoseconds resumed_at_ = 0;
     Nanoseconds paused_for_ = 0;  // In the pauses that have ended.

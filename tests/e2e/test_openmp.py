@@ -84,6 +84,8 @@ def test_imbalance_counts_at_each_barrier_though_the_totals_are_even(sepia, buil
     waits = {row["kind"]: row for row in report["waits"]}
     assert (waits["barrier"]["source_line"], waits["barrier"]["calls"]) == (line_of("between"), 2)
     assert waits["end of region"]["seconds"] == timed(2 * own["second"], result)
+    advice = [row for row in result.report("advice")["rows"] if row["kind"] == "openmp-imbalance"]
+    assert [row["function"] for row in advice] == ["phases"]
     trace = result.write("export", "trace").read_bytes()
     assert f"barrier in phases (timed.c:{line_of('between')})".encode() in trace
 
@@ -110,6 +112,11 @@ def test_brief_regions_are_counted_exactly_in_a_small_result(ordinary_user, buil
     report = result.report("openmp")
     assert [(row["source_line"], row["instances"]) for row in report["rows"]] == [(line_of("brief"), 30000)]
     assert result.query("SELECT sum(length(data)) FROM chunks WHERE kind = 'openmp'")[0][0] < 30000
+
+
+def test_a_region_that_is_reached_by_a_jump_has_its_own_line(sepia, built, runtime):
+    [region] = follow(sepia, built("timed", runtime), "jumping").report("openmp")["rows"]
+    assert (region["function"], region["source_line"]) == ("jumping", line_of("jumping"))
 
 
 def test_a_region_that_never_ends_is_not_serial_time(sepia, built, runtime):
@@ -229,6 +236,7 @@ def test_a_hybrid_job_has_both_levels(sepia, library):
     assert [row["instances"] for row in report["rows"]] == [6]
     assert [row["rank"] for row in report["ranks"]] == [0, 1]
     assert [row["instances"] for row in result.report("openmp", "--filter", "rank=1")["rows"]] == [1]
+    assert "openmp-imbalance" in [row["kind"] for row in result.report("advice")["rows"]]
     assert {row["call"]: row["calls"] for row in result.report("mpi")["rows"]}["MPI_Recv"] == 1
     receiving = result.report("summary", "--filter", "stack=*MPI_Recv")
     assert receiving["spin_seconds"] == result.about(result.printed_figures()["receiving"])

@@ -141,6 +141,12 @@ __attribute__((noinline)) static void endless(void) {
     puts("it ended");
 }
 
+// It has nothing left to do afterwards, so it jumps to the runtime.
+__attribute__((noinline)) static void jumping(void) {
+#pragma omp parallel  // jumping
+    usleep(1);
+}
+
 int main(int argc, char** argv) {
     const int count = argc > 2 ? atoi(argv[2]) : 5;
     if (omp_get_max_threads() < 1) return 1;  // The runtime starts here, and not within a timed region.
@@ -149,6 +155,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "tasks") == 0) tasks();
     if (strcmp(argv[1], "locks") == 0) locks();
     if (strcmp(argv[1], "brief") == 0) brief(count, argc > 3 ? atoi(argv[3]) : 0);
+    if (strcmp(argv[1], "jumping") == 0) jumping();
     if (strcmp(argv[1], "endless") == 0) endless();
     return 0;
 }
