@@ -42,7 +42,7 @@ std::vector<Finding> find_faults(const Parts& parts, const Query& query) {
                      region.threads, format_percent(region.imbalance_percent()),
                      format_seconds(region.elapsed), format_seconds(region.gain)),
                  place.function, place.source_line(), region.gain * region.threads,
-                 "Try schedule(dynamic) or schedule(guided), or divide the work by its cost. With more "
+                 "Use schedule(dynamic) or schedule(guided), or divide the work by its cost. With more "
                  "threads "
                  "than free CPUs, use fewer."});
         }

@@ -13,7 +13,7 @@ namespace sepia::analyzer::openmp {
 std::string Place::text() const {
     if (function.empty()) return "[unknown]";
     if (line != 0) return fmt::format("{} ({}:{})", function, os::base_name(file), line);
-    return function.find("+0x") != std::string::npos ? function
+    return function.find("+0x") != std::string::npos ? fmt::format("{}+{:#x}", module, address)
                                                      : fmt::format("{} ({:#x})", function, address);
 }
 

@@ -58,6 +58,7 @@ public:
 
     // A row holds until the next; of several at one address, the last.
     void add_row() {
+        const bool repeats = in_sequence_ && address == previous_address_ && file == previous_.file;
         if (!in_sequence_) {
             in_sequence_ = true;
             next_ = is_code_(address) ? std::ranges::lower_bound(addresses_, address) - addresses_.begin()
@@ -66,7 +67,9 @@ public:
         for (; next_ < addresses_.size() && addresses_[next_] < address; ++next_) {
             if (!rows_[next_].found) rows_[next_] = previous_;
         }
-        previous_ = {file, line, true, std::exchange(discriminator, 0)};
+        previous_ = {file, line, true, std::exchange(discriminator, 0),
+                     repeats ? previous_.first_line : line};
+        previous_address_ = address;
     }
 
     void end_sequence() {
@@ -88,6 +91,7 @@ private:
     const std::function<bool(uint64_t)>& is_code_;
     std::vector<LineRow> rows_;
     LineRow previous_;
+    uint64_t previous_address_ = 0;
     size_t next_ = 0;
     bool in_sequence_ = false;
 };

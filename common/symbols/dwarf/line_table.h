@@ -25,6 +25,7 @@ struct LineRow {
     uint32_t line = 0;
     bool found = false;
     uint32_t discriminator = 0;  // Tells apart the basic blocks of one line.
+    uint32_t first_line = 0;     // Of the rows of that file that have its address.
 };
 
 class LineTable {

@@ -85,7 +85,8 @@ private:
         for (size_t index = 0; index < indices.size(); ++index) {
             std::vector<SourceMap::Frame>& chain = map_.chains[indices[index]];
             SourceMap::Frame frame{0, rows[index].found ? add_file(unit.cu, rows[index].file) : 0,
-                                   rows[index].line};
+                                   starts_openmp_body(found, index, addresses[index]) ? rows[index].first_line
+                                                                                      : rows[index].line};
             for (size_t scope = found.innermost[index]; scope != kNoScope;
                  scope = found.scopes[scope].inlined_in) {
                 const bool is_inlined = found.scopes[scope].inlined_in != kNoScope;
@@ -99,6 +100,15 @@ private:
             if (is_for_compilers_)
                 add_discriminators(found, calls, found.innermost[index], rows[index], indices[index]);
         }
+    }
+
+    // Only the first of the rows there has the line of the directive.
+    static bool starts_openmp_body(Scopes& found, size_t index, uint64_t address) {
+        if (found.innermost[index] == kNoScope) return false;
+        Scope& scope = found.scopes[found.innermost[index]];
+        Dwarf_Addr start = 0;
+        return scope.inlined_in == kNoScope && dwarf_lowpc(&scope.entry, &start) == 0 && start == address &&
+               text_of(scope.entry, DW_AT_name).find("._omp_fn.") != std::string::npos;
     }
 
     void add_discriminators(Scopes& found, const std::vector<SourceMap::Frame>& calls, size_t innermost,
