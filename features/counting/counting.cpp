@@ -5,7 +5,12 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "analyzer/counts/counts.h"
+#include "collector/launch/child.h"
 #include "collector/ranks.h"
 #include "common/finalize/finalize.h"
 #include "common/os/files.h"
@@ -39,6 +44,19 @@ void prepare_input(std::optional<off_t> position) {
         ::lseek(STDIN_FILENO, *position, SEEK_SET);
     } else if (::fcntl(STDIN_FILENO, F_GETFD) == 0) {
         ::dup2(os::open_for_reading("/dev/null").get(), STDIN_FILENO);
+    }
+}
+
+bool calls_mpi(const std::string& command) {
+    const elf::SharedImage image = elf::open_image(collector::find_program(command));
+    if (!image) return false;
+    try {
+        const elf::ElfFile file(image);
+        return std::ranges::any_of(
+            std::array{"MPI_Init", "MPI_Init_thread", "mpi_init_", "mpi_init_thread_", "mpi_init_f08_"},
+            [&](const char* function) { return imports(file, function); });
+    } catch (const Error&) {
+        return false;
     }
 }
 
@@ -122,9 +140,13 @@ void arrange_counting(collector::Request& request, bool counts_calls) {
                         "--continuous. Start the program under it: collect roofline -- COMMAND",
                         name));
     }
-    if (!request.ranks.empty())
+    if (!request.ranks.empty() ||
+        (request.rank && request.rank->is_certain && calls_mpi(request.command.front()))) {
         throw Error(
-            fmt::format("{} runs the command twice, which all ranks must do. Leave out --ranks.", name));
+            fmt::format("{} runs the command twice, and a rank can start MPI only once. Put the launcher "
+                        "inside, without --ranks: collect roofline -- mpirun -n 4 COMMAND",
+                        name));
+    }
     if (request.plan.only_counts() || request.plan.traits.has(result::Trait::heap))
         throw Error("--call-counts needs samples of where the code runs. Use it with: collect hotspots");
     const std::optional<off_t> input = position_of_input();

@@ -72,8 +72,8 @@ def count_callgrind(rounds: int, _seconds: float) -> list[Row]:
     if not shutil.which("valgrind"):
         raise Unavailable("count_callgrind needs valgrind")
     here = Path.cwd()
-    commands = {name: counted_programs.REAL[name](here, 3) for name in ("sqlite3", "xz", "python3")}
-    commands["Kernels, AVX2"] = [counted_programs.build_kernels(here, "gcc", "avx2"), 6]
+    commands = {name: counted_programs.REAL[name](here, 2) for name in ("sqlite3", "xz", "python3")}
+    commands["Kernels, AVX2"] = [counted_programs.build_kernels(here, "gcc", "avx2"), 4]
     rows = []
     for name, command in commands.items():
         for old in here.glob("callgrind.*"):

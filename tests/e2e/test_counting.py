@@ -228,6 +228,19 @@ def test_a_target_that_cannot_be_run_twice_is_refused(sepia):
 
 
 @slow
+@pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="needs libmpich-dev")
+def test_an_mpi_job_is_counted_around_its_launcher_and_refused_inside(sepia):
+    (sepia.directory / "job.c").write_text("""#include <mpi.h>
+        __attribute__((noipa)) void work(void) { for (volatile int trip = 0; trip < 100000; ++trip) {} }
+        int main(void) { MPI_Init(0, 0); for (int call = 0; call < 500; ++call) work(); return MPI_Finalize(); }""")
+    subprocess.run(["mpicc.mpich", "-O1", "job.c", "-o", "job"], cwd=sepia.directory, check=True)
+    launcher = ["mpirun.mpich", "-n", "2"]
+    assert calls_in(count(sepia, *launcher, "./job"))["work"] == 2 * 500
+    inside = count(sepia.under(*launcher), "./job", result="inside", status=None)
+    assert "Put the launcher inside" in inside.process.stderr
+
+
+@slow
 @pytest.mark.parametrize("program", counted_programs.REAL)
 def test_real_programs_print_the_same_and_have_most_of_their_time_counted(sepia, program):
     if program == "OpenBLAS" and "libopenblas.so" not in subprocess.getoutput("/sbin/ldconfig -p"):

@@ -51,8 +51,10 @@ std::string Tracee::read(uint64_t address, size_t size) {
 bool Tracee::step_to_call_stop() {
     while (::ptrace(PTRACE_SYSCALL, tid_, 0, 0) == 0) {
         // Its death is left for the tracer's own loop. That of a leader is not told while other threads are
-        // left to be reaped, so this must not block.
+        // left to be reaped, so a wait for one must not block.
         siginfo_t event{};
+        if (!may_lead_others_) ::waitid(P_PID, tid_, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+        event.si_pid = 0;
         for (int looks = 0; event.si_pid == 0; ++looks) {
             if (::waitid(P_PID, tid_, &event, WSTOPPED | WNOHANG | __WALL) != 0) return false;
             if (event.si_pid != 0 || looks < 20) continue;

@@ -22,7 +22,8 @@ bool is_sandboxed(pid_t tid);
 
 class Tracee {
 public:
-    explicit Tracee(pid_t tid) : tid_(tid) {}
+    // A thread that is new, or has just made an exec, leads no others.
+    explicit Tracee(pid_t tid, bool may_lead_others = false) : tid_(tid), may_lead_others_(may_lead_others) {}
     Tracee(const Tracee&) = delete;
     Tracee& operator=(const Tracee&) = delete;
 
@@ -42,6 +43,7 @@ private:
     int memory();
 
     pid_t tid_;
+    bool may_lead_others_;
     os::Descriptor memory_;
     bool was_told_to_stop_ = false;
 };

@@ -222,7 +222,7 @@ void Tracer::on_signal(pid_t tid, int signal) {
         return resume(tid);
     }
     if (thread.space && signal == SIGTRAP && thread.space->is_loaders_stop(arch::TracedRegisters(tid).pc())) {
-        Tracee tracee(tid);
+        Tracee tracee(tid, status_number(tid, "Threads") != 1);
         if (is_finishing_ || follow_mappings(tracee)) resume(tid);
         return;
     }
