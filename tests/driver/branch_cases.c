@@ -197,7 +197,8 @@ static void check_no_known_branches(void (*work)(void), int in_child) {
             *(is_target ? &foreign : &of_child) += is_known_code(branch->from);
         }
     }
-    CHECK(own > 20 && of_child >= in_child);
+    CHECK_RANGE(own, 20, INT32_MAX);
+    CHECK_RANGE(of_child, in_child, INT32_MAX);
     CHECK_EQUAL(foreign, 0);
     close_client(&client);
 }

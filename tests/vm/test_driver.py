@@ -14,6 +14,7 @@ CASES = [name for path in sorted((ROOT / "tests/driver").glob("*_cases.c"))
 V2, ICE_LAKE, SAPPHIRE, HYBRID, AMD_LEGACY = OTHER_PMUS = [
     Machine("6.12", pmu)
     for pmu in ("intel-v2", "intel-icelake", "intel-sapphirerapids", "intel-hybrid", "amd-legacy")]
+WITH_RECORDS = STEADY + [VERSION_6, OLDEST, NEWEST, REAL_TIME]
 
 # A case runs on every kernel, unless the start of its name is listed here.
 MACHINES = {
@@ -37,7 +38,9 @@ MACHINES = {
     "counters_that_": STEADY,
     "a_cpu_on_which_firmware": MAIN[:1],
     "period_errata": [Machine("6.12", pmu, cpus=1, icount=True) for pmu in ("intel-haswell", "intel-broadwell")],
-    "branch_records": STEADY + [VERSION_6, OLDEST, NEWEST, REAL_TIME, SAPPHIRE, Machine("6.12", "intel-haswell")],
+    # Its turns on the CPU are shorter than the 32 events by which Haswell must be armed ahead.
+    "branch_records_hold_nothing": WITH_RECORDS,
+    "branch_records": WITH_RECORDS + [Machine("6.12", "intel-haswell", cpus=1, icount=True)],
     "a_cpu_without_branch_records": [V2, AMD_LEGACY],
     "version_6": [VERSION_6],
     "leaf_23": [VERSION_6, Machine("6.12", "intel-arrowlake-h", icount=True)],
