@@ -1,6 +1,5 @@
 /* Branch records: what they say, and what they must not. */
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -167,21 +166,23 @@ CASE(amd_branch_records_that_cannot_freeze_keep_to_user_code) {
     check_known_shares(&client);
 }
 
-/* Each turn on the CPU takes fewer branches than there are records, so the other's would still be there. */
-static void yield_after_known_branches(void) {
-    for (;;) {
+/* Two tasks take turns, each of fewer branches than there are records, so the other's would still be there. */
+static int questions[2], answers[2];
+
+static void answer_after_known_branches(void) {
+    for (char byte = 0; read(questions[0], &byte, 1) == 1 && write(answers[1], &byte, 1) == 1;) {
         take_known_branches(2);
-        sched_yield();
     }
 }
 
-static void only_yield(void) {
-    for (int i = 0; i < 3000; i++) sched_yield();
+static void ask_often(void) {
+    char byte = 0;
+    for (int i = 0; i < 2000 && write(questions[1], &byte, 1) == 1 && read(answers[0], &byte, 1) == 1;) i++;
 }
 
-static void yield_to_own_child(void) {
-    const pid_t child = start(yield_after_known_branches);
-    only_yield();
+static void ask_own_child(void) {
+    const pid_t child = start(answer_after_known_branches);
+    ask_often();
     kill(child, SIGKILL);
     wait_for(child);
 }
@@ -205,9 +206,10 @@ static void check_no_known_branches(void (*work)(void), int in_child) {
 
 CASE(branch_records_hold_nothing_of_another_task) {
     pin_to(0);
-    check_no_known_branches(yield_to_own_child, 20);
-    const pid_t stranger = start(yield_after_known_branches);
-    check_no_known_branches(only_yield, 0);
+    CHECK(pipe(questions) == 0 && pipe(answers) == 0);
+    check_no_known_branches(ask_own_child, 20);
+    const pid_t stranger = start(answer_after_known_branches);
+    check_no_known_branches(ask_often, 0);
     kill(stranger, SIGKILL);
     wait_for(stranger);
 }
