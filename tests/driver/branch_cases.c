@@ -166,7 +166,8 @@ CASE(amd_branch_records_that_cannot_freeze_keep_to_user_code) {
     check_known_shares(&client);
 }
 
-/* Two tasks take turns, each of fewer branches than there are records, so the other's would still be there. */
+/* Two tasks take turns, each of fewer branches than there are records, so the other's would still be there.
+ */
 static int questions[2], answers[2];
 
 static void answer_after_known_branches(void) {

@@ -40,10 +40,11 @@ CASE(intel_is_unmasked_as_late_as_under_perf) {
 }
 
 CASE(intel_counters_that_are_set_to_freeze_sample_all_the_same) {
+    const uint64_t before = read_register(0, 0x1d9);
     write_register(0, 0x1d9, 1 << 12);
     check_driver_gets(SAMPLES, 1);
     CHECK_EQUAL(read_register(0, 0x1d9), 1 << 12);
-    write_register(0, 0x1d9, 0);
+    write_register(0, 0x1d9, before);
 }
 
 CASE(amd_under_a_host_that_masks_the_lvt_entry_samples_as_under_perf) {
