@@ -58,7 +58,7 @@ static int count_branches(const struct client* client, const char* from, const c
 
 static void check_known_shares(const struct client* client) {
     const int rounds = count_branches(client, dispatch, NULL);
-    CHECK_RANGE(rounds, 7000, 17000);
+    CHECK_RANGE(rounds, 12000, 27000); /* so 2 points are 4.5 standard deviations */
     CHECK_NEAR(1000 * count_branches(client, likely_branch, likely_target) / rounds, 700, 20);
     CHECK_NEAR(1000 * count_branches(client, dispatch, callee_60) / rounds, 600, 20);
     CHECK_NEAR(1000 * count_branches(client, dispatch, callee_30) / rounds, 300, 20);
@@ -80,7 +80,7 @@ static void check_details(const struct sepia_branch* branch, bool follows_one, b
 }
 
 CASE(branch_records_give_known_shares_predictions_and_cycles) {
-    const struct sepia_event event = taken_branches(SEPIA_EVENT_USER, 10007);
+    const struct sepia_event event = taken_branches(SEPIA_EVENT_USER, 6007);
     const struct registers before = read_registers();
     const struct sepia_branch_info info = ask_about_branches();
     const int type = info.cores[SEPIA_CORE_PERFORMANCE].depth ? SEPIA_CORE_PERFORMANCE : SEPIA_CORE_ANY;
@@ -116,7 +116,7 @@ static void single_step_then_branch(void) {
 }
 
 CASE(intel_branch_records_go_on_after_a_debug_exception) {
-    struct client client = client_of(taken_branches(SEPIA_EVENT_USER, 10007), 0);
+    struct client client = client_of(taken_branches(SEPIA_EVENT_USER, 6007), 0);
     profile(&client, single_step_then_branch);
     check_known_shares(&client);
 }
@@ -161,7 +161,7 @@ CASE(branch_records_hold_kernel_addresses_only_for_root_who_asks) {
 CASE(amd_branch_records_that_cannot_freeze_keep_to_user_code) {
     behave("no-branch-freeze");
     check_only_user_code(count_ends(BOTH_MODES));
-    struct client client = client_of(taken_branches(SEPIA_EVENT_USER, 10007), 0);
+    struct client client = client_of(taken_branches(SEPIA_EVENT_USER, 6007), 0);
     profile(&client, take_many_branches);
     check_known_shares(&client);
 }

@@ -40,7 +40,7 @@ def report(guest, name):
 def as_a_user(machine, backend):
     """On the last CPU, which on a hybrid is an efficiency core. The kernel is asked for, and must be left out."""
     return collection(machine, backend, f"member taskset -c {machine.cpus - 1} ./sepia collect branches -q "
-                                        "--with-kernel --period 2003 -r result -- ./known_branches")
+                                        "--with-kernel --period 1201 -r result -- ./known_branches")
 
 
 def everywhere(everyday, slow):
@@ -55,9 +55,10 @@ def test_a_user_gets_the_known_shares_and_nothing_of_the_kernel(guest, backend):
     summary, branches = report(guest, "summary"), report(guest, "branches")
     assert summary["backend"] == backend and summary["lost_samples"] == 0
     calls = {row["to_function"]: row for row in branches["targets"] if row["function"] == "take_known_branches"}
-    assert sum(row["count"] for row in calls.values()) > 5000
+    assert sum(row["count"] for row in calls.values()) > 12000  # So 2 points are 4.5 standard deviations.
     assert {name: row["percent"] for name, row in calls.items()} == approx(
         {"callee_60": 60, "callee_30": 30, "callee_10": 10}, abs=2)
+    assert branches["samples"] == approx(4_080_000 / 1201, rel=0.01)
     # The model mispredicts it, as the loop's only conditional branch that goes forward.
     [likely] = [row for row in branches["rows"] if row["function"] == "take_known_branches" and row["mispredicted"]]
     assert likely["taken_percent"] == approx(70, abs=2) and likely["mispredicted"] == likely["count"]
@@ -68,10 +69,11 @@ def test_a_user_gets_the_known_shares_and_nothing_of_the_kernel(guest, backend):
 @pytest.mark.guest(timeout=300, script=lambda machine, backend: collection(
     machine, backend, f"echo 0 >$hide_symbols; ./sepia collect branches -q --backend {backend} --with-kernel "
                       "--stacks full --period 2003 -r result -- ./known_branches"))
-def test_root_may_have_the_kernels_branches_and_stacks_beside_them(guest):
+def test_root_may_have_the_kernels_branches_and_stacks_beside_them(guest, backend):
     functions = {row["to_function"] for row in report(guest, "branches")["rows"]}
     assert {"callee_60", "do_syscall_64"} <= functions
-    assert report(guest, "summary")["complete_stacks"] > 0.9
+    summary = report(guest, "summary")
+    assert summary["backend"] == backend and summary["complete_stacks"] > 0.9
 
 
 @in_guest(lambda machine: preamble(machine) + "load; ./sepia collect branches -- touch ran || { echo $?; ls; }",

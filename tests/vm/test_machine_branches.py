@@ -22,7 +22,7 @@ def taken_branches(machine: Machine, modes: str) -> str:
 
 def record(machine, modes):
     return UNTHROTTLED + f"""taskset -c 0 perf record -b -q -B -N --no-bpf-event -o $CASE_FILES/perf.data \
-        -e {taken_branches(machine, modes)} -c 2003 {workload('known_branches')}"""
+        -e {taken_branches(machine, modes)} -c 1201 {workload('known_branches')}"""
 
 
 def stacks_in(recording):
@@ -47,7 +47,7 @@ def test_perf_records_the_known_branches(guest, machine):
     branches = [branch for stack in stacks for branch in stack]
     counts = collections.Counter(branch[:2] for branch in branches)
     rounds = sum(branch.source == "dispatch" for branch in branches)
-    assert rounds > 6000
+    assert rounds > 12000  # So 2 points are 4.5 standard deviations.
     assert counts["likely_branch", "likely_target"] / rounds == approx(0.7, abs=0.02)
     for share in (60, 30, 10):
         assert counts["dispatch", f"callee_{share}"] / rounds == approx(share / 100, abs=0.02)

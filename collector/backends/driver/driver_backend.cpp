@@ -33,7 +33,7 @@ public:
           only_counts_(plan.only_counts()) {
         if (target.scope == Scope::system) config_.flags |= SEPIA_SYSTEM_WIDE;
         if (target.scope == Scope::launched && !target.paused) config_.flags |= SEPIA_RESUME_ON_EXEC;
-        if (records_branches(plan)) require_branch_records();
+        if (records_branches(plan)) prepare_branch_records();
         configure(plan);
         map_rings();
         if (target.scope == Scope::launched) attach(target.pid);
@@ -94,12 +94,27 @@ private:
             "alone, or with --backend perf.");
     }
 
-    // An older module would blame the event.
-    void require_branch_records() const {
+    void prepare_branch_records() {
+        // An older module would blame the event.
         if (sepia_branch_info info{}; !device_.call(SEPIA_IOC_BRANCHES, info)) {
             throw Refusal("the loaded module is too old to record branches",
                           "Build and load this version's: build-driver && insmod-sep -r");
         }
+        if ((device_.info.rights & SEPIA_RIGHT_KERNEL) != 0) return;
+        // Each sample in the kernel would hold the user's branches before its entry, and so favour those.
+        bool left_out = false;
+        for (PlannedEvent& planned : setup_.events) {
+            if (!planned.records_branches || !planned.event.kernel) continue;
+            if (planned.event.kernel_required)
+                throw Refusal("this user may not see the kernel's branches", "Run as root.");
+            planned.event.kernel = false;
+            left_out = true;
+        }
+        if (!left_out) return;
+        list_ = encode_events(setup_.events);
+        setup_.notes.emplace_back(
+            "The kernel's branches were left out, as this user may not see them. To include them, run as "
+            "root.");
     }
 
     void configure(const Plan& plan) {

@@ -25,7 +25,7 @@ SampleRecord plain_sample(const SampleHead& head, uint16_t event, unsigned mode)
 }
 
 // Most CPUs filter by where a branch ends, so a return to user mode comes with the kernel's address, which
-// Linux passes on. Others put all ones in its place.
+// Linux may pass on. Others put all ones in its place.
 void add_branches(std::string_view entries, uint64_t kinds, RecordBatch& batch, SampleRecord& sample) {
     const auto shown = [kinds](RuntimeAddress address) -> RuntimeAddress {
         const uint64_t mode =
