@@ -70,6 +70,18 @@ def test_an_imported_tracepoint_has_its_fields(sepia, program):
 
 
 @needs_tracepoints
+@pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
+def test_a_format_that_crashes_libtraceevent_costs_an_import_only_its_fields(sepia):
+    recording = sepia.directory / "recorded"
+    done = with_tracefs(f"perf record -q -N --no-bpf-event -e sched:sched_switch -o {recording} -- sleep 0.01")
+    assert done.returncode == 0, done.stderr
+    intact = recording.read_bytes()
+    recording.write_bytes(intact.replace(b"__print_flags(REC->prev_state", b"__print_flags(REC->prev_st&te"))
+    assert recording.read_bytes() != intact
+    assert Result(sepia, "result", sepia.run("import", recording, "-r", "result")).summary()["samples"] >= 1
+
+
+@needs_tracepoints
 def test_a_burst_is_exact_and_its_labels_are_bounded(sepia, program):
     result = collect(sepia, LSEEK, program, "seek", "75000")
     summary = result.summary()

@@ -1,6 +1,11 @@
 #include "collector/import/perf_data/tracepoint_labels.h"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 
 #include "common/os/error.h"
 
@@ -11,6 +16,25 @@ bool is_tracepoint(const RecordedEvent& event) {
     return event.attributes.type == PERF_TYPE_TRACEPOINT;
 }
 
+// libtraceevent trusts the kernel, and crashes on some damaged formats. So a child reads each one first.
+bool is_safe_to_parse(const std::string& format) {
+    constexpr unsigned kMostSeconds = 10;
+    const pid_t child = ::fork();
+    if (child == 0) {
+        ::prctl(PR_SET_DUMPABLE, 0);
+        for (const int signal : {SIGSEGV, SIGFPE, SIGABRT, SIGALRM}) std::signal(signal, SIG_DFL);
+        ::alarm(kMostSeconds);
+        try {
+            trace::parse_format(format);
+        } catch (const Error&) {
+            ::_exit(0);  // The parent gets the same, with its reason.
+        }
+        ::_exit(0);
+    }
+    int status = 0;
+    return child > 0 && ::waitpid(child, &status, 0) == child && status == 0;
+}
+
 std::optional<trace::FieldLabels> field_labels_of(const RecordedEvent& event, const Recording& recording,
                                                   Notes& notes) {
     const auto known = recording.tracepoints.find(event.attributes.config);
@@ -18,6 +42,7 @@ std::optional<trace::FieldLabels> field_labels_of(const RecordedEvent& event, co
         return std::nullopt;
     const auto& [name, format] = known->second;
     try {
+        if (!is_safe_to_parse(format)) throw Error("its format cannot be read");
         return trace::FieldLabels(name, trace::parse_format(format),
                                   std::ranges::count_if(recording.events, is_tracepoint));
     } catch (const Error& error) {

@@ -9,7 +9,8 @@
 #include "common/os/error.h"
 
 // The library's function of that name, with its own prototype. Throws Error.
-#define LIBIPT(function) reinterpret_cast<decltype(&(function))>(find_in_libipt(#function))
+#define LIBIPT(function) \
+    reinterpret_cast<decltype(&(function))>(sepia::collector::pt::find_in_libipt(#function))
 
 namespace sepia::collector::pt {
 
