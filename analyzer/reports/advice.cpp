@@ -51,6 +51,14 @@ Gathered gather_findings(const Parts& parts, const Query& query, std::span<const
                 warning(fmt::format("What 'report {}' finds is missing: {}", entry.name, error.what())));
         }
     }
+    // Two reports may see one flaw. The one that knows its place says it better.
+    std::set<std::string> placed;
+    for (const Finding& finding : all.findings) {
+        if (!finding.function.empty()) placed.insert(finding.kind);
+    }
+    std::erase_if(all.findings, [&placed](const Finding& finding) {
+        return finding.function.empty() && placed.contains(finding.kind);
+    });
     std::ranges::stable_sort(all.findings, std::greater{}, &Finding::seconds);
     return all;
 }

@@ -175,8 +175,10 @@ private:
             has_exit_ = true;
             shape_.is_regular &= flags_.kind != Pace::data;
         }
-        if (!has_packed_form(step) && (result.kind == Pace::data || step.name != "imul"))
-            shape_.is_regular = false;
+        // To scale a counter is an address's arithmetic, but the upper half of a product is not.
+        const bool scales = step.name == "imul" && result.kind != Pace::data &&
+                            std::ranges::count_if(step.operands, &LoopOperand::is_written) == 1;
+        if (!has_packed_form(step) && !scales) shape_.is_regular = false;
         if (result.kind != Pace::data || operation.operations == 0) return;
         (operation.is_floating() ? shape_.floating_operations : shape_.integer_operations) +=
             operation.operations;

@@ -16,6 +16,8 @@ using roofline::TimedFunction;
 using roofline::TimedLoop;
 
 constexpr double kLeastCountedPercent = 10;
+// Some of what a call costs is sampled in its caller.
+constexpr double kLeastTinyPercent = 5;
 constexpr uint64_t kFewestCallsOfTiny = 1'000'000;
 constexpr double kMostInstructionsOfTiny = 20;
 // A longer call waits for something, such as memory, and would do so if it were inlined.
@@ -78,7 +80,7 @@ void on_tiny_functions(const Survey& survey, const TimedCounts& counts, Findings
     for (const TimedFunction& function : counts.functions) {
         const auto hot = survey.functions.find(function.key);
         if (!function.is_counted() || function.calls < kFewestCallsOfTiny || hot == survey.functions.end() ||
-            hot->second.stack_share || !survey.matters(hot->second.time, kLeastCountedPercent))
+            hot->second.stack_share || !survey.matters(hot->second.time, kLeastTinyPercent))
             continue;
         const double instructions = static_cast<double>(function.work.instructions) / function.calls;
         const double nanoseconds = static_cast<double>(function.time.weight) / function.calls;
@@ -153,10 +155,10 @@ std::vector<uint32_t> on_memory_roof(const Survey& survey, const HotCode& code, 
         const OwnLine line = code.line_of_loop(id);
         findings.push_back(
             {"memory-bound-loop",
-             fmt::format("This loop took {}. It streams {:.1f} GB/s, where memory gives {} {:.1f}. {}",
-                         survey.share_text(loop.time.weight), rate / 1e9,
-                         threads == 1 ? "one thread" : fmt::format("each of {} threads", threads),
-                         *roof / 1e9, why),
+             fmt::format(
+                 "This loop took {}. It streams {:.1f} GB/s, and the memory roof for {} is {:.1f}. {}",
+                 survey.share_text(loop.time.weight), rate / 1e9,
+                 threads == 1 ? "one thread" : fmt::format("each of {} threads", threads), *roof / 1e9, why),
              line.function, line.source_line, to_seconds(loop.time.weight),
              "Faster arithmetic will not help, so move fewer bytes: merge the passes over the same arrays, "
              "work in "

@@ -24,7 +24,7 @@ const std::unordered_map<std::string_view, Cost>& known_calls() {
              "sendmsg lseek "
              "lseek64 open open64 openat close stat stat64 lstat fstat fstat64 fstatat fstatat64 statx "
              "access "
-             "ioctl fcntl getpid getppid gettid getuid getrusage getrandom times syscall"},
+             "ioctl fcntl getpid getppid gettid getuid getrusage getrandom times"},
             {Cost::waiting,
              "futex sched_yield nanosleep clock_nanosleep poll ppoll select pselect6 epoll_wait "
              "epoll_pwait wait4 clone clone3 fork vfork execve exit exit_group"},
@@ -51,6 +51,7 @@ Meaning look_up(std::string_view name) {
 // glibc has many names for one call: __GI___libc_write, __memmove_avx_unaligned_erms.
 Meaning meaning_in_user_space(std::string_view name, bool is_system) {
     if (name.starts_with("operator new")) return {Cost::allocation, "new"};
+    if (name == "syscall" && is_system) return {Cost::system_call, ""};
     if (name.starts_with("operator delete")) return {Cost::allocation, "delete"};
     name = name.substr(0, name.find('@'));
     for (const std::string_view prefix : {"__GI_", "__libc_", "je_", "tc_", "mi_"}) {
@@ -188,11 +189,31 @@ private:
 void add_library_costs(const result::Part& part, std::span<const SampledStack> stacks, const OwnCode& own,
                        std::span<const result::FunctionId> copiers, std::array<CostSum, kCosts>& sums) {
     Charges charges(part, own, copiers);
-    std::map<std::tuple<Cost, result::FunctionId, result::FileId, uint32_t>, Nanoseconds> by_line;
+    using Line = std::tuple<result::FunctionId, result::FileId, uint32_t>;
+    const auto line_of = [](const std::optional<result::SourceFrame>& frame) {
+        return frame ? Line(frame->function, frame->file, frame->line) : Line();
+    };
+    // On the way into the kernel a stack may not name its call. It is then taken for what its line mostly
+    // calls.
+    std::vector<std::pair<const SampledStack*, Charge>> charged;
+    std::map<Line, double> excess_of_waiting;
     for (const SampledStack& stack : stacks) {
-        const auto [frame, meaning] = charges.of(stack);
+        const Charge charge = charges.of(stack);
+        const Cost cost = charge.meaning.cost;
         // A runtime's own threads are not the user's to mend.
-        if (meaning.cost == Cost::none || (!frame && part.run.stacks == result::StackMode::full)) continue;
+        if (cost == Cost::none || (!charge.own && part.run.stacks == result::StackMode::full)) continue;
+        charged.emplace_back(&stack, charge);
+        if (!charge.meaning.call.empty() && (cost == Cost::waiting || cost == Cost::system_call))
+            excess_of_waiting[line_of(charge.own)] +=
+                (cost == Cost::waiting ? 1.0 : -1.0) * stack.time.weight;
+    }
+    std::map<std::tuple<Cost, result::FunctionId, result::FileId, uint32_t>, Nanoseconds> by_line;
+    for (const auto& [sampled, charge] : charged) {
+        const SampledStack& stack = *sampled;
+        const auto& [frame, meaning] = charge;
+        if (meaning.cost == Cost::system_call && meaning.call.empty() &&
+            excess_of_waiting[line_of(frame)] > 0)
+            continue;
         CostSum& sum = sums[static_cast<size_t>(meaning.cost)];
         sum.time += stack.time;
         if (!meaning.call.empty()) sum.by_call[std::string(meaning.call)] += stack.time.weight;

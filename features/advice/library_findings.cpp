@@ -110,7 +110,8 @@ void on_kernel_time(const Survey& survey, Findings& findings) {
     }
     const Amount accounted{time, survey.unsampled_kernel == 0 ? sum.time.samples : UINT64_MAX};
     if (!survey.matters(accounted, kLeastUnseenKernelPercent)) return;
-    if (survey.unsampled_kernel != 0 && has_edge && edge_percent >= kLeastUserEdgePercent) {
+    if (survey.unsampled_kernel != 0 && has_edge && !sum.by_call.empty() &&
+        edge_percent >= kLeastUserEdgePercent) {
         const std::string proof = fmt::format(
             "the few instructions around the calls took {:.0f}% of that. The kernel was not sampled, so all "
             "of its "
@@ -126,7 +127,7 @@ void on_kernel_time(const Survey& survey, Findings& findings) {
                         "Collect as root, or with kernel.perf_event_paranoid at 1, to tell page faults from "
                         "system calls. Without either, 'collect events -e page-faults' finds the lines that "
                         "fault."};
-    if (has_edge && !sum.by_line.empty()) {
+    if (has_edge && !sum.by_line.empty() && !sum.by_call.empty()) {
         std::tie(finding.function, finding.source_line) = heaviest_two(sum.by_line).front().first;
         finding.evidence +=
             fmt::format(" The calls that showed most were to {}, from here.", chief_call(sum));

@@ -6,6 +6,7 @@
 
 #include "analyzer/render/numbers.h"
 #include "arch/code_signs.h"
+#include "arch/operations.h"
 #include "features/advice/finders.h"
 #include "features/roofline/limits.h"
 
@@ -100,21 +101,33 @@ private:
                                    [&](size_t step) { return loop.turn[step] == id; });
     }
 
-    // The sample of a slow instruction lands on the next.
+    // The sample of a slow instruction lands on the next. But AMD's cores fuse a division with the clearing
+    // of a register before it, and then it lands on the division.
+    Amount time_of_division(uint32_t id) const {
+        Amount time = code_.times[id + 1];
+        if (id == 0 || listing_.instructions[id].is_target) return time;
+        const arch::Operation before = arch::operation_of(listing_.instructions[id - 1].bytes);
+        if (listing_.instructions[id - 1].flow == Flow::next &&
+            before.operations + before.bytes_loaded + before.bytes_stored == 0)
+            time += code_.times[id];
+        return time;
+    }
+
     void on_division() {
         Amount time;
+        Nanoseconds heaviest = 0;
         uint32_t chief = kNone;
         std::map<uint32_t, Nanoseconds> by_loop;
         for (uint32_t id = 0; id + 1 < listing_.instructions.size(); ++id) {
-            const Amount& after = code_.times[id + 1];
-            if (after.samples == 0) continue;
+            if (code_.times[id].samples + code_.times[id + 1].samples == 0) continue;
             const arch::Division kind = arch::division_of(listing_.instructions[id].bytes);
             // Vector code that must divide has no better way.
             if (kind == arch::Division::none || (kind == arch::Division::packed && !divides_by_invariant(id)))
                 continue;
+            const Amount after = time_of_division(id);
             time += after;
             by_loop[listing_.instructions[id].loop] += after.weight;
-            if (chief == kNone || after.weight > code_.times[chief + 1].weight) chief = id;
+            if (after.weight >= heaviest) std::tie(chief, heaviest) = std::pair(id, after.weight);
         }
         if (!survey_.matters(time, kLeastDivisionPercent)) return;
         for (const auto& [loop, weight] : by_loop) {

@@ -75,17 +75,17 @@ std::vector<Dot> dots_of(const TimedCounts& counts) {
     return dots;
 }
 
-// From one power of ten to another.
+// In powers of ten.
 struct Scale {
-    int low = 0;
-    int high = 1;
+    double low = 0;
+    double high = 1;
 
     void cover(double value) {
         constexpr double kFarthest = 6;
         if (!std::isfinite(value) || value <= 0) return;
         const double power = std::clamp(std::log10(value), -kFarthest, kFarthest);
-        low = std::min(low, static_cast<int>(std::floor(power - 0.05)));
-        high = std::max(high, static_cast<int>(std::ceil(power + 0.05)));
+        low = std::min(low, std::floor(power - 0.05));
+        high = std::max(high, power + 0.25);
     }
     double share(double value) const {
         return std::clamp((std::log10(value) - low) / (high - low), 0.0, 1.0);
@@ -147,13 +147,13 @@ private:
     }
 
     void draw_axes() {
-        for (int power = across_.low; power <= across_.high; ++power) {
+        for (auto power = static_cast<int>(across_.low); power <= across_.high; ++power) {
             const double x = at(std::pow(10, power), 1).x;
             shapes_.push_back({Figure::line, {{x, kTopLeft.y}, {x, kBottomRight.y}}, Ink::grid});
             write({x, kBottomRight.y + 12}, fmt::format("{:g}", std::pow(10, power)), Ink::faint,
                   Anchor::middle);
         }
-        for (int power = up_.low; power <= up_.high; ++power) {
+        for (auto power = static_cast<int>(up_.low); power <= up_.high; ++power) {
             const double y = at(1, std::pow(10, power)).y;
             shapes_.push_back({Figure::line, {{kTopLeft.x, y}, {kBottomRight.x, y}}, Ink::grid});
             write({kTopLeft.x - 6, y}, fmt::format("{:g}", std::pow(10, power)), Ink::faint, Anchor::end);

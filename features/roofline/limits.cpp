@@ -12,6 +12,8 @@ using result::RoofKind;
 constexpr uint64_t kFewestSamplesForRate = 10;
 // Both a roof and a rate are measured, so work that is at a roof may seem a little above it.
 constexpr double kMostOfRoofBelow = 110;
+// That roof is of one stream of loads. Several streams, with stores among them, can get more.
+constexpr double kMostOfMemoryRoofBelow = 140;
 
 }  // namespace
 
@@ -60,7 +62,8 @@ Standing standing_of(const TimedCounts& counts, const TimedWork& timed, uint32_t
         const double percent = 100 * rate / *roof;
         const bool is_limit = kind == vector || kind == RoofKind::l1;
         if (is_limit) standing.limit_percent = std::max(standing.limit_percent.value_or(0), percent);
-        if ((is_limit || percent <= kMostOfRoofBelow) && percent > standing.next_roof_percent.value_or(0)) {
+        const double most = kind == RoofKind::memory ? kMostOfMemoryRoofBelow : kMostOfRoofBelow;
+        if ((is_limit || percent <= most) && percent > standing.next_roof_percent.value_or(0)) {
             standing.next_roof = kind;
             standing.next_roof_percent = percent;
         }

@@ -38,6 +38,7 @@ std::vector<Column> work_columns() {
             {"gflops_per_second", "GFLOP/s", Style::real, "-"},
             {"gbytes_per_second", "GB/s", Style::real, "-"},
             {"limit_percent", "Of limit", Style::percent, "-"},
+            {"", "Below"},
             {"next_roof"},
             {"next_roof_percent"},
             {"vector_bits"}};
@@ -48,13 +49,14 @@ Cells work_cells(const TimedCounts& counts, const TimedWork& timed, const TimedF
     Cells cells{to_seconds(timed.time.weight), timed.time.samples, uint64_t{function.threads}};
     if (function.is_counted()) {
         const Standing standing = standing_of(counts, timed, function.threads);
-        cells.insert(cells.end(),
-                     {work.flops(), work.single_flops, work.double_flops, work.integer_operations,
-                      work.instructions, work.bytes(), work.bytes_loaded, work.bytes_stored,
-                      value_or_null(standing.flops_per_byte), billions(standing.flops_per_second),
-                      billions(standing.bytes_per_second), value_or_null(standing.limit_percent),
-                      standing.next_roof ? Value(std::string(roof_name(*standing.next_roof))) : Value(),
-                      value_or_null(standing.next_roof_percent), uint64_t{work.vector_bits}});
+        const std::string roof = standing.next_roof ? roof_name(*standing.next_roof) : "";
+        cells.insert(
+            cells.end(),
+            {work.flops(), work.single_flops, work.double_flops, work.integer_operations, work.instructions,
+             work.bytes(), work.bytes_loaded, work.bytes_stored, value_or_null(standing.flops_per_byte),
+             billions(standing.flops_per_second), billions(standing.bytes_per_second),
+             value_or_null(standing.limit_percent), roof.substr(0, roof.find(' ')), text_or_null(roof),
+             value_or_null(standing.next_roof_percent), uint64_t{work.vector_bits}});
     }
     cells.resize(work_columns().size());
     return cells;

@@ -22,6 +22,11 @@ class Flaw:
         return f"{self.name}-mended" if self.has_mended_source else self.name
 
     @property
+    def twin_rounds(self) -> int:
+        """It is faster, and what both spend on starting must stay a small share."""
+        return self.rounds * {"pieces": 5, "stream": 12}.get(self.name, 1)
+
+    @property
     def lines(self) -> list[str]:
         lines = SOURCE.read_text().splitlines()
         marked = [number for number, line in enumerate(lines, 1) if line.endswith(f"flaw: {self.name}")]
@@ -36,7 +41,7 @@ SAMPLED = [
     Flaw("scalar-loop", "scalar", "axpy", has_mended_source=False),
     Flaw("scalar-loop", "sse", "dot", has_mended_source=False),
     Flaw("narrow-vectors", "sse", "axpy", has_mended_source=False),
-    Flaw("unoptimised-code", "plain", "dot", has_mended_source=False),
+    Flaw("unoptimised-code", "plain", "axpy", has_mended_source=False),
     Flaw("division", "scalar", "divide", has_mended_source=False),
     Flaw("division", "tuned", "modulo"),
     Flaw("strided-loop", "scalar", "columns"),
@@ -48,7 +53,7 @@ SAMPLED = [
     Flaw("tiny-system-calls", "tuned", "receive"),
 ]
 COUNTED = [
-    Flaw("tiny-function", "tuned", "call", rounds=150_000),
+    Flaw("tiny-function", "tuned", "call", rounds=250_000),
     Flaw("short-vector-loop", "tuned", "pieces", rounds=1_000_000),
     Flaw("memory-bound-loop", "tuned", "stream", rounds=10),
 ]

@@ -33,7 +33,7 @@ def assert_found_and_silent_on_twin(sepia, flaw, programs=WORKLOADS):
         pytest.skip("the kernel cannot be sampled here")
     assert_first(findings(flawed.report("advice")), flaw)
     assert f"Advice: {flaw.kind}" in flawed.process.stderr
-    twin = profile(sepia, programs / f"flaws-{flaw.twin_build}", flaw.twin, flaw.rounds)
+    twin = profile(sepia, programs / f"flaws-{flaw.twin_build}", flaw.twin, flaw.twin_rounds)
     # Whoever cannot sample the kernel is told so, whatever the program does there.
     assert [row for row in findings(twin.report("advice")) if row["kind"] != "kernel-time"] == []
 
@@ -80,6 +80,15 @@ def test_the_roofline_has_the_arithmetic_of_its_loop(counted):
     assert (loop["flops"], loop["bytes"]) == (2 * loop["iterations"], 12 * loop["iterations"])
     assert Path(loop["source_line"]).name in SAMPLED[0].lines
     assert {"scalar single", "vector double", "memory"} <= {roof["name"] for roof in report["roofs"]}
+
+
+def test_a_dot_in_the_page_leads_to_its_source(counted, browser):
+    browser.open(counted.write("report", "html"))
+    assert "scalar-loop" in browser.text()
+    browser.click_text("Roofline")
+    browser.find("svg circle").click()
+    browser.settle()
+    assert "z[i] = a * x[i] + y[i]" in browser.text()
 
 
 def test_the_chart_is_svg_and_other_reports_have_none(counted):

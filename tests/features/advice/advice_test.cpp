@@ -43,15 +43,16 @@ MadePart with_real_names(MadePart made) {
     return made;
 }
 
-std::vector<Finding> four_findings(const Parts& /*parts*/, const Query& /*query*/) {
+std::vector<Finding> several_findings(const Parts& /*parts*/, const Query& /*query*/) {
     return {{"leak", "It grows.", "", "", std::nullopt, "Free it."},
             {"small", "A little.", "f", "/src/f.c:3", 0.1, "Mend f."},
             {"large", "A lot.", "g", "/src/g.c:9", 0.7, "Mend g."},
+            {"large", "The same, with no place.", "", "", 0.8, "Mend it."},
             {"middle", "Some.", "h", "", 0.3, "Mend h."}};
 }
 
 TEST(Advice, RanksTheCostliestFirstAndThoseWithoutATimeLast) {
-    const json rows = advice_on(sixty_thirty_ten(), {}, four_findings)["rows"];
+    const json rows = advice_on(sixty_thirty_ten(), {}, several_findings)["rows"];
     ASSERT_EQ(rows.size(), 4U);
     EXPECT_EQ(rows[0], json::parse(R"({"kind": "large", "finding": "A lot.", "function": "g",
                                        "source_line": "/src/g.c:9", "seconds": 0.7, "action": "Mend g."})"));
@@ -61,7 +62,7 @@ TEST(Advice, RanksTheCostliestFirstAndThoseWithoutATimeLast) {
 
 TEST(Advice, TheSummaryShowsThreeAndKeepsAllElse) {
     const Parts parts = sixty_thirty_ten().parts();
-    const std::vector<ReportEntry> reports = advising_reports(four_findings);
+    const std::vector<ReportEntry> reports = advising_reports(several_findings);
     json summary = json::parse(rendered(reports.front().make, parts, {.format = Format::json}));
     EXPECT_EQ(summary["advice"].size(), 3U);
     summary.erase("advice");

@@ -81,6 +81,8 @@ TEST(LoopShape, SearchesGathersAndAtomicsAreIrregular) {
     EXPECT_FALSE(shape_of(CODE("mov edx, [rax]; addsd xmm0, [rsi+rdx*8]" COUNTED(4))).is_regular);
     EXPECT_FALSE(shape_of(CODE("addsd xmm0, [rax+8]; mov rax, [rax]; test rax, rax; jne 9b")).is_regular);
     EXPECT_FALSE(shape_of(CODE("lock add dword ptr [rax], 1" COUNTED(4))).is_regular);
+    EXPECT_FALSE(shape_of(CODE("mov rax, rsi; imul rdi; mov [r8+rsi*8], rdx; inc rsi; cmp rsi, rcx; jne 9b"))
+                     .is_regular);
     EXPECT_FALSE(shape_of(CODE("crc32 rdx, qword ptr [rax]" COUNTED(8))).is_regular);
 }
 
