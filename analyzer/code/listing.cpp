@@ -7,6 +7,7 @@
 
 #include "analyzer/code/assembly.h"
 #include "analyzer/code/source_texts.h"
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "common/text/split.h"
 
@@ -182,7 +183,8 @@ std::vector<Listing> make_listings(const Parts& parts, std::span<const FunctionK
 
 std::string skid_warning(const result::Event& event) {
     // A wait is recorded where it happens. Level 1 skids too, if by a constant amount.
-    if (is_wait(event) || (event.precise >= 2 && event.unit != EventUnit::nanoseconds) || event.name.empty())
+    if (is_wait(event) || is_device_time(event) ||
+        (event.precise >= 2 && event.unit != EventUnit::nanoseconds) || event.name.empty())
         return {};
     if (event.unit == EventUnit::nanoseconds) {
         return "A timer's samples skid: each lands on the instruction that was to run next, so a slow one's "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/query/tree_builder.h"
 #include "common/text/split.h"
@@ -158,7 +159,8 @@ Verdict verdict_of(const ComparedRuns& runs, const Comparison& comparison, const
     const ComparedRun& first = runs.all.front();
     const bool is_exact =
         first.is_count || first.series().unit == Unit::bytes ||
-        (samples > 0 && (first.profile.query.weighs_waits() || first.series().event.period == 1));
+        (samples > 0 && (first.profile.query.weighs_waits() || first.series().event.period == 1 ||
+                         is_device_time(first.series().event)));
     const bool is_enough = std::isfinite(total.margin) && (is_exact || samples >= kLeastSamples);
     return is_enough ? Verdict::no_change : Verdict::too_little_data;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/totals.h"
 #include "analyzer/query/tree_builder.h"
 #include "analyzer/render/characters.h"
@@ -58,7 +59,7 @@ double nominal_weight(const Series& series) {
     const bool is_time = series.unit == Unit::nanoseconds;
     if (series.unit == Unit::samples) return 0;
     if (series.unit == Unit::bytes) return 1;
-    if (event.state != result::ThreadState::running) return kMicrosecond;
+    if (event.state != result::ThreadState::running || is_device_time(event)) return kMicrosecond;
     if (event.period != 0) return is_time && event.unit != EventUnit::nanoseconds ? 0 : event.period;
     if (is_time && event.frequency != 0) return static_cast<double>(kSecond) / event.frequency;
     return static_cast<double>(series.unfiltered.weight) / std::max<uint64_t>(series.unfiltered.samples, 1);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/query/sample_walk.h"
 #include "analyzer/query/selected_spans.h"
@@ -19,7 +20,8 @@ TimedStack stack_of(const WalkedSample& sample, const result::Event& event, cons
     const uint64_t time = sample.row.microseconds;
     if (is_wait(event))
         return {{time, std::min(time + sample.row.period / kMicrosecond, range.to)}, sample.node, true};
-    const uint64_t length = event.measures_cpu_time ? sample.row.cpu_time / kMicrosecond : kUsualMicroseconds;
+    const bool is_time = event.measures_cpu_time || is_device_time(event);
+    const uint64_t length = is_time ? weight_of(sample.row, event) / kMicrosecond : kUsualMicroseconds;
     return {{std::max(time - std::min(time, length), range.from), time}, sample.node};
 }
 

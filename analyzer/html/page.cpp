@@ -12,6 +12,7 @@
 #include "analyzer/html/page_stacks.h"
 #include "analyzer/html/page_uarch.h"
 #include "analyzer/html/sheets.h"
+#include "analyzer/query/device_time.h"
 #include "analyzer/query/event_choice.h"
 #include "analyzer/render/characters.h"
 #include "analyzer/render/numbers.h"
@@ -49,7 +50,7 @@ std::string why_empty_json(const Profile& profile) {
 Profile write_samples(const Parts& parts, Query query, const std::vector<ReportEntry>& reports,
                       const PageOptions& own, TimeRange& extent, Sentences& limits, Payload& payload) {
     const Query asked = query;
-    query.event.clear();
+    if (query.event != kDeviceTime) query.event.clear();  // That one exists only where it is asked for.
     query.every_event = true;
     query.weight = Weight::cpu;
     query.keys = {Key::function};

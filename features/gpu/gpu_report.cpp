@@ -84,14 +84,17 @@ Section totals_section(const GpuSurvey& survey) {
         return fmt::format("{} in {}", sum.timed_calls != 0 ? brief_time(sum.device_time) : "an unknown time",
                            counted(sum.calls, noun));
     };
+    const std::string moved =
+        to_device + to_host == 0
+            ? ""
+            : fmt::format("; {} to the device, {} back", brief_bytes(to_device), brief_bytes(to_host));
     Section section{"Device and host"};
     add_device_facts(survey, section.facts);
     section.facts.insert(
         section.facts.end(),
         {{"kernel_seconds", device_seconds(kernels), label(kernels, "Kernels"), time_in(kernels, "run")},
          {"transfer_seconds", device_seconds(transfers), label(transfers, "Transfers"),
-          fmt::format("{}; {} to the device, {} back", time_in(transfers, "call"), brief_bytes(to_device),
-                      brief_bytes(to_host))},
+          time_in(transfers, "call") + moved},
          {"bytes_to_device", to_device},
          {"bytes_to_host", to_host},
          {"host_wait_seconds", to_seconds(all.wait_time), label(all, "Host"),

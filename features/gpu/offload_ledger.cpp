@@ -180,8 +180,10 @@ void OffloadLedger::see_done(const ShimRecord& record, const SepiaOpenclDone& do
 }
 
 void OffloadLedger::give_ids(OpenCall& call) {
-    const result::Sample place = call.stack.frames.empty() ? context().sample_at(call.task, "[no stack]")
-                                                           : context().sample_at(call.task, call.stack);
+    // Under --stacks none, its one frame is the layer's.
+    const result::Sample place = call.stack.root == result::StackRoot::not_collected
+                                     ? context().sample_at(call.task, "[no stack]")
+                                     : context().sample_at(call.task, call.stack);
     call.row.thread = place.thread;
     call.row.callers = place.callers;
     call.row.leaf = place.leaf;

@@ -32,8 +32,8 @@ void Untraced::see_file(const std::string& path) {
     for (const OtherRuntime& runtime : kOtherRuntimes) {
         if (stem != runtime.stem || !other_runtimes_.insert(runtime.name).second) continue;
         notes_.push_back(warning(fmt::format(
-            "The program loaded {}, but {} calls are not traced: only OpenCL's are. The CPU profile "
-            "is whole. For {}'s kernels, use {}.",
+            "The program loaded {}, but {} calls are not traced: only OpenCL's are. Its CPU time is "
+            "sampled as usual. For {}'s kernels, use {}.",
             file, runtime.name, runtime.name, runtime.tool)));
     }
 }
@@ -47,7 +47,7 @@ void Untraced::see_notice(const ShimRecord& record) {
     const auto count = [&payload] { return take_value<uint64_t>(payload).value_or(0); };
     if (record.kind == kShimNotLoaded) {
         notes_.push_back(warning(
-            fmt::format("OpenCL is not traced, since {}. The CPU profile is whole.",
+            fmt::format("OpenCL is not traced, since {}. CPU time is sampled as usual.",
                         std::string_view(reinterpret_cast<const char*>(payload.data()), payload.size()))));
     } else if (record.kind == kShimNameless) {
         notes_.push_back(

@@ -109,6 +109,19 @@ def test_a_queue_without_profiling_has_the_devices_times_and_the_same_answer(pla
         assert name not in logged or row["device_seconds"] == pytest.approx(logged[name].seconds, abs=1e-7)
 
 
+def test_every_other_kind_of_command_has_its_bytes_and_does_what_it_did(sepia):
+    program = WORKLOADS / "rare_commands"
+    result = trace(sepia, program)
+    assert result.process.stdout == subprocess.run([program], capture_output=True, text=True, check=True).stdout
+    rows = by_name(result)
+    assert {name.removeprefix("clEnqueue"): row["bytes"] for name, row in rows.items()} == {
+        "FillImage": 1024, "CopyBufferToImage": 100, "CopyImage": 144, "CopyImageToBuffer": 36, "ReadImage": 64,
+        "MapImage": 128, "MigrateMemObjects": 6144, "CopyBufferRect": 42, "ReadBufferRect": 20, "SVMMemFill": 1024,
+        "SVMMemcpy": 33, "SVMMigrateMem": 512, "SVMMap": 256, "SVMUnmap": 256, "[native kernel]": None}
+    assert all(row["calls"] == row["timed_calls"] == 1 for row in rows.values())
+    assert "such as clEnqueueCommandBufferKHR" in " ".join(result.process.stderr.split())
+
+
 def test_each_command_has_the_stack_that_queued_it(plain):
     sites = {(site["name"], site["function"]): site for site in plain.report("gpu")["call_sites"]}
     upload = sites["clEnqueueWriteBuffer", "upload"]
@@ -135,6 +148,8 @@ def test_any_report_and_diff_can_weigh_by_the_devices_time(plain, timed):
     total = plain.seconds_by_function("total", "--event", "device-time")
     assert total["stir_all"] == pytest.approx(due["stir"]["device_seconds"], abs=1e-6)
     assert total["upload"] == pytest.approx(due["clEnqueueWriteBuffer"]["device_seconds"], abs=1e-6)
+    assert plain.stacks("--event", "device-time").through("stir_all").total() == pytest.approx(1e6 * total["stir_all"],
+                                                                                               abs=2)
     compared = json.loads(plain.sepia.run("diff", timed.path, plain.path, "--event", "device-time", "--filter",
                                           "gpu-command=bump", "--format", "json", status=None).stdout)
     assert compared["new_seconds"] == pytest.approx(due["bump"]["device_seconds"], abs=1e-6)
@@ -159,7 +174,8 @@ def test_on_the_timeline_commands_lie_between_their_calls_and_the_wait(plain):
 
 
 def test_the_page_has_the_queue_and_the_report(plain, browser):
-    browser.open(plain.write("report", "html"), "view=gpu&tall=1")
+    browser.open(plain.write("report", "html", "--event", "device-time"), "view=gpu&tall=1")
+    assert " s of device time" in browser.text("#selection")
     assert any(name.startswith("queue 1 of ") for name in browser.texts("#row-names button"))
     assert any(row[-1] == "stir" and row[1] == "4" for row in browser.rows())
 
@@ -187,6 +203,11 @@ def test_threads_that_share_a_queue_lose_nothing(sepia, backend):
     result = trace(sepia, OFFLOAD, "many", 1000, options=["--backend", backend])
     row = by_name(result)["clEnqueueFillBuffer"]
     assert (row["calls"], row["timed_calls"], row["bytes"], row["function"]) == (3000, 3000, 3000 * 64, "fill_many")
+
+
+def test_without_stacks_no_call_is_charged_to_the_layer(sepia):
+    row = by_name(trace(sepia, OFFLOAD, "many", 10, options=["--stacks", "none"]))["clEnqueueFillBuffer"]
+    assert (row["calls"], row["function"]) == (30, "[no stack]")
 
 
 def test_a_program_that_is_killed_in_a_wait_shows_that_wait(sepia):
