@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <list>
 
@@ -41,6 +42,11 @@ std::string why_no_shim_loads(const Target& target) {
     return why.empty() ? "" : target.program + " " + why;
 }
 
+bool ends_a_program(const TaskRecord& record) {
+    return std::holds_alternative<ExecRecord>(record.change) ||
+           (std::holds_alternative<ExitRecord>(record.change) && record.tid == record.pid);
+}
+
 class ShimLink {
 public:
     ShimLink(const Shim& shim, const Plan& plan, const Target& target, Environment& environment)
@@ -66,7 +72,9 @@ public:
         why_not_.clear();
         if (!channel_) return;
         // A pipeline that is behind would soon shed records. Left in the rings, they are the shim's to lose.
-        const bool is_behind = batch.stack_limit != SIZE_MAX && !is_last;
+        // But once a program has ended, its records' addresses would mean nothing.
+        const bool is_behind =
+            batch.stack_limit != SIZE_MAX && !is_last && std::ranges::none_of(batch.tasks, ends_a_program);
         channel_->read(
             is_behind ? 0 : batch.horizon, [&](const SepiaRecord& record, std::string_view shared) {
                 if (record.kind >= kShimNotLoaded) return;

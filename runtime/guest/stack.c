@@ -19,15 +19,42 @@ static uint64_t bytes_in_use(uint64_t start) {
     return to_first < to_own ? to_first : to_own;
 }
 
+// What the kernel has once read of the thread's own stack, up to its top. That stays mapped.
+static __thread uint64_t readable_start;
+static __thread uint64_t readable_end;
+
+// The first thread's descriptor lies among other mappings, and says nothing about its stack.
+static bool is_top_of_own_stack(uint64_t address) {
+    return address == (SYSTEM(gettid, 0) == SYSTEM(getpid, 0) ? getauxval(AT_RANDOM) : own_thread_pointer());
+}
+
 // A coroutine's stack ends where nobody says, so the kernel copies. Where it will not, a page is safe.
 static uint32_t copy_stack(void* into, uint64_t start, uint32_t bytes) {
+    if (start >= readable_start && start + bytes <= readable_end) {
+        copy_bytes(into, (const void*)start, bytes);
+        return bytes;
+    }
     const struct iovec local = {into, bytes};
     const struct iovec remote = {(void*)start, bytes};
     const long count = SYSTEM(process_vm_readv, SYSTEM(gettid, 0), &local, 1, &remote, 1, 0);
+    if (count == bytes && bytes == bytes_in_use(start) && is_top_of_own_stack(start + bytes)) {
+        readable_start = start;
+        readable_end = start + bytes;
+    }
     if (count > 0) return (uint32_t)count;
     const uint32_t in_page = SEPIA_SMALLEST_PAGE - start % SEPIA_SMALLEST_PAGE;
     copy_bytes(into, (const void*)start, bytes < in_page ? bytes : in_page);
     return bytes < in_page ? bytes : in_page;
+}
+
+// The search costs more than all the rest, so after one in vain the next must wait.
+static bool finds_python(uint64_t now) {
+    enum { NANOSECONDS_BETWEEN_SEARCHES = 1000000 };
+    static __thread uint64_t next_search;
+    if (now < next_search) return false;
+    const bool is_found = sepia_has_python(now);
+    if (!is_found) next_search = now + NANOSECONDS_BETWEEN_SEARCHES;
+    return is_found;
 }
 
 bool sepia_send_with_stack(uint32_t kind, uint64_t now, const void* payload, uint32_t bytes) {
@@ -39,7 +66,7 @@ bool sepia_send_with_stack(uint32_t kind, uint64_t now, const void* payload, uin
     const uint64_t wanted = bytes_in_use(start);
     const uint32_t limit = sepia_guest.settings->stack_bytes;
     const uint32_t most = wanted < limit ? (uint32_t)wanted : limit;
-    const bool has_python = sepia_guest.settings->follows_python && sepia_has_python(now);
+    const bool has_python = sepia_guest.settings->follows_python && finds_python(now);
     const uint32_t before = (uint32_t)(sizeof head + sepia_record_stride(bytes));
 
     struct SepiaDraft draft;
