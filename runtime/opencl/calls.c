@@ -19,23 +19,20 @@ bool send_small(uint32_t kind, uint64_t now, const void* payload, uint32_t bytes
 void begin_call(struct Call* call, cl_command_queue queue) {
     if (!is_tracing()) return;
     call->queue = queue != NULL ? announced_queue(queue) : NULL;
-    struct {
-        struct SepiaOpenclCall head;
-        char name[SEPIA_OPENCL_LONGEST_NAME];
-    } record;
-    record.head = (struct SepiaOpenclCall){.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED),
-                                           .queue = call->queue != NULL ? call->queue->number : 0,
-                                           .amount = call->amount,
-                                           .unmapped = (uint64_t)call->unmapped,
-                                           .kind = call->kind,
-                                           .blocks = call->blocks};
-    const size_t letters = strnlen(call->name, sizeof record.name);
-    copy_bytes(record.name, call->name, letters);
-    const uint32_t bytes = (uint32_t)(sizeof record.head + letters);
+    const struct SepiaOpenclCall head = {.id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED),
+                                         .queue = call->queue != NULL ? call->queue->number : 0,
+                                         .amount = call->amount,
+                                         .unmapped = (uint64_t)call->unmapped,
+                                         .kind = call->kind,
+                                         .blocks = call->blocks};
+    const uint32_t bytes = (uint32_t)(sizeof head + strnlen(call->name, SEPIA_OPENCL_LONGEST_NAME));
+    char record[bytes];  // No longer than it must be, since it is copied again with the stack.
+    copy_bytes(record, &head, sizeof head);
+    copy_bytes(record + sizeof head, call->name, bytes - sizeof head);
     const uint64_t now = sepia_now();
-    if (sepia_send_with_stack(SEPIA_OPENCL_CALL, now, &record, bytes) ||
-        send_small(SEPIA_OPENCL_BARE_CALL, now, &record, bytes)) {
-        call->id = record.head.id;
+    if (sepia_send_with_stack(SEPIA_OPENCL_CALL, now, record, bytes) ||
+        send_small(SEPIA_OPENCL_BARE_CALL, now, record, bytes)) {
+        call->id = head.id;
         call->began = sepia_now();
     } else {
         struct SepiaOpenclSettings* settings = sepia_own_settings();

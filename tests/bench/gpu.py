@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from collecting import clear_results
-from measure import BUILT_TESTS, ROOT, SEPIA, Row, Unavailable, at_most, json_of, run, size_of, spread
+from measure import BUILT_TESTS, ROOT, SEPIA, Row, Unavailable, at_most, json_of, run, size_of, spread, summary
 
 sys.path.append(str(ROOT / "tests/e2e"))
 import pocl_log  # noqa: E402
@@ -42,13 +42,16 @@ def against_clpeak() -> list[Row]:
 
 def cost_of_a_command(rounds: int) -> list[Row]:
     program = [BUILT_TESTS / "workloads/offload", "rate", COMMANDS]
-    alone, traced = [], []
+    alone, traced, added = [], [], []
     for _ in range(rounds):
         clear_results()
-        alone.append(1e6 * float(run(*program).output.split()[1]))
+        bare = run(*program)
+        alone.append(1e6 * float(bare.output.split()[1]))
         traced.append(1e6 * float(run(*COLLECT, *program).output.split()[1]))
+        added.append(1e6 * (summary("result")["cpu_seconds"] - bare.cpu) / COMMANDS)
     stored = rows_by_name()["clEnqueueFillBuffer"]["timed_calls"]
     return [Row("A fill of 64 bytes, traced", spread(traced, " µs"), others=f"alone: {spread(alone, ' µs')}"),
+            Row("The CPU time that this adds in the target", spread(added, " µs")),
             Row("Its stored size, with the CPU's samples", f"{size_of('result') / COMMANDS:.1f} bytes"),
             Row("Those stored with their times", f"{stored:,}", target=f"{COMMANDS:,}", met=stored == COMMANDS)]
 
