@@ -159,12 +159,24 @@ def bolt(rounds: int, _seconds: float) -> list[Row]:
     return [matched_row("BOLT", 100 * matched), *compare("BOLT", rounds)]
 
 
+def autofdos_profile() -> str:
+    """Debian's create_llvm_prof garbles names, so this takes create_gcov's counts, with clang's discriminators."""
+    run("create_gcov", "--binary", "lua", "--profile", "perf.data", "--use_lbr=false", "--gcov", "theirs.gcov")
+    text = run("llvm-profdata", "merge", "--sample", "--text", "theirs.gcov", "-o", "-").output
+
+    def unpacked(found: re.Match[str]) -> str:
+        bits = int(found[2])
+        base = 0 if bits & 1 else bits >> 1 & 0x1f | (bits >> 2 & 0xfe0 if bits & 0x40 else 0)
+        return f"{found[1]}.{base}:"
+
+    return re.sub(r"(?m)^( +\d+)\.(\d+):", unpacked, text)
+
+
 def autofdo(rounds: int, _seconds: float) -> list[Row]:
     """Lua rebuilt by clang, from plain samples: Sepia's export beside Debian's autofdo."""
     profile_lua()
     run(SEPIA, "export", "autofdo", "-r", "profile", "--module", "lua", "-o", "ours.prof")
-    run("create_llvm_prof", "--binary", "lua", "--profile", "perf.data", "--use_lbr=false", "--format", "text",
-        "--out", "theirs.prof")
+    Path("theirs.prof").write_text(autofdos_profile())
     build_lua("theirs", "-fprofile-sample-use=theirs.prof")
     warnings = build_lua("ours", "-fprofile-sample-use=ours.prof",
                          "-mllvm", "-sample-profile-check-sample-coverage=101")

@@ -137,9 +137,11 @@ def test_assembly_shows_branches_and_marks_the_targets_of_a_table(result):
 
 
 def test_the_page_has_the_tables_and_the_notes_in_assembly(result, browser):
-    browser.open(result.write("report", "html"), "view=branches")
+    page = result.write("report", "html")
+    browser.open(page, "view=branches")
     assert "Hot paths" in browser.text()
     browser.click_text("loop_twelve")
+    browser.open(page, re.sub(r"view=[\w-]+", "view=code", browser.run("return location.hash.slice(1)")))
     assert "12.0 trips" in browser.text() and "↳ taken 91.7% of" in browser.text()
 
 
@@ -253,9 +255,8 @@ def test_clang_applies_a_profile_of_plain_samples(plain):
     profile = collected.write("export", "autofdo", "--module", program.name)
     code = tool("clang", "-O2", "-g", "-fdebug-info-for-profiling", f"-fprofile-sample-use={profile}",
                 "-mllvm", "-sample-profile-check-sample-coverage=101", "-S", "-emit-llvm", "-o", "-", SOURCE)
-    # No line of the compiler's own matches a prologue, which is much of so short a function.
     applied, available = (sum(map(int, column)) for column in zip(*re.findall(r"(\d+) of (\d+) available", code)))
-    assert "branch_weights" in code and applied > 0.8 * available
+    assert "branch_weights" in code and applied >= 0.95 * available
     counts = sample_profile(profile.read_text())
     assert counts["loop_twelve", "3.3:inlined_step", "1:"] > counts["skip_seventy", "2:"] > 0
 

@@ -108,6 +108,7 @@ private:
         const bool has_records = !seen_.blocks.empty();
         const std::vector<uint64_t> estimates =
             has_records ? std::vector<uint64_t>() : estimate_executions(code);
+        const size_t prologue = has_records ? 0 : prologue_length(code, first);
         for (size_t id = 0; id < code.size(); ++id) {
             matched_ += code[id].count - code[id].continued;
             const size_t depth = sources_.chains[first + id].size();
@@ -115,10 +116,26 @@ private:
             const uint64_t count = (has_records ? code[id].count : estimates[id]) *
                                    discriminator_at(first + id, depth - 1).copies;
             // Totals are by the byte in LLVM's own tools, and its thresholds for inlining expect that.
-            if (LineSamples* line = descend(first + id, count * code[id].size))
+            const uint64_t total = count * code[id].size;
+            if (id < prologue) {
+                profile_[*name_at(first)].total += total;
+            } else if (LineSamples* line = descend(first + id, total)) {
                 line->count = std::max(line->count, count);
+            }
         }
         if (!has_records && !is_cold_part(function)) profile_[*name_at(first)].entries += estimates.front();
+    }
+
+    // The compiler has no code on the declaration's line when it reads the profile. What was sampled there is
+    // spread over the rest of the first block already.
+    size_t prologue_length(std::span<const SeenInstruction> code, size_t first) const {
+        size_t id = 0;
+        for (; id + 1 < code.size() && code[id].flow == arch::Flow::next && !code[id + 1].is_label; ++id) {
+            const auto& chain = sources_.chains[first + id];
+            if (chain.size() != 1 || chain[0].line != sources_.functions[chain[0].function].function.line)
+                break;
+        }
+        return id;
     }
 
     static bool is_cold_part(const SymbolFunction& function) {

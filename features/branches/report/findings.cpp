@@ -86,8 +86,11 @@ std::vector<Finding> find_costly_branches(const Parts& parts, const Query& query
              {misprediction_at(site, sites), single_target_at(site, sites, sums)}) {
             if (!found || own.is_system(sums.modules[place.module].row, nullptr, "")) continue;
             if (!seconds) seconds = seconds_by_host(parts, query);
-            if (const auto time = seconds->find(sums.hosts[place.host].key); time != seconds->end())
+            if (const auto time = seconds->find(sums.hosts[place.host].key); time != seconds->end()) {
                 found->seconds = time->second;
+                found->evidence +=
+                    fmt::format(" The time is that of all of {}.", sums.hosts[place.host].name);
+            }
             found->function = place.function;
             found->source_line = source_line_of(place);
             findings.push_back(std::move(*found));

@@ -53,6 +53,12 @@ Section overview(const Parts& parts, const Query& query, const Sums& sums, const
          {"hidden_records", sums.hidden}}};
     if (const std::string terms = selection_terms(query); !terms.empty())
         section.facts.push_back({.label = "Filter", .text = terms});
+    const auto is_chosen = [&query](const std::string& event) {
+        return query.event == event || query.event.ends_with("/" + event);
+    };
+    if (!query.event.empty() && std::ranges::none_of(events, is_chosen))
+        section.notes.push_back(warning(
+            fmt::format("No event '{}' has branch records, so those of all events are shown.", query.event)));
     for (const auto& [path, reason] : parts.left_out()) section.notes.push_back(warning(reason));
     return section;
 }
@@ -73,8 +79,9 @@ Section legend(const Parts& parts, const Sums& sums, const Sites& sites) {
     };
     if (!std::ranges::all_of(sums.events, counts_branches)) {
         section.notes.emplace_back(
-            "The samples were not spaced by branches, so code that has more of their event has more records. "
-            "Shares and trips lean that way too.");
+            fmt::format("Samples are spaced by {}, so code that has more of those has more records. Shares "
+                        "and trips lean that way too.",
+                        text::join(std::vector(sums.events.begin(), sums.events.end()), " and ")));
     }
     const auto note_share = [&](uint64_t records, uint64_t whole, std::string_view what) {
         if (percent_of(records, whole) >= kPercentWorthANote)
