@@ -15,7 +15,7 @@ import perf_data_files as perf
 from branch_traces import MISPREDICTED, build_id_of, counts_of, recording_of, samples_of, taken_branches
 from perf_data_files import ImportedRecording
 from perf_stat_files import SHARED, needs_shared
-from sepia_cli import ROOT
+from sepia_cli import ROOT, Result
 
 SOURCE = ROOT / "tests/branch_workloads/known_branches.c"
 BOLT = Path("/usr/lib/llvm-16/bin")
@@ -155,6 +155,15 @@ def test_filters_select_samples_by_their_process_and_time(reading, program, samp
     assert by_ends(split.report("branches", "--filter", "process=101")["rows"]) == counts_of(samples[1::2])
     early, late = (by_ends(split.report("branches", "--time-filter", times)["rows"]) for times in (":0.001", "0.001:"))
     assert early and late and early + late == counts_of(samples)
+
+
+def test_the_parts_of_a_result_add_up_although_their_ids_differ(reading, program, samples):
+    job = reading.directory / "job"
+    job.mkdir()
+    for rank, some in enumerate((samples[:700], samples[700:])):
+        imported = ImportedRecording(reading, recording_of(program, some).as_file())
+        shutil.copy(imported.path / "result.db", job / f"result-{rank}.db")
+    assert by_ends(Result(reading, "job").report("branches")["rows"]) == counts_of(samples)
 
 
 def test_a_filter_on_code_selects_branches_and_keeps_their_shares(result):

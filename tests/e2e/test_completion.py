@@ -43,7 +43,7 @@ def test_every_option_is_offered_with_its_values(command):
 
 @pytest.mark.parametrize("command", ["collect", "report", "export"])
 def test_every_kind_that_the_command_takes_is_offered(command):
-    listed = re.findall(r"^  ([a-z-]+) +[A-Z]", printed(command, "--help").split("\nOptions:\n")[0], re.M)
+    listed = re.findall(r"^  ([a-z0-9-]+) +[A-Z]", printed(command, "--help").split("\nOptions:\n")[0], re.M)
     assert len(listed) >= 5 and offered(command, "") == listed
 
 

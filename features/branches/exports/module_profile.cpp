@@ -46,6 +46,7 @@ result::Module choose_module(const Parts& parts, const std::string& wanted) {
     if (chosen.size() == 1) return chosen.begin()->second;
 
     std::vector<std::string> offered;
+    offered.reserve(chosen.size());
     for (const auto& [identity, module] : chosen)
         offered.push_back(module.build_id.empty() ? module.path
                                                   : fmt::format("{} ({})", module.path, module.build_id));
