@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cctype>
 #include <list>
+#include <unordered_map>
 
 #include "collector/backends/timer/preload.h"
+#include "collector/backends/timer/proc_files.h"
 #include "collector/shims/shim.h"
 #include "common/os/files.h"
 #include "common/os/installed.h"
@@ -67,7 +69,7 @@ public:
         if (channel_) std::atomic_ref(settings().is_paused).store(paused ? 1 : 0);
     }
 
-    void drain(RecordBatch& batch, bool is_last) {
+    void drain(RecordBatch& batch, bool is_last, TaskNews news) {
         if (!why_not_.empty()) tell(batch, kShimNotLoaded, std::as_bytes(std::span(why_not_)));
         why_not_.clear();
         if (!channel_) return;
@@ -75,12 +77,14 @@ public:
         // But once a program has ended, its records' addresses would mean nothing.
         const bool is_behind =
             batch.stack_limit != SIZE_MAX && !is_last && std::ranges::none_of(batch.tasks, ends_a_program);
+        const size_t former_records = batch.shim_records.size();
         channel_->read(
             is_behind ? 0 : batch.horizon, [&](const SepiaRecord& record, std::string_view shared) {
                 if (record.kind >= kShimNotLoaded) return;
                 batch.shim_records.push_back({record.time, record.pid, record.tid, record.kind,
                                               batch.copy(std::as_bytes(std::span(shared))), &shim_});
             });
+        if (shim_.sends_stacks && news == TaskNews::of_sampled) add_mappings(batch, former_records);
         channel_->acknowledge();
         tell_count(batch, kShimLost, channel_->lost() - lost_);
         lost_ = channel_->lost();
@@ -104,6 +108,18 @@ private:
         if (shim_.prepare != nullptr) shim_.prepare(&settings() + 1, environment);
     }
 
+    // Such a backend tells of code only once a sample has met it, which may be after a stack has.
+    void add_mappings(RecordBatch& batch, size_t first) {
+        std::erase_if(mappings_read_,
+                      [&batch](const auto& read) { return read.second + kSecond < batch.horizon; });
+        for (const ShimRecord& record : std::span(batch.shim_records).subspan(first)) {
+            if (record.pid == 0 || !mappings_read_.try_emplace(record.pid, batch.horizon).second) continue;
+            for (MappingRecord& mapping :
+                 executable_mappings(timer::read_thread_file({record.pid, record.pid}, "maps")))
+                batch.tasks.push_back({record.time, record.pid, record.pid, std::move(mapping)});
+        }
+    }
+
     SepiaGuestSettings& settings() const { return channel_->settings<SepiaGuestSettings>(); }
 
     void tell(RecordBatch& batch, ShimNotice kind, std::span<const std::byte> payload) const {
@@ -119,6 +135,7 @@ private:
     std::string why_not_;
     std::optional<transport::Channel> channel_;
     uint64_t lost_ = 0;
+    std::unordered_map<uint32_t, Nanoseconds> mappings_read_;  // By pid, within the last second.
 };
 
 class WithShims final : public Backend {
@@ -143,7 +160,7 @@ public:
 
     void drain(RecordBatch& batch) override {
         inner_->drain(batch);
-        for (ShimLink& link : links_) link.drain(batch, has_stopped_);
+        for (ShimLink& link : links_) link.drain(batch, has_stopped_, setup_.task_news);
     }
 
     void pause() override {

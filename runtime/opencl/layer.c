@@ -84,6 +84,14 @@ static void keep_loaded(void* code) {
         dlerror();
 }
 
+// The collector may have to read the mappings, and a short program would be gone by then.
+static void say_hello(void) {
+    struct SepiaDraft draft;
+    if (sepia_begin_record(&draft, SEPIA_OPENCL_HELLO, sepia_now(), 0, SEPIA_URGENT) == NULL) return;
+    sepia_commit(&sepia_guest.channel, &draft, 0);
+    sepia_wait_for_collector(&sepia_guest.channel, &draft);
+}
+
 static void fill_tables(cl_uint entries, const cl_icd_dispatch* given) {
     const size_t bytes = entries * sizeof(void*);
     copy_bytes(&next, given, bytes < sizeof next ? bytes : sizeof next);
@@ -120,7 +128,7 @@ EXPORTED cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* given, cl_ui
     if (is_first) {
         keep_loaded(__builtin_return_address(0));
         __register_atfork(NULL, NULL, restart_in_child, NULL);
-        send_small(SEPIA_OPENCL_HELLO, sepia_now(), NULL, 0);
+        say_hello();
     }
     *own_entries = sizeof own / sizeof(void*);
     *own_table = &own;

@@ -200,7 +200,8 @@ def test_a_callback_that_waits_for_the_queueing_thread_is_no_deadlock(sepia):
 def test_threads_that_share_a_queue_lose_nothing(sepia, backend):
     if backend == "bpf" and os.geteuid() != 0:
         pytest.skip("the BPF backend takes root")
-    result = trace(sepia, OFFLOAD, "many", 1000, options=["--backend", backend])
+    # So rare, no sample shows the timer backend where the program's code is.
+    result = trace(sepia, OFFLOAD, "many", 1000, options=["--backend", backend, "-F", 1])
     row = by_name(result)["clEnqueueFillBuffer"]
     assert (row["calls"], row["timed_calls"], row["bytes"], row["function"]) == (3000, 3000, 3000 * 64, "fill_many")
 
