@@ -210,6 +210,7 @@ Section next_commands(const Parts& parts, const RunFigures& figures) {
     const bool is_heap = figures.run.traits.has(result::Trait::heap);
     if (is_heap) add("Heap", "report heap");
     if (figures.run.traits.has(result::Trait::exact_counts)) add("Calls", "report calls");
+    if (figures.run.analysis == "mpi-trace") add("MPI", "report mpi");
     if (parts.has_ranks()) add("Ranks", "report ranks");
     add("Functions", is_heap ? "report hotspots --call-stack-mode user-only" : "report hotspots");
     if (figures.run.stacks == result::StackMode::none) return section;

@@ -1,11 +1,14 @@
 #include "features/mpi/analysis/survey.h"
 
 #include <algorithm>
+#include <future>
 
 #include "features/mpi/replay/clocks.h"
 
 namespace sepia::analyzer::mpi {
 namespace {
+
+constexpr size_t kWaitsInBatch = 32'768;
 
 constexpr double kWaitingThatMatters = 0.02;  // Of the ranks' time.
 constexpr Time kShortestWaitingThatMatters = 5 * kMillisecond;
@@ -14,7 +17,8 @@ constexpr double kLeastShare = 0.1;
 
 class Surveyor final : public Listener {
 public:
-    Surveyor(Job& job, Activities& activities) : tally(job), blame(job, activities), log(job), job_(job) {
+    Surveyor(const Job& job, Activities& activities)
+        : tally(job), blame(job, activities), log(job), job_(job) {
         // Whether a site is selected is the same in every thread that has it.
         for (const JobThread& thread : job.threads) {
             const std::vector<uint32_t>& sites = job.parts[job.ranks[thread.rank].part].sites;
@@ -27,8 +31,14 @@ public:
 
     void on_wait(const Wait& wait) override {
         if (wait.time.cut_to(job_.range).length() == 0) return;
-        log.add(wait);
-        if (job_.threads[wait.thread].is_selected && !is_left_out_[wait.site]) blame.add(wait);
+        waits_.push_back(wait);
+        if (waits_.size() == kWaitsInBatch) hand_over(std::launch::async | std::launch::deferred);
+    }
+
+    void finish() {
+        hand_over(std::launch::deferred);
+        batch_.get();
+        log.finish();
     }
 
     Tally tally;
@@ -36,8 +46,22 @@ public:
     WaitLog log;
 
 private:
+    // Explaining waits takes about half as long as finding them, so another thread does it meanwhile. That
+    // one alone uses `blame` and `log`, until `finish`.
+    void hand_over(std::launch policy) {
+        if (batch_.valid()) batch_.get();
+        batch_ = std::async(policy, [this, waits = std::exchange(waits_, {})] {
+            for (const Wait& wait : waits) {
+                log.add(wait);
+                if (job_.threads[wait.thread].is_selected && !is_left_out_[wait.site]) blame.add(wait);
+            }
+        });
+    }
+
     const Job& job_;
     std::vector<bool> is_left_out_ = std::vector<bool>(job_.sites.size());
+    std::vector<Wait> waits_;
+    std::future<void> batch_;  // Last, so that its thread ends first.
 };
 
 void find_efficiency(Survey& survey) {
@@ -77,10 +101,11 @@ void find_culprit(Survey& survey, Time period) {
 }
 
 void survey_calls(const Parts& parts, Survey& survey) {
-    Job& job = survey.job;
+    const Job& job = survey.job;
     Activities activities(job, parts);
     Surveyor surveyor(job, activities);
-    survey.replayed = replay(job, surveyor, Waits::found);
+    survey.replayed = replay(job, surveyor, Depth::waits);
+    surveyor.finish();
     survey.sums = surveyor.tally.finish();
     survey.wait_states = std::move(surveyor.blame.states);
     survey.delays = std::move(surveyor.blame.delays);
@@ -91,7 +116,6 @@ void survey_calls(const Parts& parts, Survey& survey) {
         survey.delay_causes.push_back(cause_of(delay, activities.period()));
     find_efficiency(survey);
 
-    surveyor.log.finish();
     Period whole;
     for (const JobRank& rank : job.ranks) whole.to = std::min(whole.to, job.whole_until(rank));
     survey.critical_path = critical_path(job, surveyor.log, survey.sums.ranks, whole, activities);

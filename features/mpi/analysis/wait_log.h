@@ -27,7 +27,7 @@ struct [[gnu::packed, gnu::aligned(4)]] LoggedWait {
 
 class WaitLog {
 public:
-    explicit WaitLog(Job& job) : spill_(job.spill), threads_(job.threads.size()) {}
+    explicit WaitLog(const Job& job) : threads_(job.threads.size()) {}
 
     // A thread's waits come roughly in order of time.
     void add(const Wait& wait);
@@ -48,7 +48,7 @@ private:
 
     void store(Thread& thread);
 
-    Spill& spill_;
+    Spill spill_;
     std::vector<Thread> threads_;
 };
 

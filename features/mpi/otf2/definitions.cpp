@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <numeric>
 
 #include "features/mpi/otf2/archive.h"
 
@@ -83,35 +84,38 @@ public:
               OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_USER);
     }
 
-    // Group 0 maps the ranks of the world to locations, and the job's groups follow it.
+    // Group 0 maps the ranks of the world to locations. OTF2 has a definition for intercommunicators, but its
+    // own Python reader fails on that, so they become communicators of both their groups.
     void write_communicators() {
-        std::vector<uint64_t> members;
+        std::vector<uint64_t> members(job_.world_size);
+        std::iota(members.begin(), members.end(), 0);
         const auto write_group = [&](OTF2_GroupRef id, OTF2_GroupType type) {
             check(OTF2(GlobalDefWriter_WriteGroup)(writer_, id, string(""), type, OTF2_PARADIGM_MPI,
                                                    OTF2_GROUP_FLAG_NONE, members.size(), members.data()));
             members.clear();
         };
-        for (uint32_t number = 0; number < job_.world_size; ++number) members.push_back(number);
         write_group(0, OTF2_GROUP_TYPE_COMM_LOCATIONS);
-        for (uint32_t group = 0; group < job_.groups.size(); ++group) {
-            // The processes of another world have no location.
-            for (const int32_t number : features::mpi::ranks_of(job_.groups[group])) {
-                if (static_cast<uint32_t>(number) < job_.world_size) members.push_back(number);
-            }
-            write_group(group + 1, OTF2_GROUP_TYPE_COMM_GROUP);
-        }
+        std::map<std::pair<uint32_t, uint32_t>, OTF2_GroupRef> groups;
         for (OTF2_CommRef id = 0; id < job_.communicators.size(); ++id) {
-            const auto& [name, group, remote_group] = job_.communicators[id];
-            check(remote_group == kNone
-                      ? OTF2(GlobalDefWriter_WriteComm)(writer_, id, string(name), group + 1,
-                                                        OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE)
-                      : OTF2(GlobalDefWriter_WriteInterComm)(writer_, id, string(name), group + 1,
-                                                             remote_group + 1, OTF2_UNDEFINED_COMM,
-                                                             OTF2_COMM_FLAG_NONE));
+            const JobCommunicator& row = job_.communicators[id];
+            const auto [group, is_new] = groups.try_emplace({row.group, row.remote_group}, groups.size() + 1);
+            if (is_new) {
+                add_members(row.group, members);
+                if (row.remote_group != kNone) add_members(row.remote_group, members);
+                write_group(group->second, OTF2_GROUP_TYPE_COMM_GROUP);
+            }
+            check(OTF2(GlobalDefWriter_WriteComm)(writer_, id, string(row.name), group->second,
+                                                  OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE));
         }
     }
 
 private:
+    // A process of another world has no location. Rank 0 stands in, so that the others keep their places.
+    void add_members(uint32_t group, std::vector<uint64_t>& members) const {
+        for (const int32_t number : features::mpi::ranks_of(job_.groups[group]))
+            members.push_back(static_cast<uint32_t>(number) < job_.world_size ? number : 0);
+    }
+
     const Job& job_;
     const ArchiveLayout& layout_;
     OTF2_GlobalDefWriter* writer_;

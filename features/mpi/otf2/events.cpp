@@ -46,11 +46,7 @@ std::optional<OTF2_CollectiveOp> operation_of(const JobSite& site) {
 class EventWriter {
 public:
     EventWriter(const Job& job, const ArchiveLayout& layout, uint32_t thread, OTF2_EvtWriter* writer)
-        : stream(job, thread),
-          job_(job),
-          layout_(layout),
-          writer_(writer),
-          number_(job.number_of_thread(thread)) {}
+        : stream(job, thread), job_(job), layout_(layout), writer_(writer) {}
 
     void write_call() {
         const OTF2_RegionRef region = layout_.regions_of_sites[stream.site()];
@@ -65,22 +61,20 @@ public:
     CallStream stream;
 
 private:
-    // In an intercommunicator, that is a rank of the other group.
+    // The archive has an intercommunicator as one group: its first, and then its second.
     std::optional<uint32_t> peer_of(const Message& message) const {
         if (message.peer < 0) return std::nullopt;
         const JobCommunicator& communicator = job_.communicators[stream.communicator_of(message)];
-        const std::optional<uint32_t> position = position_in(job_.groups[communicator.group], message.peer);
+        const std::vector<Members>& first = job_.groups[communicator.group];
+        const std::optional<uint32_t> position = position_in(first, message.peer);
         if (position || communicator.remote_group == kNone) return position;
-        return position_in(job_.groups[communicator.remote_group], message.peer);
+        const std::optional<uint32_t> remote =
+            position_in(job_.groups[communicator.remote_group], message.peer);
+        return remote ? std::optional<uint32_t>(features::mpi::size_of(first) + *remote) : std::nullopt;
     }
 
     uint32_t root_of(const Message& message) const {
-        const Role role = job_.sites[stream.site_of(message)].role;
-        if (role != Role::one_to_all && role != Role::all_to_one) return OTF2_COLLECTIVE_ROOT_NONE;
-        if (job_.communicators[stream.communicator_of(message)].remote_group == kNone)
-            return peer_of(message).value_or(OTF2_COLLECTIVE_ROOT_NONE);
-        if (message.peer == static_cast<int32_t>(number_)) return OTF2_COLLECTIVE_ROOT_SELF;
-        return peer_of(message).value_or(OTF2_COLLECTIVE_ROOT_THIS_GROUP);
+        return peer_of(message).value_or(OTF2_COLLECTIVE_ROOT_NONE);
     }
 
     std::optional<OTF2_CollectiveOp> operation(const Message& message) {
@@ -142,7 +136,6 @@ private:
     const Job& job_;
     const ArchiveLayout& layout_;
     OTF2_EvtWriter* writer_;
-    uint32_t number_;
     std::map<uint32_t, std::optional<OTF2_CollectiveOp>> operations_;  // By site.
 };
 

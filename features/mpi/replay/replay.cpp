@@ -31,14 +31,16 @@ struct RankLanes {
 
 class Replay {
 public:
-    Replay(const Job& job, Listener& listener, Waits waits)
+    Replay(const Job& job, Listener& listener, Depth depth)
         : job_(job),
           listener_(listener),
-          finds_waits_(waits == Waits::found),
+          depth_(depth),
+          finds_waits_(depth == Depth::waits),
           stays_(listener),
           matching_(job, listener, stays_, finds_waits_),
           collectives_(job, listener, stays_),
           ranks_(job.ranks.size()) {
+        for (const JobRank& rank : job.ranks) clocks_.push_back(rank.clock);
         lanes_.reserve(job.threads.size());
         for (uint32_t thread = 0; thread < job.threads.size(); ++thread) {
             Lane& lane = lanes_.emplace_back(Lane{CallStream(job, thread)});
@@ -50,10 +52,21 @@ public:
         using Turn = std::pair<Time, uint32_t>;
         std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
         for (uint32_t rank = 0; rank < ranks_.size(); ++rank) turns.emplace(-kNever, rank);
-        while (!turns.empty()) {
-            const uint32_t rank = turns.top().second;
+        const auto play_turn = [&](uint32_t rank) {
+            const Time next = take_turn(ranks_[rank]);
+            if (next != kNever) turns.emplace(next, rank);
+            return next;
+        };
+        // The earliest rank sets how far a round goes. The others follow in order of rank, so that the
+        // messages of neighbours are still in the cache.
+        for (std::vector<uint32_t> round; !turns.empty(); round.clear()) {
+            const uint32_t earliest = turns.top().second;
             turns.pop();
-            if (const Time next = take_turn(ranks_[rank]); next != kNever) turns.emplace(next, rank);
+            const Time horizon = play_turn(earliest);
+            for (; !turns.empty() && turns.top().first < horizon; turns.pop())
+                round.push_back(turns.top().second);
+            std::ranges::sort(round);
+            for (const uint32_t rank : round) play_turn(rank);
         }
         Replayed replayed{.last_calls = last_calls()};
         replayed.messages = matching_.finish();
@@ -96,6 +109,7 @@ private:
         const CallStream& stream = lane.stream;
         const Call& call = stream.call();
         const JobSite& site = job_.sites[stream.site()];
+        if (depth_ == Depth::messages_between_hosts) return play_between_hosts(lane, site);
         listener_.on_call(stream);
         const Time since = waiting_since(lane, site);
         const bool is_finalize = site.role == Role::finalize;
@@ -116,12 +130,27 @@ private:
         lane.is_inside = call.is_unfinished || call.is_idle;
     }
 
+    void play_between_hosts(Lane& lane, const JobSite& site) {
+        const CallStream& stream = lane.stream;
+        for (const Message& message : stream.call().messages) {
+            const uint32_t peer = job_.rank_of(message.peer);
+            if (message.step >= Step::collective || peer == kNone ||
+                clocks_[peer] != clocks_[stream.rank()]) {
+                play_message(lane, message, site, kNone);
+            } else if (message.step == Step::receive && message.request != 0) {
+                matching_.cancel(stream, message);  // It may have been posted with a wildcard.
+            }
+        }
+        lane.awaited.clear();
+    }
+
     void play_message(Lane& lane, const Message& message, const JobSite& site, uint32_t stay) {
         const CallStream& stream = lane.stream;
         const auto await = [&](Step step) {
-            Lack lack{step, {}, message.tag, stream.communicator_of(message)};
+            Lack lack{
+                step, {}, step == Step::awaits_collective ? 0 : message.tag, stream.communicator_of(message)};
             if (step != Step::awaits_collective && message.peer >= 0) lack.ranks.push_back(message.peer);
-            lane.awaited.push_back(std::move(lack));
+            if (lane.awaited.empty() || lane.awaited.back() != lack) lane.awaited.push_back(std::move(lack));
         };
         switch (message.step) {
             case Step::send:
@@ -198,18 +227,20 @@ private:
 
     const Job& job_;
     Listener& listener_;
+    const Depth depth_;
     const bool finds_waits_;
     Stays stays_;
     Matching matching_;
     Collectives collectives_;
     std::vector<Lane> lanes_;  // By thread.
     std::vector<RankLanes> ranks_;
+    std::vector<uint32_t> clocks_;  // By rank.
 };
 
 }  // namespace
 
-Replayed replay(const Job& job, Listener& listener, Waits waits) {
-    return Replay(job, listener, waits).run();
+Replayed replay(const Job& job, Listener& listener, Depth depth) {
+    return Replay(job, listener, depth).run();
 }
 
 }  // namespace sepia::analyzer::mpi

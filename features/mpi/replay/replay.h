@@ -11,6 +11,8 @@ struct Lack {
     std::vector<uint32_t> ranks;  // Their numbers. None for a wildcard.
     int32_t tag = 0;
     uint32_t communicator = kNone;
+
+    bool operator==(const Lack&) const = default;
 };
 
 // The last call of a thread that had not returned from it, or of a rank that never began MPI_Finalize.
@@ -26,9 +28,10 @@ struct Replayed {
     Notes damage;
 };
 
-enum class Waits : uint8_t { ignored, found };
+// Each finds more, and costs more, than the one before.
+enum class Depth : uint8_t { messages_between_hosts, messages, waits };
 
-Replayed replay(const Job& job, Listener& listener, Waits waits);
+Replayed replay(const Job& job, Listener& listener, Depth depth);
 
 // A loop that does little but poll is waiting, as a call that blocks would be.
 inline bool is_busy_waiting(const Call& call) {

@@ -33,7 +33,7 @@ void add_job_facts(const Survey& survey, std::vector<Fact>& facts) {
                       job.library.empty() ? "" : ", with " + job.library)},
          {"library", text_or_null(job.library)},
          {"elapsed_seconds", elapsed, "Elapsed",
-          format_seconds(elapsed) + " between MPI_Init and MPI_Finalize"},
+          format_seconds(elapsed) + ", without MPI_Init and MPI_Finalize"},
          {"calls", calls, "In MPI",
           fmt::format("{} of the ranks' time, in {}", format_percent(percent), counted(calls, "call"))},
          {"mpi_seconds", in_mpi},

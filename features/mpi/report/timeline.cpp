@@ -89,7 +89,7 @@ void draw_calls(const Parts& parts, const Query& /*query*/, Drawing& drawing) {
             1e3 * seconds_of(moved)));
     }
     Draughtsman draughtsman(job, drawing);
-    replay(job, draughtsman, Waits::ignored);
+    replay(job, draughtsman, Depth::messages);
     Time cutoff = kNever;
     for (const JobRank& rank : job.ranks) cutoff = std::min(cutoff, rank.cutoff.value_or(kNever));
     if (cutoff != kNever) {

@@ -10,6 +10,7 @@ namespace {
 constexpr double kShareWorthAdvice = 0.1;  // Of the ranks' time.
 constexpr Time kTimeWorthAdvice = 50 * kMillisecond;
 constexpr double kOffCpuWorthTelling = 0.4;
+constexpr double kMostlyOffCpu = 0.75;
 constexpr uint32_t kSmallSizeClass = 10;  // Below 1 KiB.
 constexpr uint64_t kManyMessages = 10'000;
 
@@ -35,7 +36,7 @@ std::string describe_waiting(const Survey& survey) {
 
 Fact late_rank_fact(const Survey& survey) {
     Fact fact{"late_rank", Value(), survey.job.ranks.empty() ? "" : "Late rank",
-              "none: no rank waited for another"};
+              "none: no call that returned had waited for another rank"};
     if (survey.waiting != 0) fact.text = "none stands out in " + describe_waiting(survey);
     if (!survey.culprit) return fact;
     const Culprit& culprit = *survey.culprit;
@@ -71,10 +72,11 @@ void add_waiting(const Survey& survey, std::vector<Finding>& findings) {
                          format_percent(100 * culprit.share), describe_waiting(survey)),
              is_named ? survey.activities[*culprit.activity] : site.function,
              is_named ? "" : site.source_line, culprit.share * seconds_of(survey.waiting),
-             culprit.activity == kOffCpu ? "See that each rank has a CPU to itself. If so, 'collect "
-                                           "threading' shows what it blocks on."
-                                         : "Give that rank less of this work, or make it quicker. 'sepia "
-                                           "report mpi' shows who waits where."});
+             culprit.activity && culprit.off_cpu > kMostlyOffCpu
+                 ? "See that each rank has a CPU to itself. If so, 'collect "
+                   "threading' shows what it blocks on."
+                 : "Give that rank less of this work, or make it quicker. 'sepia "
+                   "report mpi' shows who waits where."});
     }
     const JobSite& site = survey.job.sites[survey.wait_states.front().site.value];
     findings.push_back(

@@ -96,7 +96,7 @@ TEST(MpiMatching, AgreesWithALibrarysQueuesUnderWildcardsThreadsAndCancelling) {
         Pairs pairs;
         const reading::MessageCounts counts =
             replay(reading::load_job(traffic.job.parts(), {}, reading::Samples::left_out), pairs,
-                   reading::Waits::found)
+                   reading::Depth::waits)
                 .messages;
         ASSERT_GT(traffic.sent_at.size(), 100U);
         ASSERT_EQ(pairs.sent_at, traffic.sent_at) << "seed " << seed;
