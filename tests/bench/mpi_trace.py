@@ -9,8 +9,8 @@ from pathlib import Path
 from measure import ROOT, SEPIA, Row, Unavailable, at_most, json_of, number, run, size_of, spread
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
-# With one rank on two CPUs, the collector has one to itself.
-ONE_RANK = {"openmpi": [*OPEN_MPI, "--bind-to", "none", "-n", 1], "mpich": ["mpirun.mpich", "-n", 1]}
+# On two CPUs, one rank leaves a CPU to its collector, and two do not.
+LAUNCHERS = {"openmpi": [*OPEN_MPI, "--bind-to", "none"], "mpich": ["mpirun.mpich"]}
 EXCHANGES = 1_000_000  # Of three calls each.
 
 
@@ -25,22 +25,23 @@ def under_eztrace(library: str) -> list[object]:
     return ["eztrace", "-t", library, "-o", "traced"]
 
 
-def cost_of_calls(library: str, what: str, rounds: int) -> list[Row]:
-    def nanoseconds(tool: list[object], exchanges: int) -> float:
-        printed = run(*ONE_RANK[library], *tool, f"./{library}", what, exchanges).output
-        return float(re.findall(r"^wall (.*)", printed, re.MULTILINE)[0])
+def cost_of_calls(library: str, what: str, rounds: int, ranks: int = 1) -> list[Row]:
+    def nanoseconds(tool: list[object]) -> dict[str, float]:
+        printed = run(*LAUNCHERS[library], "-n", ranks, *tool, f"./{library}", what, EXCHANGES).output
+        return {clock: float(figure) for clock, figure in re.findall(r"^(wall|cpu) (.*)", printed, re.MULTILINE)}
 
-    ours, theirs = [], []
-    for _ in range(rounds):
-        bare = nanoseconds([], EXCHANGES)
-        ours.append(nanoseconds(under("mpi-trace"), EXCHANGES) - bare)
-        theirs.append(nanoseconds(under_eztrace(library), EXCHANGES) - bare)
-    share = statistics.median(ours) / statistics.median(theirs)
+    def added(clock: str, words: str) -> Row:
+        ours, theirs = ([turn[tool][clock] - turn[0][clock] for turn in turns] for tool in (1, 2))
+        share = statistics.median(ours) / statistics.median(theirs)
+        return Row(words, spread(ours, " ns"),
+                   others=f"EZTrace: {spread(theirs, ' ns')}; Sepia adds {share:.2f} of that",
+                   target="0.25", met=share <= 0.25)
+
+    turns = [[nanoseconds(tool) for tool in ([], under("mpi-trace"), under_eztrace(library))] for _ in range(rounds)]
     name = {"calls": "MPI_Irecv, MPI_Send and MPI_Wait", "polls": "MPI_Iprobe that finds nothing"}[what]
-    rows = [Row(f"Time added to a call, {library}: {name}", spread(ours, " ns"),
-                others=f"EZTrace: {spread(theirs, ' ns')}; Sepia adds {share:.2f} of that", target="0.25",
-                met=share <= 0.25)]
-    if what == "calls":
+    rows = [added("wall", f"Time added to a call, {library}, -n {ranks}: {name}"),
+            added("cpu", "The same by the calling thread's CPU time")]
+    if what == "calls" and ranks == 1:
         their_bytes = sum(file.stat().st_size for file in Path("traced").rglob("*") if file.is_file())
         collector = json_of(SEPIA, "report", "summary", "-r", "result", "--format", "json")["collector_cpu_seconds"]
         rows += [at_most("The whole result, for each call", [size_of("result") / 3 / EXCHANGES], " bytes", 8,
@@ -53,10 +54,10 @@ def mpi_calls(rounds: int, _seconds: float) -> list[Row]:
     """What tracing adds to an MPI call, in time and size, beside EZTrace."""
     if not shutil.which("eztrace"):
         raise Unavailable("eztrace is not installed")
-    for library in ONE_RANK:
+    for library in LAUNCHERS:
         run(f"mpicc.{library}", "-O2", "-pthread", "-o", library, ROOT / "tests/mpi_trace_workloads/awkward.c")
     return [*cost_of_calls("openmpi", "calls", rounds), *cost_of_calls("mpich", "calls", rounds),
-            *cost_of_calls("openmpi", "polls", rounds)]
+            *cost_of_calls("openmpi", "polls", rounds), *cost_of_calls("openmpi", "calls", rounds, ranks=2)]
 
 
 def slowdown(name: str, command: list[object], answers_in: Callable[[str], list[str]], rounds: int) -> list[Row]:
@@ -79,7 +80,7 @@ def slowdown(name: str, command: list[object], answers_in: Callable[[str], list[
             Row(f"Its {len(answers)} lines of answers", "unchanged" if is_alike else "CHANGED", target="unchanged",
                 met=is_alike),
             Row(f"Unmatched, of its {messages:,} messages in {calls:,} calls", str(report["unmatched_messages"]),
-                others=f"{size_of('result') / calls:.2f} bytes a call", target="0",
+                others=f"the whole result: {size_of('result') / calls:.2f} bytes a call", target="0",
                 met=report["unmatched_messages"] == 0)]
 
 
