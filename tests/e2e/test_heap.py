@@ -196,8 +196,10 @@ def test_a_killed_target_keeps_its_heap(sepia):
 def test_only_the_steady_leak_keeps_growing(sepia):
     result = collect(sepia, HEAP, "grows")
     # A busy machine may add a long, quiet end to the run.
-    report = result.report("heap", "--time-filter", f":{result.report('heap')['peak_seconds']}")
-    assert list(sites(report, "growth_bytes_per_second")) == ["leaks_steadily"]
+    until_peak = ("--time-filter", f":{result.report('heap')['peak_seconds']}")
+    assert list(sites(result.report("heap", *until_peak), "growth_bytes_per_second")) == ["leaks_steadily"]
+    assert [(row["kind"], row["function"]) for row in result.report("advice", *until_peak)["rows"]] == [
+        ("memory-growth", "leaks_steadily")]
 
 
 def test_a_running_server_can_be_read_at_any_time_so_far(sepia):

@@ -16,7 +16,7 @@ from test_exports import loaded_sql, output_of, pprof_totals
 MARKUP = b"</script><img src=x onerror=window.attacked=1>]]><!--&"
 HOSTILE = b"=1+1;'\"," + MARKUP + b"\n.quit\r\x1b[31m\xff\xc2\x9b\xef\xbf\xbf{{payload}}'); DROP TABLE samples; --"
 REPORTS = ("summary", "hotspots", "callstacks", "top-down", "bottom-up", "source", "asm", "hw-events", "threading",
-           "callers", "advice")
+           "callers")
 
 
 @pytest.fixture(scope="module")

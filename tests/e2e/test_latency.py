@@ -87,6 +87,7 @@ def test_the_slow_command_of_an_event_loop_is_its_longest_stall(collect):
     stall = result.report("latency")["stalls"][0]
     assert stall["function"] == "slow_command" and "serve" in stall["stack"]
     assert stall["seconds"] >= result.printed_figures()["slow_command"] * 0.999
+    assert [row["function"] for row in result.report("advice")["rows"] if row["kind"] == "stall"] == ["slow_command"]
 
 
 def test_the_slowest_tasks_are_told_from_the_median_ones(collect):
