@@ -30,6 +30,7 @@ public:
         }
         for (size_t id = 0; id < targets_.size(); ++id)
             tables_.calls[id].callee = callee_at(*targets_[id].first, targets_[id].second);
+        join_split_functions();
         for (const Refusal& refusal : plan.refusals)
             tables_.functions.push_back({refusal.location, refusal.reason});
         return std::move(tables_);
@@ -90,17 +91,44 @@ private:
         return rows_by_name_.count(name) == 1 ? rows_by_name_.find(name)->second + 1 : 0;
     }
 
+    // GCC splits f into f and f.part.0, which reports show as one. Going on from the first is no second call.
+    void join_split_functions() {
+        const auto function_of = [&](uint32_t row) {
+            return part_.locations[tables_.functions[row].location].function;
+        };
+        for (result::CountedCall& call : tables_.calls) {
+            if (call.callee == 0 || !split_rows_.contains(call.callee - 1) ||
+                split_rows_.contains(call.function) ||
+                function_of(call.callee - 1) != function_of(call.function))
+                continue;
+            uint64_t& calls = tables_.functions[call.callee - 1].calls;
+            calls -= std::min(calls, call.calls);
+            call.callee = 0;
+        }
+    }
+
+    bool was_sampled(const PlannedModule& module, const Routine& routine) const {
+        return std::ranges::any_of(routine.pieces, [&](const Piece& piece) {
+            return locations_.lower_bound({module.id, piece.start}) !=
+                   locations_.lower_bound({module.id, piece.end});
+        });
+    }
+
     void add(const PlannedModule& module, const Layout& layout) {
         Tally counted = tally(layout, outcome_.counters);
         tables_.added_steps += counted.added_steps;
         const NotCounted reason = reason_against(module, layout, counted);
+        if (reason == NotCounted::never_ran && !was_sampled(module, layout.routine)) return;
         const uint32_t first_function = tables_.functions.size();
         const uint32_t first_loop = tables_.loops.size();
         for (const Tally::Function& function : counted.functions) {
             if (reason == NotCounted::counted) {
                 rows_by_start_[{module.id, function.start}] = tables_.functions.size();
-                rows_by_name_.emplace(module.binary->function_at(function.start).full_name,
-                                      tables_.functions.size());
+                const symbols::SymbolCode code = module.binary->code_at(function.start);
+                if (code.suffix.empty())
+                    rows_by_name_.emplace(code.function->full_name, tables_.functions.size());
+                if (code.suffix.find(".part.") != std::string_view::npos)
+                    split_rows_.insert(tables_.functions.size());
             }
             tables_.functions.push_back({location_at(module, layout.routine, function.start), reason,
                                          reason == NotCounted::counted ? function.calls : 0});
@@ -129,6 +157,7 @@ private:
     std::map<Place, result::LocationId> locations_;
     std::set<Place> ran_untouched_;  // Sampled in a process that the second run had to leave out.
     std::map<Place, uint32_t> rows_by_start_;
+    std::set<uint32_t> split_rows_;
     std::multimap<std::string, uint32_t> rows_by_name_;
     std::vector<std::pair<const PlannedModule*, uint64_t>> targets_;  // By row of calls.
     CountTables tables_;

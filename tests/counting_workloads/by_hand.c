@@ -22,6 +22,8 @@ uint64_t holds_a_table(uint64_t index);
 uint64_t shares_a_tail(uint64_t value);
 uint64_t owns_the_tail(uint64_t value);
 uint64_t changes_a_global(void);
+void was_split(uint64_t value);
+void was_inlined(void) __asm__("was_inlined.part.0");
 void moves_three_lanes(float* to, const float* from);
 void adds_five_lanes(double* to, const double* from);
 uint32_t global;
@@ -68,6 +70,12 @@ __asm__(
     BEGIN(shares_a_tail) "lea 5(%rdi), %eax; jmp .Ltail\n" END(shares_a_tail)
     BEGIN(owns_the_tail) "mov %edi, %eax; .Ltail: add %eax, %eax;" BUSY "ret\n" END(owns_the_tail)
 
+    // As GCC splits them. One goes on to its part every other time; the other's callers go straight there.
+    BEGIN(was_split) "test $1, %dil; jz 1f; jmp was_split.part.0; 1: ret\n" END(was_split)
+    BEGIN(was_split.part.0) BUSY "ret\n" END(was_split.part.0)
+    BEGIN(was_inlined) "jmp was_inlined.part.0; nop; nop; nop; nop; nop\n" END(was_inlined)
+    BEGIN(was_inlined.part.0) BUSY "ret\n" END(was_inlined.part.0)
+
     // A constant follows the relative address.
     BEGIN(changes_a_global) BUSY "addl $70000, global(%rip); xorb $3, global(%rip); mov global(%rip), %eax; ret\n"
     END(changes_a_global)
@@ -94,6 +102,8 @@ int main(void) {
         sum = sum * 31 + uses_loop_instruction(round % 2 * 50) + crowds_its_calls(round);
         sum = sum * 31 + computes_its_target(round % 4) + holds_a_table(round % 6);
         sum = sum * 31 + shares_a_tail(round) + owns_the_tail(round) + changes_a_global();
+        was_split(round);
+        was_inlined();
         if (has_avx2) moves_three_lanes(floats + 8, floats);
         if (has_avx512) adds_five_lanes(doubles + 8, doubles);
     }

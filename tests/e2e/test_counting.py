@@ -88,6 +88,7 @@ def test_assembly_keeps_its_flags_and_red_zone_and_what_cannot_be_counted_is_nam
     calls = calls_in(result)
     for name in "keeps_flags", "keeps_red_zone", "answers_in_flags", "crowds_its_calls", "changes_a_global":
         assert calls[name] == rounds, name
+    assert (calls["was_split"], calls["was_inlined"]) == (rounds, rounds)
     assert (calls["steps_on"], calls["owns_the_tail"]) == (5 * rounds, rounds)
     assert calls["holds_a_table"] is None and calls["computes_its_target"] is None
     assert "it holds data" in sepia.run("report", "roofline", "-r", result.path, "--limit", 0).stdout

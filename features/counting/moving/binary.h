@@ -44,6 +44,7 @@ public:
     const symbols::Function& function_at(uint64_t address) {
         return symbols_.function_at(ElfAddress{address});
     }
+    symbols::SymbolCode code_at(uint64_t address) { return symbols_.code_at(ElfAddress{address}); }
     std::optional<Piece> piece_at(uint64_t address);
 
     // All that may lead into the piece from outside it, and some that only seem to.

@@ -60,14 +60,21 @@ public:
         for (result::ModuleId id = 0; id < modules_.size(); ++id) {
             if (!modules_[id].samples.empty()) open(id, finder);
         }
-        std::set<result::FunctionId> refused;
+        std::set<result::FunctionId> done;
         for (const result::LocationId id : wanted_) {
             const result::Location& location = part_.locations[id];
-            if (refused.contains(location.function)) continue;
+            if (done.contains(location.function)) continue;
             const NotCounted reason = move(modules_[location.module], location.address);
             if (reason == NotCounted::counted) continue;
-            refused.insert(location.function);
+            done.insert(location.function);
             plan_.refusals.push_back({id, reason});
+        }
+        // A function that ends in a jump to a clone of itself is on no stack, yet it takes the calls.
+        for (const result::LocationId id : wanted_) {
+            const result::Location& location = part_.locations[id];
+            const result::Function& function = part_.functions[location.function];
+            if (function.size != 0 && done.insert(location.function).second)
+                move(modules_[location.module], function.start);
         }
         for (PlannedModule& module : plan_.modules) module.copy = write_copy(module.routines, *module.binary);
         return std::move(plan_);
