@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "runtime/interpose/next.h"
 #include "runtime/openmp/loaded_code.h"
+
+#pragma weak dlvsym  // musl has none.
 
 #define AS_NAME(name, ...) #name,
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -32,9 +35,15 @@ static const struct Runtime* runtimes;
 static const struct Caller* callers;  // The latest first.
 static uint32_t closings;             // After one, another library may lie at a caller's address.
 
+// Before glibc 2.36, RTLD_NEXT gives the oldest version, and the locks of OpenMP 2.5 have another layout.
+static void* find_call(void* handle, const char* name) {
+    void* of_locks = dlvsym != NULL && strstr(name, "_lock") != NULL ? dlvsym(handle, name, "OMP_3.0") : NULL;
+    return of_locks != NULL ? of_locks : dlsym(handle, name);
+}
+
 static void fill(struct Runtime* runtime, void* handle) {
     static const char* const names[CALLS] = {ALL_CALLS(AS_NAME)};
-    for (size_t call = 0; call < CALLS; ++call) runtime->calls[call] = dlsym(handle, names[call]);
+    for (size_t call = 0; call < CALLS; ++call) runtime->calls[call] = find_call(handle, names[call]);
     // LLVM's may be loaded too, behind libgomp.
     const uint64_t fork_call = (uint64_t)dlsym(handle, "__kmpc_fork_call");
     runtime->has_ompt =

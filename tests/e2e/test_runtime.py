@@ -100,6 +100,21 @@ def test_a_built_in_malloc_can_serve_the_dlsym_of_glibc_2_17(directory, build):
     assert any("a malloc of its own" in warning for warning in report["warnings"])
 
 
+def test_glibc_2_17_gives_openmp_the_locks_that_the_program_was_linked_with(directory, build):
+    """This machine's libgomp needs a newer glibc, so a small one stands in, with the same two versions of a lock."""
+    (directory / "gomp.c").write_text("""
+        void GOMP_critical_end(void) {}
+        void old_lock(int* lock) { *lock = 25; }
+        void new_lock(int* lock) { *lock = 30; }
+        __asm__(".symver old_lock, omp_set_nest_lock@OMP_1.0; .symver new_lock, omp_set_nest_lock@@OMP_3.0");""")
+    (directory / "versions").write_text("OMP_1.0 {}; OMP_3.0 {}; GOMP_1.0 { GOMP_critical_end; };")
+    build(directory / "gomp.c", "-shared", "-fPIC", f"-Wl,--version-script={directory}/versions")
+    (directory / "locks.c").write_text(
+        "void omp_set_nest_lock(int*);\nint main(void) { int lock = 0; omp_set_nest_lock(&lock); return lock; }")
+    build(directory / "locks.c", directory / "gomp")
+    Sepia(directory).collect("./locks", analysis="threading", status=30)
+
+
 def test_targets_with_glibc_2_17_are_sampled_and_annotated(directory, build):
     sepia = Sepia(directory).under("env", "SEPIA_TIMER=agent")
     # The loader meets libc before libpthread and libdl where the program itself has neither.
