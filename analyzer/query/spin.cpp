@@ -46,9 +46,10 @@ SpinRole role_of_module(const result::Module& module) {
     if (module.kind != result::ModuleKind::file) return SpinRole::program;
     if (begins_as(module.name, {"libsepia-openmp.", "libsepia-mpi"})) return SpinRole::shim;
     if (is_openmp_runtime(module)) return SpinRole::openmp;
-    if (begins_as(module.name, {"libmpi.", "libmpi-", "libmpi_", "libmpich", "libmpifort", "libmpicxx",
-                                "libopen-pal", "libopen-rte", "libpmix", "mca_", "libmca_", "libucp.",
-                                "libuct", "libucs.", "libfabric", "libpsm", "libibverbs", "libmlx"}))
+    if (begins_as(module.name, {"libmpi.",    "libmpi-",     "libmpi_",     "libmpich", "libmpifort",
+                                "libmpicxx",  "libopen-pal", "libopen-rte", "libpmix",  "mca_",
+                                "libmca_",    "libucp.",     "libuct",      "libucs.",  "libfabric.",
+                                "libfabric-", "libpsm",      "libibverbs",  "libmlx4",  "libmlx5"}))
         return SpinRole::mpi;
     return is_system_module(module) ? SpinRole::library : SpinRole::program;
 }
@@ -81,7 +82,11 @@ SpinRole role_of_function(const result::Module& module, SpinRole of_module,
     // A runtime may be linked into the program.
     if (role == SpinRole::program && module.kind == result::ModuleKind::file) {
         if (begins_as(name, {"GOMP_", "gomp_", "__kmp"})) role = SpinRole::openmp;
-        if (begins_as(name, {"MPI_", "PMPI_", "MPID", "MPIR_", "ompi_", "opal_"})) role = SpinRole::mpi;
+        // MPI is written in C, so MPI_Grid::solve and MPIDomainInit are the program's.
+        if (begins_as(name,
+                      {"MPI_", "PMPI_", "MPID_", "MPIDI_", "MPIDIG_", "MPIDU_", "MPIR_", "ompi_", "opal_"}) &&
+            name.find("::") == name.npos)
+            role = SpinRole::mpi;
         if (name.ends_with("@plt")) role = SpinRole::program;
         if (name == "pthread_spin_lock") role = SpinRole::spin_loop;
     }

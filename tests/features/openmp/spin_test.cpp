@@ -37,7 +37,7 @@ std::string use_of_stack(const std::string& stack) {
     for (result::LocationId id = 0, count = part.locations.size(); id < count; ++id) {
         result::Function& function = part.functions[part.locations[id].function];
         const size_t colon = function.name.find(':');
-        if (colon == std::string::npos) continue;
+        if (colon == std::string::npos || colon == function.name.find("::")) continue;
         const std::string module = function.name.substr(0, colon);
         part.locations[id].module = function.module = part.modules.size();
         part.modules.push_back(
@@ -68,6 +68,14 @@ TEST(SpinCode, WhatARuntimeRunsForTheProgramIsEffective) {
     EXPECT_EQ(use_of_stack("main libgomp:? libc:memset"), "effective");
     EXPECT_EQ(use_of_stack("main libgomp:? body libc:sched_yield"), "effective");
     EXPECT_EQ(use_of_stack("main libmpi:PMPI_Allreduce own_reduction"), "effective");
+}
+
+TEST(SpinCode, CodeThatIsOnlyNamedLikeMpisIsEffective) {
+    EXPECT_EQ(use_of_stack("main libmlx:matmul"), "effective");
+    EXPECT_EQ(use_of_stack("main libmlx5:mlx5_poll_cq"), "spin");
+    EXPECT_EQ(use_of_stack("main MPIDomainInit"), "effective");
+    EXPECT_EQ(use_of_stack("main MPI_Grid::solve"), "effective");
+    EXPECT_EQ(use_of_stack("main MPIDI_progress_test"), "spin");
 }
 
 TEST(SpinCode, MpiSpinsInCallsThatWaitUnlessItCopies) {
