@@ -25,7 +25,7 @@ static const char kSysfs[] = "/sys/bus/event_source/devices/intel_pt";
 static const uint64_t kValidConfig = 1 << 1 | 1 << 9 | 1 << 10 | 1 << 11 | 0xf << 14;
 
 static struct Event {
-    int is_open, pid, cpu, output, is_on, has_traced;
+    int is_open, pid, cpu, output, is_on, tells_switches, has_traced;
     struct perf_event_mmap_page* control;
     char* aux;
 } events[kDescriptors];
@@ -87,8 +87,12 @@ long syscall(long number, ...) {
     if ((asked->config & ~kValidConfig) != 0 || (int)words[2] < 0) return fail(EINVAL);
     if (!asked->exclude_kernel) return fail(EACCES);
     const int descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);  // It is never ready.
-    events[descriptor] =
-        (struct Event){1, (int)words[1], (int)words[2], descriptor, asked->enable_on_exec, 0, NULL, NULL};
+    events[descriptor] = (struct Event){.is_open = 1,
+                                        .pid = (int)words[1],
+                                        .cpu = (int)words[2],
+                                        .output = descriptor,
+                                        .is_on = asked->enable_on_exec,
+                                        .tells_switches = asked->context_switch};
     if (events[descriptor].pid != 0)
         note("open config=%#llx inherit=%d\n", asked->config, (int)asked->inherit);
     return descriptor;
@@ -116,7 +120,24 @@ void* mmap(void* address, size_t size, int protection, int flags, int descriptor
     return memory;
 }
 
-// When an event is turned off, the kernel announces what was traced.
+struct Trailer {
+    uint32_t pid, tid;
+    uint64_t time, cpu, id;
+};
+
+static struct Trailer trailer_of(uint32_t pid, uint32_t tid) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (struct Trailer){pid, tid, now.tv_sec * 1000000000ULL + now.tv_nsec, 0, 1};
+}
+
+static void put(struct perf_event_mmap_page* control, const void* record, size_t size) {
+    memcpy((char*)control + kPage + control->data_head, record, size);
+    control->data_head += size;
+}
+
+// When an event is turned off, the kernel announces what was traced. By then another thread has the CPU: a
+// switch to one that has inherited the event does not stop it.
 static void deliver(struct Event* event) {
     const struct Event* owner = &events[event->output];
     struct perf_event_mmap_page* control = owner->control;
@@ -131,18 +152,22 @@ static void deliver(struct Event* event) {
             owner->aux[control->aux_head++ % control->aux_size] = (char)(time_packet >> shift);
     }
     fclose(packets);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    const struct {
+        struct perf_event_header header;
+        struct Trailer trailer;
+    } leaving = {{PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, sizeof leaving},
+                 trailer_of(event->pid, event->pid)};
+    if (event->tells_switches) put(control, &leaving, sizeof leaving);
     const struct {
         struct perf_event_header header;
         uint64_t offset, size, flags;
-        uint32_t pid, tid;
-        uint64_t time, cpu, id;
-    } record = {{PERF_RECORD_AUX, 0, sizeof record},       start,      control->aux_head - start,
-                byte != EOF ? PERF_AUX_FLAG_TRUNCATED : 0, event->pid, event->pid,
-                now.tv_sec * 1000000000ULL + now.tv_nsec,  0,          1};
-    memcpy((char*)control + kPage + control->data_head, &record, sizeof record);
-    control->data_head += sizeof record;
+        struct Trailer trailer;
+    } record = {{PERF_RECORD_AUX, 0, sizeof record},
+                start,
+                control->aux_head - start,
+                byte != EOF ? PERF_AUX_FLAG_TRUNCATED : 0,
+                trailer_of(event->pid, event->pid + 1)};
+    put(control, &record, sizeof record);
 }
 
 static int set_filter(const struct Event* event, const char* text) {

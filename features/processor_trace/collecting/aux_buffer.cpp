@@ -9,7 +9,7 @@ namespace sepia::collector::pt {
 namespace {
 
 constexpr uint32_t kPageBytes = 4096;
-constexpr uint32_t kRecordRingBytes = 128 << 10;  // Each switch of threads takes 64 bytes of it.
+constexpr uint32_t kRecordRingBytes = 128 << 10;  // Each switch of threads takes up to 144 bytes of it.
 
 // The buffer belongs to an event of our own that is never turned on. One on the target would hang up when its
 // thread exits.
@@ -39,9 +39,11 @@ bool AuxBuffer::drain(Trace& trace, Losses& losses) {
     ring_.read([&](std::span<const std::byte> bytes) {
         const perf_records::Record record = perf_records::record_in(bytes);
         const auto [pid, tid] = perf::kCommonLayout.thread_of(record);
+        const Turn turn{perf::kCommonLayout.time_of(record), pid, tid};
         if (record.type == PERF_RECORD_AUX) {
-            ran_full |= trace.streams[cpu_].add_announcement(record.body,
-                                                             {perf::kCommonLayout.time_of(record), pid, tid});
+            ran_full |= trace.streams[cpu_].add_announcement(record.body, turn);
+        } else if (record.type == PERF_RECORD_SWITCH) {
+            trace.streams[cpu_].turns.push_back(turn);
         } else if (record.type == PERF_RECORD_LOST) {
             losses.task_records += perf_records::lost_count(record);
             ran_full = true;  // One of them may have said so.

@@ -45,6 +45,8 @@ perf_event_attr TracePmu::attributes() const {
     attributes.type = type;
     attributes.config = trace.config;
     attributes.exclude_hv = 1;
+    // Between two tasks that inherited it, the kernel hands the event over as it runs, and announces nothing.
+    attributes.context_switch = 1;
     return attributes;
 }
 
