@@ -21,7 +21,7 @@ bool Stream::add_announcement(std::string_view body, Turn turn) {
 }
 
 void Trace::add(uint32_t stream, uint64_t offset, std::string_view packets) {
-    was_cut |= packets.size() > limit - bytes;
+    if (packets.size() > limit - bytes) was_cut = streams[stream].was_cut = true;
     packets = packets.substr(0, limit - bytes);
     if (packets.empty()) return;
     bytes += packets.size();

@@ -45,6 +45,7 @@ struct Stream {
     std::vector<Piece> pieces;     // Something is missing between any two.
     std::vector<uint64_t> losses;  // Offsets at which the kernel stopped tracing for a while.
     std::vector<Turn> turns;
+    bool was_cut = false;  // Its end fell to the trace's limit.
 
     // Takes the body of a PERF_RECORD_AUX. True where the kernel has turned the event off.
     bool add_announcement(std::string_view body, Turn turn);

@@ -210,6 +210,11 @@ def test_a_trace_is_cut_at_its_limit_and_says_so(sepia, run):
     assert "--trace-limit" in result.process.stderr
 
 
+def test_a_thread_is_not_followed_past_a_turn_that_the_limit_cut_from_another_cpu(sepia, run):
+    tracer = Tracer(run.mappings).turn(run, 0, 10).turn(run, 10, 20, cpu=1).turn(run, 20, len(run.steps))
+    assert ImportedRecording(sepia, tracer.as_file(), "--trace-limit", "2K").report("calls")["instructions"] == 10
+
+
 def test_an_endless_loop_in_a_trace_ends(sepia, directory):
     (directory / "loop.s").write_text(".globl _start\n_start: jmp _start\n")
     subprocess.run(["gcc", "-nostdlib", "-static", "-o", "loop", "loop.s"], cwd=directory, check=True)
@@ -298,6 +303,7 @@ def test_a_region_is_traced_through_the_cpus_address_filters(ordinary_user, run,
     assert column(report, "calls") == {"stage": 20, "in_order": 20, "leaf": 100}
     assert column(report, "instructions") == {"stage": counts["stage"], "in_order": counts["in_order"], "leaf": None}
     assert not any(row["is_cut"] for row in report["longest"])
+    assert all(row["tid"] == row["pid"] for row in report["longest"])
     assert 0 < report["longest"][0]["start_seconds"] <= result.summary()["elapsed_seconds"]
     assert re.search(r"^ +20 +[\d,]+ +[\d,]+ .* stage\b", result.process.stderr, re.MULTILINE)
 

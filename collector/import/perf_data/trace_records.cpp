@@ -75,8 +75,10 @@ void TraceRecords::add_data(std::string_view body, std::string_view data) {
                                       conversion->zero + steps * conversion->multiplier);
         }
     }
-    trace_->was_cut |= header.size > std::min(room(), kLargestSection);
-    trace_->add(trace_->is_by_cpu ? header.cpu : header.tid, header.offset, data);
+    const uint32_t stream = trace_->is_by_cpu ? header.cpu : header.tid;
+    if (header.size > std::min(room(), kLargestSection))
+        trace_->was_cut = trace_->streams[stream].was_cut = true;
+    trace_->add(stream, header.offset, data);
 }
 
 void TraceRecords::see(const perf_records::Record& record, const Recording& recording) {

@@ -68,7 +68,7 @@ private:
         Step step = cursor.next;
         if (step.kind == Step::Kind::entered) {
             std::tie(follower, image) = enter(cursor);
-            follower->follow(step, last_time_ = cursor.decoder.time());
+            if (follower != nullptr) follower->follow(step, last_time_ = cursor.decoder.time());
         }
         for (step = cursor.decoder.next(); step.kind != Step::Kind::entered && step.kind != Step::Kind::end;
              step = cursor.decoder.next()) {
@@ -83,7 +83,17 @@ private:
         if (cursor.gap) end_gap(cursor, *cursor.gap, step.kind == Step::Kind::end);
         cursor.gap.reset();
         cursor.next = step;
+        if (step.kind == Step::Kind::end && cursor.stream.was_cut) note_cut(cursor);
         return step.kind != Step::Kind::end;
+    }
+
+    // The limit cuts each CPU's stream at another time. What a thread did there is missing from its later
+    // turns.
+    void note_cut(const Cursor& cursor) {
+        for (const Turn& turn : turns_from(cursor.stream, cursor.decoder.time())) {
+            Nanoseconds& since = cut_since_.try_emplace(turn.tid, turn.time).first->second;
+            since = std::min(since, turn.time);
+        }
     }
 
     static std::span<const Turn> turns_from(const Stream& stream, Nanoseconds time) {
@@ -96,6 +106,7 @@ private:
         return followers_.try_emplace({thread.tid, &thread}, following_, thread).first->second;
     }
 
+    // No follower for a thread whose trace has been cut.
     std::pair<CallFollower*, TracedCode::Image*> enter(Cursor& cursor) {
         const Nanoseconds time = cursor.decoder.time();
         const std::span<const Turn> turns = turns_from(cursor.stream, time);
@@ -106,12 +117,14 @@ private:
         const Nanoseconds when = time != 0 ? time : UINT64_MAX;
         TrackedThread& thread = history_.thread_at(task, when);
         TracedCode::Image& image = code_.image_of(history_.code_at(*thread.process, when));
+        cursor.decoder.use(image.for_decoder.get(),
+                           [&image](RuntimeAddress address) { return TracedCode::has_code(image, address); });
+        if (const auto cut = cut_since_.find(task.tid); cut != cut_since_.end() && time > cut->second)
+            return {nullptr, &image};
         CallFollower& follower = follower_of(thread);
         catch_up(task.tid, when, follower);
         if (history_.has_pause_between(follower.time(), time)) follower.forget_stack();
         follower.begin_turn(image, trace_.is_by_cpu ? cursor.key : result::kUnknownCpu, time);
-        cursor.decoder.use(image.for_decoder.get(),
-                           [&image](RuntimeAddress address) { return TracedCode::has_code(image, address); });
         return {&follower, &image};
     }
 
@@ -189,7 +202,8 @@ private:
     Nanoseconds end_;
     Nanoseconds last_time_ = 0;
     std::map<std::pair<uint32_t, const TrackedThread*>, CallFollower> followers_;
-    std::multimap<uint32_t, Loss> losses_;  // By thread, until it runs again.
+    std::multimap<uint32_t, Loss> losses_;       // By thread, until it runs again.
+    std::map<uint32_t, Nanoseconds> cut_since_;  // By thread.
     GapNotes gaps_;
 };
 
