@@ -66,7 +66,7 @@ void extend_path(const ZydisDecodedInstruction& decoded, std::span<const ZydisDe
             path.written.set(whole(operand.reg.value));
         }
     }
-    path.addressing.reset(ZYDIS_REGISTER_NONE);
+    path.addressing.reset(ZYDIS_REGISTER_NONE).reset(ZYDIS_REGISTER_RIP);
 }
 
 struct SpinSearch {

@@ -19,7 +19,8 @@ void add_selection_options(Options& options, Paths& paths, analyzer::Query& quer
         "filter", "KEY=VALUE",
         "Keep the samples that match a name or a glob; with != drop them. Repeatable. Keys: function, "
         "module, source-file, source-line, thread, thread-name, process, cpu, cgroup, rank, task; wait, "
-        "idle, syscall, target, waker and lock; a tracepoint's fields; and stack for any function on the "
+        "idle, syscall, target, waker and lock; cpu-time (effective, spin or overhead); a tracepoint's "
+        "fields; and stack for any function on the "
         "stack.",
         [&query](const std::string& typed) { query.filters.push_back(analyzer::parse_filter(typed)); });
     options.value("time-filter", "FROM:TO",

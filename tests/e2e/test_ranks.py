@@ -9,7 +9,8 @@ import pytest
 import chance
 from sepia_cli import BACKEND, ROOT, WORKLOADS, Result, wait_until
 
-LAUNCHERS = {"mpich": ["mpirun.mpich"],
+# Where PoCL is installed, hwloc would load it into each rank, with its threads and its handler of SIGSEGV.
+LAUNCHERS = {"mpich": ["env", "HWLOC_COMPONENTS=-opencl", "mpirun.mpich"],
              "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]}
 WITH_LINES = WORKLOADS / "shares-debug-frame"
 
