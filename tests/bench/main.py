@@ -51,7 +51,7 @@ BENCHMARKS = {
 def usage() -> str:
     purposes = {name: run.__doc__ for name, run in BENCHMARKS.items()}
     purposes["accuracy"] = "Shares, stacks and coverage on programs with known answers."
-    return __doc__ + "".join(f"  {name:<14}{purpose}\n" for name, purpose in purposes.items())
+    return __doc__ + "".join(f"  {name:<17}{purpose}\n" for name, purpose in purposes.items())
 
 
 def main() -> int:
