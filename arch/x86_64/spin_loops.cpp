@@ -5,6 +5,8 @@
 #include <bitset>
 #include <span>
 
+#include "arch/x86_64/instructions.h"
+
 namespace sepia::arch {
 namespace {
 
@@ -101,7 +103,12 @@ struct SpinSearch {
 bool is_in_spin_loop(std::string_view code, size_t at, bool is_64_bit) {
     if (at >= code.size()) return false;
     // An interrupt lands just after a slow instruction, however long the loop is.
-    if (code.substr(at).starts_with(kPauseBytes) || code.substr(0, at).ends_with(kPauseBytes)) return true;
+    if (code.substr(at).starts_with(kPauseBytes)) return true;
+    // Those bytes may also end a longer instruction. Decoding from further back falls into step within a few.
+    if (const std::string_view before = code.substr(0, at);
+        before.ends_with(kPauseBytes) &&
+        decode_instructions(before, 0, is_64_bit).back().size == kPauseBytes.size())
+        return true;
     SpinSearch search{.decoder = {}, .code = code, .start = at};
     ZydisDecoderInit(&search.decoder,
                      is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,

@@ -24,6 +24,8 @@ TEST(SpinLoops, OnlyALoopThatMakesNoProgressSpins) {
     EXPECT_FALSE(spins("\x03\x07\xff\xc9\x75\xfa"sv));              // add eax,[rdi]; dec ecx; jne
     EXPECT_FALSE(spins("\xe8\x00\x01\x00\x00\xf3\x90\xeb\xf7"sv));  // call; pause; jmp
     EXPECT_FALSE(spins("\x8b\x07\x85\xc0\x74\x80"sv));              // It jumps out of the code.
+    EXPECT_TRUE(spins("\x48\xff\xc0\xf3\x90\xc3"sv, 5));            // inc rax; pause; ret
+    EXPECT_FALSE(spins("\x48\x8b\x44\xf3\x90\xc3"sv, 5));           // mov rax,[rbx+rsi*8-0x70]; ret
     // To 64-bit code, the first byte is a prefix.
     EXPECT_FALSE(arch::is_in_spin_loop("\x40\x80\x38\x00\x75\xfa"sv, 0, false));  // inc eax; cmp [eax],0; jne
 }
