@@ -106,7 +106,7 @@ std::vector<double> root_shares(const Job& job, const WaitLog& log, Period perio
             within = std::fmod(within + std::numbers::phi, 1);
             const Time time = time_at(place + within);
             const std::optional<LoggedWait> wait = waits.last_before(thread, time);
-            if (!wait || wait->to() < time) continue;
+            if (!wait || wait->to() < time || !wait->is_selected) continue;
             ++shares[job.threads[root_of(waits, thread, *wait, time)].rank];
             ++all;
         }

@@ -52,8 +52,9 @@ private:
         if (batch_.valid()) batch_.get();
         batch_ = std::async(policy, [this, waits = std::exchange(waits_, {})] {
             for (const Wait& wait : waits) {
-                log.add(wait);
-                if (job_.threads[wait.thread].is_selected && !is_left_out_[wait.site]) blame.add(wait);
+                const bool is_selected = job_.threads[wait.thread].is_selected && !is_left_out_[wait.site];
+                log.add(wait, is_selected);
+                if (is_selected) blame.add(wait);
             }
         });
     }
@@ -79,7 +80,13 @@ void find_efficiency(Survey& survey) {
         ++ranks;
     }
     if (ranks != 0) survey.active = active;
-    if (most != 0) survey.efficiency = {sum / ranks / most, most / seconds_of(active.length())};
+    // The time of calls that are missing would count as computing.
+    const bool lacks_calls =
+        !survey.replayed.damage.empty() || std::ranges::any_of(survey.job.ranks, [](const JobRank& rank) {
+            return rank.is_selected && rank.first_gap;
+        });
+    if (most != 0 && !lacks_calls)
+        survey.efficiency = {sum / ranks / most, most / seconds_of(active.length())};
 }
 
 void find_culprit(Survey& survey, Time period) {

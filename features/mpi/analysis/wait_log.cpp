@@ -9,10 +9,10 @@ constexpr size_t kWaitsInBlock = 1024;
 
 }  // namespace
 
-void WaitLog::add(const Wait& wait) {
+void WaitLog::add(const Wait& wait, bool is_selected) {
     Thread& thread = threads_[wait.thread];
     thread.recent.push_back({wait.time.to, static_cast<float>(wait.time.length()),
-                             static_cast<float>(wait.time.to - wait.last_met), wait.cause});
+                             static_cast<float>(wait.time.to - wait.last_met), wait.cause, is_selected});
     if (thread.recent.size() == kWaitsInBlock) store(thread);
 }
 

@@ -12,7 +12,8 @@ struct [[gnu::packed, gnu::aligned(4)]] LoggedWait {
     Time end = 0;  // Exact, as the critical path goes on from here.
     float length = 0;
     float since_met = 0;
-    uint32_t cause = 0;
+    uint32_t cause : 31 = 0;
+    uint32_t is_selected : 1 = 0;  // By the filters.
 
     Time to() const {
         return end;
@@ -30,7 +31,7 @@ public:
     explicit WaitLog(const Job& job) : threads_(job.threads.size()) {}
 
     // A thread's waits come roughly in order of time.
-    void add(const Wait& wait);
+    void add(const Wait& wait, bool is_selected);
     void finish();
 
 private:

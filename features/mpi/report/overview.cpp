@@ -1,6 +1,7 @@
 // The head of `report mpi`: the job in figures, and what its trace lacks.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "analyzer/query/rank_roll.h"
@@ -101,13 +102,17 @@ Notes trace_caveats(const Survey& survey) {
     const Job& job = survey.job;
     Notes notes = survey.replayed.damage;
     if (const auto [ranks, from] = ranks_with(job, &JobRank::cutoff); from) {
+        const bool filters_code = std::ranges::any_of(
+            job.threads, [](const JobThread& thread) { return !thread.selected_sites.empty(); });
         notes.push_back(warning(
             fmt::format("The trace reached its size limit at {}, on {}. {} Waits, the critical path and the "
                         "timeline end there.",
                         format_seconds(*from), ranks_text(ranks),
                         survey.sums.lacks_totals
                             ? "Later calls are totals with no times, which this range of time leaves out."
-                            : "Calls, bytes and messages are exact totals of the whole run.")));
+                        : filters_code ? "Calls and bytes are exact totals of the whole run. Later messages "
+                                         "have no caller, so this filter leaves them out."
+                                       : "Calls, bytes and messages are exact totals of the whole run.")));
     }
     if (const auto [ranks, from] = ranks_with(job, &JobRank::first_gap); from) {
         notes.push_back(

@@ -203,16 +203,28 @@ TEST(MpiFaults, PastTheLimitTotalsAreExactAndNothingIsCalledUnmatched) {
     EXPECT_TRUE(report["unfinished"].empty());
     EXPECT_TRUE(analyzer::contains(report["warnings"].dump(), "size limit at 0.160 s, on rank 0"));
     EXPECT_EQ(mpi_report(parts, {.time = {0, 300'000}})["messages"][0]["count"], 1);
+    const json of_main = mpi_report(parts, {.filters = {analyzer::parse_filter("function=main")}});
+    EXPECT_TRUE(analyzer::contains(of_main["warnings"].dump(), "this filter leaves them out"));
 }
 
 TEST(MpiFaults, ADamagedChunkEndsOnlyItsOwnRank) {
     MadeJob job(2);
     job[1].commit();
-    for (MadeRank& rank : job) rank.call("MPI_Barrier", ms(1), {all_of()}).commit();
+    for (MadeRank& rank : job) rank.compute("work", ms(1)).call("MPI_Barrier", ms(2), {all_of()}).commit();
     job[1].made.part.feature_chunks[traced::kCallsKind].back().bytes.back() ^= 1;
     const json report = job.report();
     EXPECT_EQ(report["calls"], 4);
     EXPECT_TRUE(analyzer::contains(report["warnings"].dump(), "The calls of rank 1 end early"));
+    EXPECT_TRUE(report["load_balance"].is_null());
+}
+
+TEST(MpiFaults, LostCallsLeaveTheEfficiencyUnknown) {
+    MadeJob job(2);
+    for (MadeRank& rank : job) rank.compute("work", ms(100));
+    job[1].put(std::vector<traced::Gap>{{1, ms(50)}});
+    const json report = job.report();
+    EXPECT_TRUE(report["load_balance"].is_null());
+    EXPECT_TRUE(analyzer::contains(report["warnings"].dump(), "Calls of rank 1 were lost"));
 }
 
 // No MPI would allow these, but a file can say them.

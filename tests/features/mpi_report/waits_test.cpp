@@ -54,6 +54,20 @@ TEST(MpiWaits, FiltersPickTheWaitersAndTheTime) {
     EXPECT_TRUE(contains(error_of([&] { filtered("cpu=1"); }), "no meaning for MPI calls"));
 }
 
+TEST(MpiWaits, TheLateRankIsThatOfTheSelectedCalls) {
+    MadeJob job(3);
+    job[0].compute("prepare", ms(400)).call("MPI_Send", ms(400), {with(Step::send, 2)});
+    job[1].compute("pack", ms(500)).call("MPI_Send", ms(500), {with(Step::send, 2)});
+    job[2].call("MPI_Recv", ms(400), {with(Step::receive, 0)});
+    const Message halo = with(Step::receive, 1);
+    job[2].call({.site = job[2].site("MPI_Recv", "exchange"), .messages = {&halo, 1}}, ms(500));
+    const analyzer::Parts parts = job.finalize().parts();
+    EXPECT_EQ(mpi_report(parts)["late_rank"], 0);
+    const json report = mpi_report(parts, {.filters = {analyzer::parse_filter("function=exchange")}});
+    EXPECT_EQ(waits_of(report), Words{"late sender 2<1 100"});
+    EXPECT_EQ(report["late_rank"], 1);
+}
+
 TEST(MpiWaits, ASenderThatSleptIsSaidToBeOffTheCpu) {
     MadeJob job(2);
     job[0].sleep(ms(300)).call("MPI_Send", ms(300), {with(Step::send, 1)});
