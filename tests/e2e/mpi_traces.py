@@ -14,6 +14,8 @@ from sepia_cli import ROOT, WORKLOADS
 SOURCES = ROOT / "tests/mpi_trace_workloads"
 SLOW = pytest.mark.skipif(not os.environ.get("SEPIA_SLOW_TESTS"), reason="SEPIA_SLOW_TESTS is not set")
 LOCAL_OPEN_MPI = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+# Where PoCL is installed, hwloc would load it into each rank, with LLVM and its threads.
+WITHOUT_OPENCL = ["env", "HWLOC_COMPONENTS=-opencl"]
 
 
 @dataclass
@@ -40,7 +42,8 @@ class Library:
 
 def library(name):
     if name in ("mpich", "openmpi"):
-        return Library(name, [f"mpirun.{name}", *(LOCAL_OPEN_MPI if name == "openmpi" else [])], [f"mpicc.{name}"])
+        launcher = [*WITHOUT_OPENCL, f"mpirun.{name}", *(LOCAL_OPEN_MPI if name == "openmpi" else [])]
+        return Library(name, launcher, [f"mpicc.{name}"])
     if name == "openmpi5":
         programs = conda.installed("openmpi=5") / "bin"
         return Library(name, [programs / "mpirun", *LOCAL_OPEN_MPI[:-1], "self,sm"],

@@ -62,12 +62,6 @@ def test_an_ordinary_user_learns_of_tiny_calls_and_of_time_in_the_kernel(ordinar
     assert first["kind"] in ("kernel-time", "page-faults")
 
 
-def test_a_contended_lock_is_taken_in_and_advised_once(known_waits):
-    [lock] = [row for row in known_waits.report("advice")["rows"] if row["kind"] == "lock-contention"]
-    assert lock["seconds"] == pytest.approx(known_waits.report("threading")["locks"][0]["seconds"])
-    assert known_waits.process.stderr.count("Hold it for less long") == 1
-
-
 @pytest.fixture(scope="module")
 def counted(lasting):
     return profile(lasting, WORKLOADS / "flaws-scalar", "axpy", 300_000)

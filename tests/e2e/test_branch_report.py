@@ -267,7 +267,9 @@ def test_clang_applies_a_profile_of_plain_samples(plain):
     applied, available = (sum(map(int, column)) for column in zip(*re.findall(r"(\d+) of (\d+) available", code)))
     assert "branch_weights" in code and applied >= 0.95 * available
     counts = sample_profile(profile.read_text())
-    assert counts["loop_twelve", "3.3:inlined_step", "1:"] > counts["skip_seventy", "2:"] > 0
+    # One line of that function expects too few samples to be sure of any.
+    rarer = max(count for (function, *_), count in counts.items() if function == "skip_seventy")
+    assert counts["loop_twelve", "3.3:inlined_step", "1:"] > rarer > 0
 
 
 @needs_bolt

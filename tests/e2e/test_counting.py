@@ -48,7 +48,8 @@ def busiest_loop(report, function):
     return max(loops, key=lambda loop: loop["iterations"])
 
 
-@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+@pytest.mark.parametrize("instruction_set", [pytest.param(name, marks=[slow] * (name == "sse"))
+                                             for name in INSTRUCTION_SETS])
 @pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=slow)])
 def test_kernels_have_the_counts_of_their_arithmetic(sepia, compiler, instruction_set):
     if INSTRUCTION_SETS[instruction_set][0] not in CPU_FLAGS or not shutil.which(compiler):
@@ -105,7 +106,7 @@ def test_assembly_keeps_its_flags_and_red_zone_and_what_cannot_be_counted_is_nam
         assert (masked["flops"], masked["bytes"]) == (rounds * 2 * 5, rounds * (2 * 5 * 8 + returning))
 
 
-@pytest.mark.parametrize("seed", [1, 2, *(pytest.param(seed, marks=slow) for seed in range(3, 21))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=slow) for seed in range(2, 21))])
 def test_random_flow_graphs_have_the_counts_that_they_keep_themselves(sepia, seed):
     sources = random_assembly.write_program(sepia.directory, seed)
     subprocess.run(["gcc", "-O1", *sources, "-o", "graphs"], cwd=sepia.directory, check=True)
@@ -256,5 +257,7 @@ def test_real_programs_print_the_same_and_have_most_of_their_time_counted(sepia,
 def test_calls_are_those_that_callgrind_counts(sepia, program, module):
     command = counted_programs.REAL[program](sepia.directory, 1)
     subprocess.run([*counted_programs.CALLGRIND, *command], cwd=sepia.directory, capture_output=True, check=True)
-    pairs = counted_programs.compared_calls(count_unharmed(sepia, *command).report("hotspots"), sepia.directory, module)
+    # Chance decides which of the functions that hardly run get a sample, and each run should compare the same.
+    hot = [row for row in count_unharmed(sepia, *command).report("hotspots")["rows"] if row["samples"] >= 3]
+    pairs = counted_programs.compared_calls({"rows": hot}, sepia.directory, module)
     assert len(pairs) >= 5 and {name: pair for name, pair in pairs.items() if pair[0] != pair[1]} == {}

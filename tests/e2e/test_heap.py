@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from planted_flaws import findings
 from sepia_cli import MAIN, ROOT, TIMEOUT, WORKLOADS, Result, Sepia, wait_until
 
 MIB = 1 << 20
@@ -198,7 +199,7 @@ def test_only_the_steady_leak_keeps_growing(sepia):
     # A busy machine may add a long, quiet end to the run.
     until_peak = ("--time-filter", f":{result.report('heap')['peak_seconds']}")
     assert list(sites(result.report("heap", *until_peak), "growth_bytes_per_second")) == ["leaks_steadily"]
-    assert [(row["kind"], row["function"]) for row in result.report("advice", *until_peak)["rows"]] == [
+    assert [(row["kind"], row["function"]) for row in findings(result.report("advice", *until_peak))] == [
         ("memory-growth", "leaks_steadily")]
 
 

@@ -12,6 +12,7 @@ from sepia_cli import ROOT
 STANDARD = pytest.param("standard", marks=SLOW)
 NEWER = [pytest.param(name, marks=SLOW) for name in ("mpich5", "openmpi5")]
 RING = [(0, 1), (1, 2), (2, 0)]
+BINDINGS = {"mpif.h": [], "mpi": ["-DMODULE=mpi"], "mpi_f08": ["-DMODULE=mpi_f08", "-DF08"]}
 
 
 @pytest.fixture(scope="module", params=["mpich", "openmpi", STANDARD, *NEWER])
@@ -101,9 +102,9 @@ def test_the_librarys_own_calls_inside_windows_and_files_are_left_out(known):
         "File_write_at_all": (3, 1200), "File_close": (3, 0)}
 
 
-@pytest.mark.parametrize("name", ["mpich", "openmpi"])
-@pytest.mark.parametrize("flags", [[], pytest.param(["-DMODULE=mpi"], marks=SLOW), ["-DMODULE=mpi_f08", "-DF08"]],
-                         ids=["mpif.h", "mpi", "mpi_f08"])
+@pytest.mark.parametrize("name, flags", [
+    pytest.param(name, flags, id=f"{binding}-{name}", marks=[] if binding == everyday else SLOW)
+    for name, everyday in (("mpich", "mpif.h"), ("openmpi", "mpi_f08")) for binding, flags in BINDINGS.items()])
 def test_fortrans_calls_count_once_at_their_own_sites(sepia, name, flags):
     mpi = library(name)
     trace = mpi.trace(sepia, 2, mpi.build(sepia.directory, "known_messages.F90", *flags))
@@ -129,7 +130,7 @@ def test_large_counts_persistent_collectives_and_isendrecv(sepia, name):
         (0, 0), (8, 12), (0, 36), (0, 36)]
 
 
-@pytest.mark.parametrize("backend", ["perf", "timer"])
+@pytest.mark.parametrize("backend", [pytest.param("perf", marks=SLOW), "timer"])
 def test_mpi4py_whose_library_dlopen_keeps_to_itself(sepia, backend):
     script = """if True:
         from mpi4py import MPI

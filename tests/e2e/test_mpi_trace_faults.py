@@ -12,6 +12,7 @@ from sepia_cli import WORKLOADS, Result, wait_until
 
 MPICH = library("mpich")
 OPEN_MPI = library("openmpi")
+OFTEN = ["-F", 2000]  # At the default rate, some milliseconds of work may get no sample.
 
 
 def awkward(lasting, mpi=MPICH):
@@ -45,7 +46,7 @@ def test_the_launcher_itself_may_be_the_command_and_a_second_job_is_named(sepia,
 @pytest.mark.parametrize("backend", ["perf", "timer"])
 def test_an_ordinary_user_gets_calls_sites_and_samples(ordinary_user, backend):
     program = MPICH.build(ordinary_user.directory, "awkward.c")
-    trace = alone(ordinary_user, program, "polls", 300_000, options=["--backend", backend])
+    trace = alone(ordinary_user, program, "polls", 300_000, options=["--backend", backend, *OFTEN])
     assert trace.counts()["Iprobe"] == (900_000, 0) and len(trace.of()) < 10_000
     assert {call["module"] for call in trace.of()} == {str(program)}
     assert trace.result.seconds_by_function("total")["MPI_Iprobe"] > 0
@@ -122,7 +123,7 @@ def test_an_unknown_library_is_left_alone_and_named(sepia):
     subprocess.run(f"cc -shared -fPIC -DLIBRARY {source} -o libodd.so && cc {source} -o odd $PWD/libodd.so", shell=True,
                    check=True, cwd=sepia.directory)
     printed = "1 2 3 4 5 6 7 8 9 10 11 12\n"
-    trace = alone(sepia, "./odd", status=len(printed))
+    trace = alone(sepia, "./odd", options=OFTEN, status=len(printed))
     assert trace.result.process.stdout == printed and trace.rows == []
     warning, = trace.warnings()
     assert "libodd.so is unknown" in warning and trace.result.seconds_by_function()["main"] > 0

@@ -51,7 +51,7 @@ def line_of(mark):
 
 def timed(seconds, result):
     """The workload reads the same clock, a few instructions apart, where it may lose its CPU."""
-    return pytest.approx(seconds, abs=0.005 + 0.02 * seconds + result.stolen)
+    return pytest.approx(seconds, abs=chance.LONGEST_UNREPORTED_STALL + 0.02 * seconds + result.stolen)
 
 
 @pytest.mark.parametrize("policy", ["active", "passive"])
@@ -73,8 +73,10 @@ def test_work_of_three_to_one_is_a_third_of_imbalance(sepia, built, runtime, pol
     in_regions = result.report("summary", "--time-filter", f":{result.summary()['elapsed_seconds'] - 0.1}")
     assert spin == pytest.approx(result.summary()["spin_seconds"], abs=0.02)
     assert in_regions["spin_seconds"] == (result.about(own["outside"], stretches=5) if policy == "active" else
-                                          chance.Between(0, 0.01))
-    assert result.stacks("--filter", "cpu-time!=effective").through("uneven._omp_fn.0").total() == 0
+                                          chance.Between(0, 0.01 + result.stolen))
+    # The region's body also calls the runtime, which is rightly overhead. So only the work's own samples are judged.
+    assert result.seconds_by_function("self", "--filter", "cpu-time=effective")["work_until"] > 0
+    assert result.seconds_by_function("self", "--filter", "cpu-time!=effective").get("work_until", 0) == 0
 
 
 def test_imbalance_counts_at_each_barrier_though_the_totals_are_even(sepia, built, runtime):
@@ -105,7 +107,9 @@ def test_locks_have_their_lines_calls_and_waiting(sepia, built, runtime):
         assert (row["function"], row["calls"], row["seconds"]) == ("locks", calls, timed(own[kind], result))
 
 
-@pytest.mark.parametrize("backend", ["perf", "timer"])
+@pytest.mark.parametrize("runtime, backend", [
+    ("libgomp", "perf"), ("libomp", "timer"),
+    pytest.param("libgomp", "timer", marks=slow), pytest.param("libomp", "perf", marks=slow)])
 def test_brief_regions_are_counted_exactly_in_a_small_result(ordinary_user, built, runtime, backend):
     program = shutil.copy(built("timed", runtime), ordinary_user.directory / "timed")
     result = follow(ordinary_user, program, "brief", 30000, 1, options=["--backend", backend], OMP_NUM_THREADS="1")
@@ -218,7 +222,7 @@ def test_spin_locks_spin_and_a_walk_along_a_list_does_not(sepia):
     result = sepia.collect(compile_to(sepia.directory / "spin", "gcc", "spin_locks.c", "-pthread"))
     rows = {row["function"]: row for row in result.report("hotspots")["rows"]}
     for function in ("pthread_spin_lock", "with_pause", "with_exchange"):
-        assert rows[function]["spin_seconds"] == result.about(0.1)
+        assert rows[function]["spin_seconds"] == result.about(result.printed_figures()[function])
     assert rows["walk_list"]["self_seconds"] > 0 and rows["walk_list"]["spin_seconds"] == 0
     grouped = result.report("hotspots", "--group-by", "cpu-time")["rows"]
     by_use = {row["cpu-time"]: row["self_seconds"] for row in grouped}

@@ -39,6 +39,12 @@ def test_known_waits_land_on_their_stacks(collector):
         assert found.count(f"{callers};{function}") / 1e6 == due, found
 
 
+def test_a_contended_lock_is_taken_in_and_advised_once(known_waits):
+    [lock] = [row for row in known_waits.report("advice")["rows"] if row["kind"] == "lock-contention"]
+    assert lock["seconds"] == pytest.approx(known_waits.report("threading")["locks"][0]["seconds"])
+    assert known_waits.process.stderr.count("Hold it for less long") == 1
+
+
 def test_a_threads_states_add_up_to_its_life(known_waits):
     report = known_waits.report("threading")
     lives = {row["thread"]: row for row in report["rows"] if row["tid"] != row["pid"]}

@@ -1,16 +1,23 @@
 // One thread sleeps with a lock held, and the other spins for it. Then it walks a list, which is work.
+// It prints the CPU time of each spin.
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
 static pthread_spinlock_t library_lock;
 static atomic_int held[2] = {1, 1};
 
-static void wait_until_busy_for(clockid_t clock, long milliseconds) {
-    for (struct timespec used = {0, 0}; used.tv_sec * 1000 + used.tv_nsec / 1000000 < milliseconds;
-         usleep(2000))
-        clock_gettime(clock, &used);
+static double seconds(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+// From now, so that a release that came late takes nothing from the next spin.
+static void let_it_spin(clockid_t clock) {
+    for (const double end = seconds(clock) + 0.1; seconds(clock) < end;) usleep(2000);
 }
 
 __attribute__((noinline)) static void with_pause(void) {
@@ -33,8 +40,12 @@ __attribute__((noinline)) static void walk_list(void) {
 
 static void* spin(void* unused) {
     pthread_spin_lock(&library_lock);
+    const double locked = seconds(CLOCK_THREAD_CPUTIME_ID);
     with_pause();
+    const double paused = seconds(CLOCK_THREAD_CPUTIME_ID);
     with_exchange();
+    printf("pthread_spin_lock %f\nwith_pause %f\nwith_exchange %f\n", locked, paused - locked,
+           seconds(CLOCK_THREAD_CPUTIME_ID) - paused);
     walk_list();
     return unused;
 }
@@ -46,10 +57,10 @@ int main(void) {
     pthread_create(&thread, NULL, spin, NULL);
     clockid_t clock;
     pthread_getcpuclockid(thread, &clock);
-    wait_until_busy_for(clock, 100);
+    let_it_spin(clock);
     pthread_spin_unlock(&library_lock);
     for (int lock = 0; lock < 2; ++lock) {
-        wait_until_busy_for(clock, 200 + 100 * lock);
+        let_it_spin(clock);
         held[lock] = 0;
     }
     return pthread_join(thread, NULL);
