@@ -7,6 +7,7 @@
 
 #include "analyzer/query/profile.h"
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/source_columns.h"
 #include "analyzer/render/weight_words.h"
 #include "common/os/files.h"
 #include "common/text/shell.h"
@@ -85,7 +86,7 @@ Table findings_table(std::span<const Finding> findings, const char* key, bool ha
     for (Column& column : table.columns) {
         if (!has_titles || findings.empty()) column.title.clear();
     }
-    return table;
+    return with_source_files(std::move(table));
 }
 
 Section finding_section(const Finding& finding, const std::string& heading, const std::string& line) {

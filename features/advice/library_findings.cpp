@@ -49,9 +49,9 @@ constexpr CostRule kCostRules[] = {
 
 template <class Key>
 std::vector<std::pair<Key, Nanoseconds>> heaviest_two(const std::map<Key, Nanoseconds>& times) {
-    std::vector<std::pair<Key, Nanoseconds>> two(std::min<size_t>(times.size(), 2));
-    std::partial_sort_copy(times.begin(), times.end(), two.begin(), two.end(),
-                           [](const auto& one, const auto& other) { return one.second > other.second; });
+    std::vector<std::pair<Key, Nanoseconds>> two(times.begin(), times.end());
+    std::ranges::stable_sort(two, std::greater{}, &std::pair<Key, Nanoseconds>::second);
+    if (two.size() > 2) two.erase(two.begin() + 2, two.end());
     return two;
 }
 

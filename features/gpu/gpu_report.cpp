@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/source_columns.h"
 #include "analyzer/render/weight_words.h"
 #include "common/os/files.h"
 #include "features/gpu/gpu_survey.h"
@@ -215,7 +216,7 @@ Report gpu_report(const Parts& parts, const Request& request) {
     add("By call site", sites_table(survey), kOtherRowsInText);
     add("What the host ran while nothing was queued", idle_work_table(survey), kOtherRowsInText / 2);
     add("By device and process", devices_table(survey, parts.has_ranks()), kCommandsInText, 2);
-    return report;
+    return with_source_files(std::move(report));
 }
 
 }  // namespace sepia::analyzer::gpu

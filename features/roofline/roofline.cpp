@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/source_columns.h"
 #include "analyzer/render/weight_words.h"
 #include "features/roofline/chart.h"
 #include "features/roofline/limits.h"
@@ -234,7 +235,7 @@ Report make_roofline(const Parts& parts, const Request& request) {
                   {heading(parts, request), overview(counts), loop_section(counts, request),
                    function_section(counts, request), untouched_section(counts, request)}};
     add_roof_sections(counts, report);
-    return report;
+    return with_source_files(std::move(report));
 }
 
 }  // namespace

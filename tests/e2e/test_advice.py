@@ -22,9 +22,13 @@ def profile(sepia, program, name, rounds=0):
                          analysis="roofline" if rounds else "hotspots")
 
 
+def place_of(row):
+    return f"{Path(row['source_file']).name}:{row['source_line']}"
+
+
 def assert_first(rows, flaw):
     assert rows and rows[0]["kind"] == flaw.kind, rows
-    assert Path(rows[0]["source_line"]).name in flaw.lines
+    assert place_of(rows[0]) in flaw.lines
 
 
 def assert_found_and_silent_on_twin(sepia, flaw, programs=WORKLOADS):
@@ -72,7 +76,7 @@ def test_the_roofline_has_the_arithmetic_of_its_loop(counted):
     loop = report["loops"][0]
     assert (loop["entries"], loop["iterations"], loop["vector_bits"]) == (300_000, 300_000 * 1024, 0)
     assert (loop["flops"], loop["bytes"]) == (2 * loop["iterations"], 12 * loop["iterations"])
-    assert Path(loop["source_line"]).name in SAMPLED[0].lines
+    assert place_of(loop) in SAMPLED[0].lines
     assert {"scalar single", "vector double", "memory"} <= {roof["name"] for roof in report["roofs"]}
 
 

@@ -45,7 +45,7 @@ def line_of(comment):
 
 
 def at_line(rows, comment):
-    return [row for row in rows if row["source_line"] == line_of(comment)]
+    return [row for row in rows if f"{row['source_file']}:{row['source_line']}" == line_of(comment)]
 
 
 def near(count):

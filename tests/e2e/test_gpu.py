@@ -125,8 +125,8 @@ def test_every_other_kind_of_command_has_its_bytes_and_does_what_it_did(sepia):
 def test_each_command_has_the_stack_that_queued_it(plain):
     sites = {(site["name"], site["function"]): site for site in plain.report("gpu")["call_sites"]}
     upload = sites["clEnqueueWriteBuffer", "upload"]
-    path, line = upload["source_line"].rsplit(":", 1)
-    assert "ENQUEUE(WriteBuffer" in Path(path).read_text().splitlines()[int(line) - 1]
+    path, line = upload["source_file"], upload["source_line"]
+    assert "ENQUEUE(WriteBuffer" in Path(path).read_text().splitlines()[line - 1]
     assert "main" in upload["stack"] and sites["clBuildProgram", "build_kernels"]["calls"] == 1
     assert counts(plain, "--filter", "stack=first_pass") == {"stir": ("kernel", 3, None)}
     assert counts(plain, "--filter", "gpu-command=b*", "--call-stack-mode", "user-only") == {"bump": KNOWN["bump"]}

@@ -6,6 +6,7 @@
 
 #include "analyzer/branch_records/stored_records.h"
 #include "analyzer/render/numbers.h"
+#include "analyzer/render/source_columns.h"
 #include "analyzer/render/weight_words.h"
 #include "common/os/error.h"
 #include "common/text/shell.h"
@@ -144,7 +145,7 @@ Report branches_report(const Parts& parts, const Request& request, const FileSea
         add("Blocks, by cycles", block_table(sums, is_text), kOtherRowsInText);
     }
     report.sections.push_back(legend(parts, sums, sites));
-    return report;
+    return with_source_files(std::move(report));
 }
 
 }  // namespace sepia::analyzer::branch_records

@@ -1,5 +1,6 @@
 #include "features/mpi/report/mpi_reports.h"
 
+#include "analyzer/render/source_columns.h"
 #include "features/mpi/otf2/otf2_export.h"
 #include "features/mpi/report/sections.h"
 #include "features/mpi/report/timeline.h"
@@ -17,11 +18,12 @@ Report make_report(const Parts& parts, const Request& request) {
     // The rows of its large tables are made as they are printed.
     const auto survey = std::make_shared<const Survey>(survey_job(parts, request.query));
     if (survey->job.ranks.empty() && !survey->job.is_of_mpi_trace) throw_no_trace(parts);
-    return {"mpi",
-            {overview_section(parts, *survey, request), last_call_section(*survey, request),
-             wait_section(survey, request), path_section(*survey, request), call_section(*survey, request),
-             site_section(*survey, request), rank_section(*survey, request), matrix_section(survey, request),
-             size_section(*survey)}};
+    return with_source_files(
+        Report{"mpi",
+               {overview_section(parts, *survey, request), last_call_section(*survey, request),
+                wait_section(survey, request), path_section(*survey, request), call_section(*survey, request),
+                site_section(*survey, request), rank_section(*survey, request),
+                matrix_section(survey, request), size_section(*survey)}});
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ TEST(Advice, RanksTheCostliestFirstAndThoseWithoutATimeLast) {
     const json rows = advice_on(sixty_thirty_ten(), {}, several_findings)["rows"];
     ASSERT_EQ(rows.size(), 4U);
     EXPECT_EQ(rows[0], json::parse(R"({"kind": "large", "finding": "A lot.", "function": "g",
-                                       "source_line": "/src/g.c:9", "seconds": 0.7, "action": "Mend g."})"));
+                                       "source_file": "/src/g.c", "source_line": 9, "seconds": 0.7,
+                                       "action": "Mend g."})"));
     EXPECT_EQ(rows[1]["kind"], "middle");
     EXPECT_TRUE(rows[3]["seconds"].is_null());
 }
@@ -91,8 +92,9 @@ TEST(Advice, LibraryTimeIsChargedToTheUsersLineByItsCause) {
     made = with_real_names(made);
     const json rows = advice_on(made)["rows"];
     ASSERT_EQ(rows.size(), 2U);
-    EXPECT_EQ(json({rows[0]["kind"], rows[0]["function"], rows[0]["source_line"], rows[0]["seconds"]}),
-              json({"allocation", "grow", "/src/inner.h:5", 0.4}));
+    EXPECT_EQ(json({rows[0]["kind"], rows[0]["function"], rows[0]["source_file"], rows[0]["source_line"],
+                    rows[0]["seconds"]}),
+              json({"allocation", "grow", "/src/inner.h", 5, 0.4}));
     EXPECT_EQ(json({rows[1]["kind"], rows[1]["function"], rows[1]["seconds"]}),
               json({"page-faults", "fill", 0.25}));
     EXPECT_EQ(advice_on(made, {.time = {650'000, 700'000}})["rows"][0]["kind"], "copying");
