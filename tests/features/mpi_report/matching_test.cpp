@@ -38,7 +38,8 @@ private:
 
     void call(uint32_t rank, const char* name, const Message& message) {
         job[rank].thread = random_() % 2;
-        job[rank].sleep(now_ += 1000).call(name, now_, {message});
+        now_ += 1000;
+        job[rank].sleep(now_).call(name, now_, {message});
     }
 
     void send() {
