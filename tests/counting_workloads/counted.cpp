@@ -9,7 +9,11 @@
 #include <cstdio>
 #include <stdexcept>
 
+#ifdef __clang__
+#define KEPT extern "C" __attribute__((noinline))
+#else
 #define KEPT extern "C" __attribute__((noipa))
+#endif
 
 constexpr unsigned kRounds = 1'000'000;
 unsigned destroyed = 0;

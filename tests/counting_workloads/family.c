@@ -15,8 +15,14 @@
 
 enum { CALLS = 100000 };
 
+#ifdef __clang__
+#define KEPT __attribute__((noinline))
+#else
+#define KEPT __attribute__((noipa))
+#endif
+
 #define DEFINE_WORK(name)                                                                     \
-    __attribute__((noipa)) void name(void) {                                                  \
+    KEPT void name(void) {                                                                    \
         unsigned value = 1;                                                                   \
         for (int trip = 0; trip < 100; ++trip) __asm__ volatile("imul %0, %0" : "+r"(value)); \
     }

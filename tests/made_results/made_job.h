@@ -42,10 +42,10 @@ public:
         call("MPI_Init", kInitialized);
     }
 
-    uint32_t communicator(uint64_t identity, std::vector<traced::Members> members,
+    uint32_t communicator(uint64_t identity, const std::vector<traced::Members>& members,
                           const char* name = "split") {
         const auto id = static_cast<uint32_t>(communicators_.size());
-        for (traced::Members& run : members) members_.emplace_back(run).group = id;
+        for (const traced::Members& run : members) members_.emplace_back(run).group = id;
         communicators_.push_back({identity, id, 0, label(name)});
         return id;
     }

@@ -20,7 +20,7 @@ bool names_function(const Culprit& culprit) {
 
 // "rank 2, in solve"
 std::string describe_culprit(const Survey& survey, const Culprit& culprit) {
-    const std::string rank = fmt::format("rank {}", survey.job.ranks[culprit.rank].number);
+    std::string rank = fmt::format("rank {}", survey.job.ranks[culprit.rank].number);
     if (names_function(culprit)) return fmt::format("{}, in {}", rank, survey.activities[*culprit.activity]);
     if (culprit.site == kNone) return rank;
     const JobSite& site = survey.job.sites[culprit.site];
