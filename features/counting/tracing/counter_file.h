@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <cstdint>
 
 #include <vector>
 

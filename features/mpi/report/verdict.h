@@ -1,6 +1,7 @@
 // What a survey comes to, in words: for the report's first screen, and for `report advice`.
 #pragma once
 
+#include "analyzer/render/report.h"
 #include "analyzer/reports/finding.h"
 #include "features/mpi/analysis/survey.h"
 
