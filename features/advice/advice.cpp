@@ -55,7 +55,7 @@ Findings find_in_code(const Parts& parts, const Query& query) {
     on_library_costs(survey, findings);
     on_unoptimised_code(survey, findings);
     roofline::TimedCounts counts;
-    if (survey.has_counts && parts.charging().mode == CallStackMode::all)
+    if (survey.has_counts && !survey.functions.empty() && parts.charging().mode == CallStackMode::all)
         counts = roofline::read_timed_counts(parts, query);
     if (!counts.disagreement.empty()) counts = {};
     on_tiny_functions(survey, counts, findings);

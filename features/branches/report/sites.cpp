@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analyzer/query/own_line.h"
 #include "common/finalize/file_finder.h"
 #include "common/os/error.h"
 #include "common/os/files.h"
@@ -139,7 +140,7 @@ Sites find_sites(const Sums& sums, const std::vector<std::string>& search_direct
 }
 
 std::string source_line_of(const Place& place) {
-    return place.file.empty() || place.line == 0 ? "" : fmt::format("{}:{}", place.file, place.line);
+    return source_line_text(place.file, place.line);
 }
 
 std::string short_line_of(const Place& place) {

@@ -16,8 +16,13 @@ std::string proc_path(pid_t tid, std::string_view name) {
     return fmt::format("/proc/{}/{}", tid, name);
 }
 
-uint64_t status_number(pid_t tid, std::string_view key) {
-    const std::string status = os::read_file(proc_path(tid, "status")).value_or("");
+namespace {
+
+std::string status_of(pid_t tid) {
+    return os::read_file(proc_path(tid, "status")).value_or("");
+}
+
+uint64_t number_in_status(std::string_view status, std::string_view key) {
     for (std::string_view line : text::lines(status)) {
         if (text::take_until(line, ':') == key)
             return text::parse_integer<uint64_t>(text::trim(line)).value_or(0);
@@ -25,9 +30,16 @@ uint64_t status_number(pid_t tid, std::string_view key) {
     return 0;
 }
 
+}  // namespace
+
+uint64_t status_number(pid_t tid, std::string_view key) {
+    return number_in_status(status_of(tid), key);
+}
+
 bool is_sandboxed(pid_t tid) {
     const auto filters_of = [](pid_t one) {
-        return status_number(one, "Seccomp") + status_number(one, "Seccomp_filters");
+        const std::string status = status_of(one);
+        return number_in_status(status, "Seccomp") + number_in_status(status, "Seccomp_filters");
     };
     static const uint64_t kOurs = filters_of(::getpid());
     return filters_of(tid) != kOurs;
