@@ -1,12 +1,11 @@
 #include "features/gpu/placed_calls.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "analyzer/query/own_code.h"
+#include "analyzer/query/own_line.h"
 #include "common/result/feature_table.h"
 #include "features/gpu/device_clock.h"
 
@@ -131,9 +130,8 @@ CallSites::Site CallSites::site_of(NodeId node) const {
     }
     if (chosen == kNone) return {"[unknown]"};
     const Frame& frame = profile_.frames[chosen];
-    const bool has_line = frame.file != kNone && frame.line != 0;
     return {function_of(chosen),
-            has_line ? fmt::format("{}:{}", profile_.files[frame.file], frame.line) : ""};
+            frame.file != kNone ? source_line_text(profile_.files[frame.file], frame.line) : ""};
 }
 
 std::vector<std::string> CallSites::stack_of(NodeId node) const {

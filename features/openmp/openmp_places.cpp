@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/code/outlined.h"
+#include "analyzer/query/own_line.h"
 #include "analyzer/query/spin.h"
 #include "common/os/files.h"
 
@@ -18,7 +19,7 @@ std::string Place::text() const {
 }
 
 std::string Place::source_line() const {
-    return line == 0 ? "" : fmt::format("{}:{}", file, line);
+    return source_line_text(file, line);
 }
 
 bool has_openmp(const result::Part& part) {
